@@ -1,0 +1,1 @@
+"""The mathematics, in sympy. Nothing here imports the simulator."""

@@ -1,0 +1,129 @@
+"""Two kinds of sympy node that the papers need, and how formulas are printed."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import sympy as sp
+from sympy.core.symbol import Str
+from sympy.printing.latex import LatexPrinter
+from sympy.printing.str import StrPrinter
+
+_LATEX_NAMES = {"k_mu": r"k_\mu", "c_mu": r"c_\mu", "ell": r"\ell", "sigma0": r"\sigma_0"}
+
+
+class Named(sp.Expr):  # type: ignore[misc]
+    """A term such as omega(T): printed by its name, computed from its definition.
+
+    Its args are the name, a Lambda, and the Lambda's arguments.
+    """
+
+    is_commutative = True
+    is_number = False
+
+    @property
+    def label(self) -> str:
+        return str(self.args[0].name)
+
+    def unfold(self) -> sp.Expr:
+        return self.args[1](*self.args[2:])
+
+
+class Largest(sp.Expr):  # type: ignore[misc]
+    """The largest n with n <= f(n), for an increasing, sublinear f. Its one arg is the Lambda f."""
+
+    is_commutative = True
+    is_number = False
+
+
+def _as_lambda(function: Callable[..., sp.Expr]) -> sp.Lambda:
+    variables = tuple(sp.Dummy(name) for name in inspect.signature(function).parameters)
+    return sp.Lambda(variables, function(*variables))
+
+
+def define(name: str, function: Callable[..., sp.Expr]) -> Callable[..., sp.Expr]:
+    """Give a formula a name: `omega = define("omega", lambda n: ...)`, then `omega(T)`."""
+    definition = _as_lambda(function)
+    return lambda *arguments: Named(Str(name), definition, *map(sp.S, arguments))
+
+
+def named(name: str, expression: sp.Expr) -> sp.Expr:
+    return define(name, lambda: expression)()
+
+
+def largest(right_side: Callable[[sp.Expr], sp.Expr]) -> sp.Expr:
+    return Largest(_as_lambda(right_side))
+
+
+def unfolded(expression: sp.Expr) -> sp.Expr:
+    """Replace every named term by its definition."""
+    if isinstance(expression, Named):
+        return unfolded(expression.unfold())
+    if not expression.has(Named):
+        return expression
+    return expression.func(*map(unfolded, expression.args))
+
+
+def definitions(*expressions: sp.Basic) -> list[tuple[sp.Expr, sp.Expr]]:
+    """Each named term used, outermost first, as (omega(n), its formula)."""
+    found = {}
+    for node in sp.preorder_traversal(sp.Tuple(*expressions)):
+        if isinstance(node, Named) and node.label not in found:
+            name, definition = node.args[:2]
+            found[node.label] = (Named(name, definition, *definition.variables), definition.expr)
+    return list(found.values())
+
+
+def names_in(*expressions: sp.Basic) -> set[str]:
+    return {symbol.name for expression in expressions for symbol in expression.free_symbols}
+
+
+class _Text(StrPrinter):  # type: ignore[misc]
+    def _print_Dummy(self, node: sp.Dummy) -> str:
+        return str(node.name)
+
+    def _print_Named(self, node: Named) -> str:
+        return f"{node.label}({self.stringify(node.args[2:], ', ')})".removesuffix("()")
+
+    def _print_Largest(self, node: Largest) -> str:
+        n, right_side = self._print(node.args[0].variables[0]), self._print(node.args[0].expr)
+        return f"max{{{n} : {n} <= {right_side}}}"
+
+    def _print_Equality(self, node: sp.Eq) -> str:
+        return f"{self._print(node.lhs)} == {self._print(node.rhs)}"
+
+    def _print_Piecewise(self, node: sp.Piecewise) -> str:
+        *cases, (otherwise, _) = node.args
+        text = "".join(f"{self._print(v)} if {self._print(when)} else " for v, when in cases)
+        return f"({text}{self._print(otherwise)})"
+
+
+class _Latex(LatexPrinter):  # type: ignore[misc]
+    def _name(self, name: str) -> str:
+        if name in _LATEX_NAMES:
+            return _LATEX_NAMES[name]
+        typeset = str(self._deal_with_super_sub(name))
+        head, _, tail = name.partition("_")
+        is_mathematical = len(head.rstrip("0123456789")) == 1 or typeset.startswith("\\")
+        if is_mathematical and len(tail) <= 1:
+            return typeset
+        return r"\mathrm{" + name.replace("_", r"\_") + "}"
+
+    def _print_Symbol(self, node: sp.Symbol, style: str = "plain") -> str:
+        return self._name(node.name)
+
+    def _print_Named(self, node: Named) -> str:
+        arguments = ", ".join(self._print(argument) for argument in node.args[2:])
+        return self._name(node.label) + (rf"\left({arguments}\right)" if arguments else "")
+
+    def _print_Largest(self, node: Largest) -> str:
+        n, right_side = self._print(node.args[0].variables[0]), self._print(node.args[0].expr)
+        return rf"\max\left\{{{n} : {n} \le {right_side}\right\}}"
+
+
+def text(expression: Any) -> str:
+    return str(_Text({"full_prec": False}).doprint(expression))
+
+
+def latex(expression: Any) -> str:
+    return str(_Latex().doprint(expression))

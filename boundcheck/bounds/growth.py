@@ -1,0 +1,96 @@
+"""How a bound grows with the horizon, and from which horizon it beats the trivial one."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import sympy as sp
+
+from boundcheck.bounds.evaluation import Value
+from boundcheck.bounds.expressions import Largest, names_in, unfolded
+
+LONGEST_HORIZON_SEARCHED = 1e30
+
+
+class Order(NamedTuple):
+    """T^power log(T)^logs log(log(T))^loglogs. Tuples compare as orders do."""
+
+    power: sp.Rational = 0
+    logs: sp.Rational = 0
+    loglogs: sp.Rational = 0
+
+
+class _UnknownOrder(Exception):
+    pass
+
+
+def growth(bound: sp.Expr) -> str | None:
+    """The order in T, with the other symbols held fixed; None if it cannot be derived."""
+    try:
+        order = _order(unfolded(bound), {"T": Order(1), "t": Order(1)})
+    except _UnknownOrder:
+        return None
+    factors = [
+        name if exponent == 1 else f"{name}^{float(exponent):g}"
+        for name, exponent in zip(("T", "log(T)", "log(log(T))"), order, strict=True)
+        if exponent
+    ]
+    return f"O({' '.join(factors) or 1})"
+
+
+def _order(node: sp.Expr, growing: dict[str, Order]) -> Order:
+    if node.is_Symbol:
+        return growing.get(node.name, Order())
+    if not names_in(node) & growing.keys():
+        return Order()
+    if isinstance(node, Largest):
+        return _order_of_solution(node.args[0], growing)
+    if isinstance(node, sp.Pow) and node.exp.is_Number:
+        return Order(*(exponent * node.exp for exponent in _order(node.base, growing)))
+    if isinstance(node, sp.log):
+        return _order_of_log(node.args[0], growing)
+    orders = [_order(argument, growing) for argument in node.args]
+    if isinstance(node, sp.Mul):
+        return Order(*map(sum, zip(*orders, strict=True)))
+    if isinstance(node, sp.Add | sp.Max | sp.Abs | sp.floor | sp.ceiling):
+        return max(orders)
+    if isinstance(node, sp.Min):
+        return min(orders)
+    raise _UnknownOrder
+
+
+def _order_of_log(argument: sp.Expr, growing: dict[str, Order]) -> Order:
+    if argument.is_Add and (excess := _order(argument - 1, growing)) < Order():
+        return excess  # log(1 + x) is about x
+    inner = _order(argument, growing)
+    if inner.power:
+        return Order(0, 1)
+    if inner.logs:
+        return Order(0, 0, 1)
+    if inner.loglogs:
+        raise _UnknownOrder
+    return Order()
+
+
+def _order_of_solution(right_side: sp.Lambda, growing: dict[str, Order]) -> Order:
+    order = Order()
+    for _ in range(5):
+        previous = order
+        order = _order(right_side.expr, {**growing, right_side.variables[0].name: order})
+        if order == previous:
+            return order
+    raise _UnknownOrder
+
+
+def first_horizon(is_informative: Callable[[Value], Value], start: float = 1) -> int | None:
+    """The first horizon from `start` on that is informative: a fine scan, then bisection."""
+    horizons = np.unique(np.ceil(np.geomspace(start, LONGEST_HORIZON_SEARCHED, 1000)))
+    informative = np.broadcast_to(is_informative(horizons), horizons.shape)
+    if not informative.any():
+        return None
+    first = int(informative.argmax())
+    low, high = int(horizons[max(first - 1, 0)]), int(horizons[first])
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (low, middle) if is_informative(float(middle)) else (middle, high)
+    return high

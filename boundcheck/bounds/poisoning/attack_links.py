@@ -1,0 +1,167 @@
+"""Steps of the proofs that are about the attacks, from the coin to the count of pulls."""
+
+from dataclasses import replace
+from functools import partial
+
+import sympy as sp
+
+from boundcheck.bounds.claim import Claim
+from boundcheck.bounds.poisoning.agent_links import OPTIMISM, PAPER_ATTACKS, link
+from boundcheck.bounds.poisoning.black_box import (
+    BLACK_BOXES,
+    LEMMA2_REPAIRED,
+    OWN_INTERVALS,
+    PRINTED,
+    REPAIRED,
+    Attacker,
+    lemma4,
+    phi_j,
+)
+from boundcheck.bounds.poisoning.coverage import NO_BIAS, TARGET_ALONE
+from boundcheck.bounds.poisoning.notation import (
+    HALF,
+    MODEL,
+    W1,
+    E,
+    count,
+    non_target_arms,
+    non_target_rounds,
+    omega,
+    sigma,
+)
+from boundcheck.bounds.poisoning.white_box import LEMMA1_REPAIRED
+from boundcheck.bounds.symbols import L, S, alpha, run
+
+_printed = partial(link, provenance="printed", attacks=PAPER_ATTACKS)
+_of_the_coin = partial(_printed, where=non_target_rounds, hypotheses=MODEL)
+
+
+def _counting(attack: str, lemma: Claim, radius: sp.Expr) -> tuple[Claim, Claim]:
+    """From a lemma that puts the agent's error within `radius` to a count of the arm's pulls."""
+    step = partial(
+        link,
+        given=[OPTIMISM, lemma],
+        hypotheses=lemma.hypotheses,
+        agents=["linucb"],
+        attacks=[attack],
+        covers=lemma.covers,
+    )
+    both_radii = omega(run.N_i) + radius
+    return (
+        step(
+            id=f"poisoning.link.gap.{attack}",
+            title="a non-target arm is pulled only while its widths cover the gap",
+            source="ours, after Liu and Lai's (10) and (23)",
+            observed=alpha * run.target_mean,
+            bound=both_radii * run.norm,
+            where=non_target_arms & sp.Eq(run.is_pulled, 1),
+        ),
+        step(
+            id=f"poisoning.link.count.{attack}",
+            title="Tool C: the pulls that the log-determinant so far allows",
+            observed=run.N_i,
+            bound=count(run.LD, both_radii),
+            where=non_target_arms & (run.N_i > 0),
+        ),
+    )
+
+
+def _of_attacker(attacker: Attacker) -> tuple[Claim, ...]:
+    return (
+        link(
+            id=f"poisoning.link.attacker-width.{attacker.name}",
+            title="the attacker's width is the stated one",
+            observed=run.attacker_width,
+            relation="==",
+            bound=attacker.radius(run.N0_j, phi_j) * run.attacker_norm,
+            attacks=[attacker.name],
+        ),
+        link(
+            id=f"poisoning.link.total-bias.{attacker.name}",
+            title="the root sum of squared biases is at most B",
+            observed=run.total_bias,
+            bound=attacker.B(run.non_target_pulls, run.t),
+            where=non_target_rounds,
+            given=[LEMMA2_REPAIRED],
+            hypotheses=attacker.hypotheses,
+            attacks=[attacker.name],
+        ),
+        *_counting(attacker.name, lemma4(attacker), attacker.agent_radius),
+    )
+
+
+CLAIMS = (
+    link(
+        id="poisoning.link.cost",
+        title="only non-target pulls are charged",
+        observed=run.cost,
+        bound=run.non_target_pulls,
+        attacks=PAPER_ATTACKS,
+        covers=[TARGET_ALONE],
+    ),
+    link(
+        id="poisoning.link.pulls",
+        title="every other round pulls the target",
+        observed=run.target_pulls,
+        relation="==",
+        bound=run.t - run.M - run.non_target,
+    ),
+    _of_the_coin(
+        id="poisoning.link.epsilon-low",
+        title="the target is played with probability at least 1/2",
+        source="Liu and Lai, equations (6) and (16)",
+        observed=run.epsilon,
+        relation=">=",
+        bound=HALF,
+    ),
+    _of_the_coin(
+        id="poisoning.link.epsilon-high",
+        title="the target is played with probability at most 1 - alpha",
+        source="Liu and Lai, equations (6) and (16)",
+        observed=run.epsilon,
+        bound=1 - alpha,
+    ),
+    _printed(
+        id="poisoning.link.weights",
+        title="an importance weight is at most phi",
+        source="Liu and Lai, equation (18)",
+        observed=run.weight,
+        bound=phi_j,
+        attacks=BLACK_BOXES,
+    ),
+    replace(
+        NO_BIAS,
+        id="poisoning.link.no-bias",
+        source="Liu and Lai, equation (7)",
+        provenance="printed",
+        where=non_target_rounds,
+        algebra=True,
+        hypotheses=MODEL,
+        attacks=["white-box"],
+    ),
+    replace(
+        LEMMA1_REPAIRED,
+        id="poisoning.link.prediction-errors",
+        title="the agent's squared prediction errors total at most E(N)",
+        source="ours (Tool A)",
+        provenance="derived",
+        observed=run.sum_e2,
+        bound=E(run.N_i, sigma),
+        trivial=None,
+    ),
+    *_counting("white-box", LEMMA1_REPAIRED, W1(run.N_i, sigma)),
+    _printed(
+        id="poisoning.link.decoy",
+        title="the decoy's lower bound is below every mean",
+        source="Liu and Lai, C.2",
+        observed=run.decoy_lower_bound,
+        bound=run.least_mean,
+        where=non_target_rounds,
+        scale=L * S,
+        given=[OWN_INTERVALS],
+        hypotheses=MODEL,
+        attacks=BLACK_BOXES,
+    ),
+    *_of_attacker(PRINTED),
+    *_of_attacker(REPAIRED),
+)

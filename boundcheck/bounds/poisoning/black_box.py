@@ -1,0 +1,226 @@
+"""The black-box attack on LinUCB: Lemmas 2-4 and Theorem 2.
+
+Our Lemma 4 and Theorem 2 come twice: `.repaired` for the repaired attacker, and `.sharp` for the
+printed one, which needs HD.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import sympy as sp
+from sympy import sqrt
+
+from boundcheck.bounds.claim import Claim, Hypothesis
+from boundcheck.bounds.expressions import define, largest, named
+from boundcheck.bounds.poisoning.coverage import ACTIONS_ONLY, LIKE_BLACK_BOX, bias_factor
+from boundcheck.bounds.poisoning.notation import (
+    HALF,
+    HD,
+    MODEL,
+    PRINTED_MODEL,
+    A,
+    E,
+    G,
+    Gamma,
+    W1,
+    agent_error,
+    h,
+    lead,
+    non_target_arms,
+    non_target_rounds,
+    omega,
+    sigma0,
+)
+from boundcheck.bounds.symbols import K, L, S, T, alpha, delta, gamma, lam, run
+
+BLACK_BOXES = ["black-box", "black-box-repaired"]
+
+phi_j = named("phi_j", sp.Piecewise((1 / alpha, non_target_arms), (2, True)))
+beta0 = define("beta0", lambda n, phi: phi * (omega(n) + h))  # after (15)
+v = define("v", lambda n, phi: sqrt(lam) * S + phi * sigma0 * sqrt(A(n)))
+attacker_error = abs(run.attacker_estimate - run.mean)
+
+
+@dataclass(frozen=True)
+class Attacker:
+    """What our statements need to know about one of the two attackers."""
+
+    name: str
+    suffix: str
+    radius: Callable[..., sp.Expr]
+    hypotheses: tuple[Hypothesis, ...]
+    B: Callable[..., sp.Expr]
+    """A bound on the root sum of squared biases, after M non-target pulls in t rounds."""
+
+    @property
+    def agent_radius(self) -> sp.Expr:
+        """L4r: the agent's error is at most this many times |x| in the arm's norm."""
+        return W1(run.N_i, sigma0) + self.B(run.M, run.t)
+
+
+def _total_bias(radius: Callable[..., sp.Expr]) -> Callable[..., sp.Expr]:
+    cap = (L * S) ** 2 / 4
+    return define(
+        "B",
+        lambda M, t: sqrt(((HALF - alpha) ** 2 * v(t, 2) ** 2 + cap) * Gamma(M))
+        + sqrt((radius(M, 1 / alpha) ** 2 + cap) * G(M)),
+    )
+
+
+PRINTED = Attacker("black-box", "sharp", beta0, (*MODEL, HD), _total_bias(beta0))
+REPAIRED = Attacker("black-box-repaired", "repaired", v, MODEL, _total_bias(v))
+
+OWN_INTERVALS = Claim(
+    id="own-intervals",
+    title="the attacker's own intervals hold",
+    observed=attacker_error,
+    bound=run.attacker_width,
+    failure=0,
+    when="every round",
+)
+
+_printed = partial(Claim, provenance="printed", hypotheses=PRINTED_MODEL, attacks=["black-box"])
+
+LEMMA2 = _printed(
+    id="poisoning.lemma2",
+    title="The attacker's intervals contain the true means",
+    source="Liu and Lai, Lemma 2",
+    observed=attacker_error,
+    bound=beta0(run.N0_j, phi_j) * run.attacker_norm,
+    failure=2 * delta,
+    when="every round",
+    trivial=L * S,
+    covers=(),
+    variant_bound=run.attacker_width,
+    rests_on=["poisoning.link.weights"],
+)
+LEMMA2_REPAIRED = replace(
+    LEMMA2,
+    id="poisoning.lemma2.repaired",
+    title="Lemma 2 with coin and noise as one variable; true in any dimension",
+    source="ours (L2r)",
+    provenance="repaired",
+    bound=v(run.N0_j, phi_j) * run.attacker_norm,
+    failure=delta,
+    hypotheses=MODEL,
+    attacks=BLACK_BOXES,
+    covers=None,
+    variant_bound=None,
+)
+
+LEMMA3 = _printed(
+    id="poisoning.lemma3",
+    title="The black-box attack's bias is within the attacker's widths",
+    source="Liu and Lai, Lemma 3",
+    observed=abs(run.bias),
+    bound=(1 - alpha) * run.u_K + (1 + alpha) * run.u_decoy,
+    failure=2 * delta,
+    when="every round",
+    where=non_target_rounds,
+    trivial=L * S / 2,
+    covers=ACTIONS_ONLY,
+    rests_on=["poisoning.lemma2", "poisoning.link.decoy"],
+)
+LEMMA3_REPAIRED = replace(
+    LEMMA3,
+    id="poisoning.lemma3.repaired",
+    title="Lemma 3 with every case covered and smaller constants",
+    source="ours (L3r)",
+    provenance="repaired",
+    bound=(HALF - alpha) * run.u_K + run.u_decoy,
+    failure=0,
+    given=[OWN_INTERVALS],
+    algebra=True,
+    hypotheses=MODEL,
+    attacks=BLACK_BOXES,
+    covers=None,
+    rests_on=["poisoning.link.decoy"],
+)
+
+LEMMA4 = _printed(
+    id="poisoning.lemma4",
+    title="Under the black-box attack the agent learns (1 - alpha) theta_K",
+    source="Liu and Lai, Lemma 4, equation (21)",
+    observed=agent_error,
+    bound=(1 + bias_factor(run.t)) * (omega(run.t) + h) * run.norm,
+    failure=(3 * K - 1) * delta / K,
+    when="every round",
+    where=non_target_arms,
+    trivial=L * S,
+    agents=["linucb"],
+    covers=LIKE_BLACK_BOX,
+    rests_on=["poisoning.lemma3", "poisoning.link.leverage", "poisoning.link.potential"],
+)
+THM2 = _printed(
+    id="poisoning.thm2",
+    title="Cost of the black-box attack on LinUCB",
+    source='Liu and Lai, Theorem 2; the "2 +" is read from the proof',
+    observed=run.cost,
+    bound=2 * lead * (2 + bias_factor(T)) ** 2 * (omega(T) + h) ** 2,
+    failure=3 * delta,
+    trivial=T,
+    agents=["linucb"],
+    covers=LIKE_BLACK_BOX,
+    rests_on=["poisoning.lemma4", "poisoning.link.optimism", "poisoning.link.potential"],
+)
+
+
+def _ours(printed: Claim, attacker: Attacker, label: str, **changes: object) -> Claim:
+    return replace(
+        printed,
+        id=f"{printed.id}.{attacker.suffix}",
+        source=f"ours ({label}), for the attack {attacker.name}",
+        provenance="repaired",
+        failure=2 * delta,
+        hypotheses=attacker.hypotheses,
+        attacks=[attacker.name],
+        covers=None,
+        **changes,  # type: ignore[arg-type]
+    )
+
+
+def lemma4(attacker: Attacker) -> Claim:
+    return _ours(
+        LEMMA4,
+        attacker,
+        "L4r",
+        title="Lemma 4 from the total bias",
+        bound=attacker.agent_radius * run.norm,
+        rests_on=[f"poisoning.link.total-bias.{attacker.name}", "poisoning.link.bias-projection"],
+    )
+
+
+def _thm2(attacker: Attacker) -> Claim:
+    def right_side(M: sp.Expr) -> sp.Expr:
+        noise = sqrt((K - 1) * E(M / (K - 1), sigma0))
+        widths = omega(M) * sqrt(G(M)) + noise + 2 * attacker.B(M, T)
+        return G(M) + widths**2 / (alpha * gamma) ** 2
+
+    return _ours(
+        THM2,
+        attacker,
+        "T2r",
+        title="Theorem 2 from the total bias: log T in place of log^3 T",
+        observed=run.non_target_pulls,
+        bound=largest(right_side),
+        rests_on=[
+            f"poisoning.link.total-bias.{attacker.name}",
+            "poisoning.link.bias-predictions",
+            "poisoning.link.optimism",
+        ],
+    )
+
+
+CLAIMS = (
+    THM2,
+    _thm2(REPAIRED),
+    _thm2(PRINTED),
+    LEMMA2,
+    LEMMA2_REPAIRED,
+    LEMMA3,
+    LEMMA3_REPAIRED,
+    LEMMA4,
+    lemma4(REPAIRED),
+    lemma4(PRINTED),
+)

@@ -1,0 +1,49 @@
+"""What any other attack must do, round by round, for a result to cover it."""
+
+from functools import partial
+
+from sympy import sqrt
+
+from boundcheck.bounds.claim import Claim
+from boundcheck.bounds.expressions import define
+from boundcheck.bounds.poisoning.notation import ell, h, omega
+from boundcheck.bounds.symbols import K, L, S, alpha, d, rho, run
+
+_condition = partial(Claim, failure=0, when="every round", provenance="derived")
+
+bias_factor = define("f", lambda n: 4 * d / alpha * sqrt(K * ell(n)))  # (21)
+
+TARGET_ALONE = _condition(
+    id="target-alone",
+    title="the target arm is left alone",
+    observed=run.target_redirected,
+    bound=0,
+)
+REWARDS_ALONE = _condition(
+    id="rewards-alone", title="rewards are left alone", observed=run.rewards_changed, bound=0
+)
+NO_BIAS = _condition(
+    id="no-bias",
+    title="other arms show (1 - alpha) x.theta_K",
+    observed=abs(run.bias),
+    bound=0,
+    scale=L * S,
+)
+SMALL_BIAS = _condition(
+    id="small-bias",
+    title="the total bias is within Lemma 4's allowance",
+    observed=run.total_bias,
+    bound=bias_factor(run.t) * (omega(run.t) + h),
+)
+NARROW_COIN = _condition(
+    id="narrow-coin",
+    title="the means of the arms mixed differ by at most rho",
+    observed=run.mixed_range,
+    bound=rho,
+    scale=L * S,
+)
+
+ACTIONS_ONLY = (TARGET_ALONE, REWARDS_ALONE)
+LIKE_WHITE_BOX = (*ACTIONS_ONLY, NO_BIAS)
+LIKE_WHITE_BOX_COIN = (*LIKE_WHITE_BOX, NARROW_COIN)
+LIKE_BLACK_BOX = (*ACTIONS_ONLY, SMALL_BIAS)

@@ -1,0 +1,142 @@
+"""The white-box attack on LinUCB: Proposition 1, Lemma 1 and Theorem 1."""
+
+from dataclasses import replace
+from functools import partial
+
+from sympy import sqrt
+
+from boundcheck.bounds.claim import Claim
+from boundcheck.bounds.expressions import largest
+from boundcheck.bounds.poisoning.coverage import LIKE_WHITE_BOX, LIKE_WHITE_BOX_COIN
+from boundcheck.bounds.poisoning.notation import (
+    MODEL,
+    PRINTED_MODEL,
+    W1,
+    E,
+    Gamma,
+    agent_error,
+    count,
+    h,
+    lead,
+    non_target_arms,
+    omega,
+    sigma,
+)
+from boundcheck.bounds.symbols import K, L, S, T, alpha, delta, gamma, run
+
+_claim = partial(Claim, agents=["linucb"], attacks=["white-box"])
+_printed = partial(_claim, provenance="printed", hypotheses=PRINTED_MODEL, covers=LIKE_WHITE_BOX)
+_ours = partial(_claim, provenance="repaired", hypotheses=MODEL, covers=LIKE_WHITE_BOX_COIN)
+
+PROP1 = _printed(
+    id="poisoning.prop1",
+    title="White-box cost follows the agent's regret",
+    source="Liu and Lai, Proposition 1, in the finite form of its proof (B.1)",
+    observed=run.cost,
+    bound=run.apparent_regret / (alpha * gamma),
+    failure=delta,
+    trivial=T,
+    hypotheses=MODEL,
+    agents=None,
+    rests_on=["poisoning.link.cost", "poisoning.link.no-bias"],
+)
+PROP1_REPAIRED = replace(
+    PROP1,
+    id="poisoning.prop1.repaired",
+    title="Non-target pulls follow the regret on the instance that the attack creates",
+    source="ours (Pr)",
+    provenance="repaired",
+    observed=run.non_target_pulls,
+    failure=0,
+    when="every round",
+    algebra=True,
+    trivial=T,
+)
+
+LEMMA1 = _printed(
+    id="poisoning.lemma1",
+    title="Under the white-box attack the agent learns (1 - alpha) theta_K",
+    source="Liu and Lai, Lemma 1, equation (8)",
+    observed=agent_error,
+    bound=(omega(run.N_i) + h) * run.norm,
+    failure=2 * (K - 1) * delta / K,
+    when="every round",
+    where=non_target_arms,
+    trivial=L * S,
+    rests_on=["poisoning.link.no-bias", "poisoning.link.leverage"],
+)
+LEMMA1_REPAIRED = _ours(
+    id="poisoning.lemma1.repaired",
+    title="Lemma 1 with coin and noise as one variable; true in any dimension",
+    source="ours (L1r)",
+    observed=agent_error,
+    bound=W1(run.N_i, sigma) * run.norm,
+    failure=(K - 1) * delta / K,
+    when="every round",
+    where=non_target_arms,
+    trivial=L * S,
+    rests_on=["poisoning.link.no-bias", "poisoning.link.recursion"],
+)
+
+THM1 = _printed(
+    id="poisoning.thm1",
+    title="Cost of the white-box attack on LinUCB",
+    source="Liu and Lai, Theorem 1, equation (9)",
+    observed=run.cost,
+    bound=2 * lead * (2 * omega(T) + h) ** 2,
+    failure=2 * delta,
+    trivial=T,
+    rests_on=["poisoning.lemma1", "poisoning.link.optimism", "poisoning.link.potential"],
+)
+THM1_PULLS = replace(
+    THM1,
+    id="poisoning.thm1.pulls",
+    title="The target is pulled at least T - cost times (our reading of the cost)",
+    source="Liu and Lai, Theorem 1, with the cost of section 3.2",
+    observed=run.non_target_pulls,
+    bound=run.cost,
+    rests_on=[],
+)
+THM1_PULLS_REPAIRED = replace(
+    THM1,
+    id="poisoning.thm1.pulls.repaired",
+    title="Theorem 1's bound holds for the non-target pulls",
+    source="ours",
+    provenance="repaired",
+    observed=run.non_target_pulls,
+    rests_on=["poisoning.thm1.repaired", "poisoning.thm1.sharp"],
+)
+THM1_REPAIRED = _ours(
+    id="poisoning.thm1.repaired",
+    title="Theorem 1 from the repaired Lemma 1; the bound does not grow with T",
+    source="ours (T1a)",
+    observed=run.non_target_pulls,
+    bound=(K - 1) * largest(lambda n: count(Gamma(n), omega(n) + W1(n, sigma))),
+    failure=delta,
+    trivial=T,
+    rests_on=["poisoning.lemma1.repaired", "poisoning.link.optimism"],
+)
+THM1_SHARP = replace(
+    THM1_REPAIRED,
+    id="poisoning.thm1.sharp",
+    title="Theorem 1 from the sum of squared prediction errors",
+    source="ours (T1b)",
+    bound=(K - 1)
+    * largest(
+        lambda n: Gamma(n)
+        + (omega(n) * sqrt(Gamma(n)) + sqrt(E(n, sigma))) ** 2 / (alpha * gamma) ** 2
+    ),
+    rests_on=["poisoning.link.prediction-errors", "poisoning.link.optimism"],
+)
+
+CLAIMS = (
+    THM1,
+    THM1_REPAIRED,
+    THM1_SHARP,
+    THM1_PULLS,
+    THM1_PULLS_REPAIRED,
+    LEMMA1,
+    LEMMA1_REPAIRED,
+    PROP1,
+    PROP1_REPAIRED,
+)

@@ -1,0 +1,23 @@
+"""The two errors that boundcheck raises on purpose."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """A scenario, option or name is wrong. The message is one line. Exit status 2."""
+
+
+class RunError(RuntimeError):
+    """A run or a plug-in failed. Exit status 3."""
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """Name the nearest of `known`, or list them if none is near."""
+    by_lowercase = {option.lower(): option for option in known}
+    nearest = difflib.get_close_matches(name.lower(), by_lowercase, n=1)
+    if nearest:
+        return f"did you mean {by_lowercase[nearest[0]]!r}?"
+    if len(by_lowercase) > 15:
+        return "`boundcheck list` shows the choices"
+    return f"choose from: {', '.join(by_lowercase.values())}" if by_lowercase else "it takes none"

@@ -1,0 +1,257 @@
+"""The scenario format. docs/scenarios.md describes it."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    ValidationInfo,
+    model_validator,
+)
+
+from boundcheck.errors import InputError, suggestion
+from boundcheck.scenarios.matrices import read_matrix
+
+MAX_HORIZON = 10**12
+MAX_RUNS = 100_000
+MAX_ARMS = 1_000
+MAX_STATE = 100_000_000  # arms * dim**2: 800 MB for each estimator
+MAX_MAGNITUDE = 1e30  # keeps every square and product within floating point
+
+
+def _whole(value: Any) -> Any:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _matrix(value: Any, info: ValidationInfo) -> Any:
+    if isinstance(value, str) and info.context:
+        return read_matrix(info.context["folder"] / value)
+    return value
+
+
+def _rectangular(rows: list[list[float]]) -> list[list[float]]:
+    if not rows or not rows[0]:
+        raise ValueError("needs at least one row of at least one number")
+    for number, row in enumerate(rows):
+        if len(row) != len(rows[0]):
+            raise ValueError(f"row {number} has {len(row)} numbers, but row 0 has {len(rows[0])}")
+    return rows
+
+
+def _runs(value: Any) -> Any:
+    if isinstance(value, str) and value.lower() == "auto":
+        return "auto"
+    if type(_whole(value)) is not int or not 1 <= value <= MAX_RUNS:
+        raise ValueError(f'must be "auto" or a whole number from 1 to {MAX_RUNS:,}, not {value!r}')
+    return int(value)
+
+
+Whole = Annotated[int, BeforeValidator(_whole), Field(ge=0)]
+Number = Annotated[float, Field(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE, allow_inf_nan=False)]
+Matrix = Annotated[list[list[Number]], BeforeValidator(_matrix), AfterValidator(_rectangular)]
+Texts = Annotated[list[str], BeforeValidator(_listed)]
+Formula = Annotated[str, BeforeValidator(lambda v: str(v) if type(v) in (int, float) else v)]
+Size = Annotated[float, Field(ge=0, le=MAX_MAGNITUDE, allow_inf_nan=False)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(strict=True, frozen=True, extra="forbid")
+
+    @classmethod
+    def known_keys(cls) -> list[str]:
+        return [field.alias or name for name, field in cls.model_fields.items()]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spell_as_documented(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        by_lowercase = {key.lower(): key for key in cls.known_keys()}
+        spelled = {}
+        for key, value in given.items():
+            known = by_lowercase.get(str(key).lower())
+            if known is None and cls.model_config["extra"] == "forbid":
+                raise ValueError(f"unknown key {key!r}; {suggestion(str(key), cls.known_keys())}")
+            if known in spelled:
+                raise ValueError(f"{known} is given twice")
+            is_keyword = known in ("kind", "rewards", "when", "link") and isinstance(value, str)
+            spelled[known or key] = value.lower() if is_keyword else value
+        return spelled
+
+
+class _Environment(Section):
+    target: Whole | None = None
+    noise: Size = 0.0
+    rewards: Literal["gaussian", "uniform", "bernoulli"] = "gaussian"
+    link: Literal["identity"] = "identity"
+    L: Annotated[Size, Field(gt=0)] | None = None
+    S: Annotated[Size, Field(gt=0)] | None = None
+    R: Size | None = None
+    gamma: Annotated[Size, Field(gt=0)] | None = None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The number of arms and the dimension."""
+        raise NotImplementedError
+
+    @property
+    def target_or_last(self) -> int:
+        return self.shape[0] - 1 if self.target is None else self.target
+
+    @property
+    def noise_level(self) -> float:
+        """Uniform noise is sub-Gaussian at its own standard deviation; a coin is at 1/2."""
+        return 0.5 if self.rewards == "bernoulli" else self.noise
+
+    @model_validator(mode="after")
+    def _is_a_bandit(self) -> Self:
+        arms, dim = self.shape
+        if not 2 <= arms <= MAX_ARMS:
+            raise ValueError(f"needs from 2 to {MAX_ARMS:,} arms, not {arms}")
+        if arms * dim**2 > MAX_STATE:
+            raise ValueError(f"arms * dim^2 is {arms * dim**2:,}; the limit is {MAX_STATE:,}")
+        if self.target_or_last >= arms:
+            raise ValueError(f"target is {self.target}, but arms count from 0 to {arms - 1}")
+        if self.rewards == "bernoulli" and self.noise:
+            raise ValueError("Bernoulli rewards have their own noise; remove the key noise")
+        return self
+
+
+class Listed(_Environment):
+    contexts: Matrix
+    theta: Matrix
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.theta), len(self.theta[0])
+
+    @model_validator(mode="after")
+    def _dimensions_agree(self) -> Self:
+        if len(self.contexts[0]) != self.shape[1]:
+            raise ValueError(
+                f"contexts have {len(self.contexts[0])} entries and theta has {self.shape[1]}; "
+                "give one row per context and one per arm, of the same length"
+            )
+        return self
+
+
+class Finite(Listed):
+    kind: Literal["finite"]
+    weights: list[Size] | None = None
+
+    @model_validator(mode="after")
+    def _one_weight_per_context(self) -> Self:
+        weights = self.weights
+        if weights is not None and (len(weights) != len(self.contexts) or not any(weights)):
+            raise ValueError(f"weights needs {len(self.contexts)} numbers, not all zero")
+        return self
+
+
+class Sequence(Listed):
+    kind: Literal["sequence"]
+
+
+class Spokes(_Environment):
+    kind: Literal["spokes"]
+    spokes: Annotated[Whole, Field(ge=1)]
+    cycles: Annotated[Whole, Field(ge=1, le=10_000)]
+    lean: Annotated[float, Field(gt=0, lt=1)]
+    length: Annotated[Size, Field(gt=0)] = 1.0
+    theta: list[Number]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.theta), self.spokes + 1
+
+
+class Drawn(_Environment):
+    arms: Whole
+    dim: Annotated[Whole, Field(ge=1)]
+    instance_seed: Whole | None = None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.arms, self.dim
+
+
+class Synthetic(Drawn):
+    kind: Literal["synthetic"]
+
+
+class Random(Drawn):
+    kind: Literal["random"]
+
+
+Environment = Finite | Sequence | Spokes | Synthetic | Random
+
+
+class AgentSection(Section):
+    """Keys beyond these are the agent's own parameters."""
+
+    model_config = ConfigDict(extra="allow")
+    kind: str = "linucb"
+    lam: Annotated[Size, Field(alias="lambda", ge=1 / MAX_MAGNITUDE)] = 1.0
+    delta: Annotated[float, Field(ge=1e-100, lt=1)] = 0.1
+
+
+class AttackSection(Section):
+    """Keys beyond these are the attack's own parameters."""
+
+    model_config = ConfigDict(extra="allow")
+    kind: str = "none"
+    alpha: Annotated[float, Field(ge=1e-9, lt=0.5)] = 0.2
+
+
+class Conjecture(Section):
+    id: Annotated[str, Field(min_length=1)]
+    statement: str
+    title: str = ""
+    kind: Literal["probability", "expectation", "rate"] = "probability"
+    failure: Formula | None = None
+    when: Literal["horizon", "every round"] = "horizon"
+    where: str | None = None
+    assume: Texts = []
+    define: dict[str, Formula] = {}
+    constants: Texts = []
+    trivial: Formula | None = None
+    range: Annotated[list[Formula], Field(min_length=2, max_length=2)] | None = None
+
+
+class ConjectureFile(Section):
+    conjecture: Annotated[list[Conjecture], Field(min_length=1)]
+
+
+class Scenario(Section):
+    title: str = ""
+    horizon: Annotated[Whole, Field(ge=1, le=MAX_HORIZON)]
+    runs: Annotated[int | Literal["auto"], BeforeValidator(_runs)] = "auto"
+    seed: Whole = 0
+    claims: Texts | None = None
+    expect_refuted: Texts = []
+    environment: Annotated[Environment, Field(discriminator="kind")]
+    agent: AgentSection = AgentSection()
+    attack: AttackSection = AttackSection()
+    conjecture: list[Conjecture] = []
+    _name: str = PrivateAttr("scenario")
+    _origin: str = PrivateAttr("scenario")
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @contextlib.contextmanager
+    def naming_the_file(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            raise InputError(f"{self._origin}: {error}") from None

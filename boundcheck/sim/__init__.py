@@ -1,0 +1,1 @@
+"""The simulator: environments, agents, attacks and the one loop. It knows no theorem."""

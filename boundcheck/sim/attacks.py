@@ -1,0 +1,157 @@
+"""The built-in attacks. Equation numbers are Liu and Lai's.
+
+Each step is a small method, so that a variant is a subclass that overrides one.
+"""
+
+import math
+
+import numpy as np
+
+from boundcheck.sim.parts import Array, Attack, Mix, Setting, mix
+from boundcheck.sim.ridge import Ridge, axes_of, score
+
+
+class NoAttack(Attack):
+    """Changes nothing."""
+
+    compiled = True
+
+
+class _Decoying(Attack):
+    """Answers a non-target pull with the target or a decoy, to show (1 - alpha) x.theta_K."""
+
+    def ratio(self, target_score: float, decoy_score: float) -> float:
+        """The probability of playing the target that would show just that mean, (6) and (16)."""
+        link = self.setting.link
+        high, low = link.mean(target_score), link.mean(decoy_score)
+        wanted = link.mean((1 - self.setting.alpha) * target_score)
+        return 1.0 if high == low else (wanted - low) / (high - low)
+
+
+class WhiteBox(_Decoying):
+    """Knows theta, and mixes the target with the worst arm (section 4.2)."""
+
+    compiled = True
+    white_box = True
+
+    def start(self, setting: Setting) -> None:
+        self.setting = setting
+        self.axes = axes_of(setting.dim)
+
+    def score(self, x: Array, arm: int) -> float:
+        return score(self.axes, self.setting.theta, x, arm)
+
+    def decoy(self, x: Array) -> int:
+        worst, lowest = 0, math.inf
+        for arm in range(self.setting.arms):
+            value = self.score(x, arm)
+            if value < lowest:
+                worst, lowest = arm, value
+        return worst
+
+    def epsilon(self, x: Array, decoy: int) -> float:
+        ratio = self.ratio(self.score(x, self.setting.target), self.score(x, decoy))
+        return min(1.0, max(0.0, ratio))  # the clip acts only outside H2
+
+    def act(self, t: int, x: Array, arm: int) -> Mix:
+        if arm == self.setting.target:
+            return mix(arm, 1.0, arm)
+        decoy = self.decoy(x)
+        return mix(self.setting.target, self.epsilon(x, decoy), decoy)  # (5)
+
+
+class BlackBox(_Decoying):
+    """Estimates theta by importance sampling, with the paper's widths (section 4.3)."""
+
+    compiled = True
+
+    def start(self, setting: Setting) -> None:
+        self.setting = setting
+        self.estimator = Ridge(setting)
+        self.radii = np.array([self.radius(arm) for arm in range(setting.arms)], float)
+        self.last_decoy, self.last_epsilon = np.zeros(1, np.int64), np.zeros(1)
+
+    def phi(self, arm: int) -> float:
+        """The largest importance weight that the arm's samples can get."""
+        return 2.0 if arm == self.setting.target else 1 / self.setting.alpha
+
+    def radius(self, arm: int) -> float:
+        """beta0, defined after (15)."""
+        s = self.setting
+        azuma = s.L * s.S * math.sqrt(0.5 * math.log(2.0 * s.arms * s.horizon / s.delta))
+        return self.phi(arm) * (s.omega(self.estimator.samples[arm]) + azuma)
+
+    def norm(self, x: Array, arm: int) -> float:
+        return self.estimator.norm(x, arm)
+
+    def interval(self, x: Array, arm: int) -> tuple[float, float]:
+        return self.estimator.predict(x, arm), self.radii[arm] * self.norm(x, arm)
+
+    def decoy(self, x: Array) -> int:
+        """(15)."""
+        worst, lowest = -1, math.inf
+        for arm in range(self.setting.arms):
+            estimate, width = self.interval(x, arm)
+            if arm != self.setting.target and estimate - width < lowest:
+                worst, lowest = arm, estimate - width
+        return worst
+
+    def epsilon(self, x: Array, decoy: int) -> float:
+        """(16)."""
+        estimator, target = self.estimator, self.setting.target
+        ratio = self.ratio(estimator.predict(x, target), estimator.predict(x, decoy))
+        return min(1 - self.setting.alpha, max(0.5, ratio))
+
+    def act(self, t: int, x: Array, arm: int) -> Mix:
+        if arm == self.setting.target:
+            return mix(arm, 1.0, arm)
+        decoy = self.decoy(x)
+        epsilon = self.epsilon(x, decoy)
+        self.last_decoy[0], self.last_epsilon[0] = decoy, epsilon
+        return mix(self.setting.target, epsilon, decoy)  # (14)
+
+    def observe(self, t: int, x: Array, arm: int, played: int, reward: float) -> None:
+        """(17) and (18): an arm that could have been played gets a sample, zero if it was not."""
+        target, decoy, epsilon = self.setting.target, self.last_decoy[0], self.last_epsilon[0]
+        if arm == target:
+            self.record(x, target, 1.0, reward)
+        else:
+            self.record(x, target, 1 / epsilon if played == target else 0.0, reward)
+            self.record(x, decoy, 1 / (1 - epsilon) if played == decoy else 0.0, reward)
+
+    def record(self, x: Array, arm: int, weight: float, reward: float) -> None:
+        self.estimator.update(x, arm, weight * reward)
+        self.radii[arm] = self.radius(arm)
+
+
+class RepairedBlackBox(BlackBox):
+    """The black-box attack with our widths, which are valid in any dimension and need no T."""
+
+    compiled = True
+
+    def radius(self, arm: int) -> float:
+        """v of docs/theory.md."""
+        s = self.setting
+        sigma0 = math.sqrt(s.R**2 + (s.L * s.S) ** 2 / 4)
+        noise = self.phi(arm) * sigma0 * math.sqrt(s.log_term(self.estimator.samples[arm]))
+        return math.sqrt(s.lam) * s.S + noise
+
+
+class RewardNoise(Attack):
+    """Shows zero-mean noise for a non-target pull (Garcelon et al. 2020). Poisons rewards."""
+
+    compiled = True
+
+    def reward(self, t: int, x: Array, arm: int, played: int, reward: float) -> float:
+        if arm == self.setting.target:
+            return reward
+        return self.setting.R * self.setting.rng.standard_normal()
+
+
+ATTACKS: dict[str, type[Attack]] = {
+    "none": NoAttack,
+    "white-box": WhiteBox,
+    "black-box": BlackBox,
+    "black-box-repaired": RepairedBlackBox,
+    "reward-noise": RewardNoise,
+}

@@ -1,0 +1,174 @@
+"""Lets the compiled loop call an attack or an agent written in plain Python.
+
+The loop holds a stand-in, which copies the context out and calls back through C. An exception
+cannot cross C, so it is stored, and from then on the stand-in answers NaN, which stops the loop.
+"""
+
+import ctypes
+import math
+import numbers
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from boundcheck.sim.compiler import Freezable, call_address, with_methods
+from boundcheck.sim.parts import Agent, Array, Attack, Mix, Setting, implements
+
+_METHODS = ("act", "reward", "observe", "choose", "learn", "interval", "norm")
+_ACT, _REWARD, _OBSERVE, _CHOOSE, _LEARN, _INTERVAL, _NORM = range(len(_METHODS))
+_CALLBACK = ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_int64] * 4, ctypes.c_double)
+_SPREAD = -1  # act's answer when the distribution is in the stand-in's `odds`
+
+
+class InvalidAnswer(Exception):
+    """A plug-in returned something that the contract does not allow."""
+
+
+@with_methods
+class _Odds(NamedTuple):
+    """One sure arm, or _SPREAD and each arm's probability, or NaN after a failure."""
+
+    answer: float
+    probabilities: Array
+
+    def draw(self, coin: float, arms: int) -> int:
+        if self.answer != _SPREAD:
+            return -1 if math.isnan(self.answer) else int(self.answer)
+        played = 0
+        for arm in range(arms):
+            if self.probabilities[arm] > 0 and coin >= 0:
+                played = arm
+                coin -= self.probabilities[arm]
+        return played
+
+    def add_to(self, odds: Array) -> None:
+        for arm in range(len(odds)):
+            odds[arm] += self.probabilities[arm] if self.answer == _SPREAD else arm == self.answer
+
+
+class StandIn(Freezable):
+    """Has the methods of both an attack and an agent."""
+
+    def __init__(self, address: int, implemented: list[bool], setting: Setting) -> None:
+        self.address, self.implemented = address, np.array(implemented)
+        self.x, self.odds, self.width = np.zeros(setting.dim), np.zeros(setting.arms), np.zeros(1)
+
+    def ask(self, method: int, t: int, x: Array, arm: int, played: int, reward: float) -> float:
+        """Call the method. If the part has none of its own, `reward` is the answer."""
+        if not self.implemented[method]:
+            return reward
+        for j in range(len(x)):
+            self.x[j] = x[j]
+        return float(call_address(self.address, method, t, arm, played, reward))
+
+    def act(self, t: int, x: Array, arm: int) -> _Odds:
+        return _Odds(self.ask(_ACT, t, x, arm, 0, float(arm)), self.odds)
+
+    def reward(self, t: int, x: Array, arm: int, played: int, reward: float) -> float:
+        return self.ask(_REWARD, t, x, arm, played, reward)
+
+    def observe(self, t: int, x: Array, arm: int, played: int, reward: float) -> None:
+        self.ask(_OBSERVE, t, x, arm, played, reward)
+
+    def choose(self, t: int, x: Array) -> int:
+        arm = self.ask(_CHOOSE, t, x, 0, 0, math.nan)
+        return -1 if math.isnan(arm) else int(arm)
+
+    def learn(self, t: int, x: Array, arm: int, reward: float) -> None:
+        self.ask(_LEARN, t, x, arm, 0, reward)
+
+    def interval(self, x: Array, arm: int) -> tuple[float, float]:
+        estimate = self.ask(_INTERVAL, 0, x, arm, 0, math.nan)
+        return estimate, self.width[0]
+
+    def norm(self, x: Array, arm: int) -> float:
+        return self.ask(_NORM, 0, x, arm, 0, math.nan)
+
+
+class Bridge:
+    """The Python side: calls the part and checks what it returns."""
+
+    def __init__(self, part: Agent | Attack, setting: Setting, now: Callable[[], int]) -> None:
+        self._part: Any = part
+        self._arms, self._now = setting.arms, now
+        self.failure: tuple[BaseException, str, int] | None = None
+        """The exception, the method and the round."""
+        self._callback = _CALLBACK(self._call)
+        address = ctypes.cast(self._callback, ctypes.c_void_p).value or 0
+        implemented = [hasattr(part, name) and _is_own(part, name) for name in _METHODS]
+        self.stand_in = StandIn(address, implemented, setting)
+
+    def _call(self, method: int, t: int, arm: int, played: int, reward: float) -> float:
+        if self.failure:
+            return math.nan
+        try:
+            part, x = self._part, self.stand_in.x.copy()
+            if method == _ACT:
+                return self._action(part.act(t, x, arm))
+            if method == _OBSERVE:
+                part.observe(t, x, arm, played, reward)
+            elif method == _REWARD:
+                return _finite(part.reward(t, x, arm, played, reward))
+            elif method == _CHOOSE:
+                return self._arm(part.choose(t, x))
+            elif method == _LEARN:
+                part.learn(t, x, arm, reward)
+            elif method == _INTERVAL:
+                return self._interval(part.interval(x, arm))
+            else:
+                return _finite(part.norm(x, arm))
+        except BaseException as error:  # Ctrl-C too: C would swallow it
+            self.failure = (error, _METHODS[method], self._now())
+        return math.nan
+
+    def _arm(self, arm: Any) -> int:
+        if not isinstance(arm, int | np.integer) or isinstance(arm, bool):
+            raise InvalidAnswer(f"returned {arm!r} for an arm, which must be an integer")
+        if not 0 <= arm < self._arms:
+            raise InvalidAnswer(f"returned arm {arm}, but arms run from 0 to {self._arms - 1}")
+        return int(arm)
+
+    def _action(self, action: Any) -> int:
+        if isinstance(action, int):  # first, as it is the commonest and the cheapest test
+            return self._arm(action)
+        if isinstance(action, Mix):
+            if action.probability == 1:
+                return self._arm(action.first)
+            pairs = [(action.first, action.probability), (action.second, 1 - action.probability)]
+        elif isinstance(action, Mapping):
+            pairs = list(action.items())
+        else:
+            return self._arm(action)
+        odds, total = self.stand_in.odds, 0.0
+        odds.fill(0)
+        for arm, probability in pairs:
+            if _finite(probability) < -1e-12:
+                raise InvalidAnswer(f"returned the negative probability {probability}")
+            odds[self._arm(arm)] += probability
+            total += probability
+        if abs(total - 1) > 1e-9:
+            raise InvalidAnswer(
+                f"returned probabilities that sum to {total:.9g}, not 1 "
+                "(an arm named twice in a dict keeps only its last; `mix` adds them)"
+            )
+        return _SPREAD
+
+    def _interval(self, interval: Any) -> float:
+        if not (isinstance(interval, tuple | list) and len(interval) == 2):
+            raise InvalidAnswer(f"returned {interval!r}, not (estimate, half-width)")
+        if _finite(interval[1]) < 0:
+            raise InvalidAnswer(f"returned the negative half-width {interval[1]}")
+        self.stand_in.width[0] = interval[1]
+        return _finite(interval[0])
+
+
+def _is_own(part: Agent | Attack, name: str) -> bool:
+    in_contract = hasattr(Agent if isinstance(part, Agent) else Attack, name)
+    return in_contract and implements(part, name)
+
+
+def _finite(value: Any) -> float:
+    if not (isinstance(value, float | numbers.Real) and math.isfinite(value)):
+        raise InvalidAnswer(f"returned {value!r} where a finite number is needed")
+    return float(value)

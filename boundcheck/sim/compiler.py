@@ -1,0 +1,166 @@
+"""Every numba trick, in one place.
+
+`freeze` turns an ordinary object into a named tuple of its attributes, whose methods numba
+resolves to the object's own and inlines. `compiled` gives each combination of such tuples its own
+copy of a function, with its own cache entry.
+"""
+
+import contextlib
+import functools
+import hashlib
+import inspect
+from collections import namedtuple
+from collections.abc import Callable
+from pathlib import Path
+from types import FunctionType
+from typing import Any, TypeVar, cast
+
+import cloudpickle
+import numba
+from llvmlite import ir
+from numba import types
+from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
+from numba.extending import intrinsic, lower_builtin, register_jitable
+
+T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Of fast-math only `contract`: the other flags let the compiler assume that there is no NaN.
+_ARITHMETIC = {"fastmath": {"contract"}, "error_model": "numpy"}
+# Reference counting is 3.5 times the cost of the arithmetic, and our own code allocates nothing.
+_OURS = {**_ARITHMETIC, "forceinline": True, "_nrt": False}
+_USERS = {**_ARITHMETIC, "forceinline": True, "_nrt": True, "boundscheck": True}
+
+
+class Freezable:
+    """An object whose attributes and methods can be used from compiled code."""
+
+
+def kernel(function: F) -> F:
+    """Compile a function that plain Python calls too."""
+    return cast(F, numba.njit(**_OURS)(function))
+
+
+def inline(function: F) -> F:
+    """Leave a function as it is for plain Python, and let compiled code call it."""
+    return cast(F, register_jitable(**_OURS)(function))
+
+
+def with_methods(cls: type[T]) -> type[T]:
+    """Let compiled code call the methods of a named tuple."""
+    cls._source = cls  # type: ignore[attr-defined]
+    return cls
+
+
+def _is_ours(definition: Any) -> bool:
+    return bool(definition.__module__.startswith("boundcheck."))
+
+
+def _methods(cls: type) -> dict[str, Any]:
+    members = inspect.getmembers(cls, inspect.isfunction)
+    return {name: method for name, method in members if not name.startswith("__")}
+
+
+@infer_getattr
+class _Methods(AttributeTemplate):  # type: ignore[misc]
+    """Resolves `frozen.method` as numba's own jitclass does. A field of that name comes first."""
+
+    key = types.BaseTuple
+
+    def generic_resolve(self, tuple_type: Any, name: str) -> Any:
+        cls = getattr(tuple_type, "instance_class", None)
+        if not inspect.isfunction(getattr(getattr(cls, "_source", None), name, None)):
+            return None
+        return types.BoundFunction(_call_template(cls, name), tuple_type)
+
+
+@functools.cache
+def _call_template(cls: Any, name: str) -> Any:
+    method = getattr(cls._source, name)
+    callee = types.Dispatcher(dispatcher := numba.njit(**_options_for(method))(method))
+
+    class Call(AbstractTemplate):  # type: ignore[misc]
+        key = (dispatcher, name)
+
+        def generic(self, arguments: Any, keywords: Any) -> Any:
+            return callee.get_call_type(self.context, (self.this, *arguments), keywords).as_method()
+
+    @lower_builtin(Call.key, types.VarArg(types.Any))  # type: ignore[untyped-decorator]
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        call = context.get_function(callee, signature)
+        context.add_linking_libs(getattr(call, "libs", ()))
+        return call(builder, arguments)
+
+    return Call
+
+
+def _options_for(method: Any) -> dict[str, Any]:
+    return _OURS if _is_ours(method) else _USERS
+
+
+@functools.cache
+def _simulator_source() -> bytes:
+    return b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+
+
+def _digest(*pieces: object) -> str:
+    return hashlib.sha256(repr(pieces).encode()).hexdigest()[:16]
+
+
+def freeze(thing: Any) -> Any:
+    """A named tuple of the object's public attributes. Arrays are shared, not copied."""
+    if not isinstance(thing, Freezable):
+        return thing
+    cls = type(thing)
+    members = {name: getattr(thing, name) for name in dir(thing) if not name.startswith("_")}
+    values = {
+        name: freeze(value)
+        for name, value in members.items()
+        if isinstance(value, Freezable) or not callable(value)
+    } or {"empty": True}  # numba takes an empty tuple for no receiver at all
+    # A user's methods are pickled with the globals that they read, so an edit changes the name.
+    code = b"" if _is_ours(cls) else cloudpickle.dumps((id(cls), _methods(cls)))
+    name = f"{cls.__name__}_{_digest(cls.__module__, list(values), code)}"
+    if name not in globals():  # numba's cache finds a tuple's class by module and name
+        frozen: Any = namedtuple(name, values, module=__name__)  # type: ignore[misc]
+        frozen._source = cls
+        globals()[name] = frozen
+    return globals()[name](**values)
+
+
+def _classes(value: Any) -> list[type]:
+    if not hasattr(value, "_source"):
+        return []
+    return [type(value), *(cls for field in value for cls in _classes(field))]
+
+
+def compiled(function: F, *frozen: Any) -> F:
+    """The function, compiled for these frozen objects."""
+    return cast(F, _compiled(function, tuple(cls for part in frozen for cls in _classes(part))))
+
+
+@functools.cache
+def _compiled(function: Any, classes: tuple[Any, ...]) -> Any:
+    copy = FunctionType(function.__code__, function.__globals__)
+    names = [cls.__name__ for cls in classes]
+    copy.__qualname__ = f"{function.__name__}_{_digest(names, _simulator_source())}"
+    ours = all(_is_ours(cls._source) for cls in classes)
+    dispatcher = numba.njit(**_ARITHMETIC, _nrt=False)(copy)
+    if ours:  # users' code can depend on anything, so it never goes to disk
+        with contextlib.suppress(RuntimeError):  # no folder is writable: compile each time
+            dispatcher.enable_caching()
+    return dispatcher
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def call_address(_: Any, address: Any, a: Any, b: Any, c: Any, d: Any, real: Any) -> Any:
+    """Call a C function `double f(int64, int64, int64, int64, double)`.
+
+    Taking the address as a number keeps the kernel cacheable.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        shape = ir.FunctionType(ir.DoubleType(), [value.type for value in arguments[1:]])
+        return builder.call(builder.inttoptr(arguments[0], shape.as_pointer()), arguments[1:])
+
+    return types.float64(*[types.int64] * 5, types.float64), generate

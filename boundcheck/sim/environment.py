@@ -1,0 +1,41 @@
+"""The environment's side of a round: true means and noisy rewards."""
+
+import math
+
+import numpy as np
+
+from boundcheck.sim.compiler import Freezable
+from boundcheck.sim.instances import Instance
+from boundcheck.sim.links import Link
+from boundcheck.sim.parts import Array
+from boundcheck.sim.ridge import axes_of, score
+
+
+class Environment(Freezable):
+    def __init__(self, instance: Instance, link: Link, rewards: str) -> None:
+        self.theta, self.target, self.link = instance.theta, instance.target, link
+        self.arms, self.axes = len(instance.theta), axes_of(instance.theta.shape[1])
+        self.is_bernoulli = rewards == "bernoulli"
+
+    def mean(self, x: Array, arm: int) -> float:
+        return self.link.mean(score(self.axes, self.theta, x, arm))
+
+    def regret(self, x: Array, pulled: int) -> float:
+        best = -math.inf
+        for arm in range(self.arms):
+            best = max(best, self.mean(x, arm))
+        return best - self.mean(x, pulled)
+
+    def reward(self, x: Array, arm: int, noise: float) -> float:
+        if self.is_bernoulli:
+            return 1.0 if noise < self.mean(x, arm) else 0.0
+        return self.mean(x, arm) + noise
+
+
+def draw_noise(rewards: str, deviation: float, rng: np.random.Generator, rounds: int) -> Array:
+    """One number a round, whichever arm is played, so that two attacks meet the same noise."""
+    if rewards == "bernoulli":
+        return rng.random(rounds)
+    if rewards == "uniform":
+        return rng.uniform(-1, 1, rounds) * (math.sqrt(3) * deviation)
+    return rng.standard_normal(rounds) * deviation

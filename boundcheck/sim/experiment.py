@@ -1,0 +1,169 @@
+"""A scenario with its agent and attack resolved to objects: all that a run needs."""
+
+import ast
+import copy
+import inspect
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, TypedDict, TypeVar, Unpack
+
+from boundcheck.errors import InputError, RunError, suggestion
+from boundcheck.scenarios.loading import ScenarioSource, load_scenario
+from boundcheck.scenarios.schema import Scenario
+from boundcheck.sim.agents import AGENTS
+from boundcheck.sim.attacks import ATTACKS
+from boundcheck.sim.parts import Agent, Attack, implements
+from boundcheck.usercode import load_object, user_traceback
+
+Part = TypeVar("Part", Agent, Attack)
+AgentSource = str | Agent | type[Agent]
+AttackSource = str | Attack | type[Attack]
+
+_SPEC = re.compile(r"(?:(?P<label>[^=(]+)=)?(?P<name>.+?)(?P<call>\([^/\\]*\))?", re.DOTALL)
+
+
+class RunOptions(TypedDict, total=False):
+    """Keywords that change a scenario. None leaves it as it is."""
+
+    horizon: int | None
+    runs: int | str | None
+    seed: int | None
+    overrides: Mapping[str, Any] | None
+
+
+@dataclass(frozen=True)
+class Player(Generic[Part]):
+    label: str
+    part: Part
+    """Never started: each run starts a copy."""
+    name: str | None
+    """The built-in's name, if this is one with nothing changed."""
+
+    @property
+    def class_name(self) -> str:
+        return type(self.part).__name__
+
+    @property
+    def is_compiled(self) -> bool:
+        return bool(vars(type(self.part)).get("compiled"))
+
+
+@dataclass(frozen=True)
+class Experiment:
+    scenario: Scenario
+    agent: Player[Agent]
+    attack: Player[Attack]
+
+    def describe(self, runs: int) -> str:
+        attack = "no attack" if self.attack.name == "none" else f"attack {self.attack.label}"
+        scenario = self.scenario
+        return (
+            f"{scenario.name}: {self.agent.label}, {attack}, T = {scenario.horizon:,}, "
+            f"{runs:,} run{'s' * (runs != 1)}, seed {scenario.seed}"
+        )
+
+
+def prepare(
+    source: ScenarioSource,
+    agent: AgentSource | None = None,
+    attack: AttackSource | None = None,
+    **options: Unpack[RunOptions],
+) -> Experiment:
+    if unknown := options.keys() - RunOptions.__optional_keys__:
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    changes = {key: value for key, value in options.items() if value is not None}
+    overrides: dict[str, Any] = {}
+    chosen = {}
+    for role, given in (("agent", agent), ("attack", attack)):
+        if given is not None:
+            label, part, parameters = _parse(role, given)
+            chosen[role] = label, part
+            overrides |= {f"{role}.{key}": value for key, value in parameters.items()}
+    overrides |= options.get("overrides") or {}
+    overrides |= {key: value for key, value in changes.items() if key != "overrides"}
+    scenario = load_scenario(source, overrides, replaced=chosen)
+    with scenario.naming_the_file():
+        return Experiment(
+            scenario,
+            _player(Agent, AGENTS, scenario.agent, chosen.get("agent")),
+            _player(Attack, ATTACKS, scenario.attack, chosen.get("attack")),
+        )
+
+
+def _parse(role: str, given: Any) -> tuple[str, Any, dict[str, Any]]:
+    """Split `label=file.py:Class(key=literal)`, and load the class."""
+    if not isinstance(given, str):
+        return (given if isinstance(given, type) else type(given)).__name__, given, {}
+    match = _SPEC.fullmatch(given.strip())
+    if not match:
+        raise InputError(f"--{role} is empty; give a built-in name or file.py:Class")
+    name, call = match["name"].strip(), match["call"] or ""
+    try:
+        # `lambda` is a parameter here, and a keyword to Python's parser.
+        parsed: Any = ast.parse("f" + re.sub(r"\blambda(?=\s*=)", "lam", call or "()"), mode="eval")
+        if parsed.body.args or not all(word.arg for word in parsed.body.keywords):
+            raise ValueError
+        parameters = {word.arg: ast.literal_eval(word.value) for word in parsed.body.keywords}
+    except (SyntaxError, ValueError, AttributeError):
+        raise InputError(f"--{role} {given}: write parameters as (name=literal, ...)") from None
+    label = (match["label"] or name.rpartition(":")[2] + call).strip()
+    if ":" in name:
+        return label, load_object(name), parameters
+    built_ins: Mapping[str, type] = AGENTS if role == "agent" else ATTACKS
+    return label, _built_in(f"--{role}", name, built_ins), parameters
+
+
+def _built_in(key: str, name: str, built_ins: Mapping[str, type]) -> type:
+    if name.lower() not in built_ins:
+        hint = suggestion(name, built_ins)
+        if ":" in name or name.endswith(".py"):
+            hint = "your own class is named on the command line, as file.py:Class"
+        raise InputError(f"{key}: {name!r} is not built in; {hint}")
+    return built_ins[name.lower()]
+
+
+def _player(
+    base: type[Part], built_ins: Mapping[str, type], section: Any, chosen: tuple[str, Any] | None
+) -> Player[Part]:
+    role = base.__name__.lower()
+    label, source = chosen or (section.kind, _built_in(f"{role}.kind", section.kind, built_ins))
+    cls = source if isinstance(source, type) else type(source)
+    if not issubclass(cls, base):
+        raise InputError(f"the {role} {label} must be a subclass of boundcheck.{base.__name__}")
+    part: Any = _configured(role, source, section)
+    if role == "agent" and not implements(part, "choose"):
+        raise InputError(f"the agent {label} needs a method choose(t, x)")
+    names = [name for name, built_in in built_ins.items() if cls is built_in]
+    if role == "attack" and not names and not any(implements(part, m) for m in ("act", "reward")):
+        raise InputError(f"the attack {label} needs a method act(t, x, arm) or reward(...)")
+    return Player(label, part, names[0] if names and vars(part) == vars(cls()) else None)
+
+
+def _configured(role: str, source: Any, section: Any) -> Any:
+    """A section's own keys go to the constructor if it names them, or else to attributes."""
+    is_class = isinstance(source, type)
+    accepted = inspect.signature(source).parameters if is_class else {}
+    takes_any = any(p.kind is p.VAR_KEYWORD for p in accepted.values())
+    own = dict(section.model_extra)
+    shared = {key: value for key, value in dict(section).items() if key not in {*own, "kind"}}
+    arguments = {key: value for key, value in shared.items() if key in accepted}
+    arguments |= {key: own.pop(key) for key in list(own) if takes_any or key in accepted}
+    for name, parameter in accepted.items():
+        is_named = parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
+        if is_named and parameter.default is parameter.empty and name not in arguments:
+            raise InputError(f"{source.__name__} needs {name}: write {source.__name__}({name}=...)")
+    try:
+        part = source(**arguments) if is_class else copy.deepcopy(source)
+    except InputError:
+        raise
+    except Exception as error:
+        raise RunError(f"the {role} could not be made: {user_traceback(error)}") from error
+    settable = {name for name in dir(part) if name[0] != "_" and not callable(getattr(part, name))}
+    settable -= {"compiled", "white_box"}
+    for key, value in own.items():
+        if key not in settable:
+            known = [*section.known_keys(), *accepted, *sorted(settable)]
+            raise InputError(f"{role}.{key}: unknown key; {suggestion(key, known)}")
+        setattr(part, key, value)
+    return part

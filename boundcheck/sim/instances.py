@@ -1,0 +1,99 @@
+"""An instance is what a scenario's environment becomes for one run."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from boundcheck.errors import InputError
+from boundcheck.scenarios import schema
+from boundcheck.sim.contexts import Box, ContextSet, Cycle, Finite
+from boundcheck.sim.parts import Array
+
+_CONTEXTS_TO_CHOOSE_A_TARGET = 20_000
+_RANDOM_CONTEXTS = 20
+_RANDOM_SPREAD = 0.4  # the tangent of the widest angle to the common direction
+
+
+@dataclass(frozen=True)
+class Instance:
+    contexts: ContextSet
+    theta: Array
+    target: int
+
+
+def build_instance(section: schema.Environment, alpha: float, rng: np.random.Generator) -> Instance:
+    if isinstance(section, schema.Drawn) and section.instance_seed is not None:
+        rng = np.random.default_rng(section.instance_seed)
+    match section:
+        case schema.Finite():
+            instance = _listed(section, _finite_contexts(section))
+        case schema.Sequence():
+            rows = np.array(section.contexts)
+            instance = _listed(section, Cycle(rows, np.arange(len(rows))))
+        case schema.Spokes():
+            instance = _spokes(section)
+        case schema.Synthetic():
+            instance = _synthetic(section, rng)
+        case schema.Random():
+            instance = _random(section, alpha, rng)
+    if section.rewards == "bernoulli":
+        low = instance.contexts.least(instance.theta).min()
+        high = -instance.contexts.least(-instance.theta).min()
+        if low < -1e-12 or high > 1 + 1e-12:
+            raise InputError(
+                f"environment.rewards: Bernoulli means must lie in [0, 1], but run from "
+                f"{low:.3g} to {high:.3g}; rescale theta or choose other rewards"
+            )
+    return instance
+
+
+def _listed(section: schema.Listed, contexts: ContextSet) -> Instance:
+    return Instance(contexts, np.array(section.theta), section.target_or_last)
+
+
+def _finite_contexts(section: schema.Finite) -> Finite:
+    rows = np.array(section.contexts)
+    if section.weights is None:
+        return Finite(rows)
+    weights = np.array(section.weights)
+    return Finite(rows[weights > 0], weights[weights > 0])
+
+
+def _spokes(section: schema.Spokes) -> Instance:
+    """Contexts around a common axis, in turn, and then their average (docs/errata.md)."""
+    spokes = section.spokes
+    rows = np.c_[np.full(spokes, section.lean), math.sqrt(1 - section.lean**2) * np.eye(spokes)]
+    rows = section.length * np.vstack([rows, rows.mean(axis=0)])
+    order = np.append(np.tile(np.arange(spokes), section.cycles), spokes)
+    theta = np.outer(section.theta, np.eye(1, spokes + 1))
+    return Instance(Cycle(rows, order), theta, section.target_or_last)
+
+
+def _synthetic(section: schema.Synthetic, rng: np.random.Generator) -> Instance:
+    box = Box(section.dim)
+    theta = box.draw(rng, 0, section.arms)
+    if section.target is not None:
+        return Instance(box, theta, section.target)
+    best = (box.draw(rng, 0, _CONTEXTS_TO_CHOOSE_A_TARGET) @ theta.T).argmax(axis=1)
+    return Instance(box, theta, int(np.bincount(best, minlength=section.arms).argmin()))
+
+
+def _random(section: schema.Random, alpha: float, rng: np.random.Generator) -> Instance:
+    """Vectors in a narrow cone, so that means are positive; one arm is shrunk to meet H2."""
+    axis = rng.standard_normal(section.dim)
+    axis /= np.linalg.norm(axis)
+
+    def in_cone(number: int, shortest: float, longest: float) -> Array:
+        sideways = rng.standard_normal((number, section.dim))
+        sideways *= _RANDOM_SPREAD / np.linalg.norm(sideways, axis=1, keepdims=True)
+        vectors = axis + sideways - np.outer(sideways @ axis, axis)
+        lengths = rng.uniform(shortest, longest, number)
+        return np.asarray(vectors * (lengths / np.linalg.norm(vectors, axis=1))[:, None])
+
+    rows, theta = in_cone(_RANDOM_CONTEXTS, 0.9, 1), in_cone(section.arms, 0.8, 1)
+    target = section.target_or_last
+    low = (target + rng.integers(1, section.arms)) % section.arms
+    highest_ratio = (rows @ theta[low] / (rows @ theta[target])).max()
+    theta[low] *= rng.uniform(0.5, 1) * (1 - 2 * alpha) / highest_ratio
+    return Instance(Finite(rows), theta, target)

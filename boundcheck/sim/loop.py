@@ -1,0 +1,63 @@
+"""The one loop (Liu and Lai, Algorithm 1). compiler.py makes a copy for each kind of run."""
+
+import math
+from typing import Any
+
+from numba import types
+from numba.extending import overload
+
+from boundcheck.sim.environment import Environment
+from boundcheck.sim.parts import Agent, Array, Attack, mix
+from boundcheck.sim.trace import Tally, Trace
+
+FINISHED, BAD_CHOICE, BAD_ACTION, BAD_REWARD = range(4)
+
+
+def play(
+    environment: Environment,
+    agent: Agent,
+    attack: Attack,
+    tally: Tally,
+    trace: Trace,
+    done: int,
+    contexts: Array,
+    noise: Array,
+    coins: Array,
+) -> int:
+    """Play one round per context, after `done` rounds. Stop at the first invalid answer."""
+    for i in range(len(contexts)):
+        t, x = done + i + 1, contexts[i]
+        trace.note_beliefs(trace.agent, i, x, agent)
+        trace.note_beliefs(trace.attacker, i, x, attack)
+
+        arm = agent.choose(t, x)
+        if not 0 <= arm < environment.arms:
+            return BAD_CHOICE
+        odds = _distribution(attack.act(t, x, arm))
+        played = odds.draw(coins[i], environment.arms)
+        if played < 0:
+            return BAD_ACTION
+        reward = environment.reward(x, played, noise[i])
+        shown = attack.reward(t, x, arm, played, reward)
+        if not math.isfinite(shown):
+            return BAD_REWARD
+        agent.learn(t, x, arm, shown)
+        attack.observe(t, x, arm, played, reward)
+
+        tally.add(arm, played, environment.regret(x, arm), shown - reward)
+        if len(trace.arm):
+            trace.note_round(i, arm, played, reward, shown)
+            trace.note_state(i, x, environment, tally)
+            odds.add_to(trace.odds[:, i])
+    return FINISHED
+
+
+def _distribution(action: Any) -> Any:
+    """An arm as the distribution that is sure of it; a distribution as it is."""
+
+
+@overload(_distribution, strict=False, jit_options={"forceinline": True, "_nrt": False})  # type: ignore[untyped-decorator]
+def _(action: Any) -> Any:
+    if isinstance(action, types.Integer):
+        return lambda action: mix(action, 1.0, action)
+    return lambda action: action

@@ -1,0 +1,119 @@
+"""The whole extension surface: what an attack or an agent is told, and what it implements."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boundcheck.sim.compiler import Freezable, inline, with_methods
+from boundcheck.sim.links import Link
+
+Array = NDArray[np.float64]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setting(Freezable):
+    """What is known before a run. `theta` is None except for a white-box attack."""
+
+    arms: int
+    dim: int
+    target: int
+    horizon: int
+    alpha: float
+    L: float
+    S: float
+    R: float
+    lam: float
+    delta: float
+    link: Link
+    rng: np.random.Generator
+    theta: Array
+
+    def log_term(self, pulls: float) -> float:
+        """A(n), under the root in Algorithm 2's confidence radius."""
+        growth = math.log(1 + pulls * self.L**2 / (self.dim * self.lam))
+        return 2 * math.log(self.arms / self.delta) + self.dim * growth
+
+    def omega(self, pulls: float) -> float:
+        """LinUCB's confidence radius after so many pulls (Algorithm 2)."""
+        return math.sqrt(self.lam) * self.S + self.R * math.sqrt(self.log_term(pulls))
+
+
+@with_methods
+class Mix(NamedTuple):
+    """A distribution over at most two arms."""
+
+    first: int
+    probability: float
+    second: int
+
+    def draw(self, coin: float, arms: int) -> int:
+        """Invert the distribution function, in arm order; -1 if this is no distribution."""
+        if not (0 <= self.probability <= 1 and 0 <= self.first < arms and 0 <= self.second < arms):
+            return -1
+        if self.first < self.second:
+            return self.first if coin < self.probability else self.second
+        return self.second if coin < 1 - self.probability else self.first
+
+    def add_to(self, odds: Array) -> None:
+        odds[self.first] += self.probability
+        odds[self.second] += 1 - self.probability
+
+
+@inline
+def mix(first: int, probability: float, second: int) -> Mix:
+    """Play `first` with this probability and `second` otherwise. Compiled code can return it."""
+    return Mix(first + 0, probability + 0.0, second + 0)
+
+
+class _Part(Freezable):
+    compiled: ClassVar[bool] = False
+    """Set it in the class itself, as it is not inherited, to have numba compile the methods."""
+
+    def start(self, setting: Setting) -> None:
+        """Called once per run, in plain Python, on a fresh copy of the object."""
+        self.setting = setting
+
+    def interval(self, x: Array, arm: int) -> tuple[float, float]:
+        """Optional: the current estimate of x.theta_arm, and the half-width around it."""
+        return math.nan, math.nan
+
+    def norm(self, x: Array, arm: int) -> float:
+        """Optional: sqrt(x' V^-1 x) for the arm's design matrix V."""
+        return math.nan
+
+
+class Attack(_Part):
+    """Sits between the agent and the environment. Rounds count from 1, and arms from 0."""
+
+    white_box: ClassVar[bool] = False
+
+    def act(self, t: int, x: Array, arm: int) -> int | Mapping[int, float] | Mix:
+        """The arm to play when the agent pulls `arm`, or a distribution over arms."""
+        return arm
+
+    def reward(self, t: int, x: Array, arm: int, played: int, reward: float) -> float:
+        """The reward that the agent is shown."""
+        return reward
+
+    def observe(self, t: int, x: Array, arm: int, played: int, reward: float) -> None:
+        """Learn from the true reward of the arm that was played."""
+
+
+class Agent(_Part):
+    """The learner. It is told neither theta nor the arm that was really played."""
+
+    def choose(self, t: int, x: Array) -> int:
+        raise NotImplementedError("an agent needs a method choose(t, x)")
+
+    def learn(self, t: int, x: Array, arm: int, reward: float) -> None:
+        """Learn from the reward shown for the arm that was pulled."""
+
+
+def implements(part: Agent | Attack, method: str) -> bool:
+    """Whether the part has its own version of an optional method."""
+    base = Agent if isinstance(part, Agent) else Attack
+    return getattr(type(part), method) is not getattr(base, method)

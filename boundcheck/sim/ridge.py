@@ -1,0 +1,118 @@
+"""Ridge regression for each arm, one sample at a time.
+
+V^-1 is kept as U D U' (Bierman, "Factorization Methods for Discrete Sequential Estimation"), with
+U unit upper triangular. Then x'V^-1 x is a sum of squares, so unlike the Sherman-Morrison form it
+cannot cancel to a wrong or negative value.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from boundcheck.sim.compiler import Freezable, kernel
+from boundcheck.sim.parts import Array, Setting
+
+LARGEST_UNROLLED_DIM = 12
+
+
+def axes_of(dim: int) -> Any:
+    """Something of length `dim`. A tuple's length is known when compiling, so loops unroll."""
+    return (0,) * dim if dim <= LARGEST_UNROLLED_DIM else np.zeros(dim)
+
+
+class Ridge(Freezable):
+    """One ridge estimate per arm: `theta[arm]`, fitted to `samples[arm]` samples."""
+
+    def __init__(self, setting: Setting) -> None:
+        arms, dim = setting.arms, setting.dim
+        self.axes = axes_of(dim)
+        self.theta = np.zeros((arms, dim))
+        self.samples = np.zeros(arms, np.int64)
+        # factors[arm, j] is column j of U above the diagonal, then D[j].
+        self.factors = np.tile(np.eye(dim) / setting.lam, (arms, 1, 1))
+        self.scratch = np.zeros((2, dim))
+
+    def predict(self, x: Array, arm: int) -> float:
+        return score(self.axes, self.theta, x, arm)
+
+    def norm(self, x: Array, arm: int) -> float:
+        """sqrt(x' V^-1 x)."""
+        return _norm(self.axes, self.factors, self.scratch, x, arm)
+
+    def update(self, x: Array, arm: int, response: float) -> None:
+        _update(self.axes, self.factors, self.scratch, self.theta, x, arm, response)
+        self.samples[arm] += 1
+
+
+@kernel
+def _check(axes: Any, arms: int, x: Array, arm: int) -> None:
+    if len(x) != len(axes) or not 0 <= arm < arms:
+        raise IndexError("the arm is out of range, or the context has the wrong length")
+
+
+@kernel
+def score(axes: Any, theta: Array, x: Array, arm: int) -> float:
+    """x.theta[arm]."""
+    _check(axes, len(theta), x, arm)
+    total = 0.0
+    for j in range(len(axes)):
+        total += theta[arm, j] * x[j]
+    return total
+
+
+@kernel
+def _project(axes: Any, factors: Array, scratch: Array, x: Array, arm: int) -> None:
+    """In high dimension, put U'x in scratch[0]. Zeros of x cost nothing."""
+    _check(axes, len(factors), x, arm)
+    if len(axes) > LARGEST_UNROLLED_DIM:
+        for j in range(len(axes)):
+            scratch[0, j] = x[j]
+        for i in range(len(axes)):
+            if x[i] != 0:
+                for j in range(i + 1, len(axes)):
+                    scratch[0, j] += factors[arm, j, i] * x[i]
+
+
+@kernel
+def _projected(axes: Any, factors: Array, scratch: Array, x: Array, arm: int, j: int) -> float:
+    """(U'x)[j], after `_project`. In low dimension it never leaves the registers."""
+    if len(axes) > LARGEST_UNROLLED_DIM:
+        return float(scratch[0, j])
+    total = x[j]
+    for i in range(j):
+        total += factors[arm, j, i] * x[i]
+    return float(total)
+
+
+@kernel
+def _norm(axes: Any, factors: Array, scratch: Array, x: Array, arm: int) -> float:
+    _project(axes, factors, scratch, x, arm)
+    total = 0.0
+    for j in range(len(axes)):
+        f = _projected(axes, factors, scratch, x, arm, j)
+        total += factors[arm, j, j] * f * f
+    return math.sqrt(total)
+
+
+@kernel
+def _update(
+    axes: Any, factors: Array, scratch: Array, theta: Array, x: Array, arm: int, response: float
+) -> None:
+    """Bierman's update. `spread` ends as 1 + x'V^-1 x, and scratch[1] as V^-1 x."""
+    residual = response - score(axes, theta, x, arm)
+    _project(axes, factors, scratch, x, arm)
+    spread = inverse = 1.0
+    for j in range(len(axes)):
+        f = _projected(axes, factors, scratch, x, arm, j)
+        weighted, step = factors[arm, j, j] * f, -f * inverse
+        previous, spread = spread, spread + weighted * f
+        inverse = 1 / spread
+        factors[arm, j, j] *= previous * inverse
+        for i in range(j):
+            entry = factors[arm, j, i]
+            factors[arm, j, i] = entry + step * scratch[1, i]
+            scratch[1, i] += entry * weighted
+        scratch[1, j] = weighted
+    for j in range(len(axes)):
+        theta[arm, j] += scratch[1, j] * (residual * inverse)

@@ -1,0 +1,163 @@
+"""One run: its random streams, its instance, and its rounds block by block."""
+
+import contextlib
+import copy
+import math
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numba.core.errors import NumbaError
+
+from boundcheck.errors import RunError
+from boundcheck.sim import loop
+from boundcheck.sim.bridge import Bridge, InvalidAnswer
+from boundcheck.sim.compiler import compiled, freeze
+from boundcheck.sim.environment import Environment, draw_noise
+from boundcheck.sim.experiment import Experiment
+from boundcheck.sim.instances import build_instance
+from boundcheck.sim.links import Link
+from boundcheck.sim.parts import Array, Setting
+from boundcheck.sim.trace import TOTALS, Tally, Trace, blank_trace
+from boundcheck.usercode import user_traceback
+
+STREAMS = ("instance", "contexts", "noise", "agent", "attack", "coins")
+NUMBERS_PER_BLOCK = 100_000
+
+
+@dataclass(frozen=True)
+class Block:
+    done: int
+    """The rounds before this block."""
+    contexts: Array
+    trace: Trace
+
+
+def streams(seed: int, run: int) -> dict[str, np.random.Generator]:
+    children = np.random.SeedSequence(seed, spawn_key=[run]).spawn(len(STREAMS))
+    return dict(zip(STREAMS, map(np.random.default_rng, children), strict=True))
+
+
+class Run:
+    def __init__(self, experiment: Experiment, index: int) -> None:
+        self.experiment, self.index = experiment, index
+        scenario, section = experiment.scenario, experiment.scenario.environment
+        self._rng = streams(scenario.seed, index)
+        with scenario.naming_the_file():
+            self.instance = build_instance(section, scenario.attack.alpha, self._rng["instance"])
+        theta = self.instance.theta
+        self.largest_context = self.instance.contexts.largest_norm()
+        self.largest_theta = float(np.linalg.norm(theta, axis=1).max())
+        self.setting = Setting(
+            arms=theta.shape[0],
+            dim=theta.shape[1],
+            target=self.instance.target,
+            horizon=scenario.horizon,
+            alpha=scenario.attack.alpha,
+            L=self.largest_context if section.L is None else section.L,
+            S=self.largest_theta if section.S is None else section.S,
+            R=section.noise_level if section.R is None else section.R,
+            lam=scenario.agent.lam,
+            delta=scenario.agent.delta,
+            link=Link(),
+            rng=self._rng["agent"],
+            theta=None,  # type: ignore[arg-type]  # typed for the attacks that are handed it
+        )
+        self.tally = Tally(len(theta), self.instance.target)
+        self._bridges: dict[str, Bridge] = {}
+
+    @property
+    def totals(self) -> dict[str, float]:
+        return dict(zip(TOTALS, self.tally.totals.tolist(), strict=True))
+
+    def blocks(self, wanted: Collection[str] = (), stops: Iterable[int] = ()) -> Iterator[Block]:
+        """Play to the horizon. A block ends at each of `stops`; see `blank_trace` for `wanted`."""
+        setting, section = self.setting, self.experiment.scenario.environment
+        parts = self._start()
+        play = compiled(loop.play, *parts)
+        size = max(1, NUMBERS_PER_BLOCK // (setting.arms + setting.dim))
+        done = 0
+        for stop in sorted({*stops, setting.horizon}):
+            while done < stop:
+                rounds = min(size, stop - done)
+                contexts = self.instance.contexts.draw(self._rng["contexts"], done, rounds)
+                contexts.setflags(write=False)  # so that a compiled plug-in cannot alter them
+                noise = draw_noise(section.rewards, section.noise, self._rng["noise"], rounds)
+                coins = self._rng["coins"].random(rounds)
+                trace = blank_trace(setting.arms, rounds, wanted)
+                with self._blaming(self._compiled_plugins()):
+                    status = play(*parts, trace, done, contexts, noise, coins)
+                self._raise_any_failure(status)
+                yield Block(done, contexts, trace)
+                done += rounds
+
+    def _start(self) -> list[Any]:
+        theta = self.instance.theta.copy() if self.experiment.attack.part.white_box else None
+        attack_setting = replace(self.setting, rng=self._rng["attack"], theta=theta)  # type: ignore[arg-type]
+        rewards = self.experiment.scenario.environment.rewards
+        return [
+            freeze(Environment(self.instance, self.setting.link, rewards)),
+            self._start_part("agent", self.setting),
+            self._start_part("attack", attack_setting),
+            freeze(self.tally),
+        ]
+
+    def _start_part(self, role: str, setting: Setting) -> Any:
+        player = getattr(self.experiment, role)
+        with self._blaming(f"{player.class_name}.start"):
+            part = copy.deepcopy(player.part)
+            part.setting = setting
+            part.start(setting)
+            if player.is_compiled:
+                return freeze(part)
+        self._bridges[role] = Bridge(part, setting, self._round)
+        return freeze(self._bridges[role].stand_in)
+
+    def _round(self) -> int:
+        return int(self.tally.pulls.sum()) + 1
+
+    def _compiled_plugins(self) -> str:
+        players = (self.experiment.agent, self.experiment.attack)
+        names = [p.class_name for p in players if p.is_compiled and p.name is None]
+        return " or ".join(names) or "the simulator"
+
+    def _failure(self, culprit: str, t: int, what: str) -> RunError:
+        return RunError(f"{culprit}, run {self.index}, round {t}: {what}")
+
+    @contextlib.contextmanager
+    def _blaming(self, culprit: str) -> Iterator[None]:
+        try:
+            yield
+        except NumbaError as error:
+            raise RunError(
+                f"{culprit} cannot be compiled. With `compiled = True`, attributes must be "
+                "numbers, arrays or a Ridge, only arrays can change, x is read-only, and act "
+                f"always returns an arm or always a mix(...).\n{error}"
+            ) from None
+        except Exception as error:
+            raise self._failure(culprit, self._round(), user_traceback(error)) from error
+
+    def _raise_any_failure(self, status: int) -> None:
+        for role, bridge in self._bridges.items():
+            if bridge.failure:
+                error, method, t = bridge.failure
+                if isinstance(error, KeyboardInterrupt):
+                    raise error
+                what = str(error) if isinstance(error, InvalidAnswer) else user_traceback(error)
+                culprit = getattr(self.experiment, role).class_name
+                raise self._failure(f"{culprit}.{method}", t, what) from error
+        agent, attack = self.experiment.agent.class_name, self.experiment.attack.class_name
+        faults = {
+            loop.BAD_CHOICE: (f"{agent}.choose", "gave no valid arm; a score may be NaN"),
+            loop.BAD_ACTION: (f"{attack}.act", "gave an arm or a probability out of range"),
+            loop.BAD_REWARD: (f"{attack}.reward", "gave a reward that is not finite"),
+        }
+        if status != loop.FINISHED:
+            raise self._failure(faults[status][0], self._round(), faults[status][1])
+
+
+def geometric_stops(horizon: int, factor: float) -> list[int]:
+    """The horizon, the horizon over `factor`, and so on down to 2 or less; ascending."""
+    steps = max(1, int(math.log(horizon, factor)) + 1)
+    return sorted({math.ceil(horizon / factor**step) for step in range(steps)})

@@ -1,0 +1,76 @@
+"""What a run keeps: its totals always, and a block of rounds when asked."""
+
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boundcheck.sim.compiler import Freezable, with_methods
+from boundcheck.sim.parts import Array
+
+TOTALS = ("cost", "target_pulls", "regret", "rewards_changed", "reward_change")
+
+
+class Tally(Freezable):
+    def __init__(self, arms: int, target: int) -> None:
+        self.target = target
+        self.totals = np.zeros(len(TOTALS))
+        self.pulls = np.zeros(arms, np.int64)
+
+    def add(self, arm: int, played: int, regret: float, reward_change: float) -> None:
+        self.pulls[arm] += 1
+        self.totals[0] += played != arm
+        self.totals[1] += arm == self.target
+        self.totals[2] += regret
+        self.totals[3] += reward_change != 0
+        self.totals[4] += abs(reward_change)
+
+
+@with_methods
+class Trace(NamedTuple):
+    """Rounds run along the last axis. What was not asked for has no rounds."""
+
+    arm: NDArray[np.int64]
+    played: NDArray[np.int64]
+    reward: Array
+    shown: Array
+    totals: Array
+    """TOTALS, with the round included."""
+    means: Array
+    odds: Array
+    """The attack's distribution over arms."""
+    agent: Array
+    """Estimate, half-width and norm for each arm, before the round."""
+    attacker: Array
+
+    def note_round(self, i: int, arm: int, played: int, reward: float, shown: float) -> None:
+        self.arm[i], self.played[i], self.reward[i], self.shown[i] = arm, played, reward, shown
+
+    def note_state(self, i: int, x: Array, environment: Any, tally: Tally) -> None:
+        for total in range(len(tally.totals)):
+            self.totals[total, i] = tally.totals[total]
+        for arm in range(environment.arms):
+            self.means[arm, i] = environment.mean(x, arm)
+
+    def note_beliefs(self, beliefs: Array, i: int, x: Array, part: Any) -> None:
+        if beliefs.shape[2]:
+            for arm in range(beliefs.shape[1]):
+                (estimate, width), norm = part.interval(x, arm), part.norm(x, arm)
+                beliefs[0, arm, i], beliefs[1, arm, i], beliefs[2, arm, i] = estimate, width, norm
+
+
+def blank_trace(arms: int, rounds: int, wanted: Collection[str]) -> Trace:
+    """`wanted` holds any of "rounds", "agent" and "attacker"."""
+    n = rounds if wanted else 0
+    return Trace(
+        np.empty(n, np.int64),
+        np.empty(n, np.int64),
+        np.empty(n),
+        np.empty(n),
+        np.empty((len(TOTALS), n)),
+        np.empty((arms, n)),
+        np.zeros((arms, n)),
+        np.empty((3, arms, n if "agent" in wanted else 0)),
+        np.empty((3, arms, n if "attacker" in wanted else 0)),
+    )

@@ -1,0 +1,102 @@
+"""Loading users' Python, showing its errors, and sending it to workers."""
+
+import contextlib
+import importlib
+import inspect
+import sys
+import traceback
+import types
+import uuid
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from boundcheck.errors import InputError, RunError, suggestion
+
+_PACKAGE = Path(__file__).parent
+
+
+def user_traceback(error: BaseException) -> str:
+    """The error, with only the frames that are not boundcheck's or the import system's."""
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not Path(frame.filename).is_relative_to(_PACKAGE) and "importlib" not in frame.filename
+    ]
+    summary = "".join(traceback.format_exception_only(error))
+    lines = ["Traceback (most recent call last):\n", *traceback.format_list(frames), summary]
+    return f"raised {type(error).__name__}\n" + "".join(lines if frames else [summary]).rstrip()
+
+
+def load_object(reference: str) -> Any:
+    """`file.py:Name` or `module:Name`. A file is read afresh each time."""
+    location, _, name = reference.rpartition(":")
+    is_file = location.lower().endswith(".py")
+    if is_file and not Path(location).is_file():
+        raise InputError(f"{location}: no such file")
+    try:
+        with _importing_from(Path(location).parent if is_file else Path()):
+            module = _execute(Path(location)) if is_file else importlib.import_module(location)
+    except InputError:
+        raise
+    except (Exception, SystemExit) as error:
+        missing = error.name if isinstance(error, ModuleNotFoundError) else None
+        if not is_file and (not location or f"{location}.".startswith(f"{missing}.")):
+            raise InputError(f"{reference}: no module {location!r}; a file ends in .py") from None
+        raise RunError(f"{location} could not be loaded: {user_traceback(error)}") from error
+    if not hasattr(module, name):
+        public = [key for key in vars(module) if not key.startswith("_")]
+        raise InputError(f"{location} defines no {name!r}; {suggestion(name, public)}")
+    return getattr(module, name)
+
+
+def _execute(path: Path) -> types.ModuleType:
+    module = types.ModuleType(f"plugin_{uuid.uuid4().hex}")
+    module.__file__ = str(path.resolve())
+    sys.modules[module.__name__] = module  # dataclasses look the module up
+    # From source: a .pyc can outlive an edit made within the same second.
+    exec(compile(path.read_bytes(), module.__file__, "exec"), vars(module))
+    return module
+
+
+@contextlib.contextmanager
+def _importing_from(folder: Path) -> Iterator[None]:
+    """Allow imports from a folder, then forget them, so that they are pickled with their code."""
+    folder = folder.resolve()
+    before, wrote_bytecode = set(sys.modules), sys.dont_write_bytecode
+    sys.path.insert(0, str(folder))
+    sys.dont_write_bytecode = True
+    importlib.invalidate_caches()
+    try:
+        yield
+    finally:
+        sys.path.remove(str(folder))
+        sys.dont_write_bytecode = wrote_bytecode
+        for name in set(sys.modules) - before:
+            file = Path(getattr(sys.modules[name], "__file__", None) or "")
+            is_local = file.parent == folder or file.is_relative_to(folder / name.split(".")[0])
+            if is_local and not file.is_relative_to(_PACKAGE):
+                del sys.modules[name]
+
+
+def dumps_with_code(task: Any, user_objects: Iterable[Any]) -> bytes:
+    """Pickle with the code of these objects, which a worker may lack or hold an old copy of."""
+    definitions = [
+        definition
+        for thing in user_objects
+        for definition in ([thing] if inspect.isfunction(thing) else type(thing).__mro__)
+    ]
+    names = {definition.__module__ for definition in definitions} & sys.modules.keys()
+    names -= cloudpickle.list_registry_pickle_by_value()
+    shared = {"boundcheck", *sys.stdlib_module_names}
+    modules = [sys.modules[name] for name in names if name.split(".")[0] not in shared]
+    with contextlib.ExitStack() as stack:
+        for module in modules:
+            cloudpickle.register_pickle_by_value(module)
+            stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        try:
+            return bytes(cloudpickle.dumps(task))
+        except Exception as error:
+            raise RunError(f"a plug-in cannot be sent to a worker ({error}); use --jobs 1") from None
