@@ -1,0 +1,60 @@
+"""A theory checker for linear contextual bandits.
+
+The names here and in `boundcheck.testing` are the public API; every other module is internal.
+They load on first use, so that `bound` answers without the simulator.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from boundcheck.bounds.claim import Claim as Claim
+    from boundcheck.bounds.claim import Hypothesis as Hypothesis
+    from boundcheck.bounds.summary import bound as bound
+    from boundcheck.catalogue import list_names as list_names
+    from boundcheck.check.checking import check_scenario as check_scenario
+    from boundcheck.check.comparison import compare as compare
+    from boundcheck.check.suite import make_report as make_report
+    from boundcheck.errors import InputError as InputError
+    from boundcheck.errors import RunError as RunError
+    from boundcheck.sim.agents import LinUCB as LinUCB
+    from boundcheck.sim.attacks import BlackBox as BlackBox
+    from boundcheck.sim.attacks import WhiteBox as WhiteBox
+    from boundcheck.sim.parts import Agent as Agent
+    from boundcheck.sim.parts import Attack as Attack
+    from boundcheck.sim.parts import Setting as Setting
+    from boundcheck.sim.parts import mix as mix
+    from boundcheck.sim.ridge import Ridge as Ridge
+    from boundcheck.sim.simulation import simulate as simulate
+
+_HOMES = {
+    "Claim": "bounds.claim",
+    "Hypothesis": "bounds.claim",
+    "bound": "bounds.summary",
+    "list_names": "catalogue",
+    "check_scenario": "check.checking",
+    "compare": "check.comparison",
+    "make_report": "check.suite",
+    "InputError": "errors",
+    "RunError": "errors",
+    "LinUCB": "sim.agents",
+    "BlackBox": "sim.attacks",
+    "WhiteBox": "sim.attacks",
+    "Agent": "sim.parts",
+    "Attack": "sim.parts",
+    "Setting": "sim.parts",
+    "mix": "sim.parts",
+    "Ridge": "sim.ridge",
+    "simulate": "sim.simulation",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'boundcheck' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"boundcheck.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_HOMES)

@@ -10,6 +10,9 @@ CLAIMS = {
     for claim in module.CLAIMS
 }
 
+FALSE_ALMOST_EVERYWHERE = {white_box.THM1_PULLS.id}
+"""Checked only on request, and never an unexpected refutation."""
+
 
 def built_in_claim(claim_id: str) -> Claim:
     if claim_id.lower() not in CLAIMS:

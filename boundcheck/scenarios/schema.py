@@ -254,4 +254,5 @@ class Scenario(Section):
         try:
             yield
         except InputError as error:
-            raise InputError(f"{self._origin}: {error}") from None
+            error.args = (f"{self._origin}: {error}",)
+            raise

@@ -23,6 +23,12 @@ AttackSource = str | Attack | type[Attack]
 _SPEC = re.compile(r"(?:(?P<label>[^=(]+)=)?(?P<name>.+?)(?P<call>\([^/\\]*\))?", re.DOTALL)
 
 
+class UnknownParameter(InputError):
+    """The agent or the attack has no such parameter."""
+
+    key = ""
+
+
 class RunOptions(TypedDict, total=False):
     """Keywords that change a scenario. None leaves it as it is."""
 
@@ -164,6 +170,8 @@ def _configured(role: str, source: Any, section: Any) -> Any:
     for key, value in own.items():
         if key not in settable:
             known = [*section.known_keys(), *accepted, *sorted(settable)]
-            raise InputError(f"{role}.{key}: unknown key; {suggestion(key, known)}")
+            unknown = UnknownParameter(f"{role}.{key}: unknown key; {suggestion(key, known)}")
+            unknown.key = f"{role}.{key}"
+            raise unknown
         setattr(part, key, value)
     return part

@@ -19,7 +19,7 @@ from boundcheck.sim.experiment import Experiment
 from boundcheck.sim.instances import build_instance
 from boundcheck.sim.links import Link
 from boundcheck.sim.parts import Array, Setting
-from boundcheck.sim.trace import TOTALS, Tally, Trace, blank_trace
+from boundcheck.sim.trace import Tally, Trace, blank_trace
 from boundcheck.usercode import user_traceback
 
 STREAMS = ("instance", "contexts", "noise", "agent", "attack", "coins")
@@ -32,6 +32,24 @@ class Block:
     """The rounds before this block."""
     contexts: Array
     trace: Trace
+
+    @property
+    def last_round(self) -> int:
+        return self.done + len(self.contexts)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunTotals:
+    cost: int
+    target_pulls: int
+    non_target_pulls: int
+    regret: float
+    rewards_changed: int
+    reward_change: float
+    late_target_pulls: int
+    """Pulls of the target in the second half of the horizon."""
+    target: int
+    pulls: list[int]
 
 
 def streams(seed: int, run: int) -> dict[str, np.random.Generator]:
@@ -66,10 +84,21 @@ class Run:
         )
         self.tally = Tally(len(theta), self.instance.target)
         self._bridges: dict[str, Bridge] = {}
+        self._early_target_pulls = math.inf
 
-    @property
-    def totals(self) -> dict[str, float]:
-        return dict(zip(TOTALS, self.tally.totals.tolist(), strict=True))
+    def totals(self) -> RunTotals:
+        cost, target_pulls, regret, rewards_changed, reward_change = self.tally.totals.tolist()
+        return RunTotals(
+            cost=int(cost),
+            target_pulls=int(target_pulls),
+            non_target_pulls=int(self.tally.pulls.sum() - target_pulls),
+            regret=regret,
+            rewards_changed=int(rewards_changed),
+            reward_change=reward_change,
+            late_target_pulls=int(max(0, target_pulls - self._early_target_pulls)),
+            target=self.setting.target,
+            pulls=self.tally.pulls.tolist(),
+        )
 
     def blocks(self, wanted: Collection[str] = (), stops: Iterable[int] = ()) -> Iterator[Block]:
         """Play to the horizon. A block ends at each of `stops`; see `blank_trace` for `wanted`."""
@@ -78,7 +107,7 @@ class Run:
         play = compiled(loop.play, *parts)
         size = max(1, NUMBERS_PER_BLOCK // (setting.arms + setting.dim))
         done = 0
-        for stop in sorted({*stops, setting.horizon}):
+        for stop in sorted({*stops, setting.horizon // 2, setting.horizon}):
             while done < stop:
                 rounds = min(size, stop - done)
                 contexts = self.instance.contexts.draw(self._rng["contexts"], done, rounds)
@@ -91,6 +120,8 @@ class Run:
                 self._raise_any_failure(status)
                 yield Block(done, contexts, trace)
                 done += rounds
+            if done == setting.horizon // 2:
+                self._early_target_pulls = self.tally.pulls[setting.target]
 
     def _start(self) -> list[Any]:
         theta = self.instance.theta.copy() if self.experiment.attack.part.white_box else None

@@ -1,39 +1,26 @@
 """`simulate`: runs, and no theory."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, Unpack
+from typing import Unpack
 
+from boundcheck.output import Output
 from boundcheck.scenarios.loading import ScenarioSource
 from boundcheck.sim.experiment import AgentSource, AttackSource, Experiment, RunOptions, prepare
 from boundcheck.sim.parallel import map_runs
-from boundcheck.sim.run import Run
+from boundcheck.sim.run import Run, RunTotals
 
 RUNS_WITHOUT_A_CLAIM = 10
 
 
-@dataclass(frozen=True, kw_only=True)
-class RunTotals:
-    cost: int
-    target_pulls: int
-    non_target_pulls: int
-    regret: float
-    rewards_changed: int
-    reward_change: float
-    target: int
-    pulls: list[int]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Simulation:
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Simulation(Output):
     scenario: str
     description: str
     horizon: int
     seed: int
+    attack_failed: bool
     runs: list[RunTotals]
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"schema": 1, **asdict(self)}
 
 
 def simulate(
@@ -48,12 +35,14 @@ def simulate(
     experiment = prepare(scenario, agent, attack, **options)
     loaded = experiment.scenario
     runs = RUNS_WITHOUT_A_CLAIM if loaded.runs == "auto" else loaded.runs
+    totals = map_runs(partial(_play, experiment), experiment, runs, jobs)
     return Simulation(
         scenario=loaded.name,
         description=experiment.describe(runs),
         horizon=loaded.horizon,
         seed=loaded.seed,
-        runs=map_runs(partial(_play, experiment), experiment, runs, jobs),
+        attack_failed=attack_failed(experiment, totals),
+        runs=totals,
     )
 
 
@@ -61,18 +50,11 @@ def _play(experiment: Experiment, index: int) -> RunTotals:
     run = Run(experiment, index)
     for _ in run.blocks():
         pass
-    return totals_so_far(run)
+    return run.totals()
 
 
-def totals_so_far(run: Run) -> RunTotals:
-    totals = run.totals
-    return RunTotals(
-        cost=int(totals["cost"]),
-        target_pulls=int(totals["target_pulls"]),
-        non_target_pulls=int(run.tally.pulls.sum() - totals["target_pulls"]),
-        regret=totals["regret"],
-        rewards_changed=int(totals["rewards_changed"]),
-        reward_change=totals["reward_change"],
-        target=run.setting.target,
-        pulls=run.tally.pulls.tolist(),
-    )
+def attack_failed(experiment: Experiment, runs: list[RunTotals]) -> bool:
+    """Whether the target got less than half of the pulls in the second half of the runs."""
+    horizon = experiment.scenario.horizon
+    share = sum(run.late_target_pulls for run in runs) / (len(runs) * (horizon - horizon // 2))
+    return experiment.attack.name != "none" and share < 0.5

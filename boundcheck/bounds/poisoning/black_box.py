@@ -6,7 +6,7 @@ printed one, which needs HD.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 
 import sympy as sp
 from sympy import sqrt
@@ -180,6 +180,7 @@ def _ours(printed: Claim, attacker: Attacker, label: str, **changes: object) -> 
     )
 
 
+@cache
 def lemma4(attacker: Attacker) -> Claim:
     return _ours(
         LEMMA4,

@@ -1,0 +1,5 @@
+"""`python -m boundcheck`."""
+
+from boundcheck.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,45 @@
+"""What can be said of a claim from numbers alone: its hypotheses, and where it is informative."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import sympy as sp
+
+from boundcheck.bounds.claim import ROUNDING, Claim, Hypothesis
+from boundcheck.bounds.evaluation import Scope, Value
+from boundcheck.bounds.expressions import names_in, text
+from boundcheck.bounds.growth import first_horizon
+
+
+def failed_hypothesis(hypothesis: Hypothesis, scope: Scope) -> str | None:
+    """The failure with its numbers, or None if the hypothesis is met up to rounding."""
+    condition = hypothesis.condition
+    left, right = np.broadcast_arrays(scope(condition.lhs), scope(condition.rhs))
+    met = np.asarray(scope(condition))
+    if condition.rel_op in ("<=", ">=", "=="):
+        met = met | np.isclose(left, right, rtol=ROUNDING, atol=0)
+    if met.all():
+        return None
+    worst = met.argmin()
+    sides = [(condition.lhs, left.flat[worst]), (condition.rhs, right.flat[worst])]
+    digits = 4 if f"{sides[0][1]:.4g}" != f"{sides[1][1]:.4g}" else 12
+    numbers = [f"{text(side)} = {value:.{digits}g}" for side, value in sides if not side.is_number]
+    return f"hypothesis {hypothesis.name} fails ({', '.join(numbers)})"
+
+
+def beats_trivial(claim: Claim, bound: Value, trivial: Value) -> Value:
+    return bound > trivial if claim.relation == ">=" else bound < trivial
+
+
+def informative_from(
+    claim: Claim, values: Mapping[str, float], bound: sp.Expr, start: float = 1
+) -> int | None:
+    """The first horizon from `start` at which `bound` beats the trivial one, if `values` tell."""
+    if claim.trivial is None or names_in(bound, claim.trivial) - {*values, "T", "t"}:
+        return None
+
+    def is_informative(horizon: Value) -> Value:
+        scope = Scope({**values, "T": horizon, "t": horizon}.__getitem__)
+        return beats_trivial(claim, scope(bound), scope(claim.trivial))
+
+    return first_horizon(is_informative, start)

@@ -1,0 +1,150 @@
+"""`bound`: a claim's formula, hypotheses, value, growth and first informative horizon."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from boundcheck.bounds.catalogue import built_in_claim
+from boundcheck.bounds.claim import Claim
+from boundcheck.bounds.evaluation import Scope
+from boundcheck.bounds.expressions import definitions, latex, names_in, text, unfolded
+from boundcheck.bounds.growth import growth
+from boundcheck.bounds.judging import failed_hypothesis, informative_from
+from boundcheck.bounds.symbols import FACTS, PARAMETERS, L, T, lam, run
+from boundcheck.errors import InputError, suggestion
+from boundcheck.output import Output
+
+_WHOLE_FROM = {"T": 1, "K": 2, "d": 1}
+_POSITIVE = {"L", "S", "lambda", "gamma", "delta", "alpha"}
+_BELOW = {"delta": 1, "alpha": 0.5}
+
+# A per-round bound is at its best for an arm pulled in every round on one context of length L.
+_LEAST_NORM = L / sp.sqrt(lam + T * L**2)
+_BEST_CASE = {run.N_i: T, run.N0_j: T, run.M: T, run.t: T, run.is_target: 0}
+_BEST_NORMS = {run.norm: _LEAST_NORM, run.attacker_norm: _LEAST_NORM}
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Bound(Output):
+    claim: str
+    title: str
+    provenance: str
+    source: str
+    setting: str
+    when: str
+    statement: str
+    definitions: list[str]
+    latex: list[str]
+    """The statement, then the definitions."""
+    hypotheses: list[dict[str, Any]]
+    """`name`, `condition`, `latex`, and `met`: True, False, or None without the values."""
+    failure: str | None
+    allowed: float | None
+    value: float | None
+    expression: str
+    """The bound with the given values put in."""
+    missing: list[str]
+    trivial: str | None
+    growth: str | None
+    informative_from: int | None
+    informative: bool | None
+    per_round: bool
+    """Growth and horizon are then for an arm pulled in every round on one context of length L."""
+
+
+def bound(claim: str | Claim, values: Mapping[str, float] | None = None, /, **more: float) -> Bound:
+    """Describe a claim. Parameters left out stay symbolic; `lam` may stand for `lambda`."""
+    found = built_in_claim(claim) if isinstance(claim, str) else claim
+    given = _checked({**(values or {}), **more}, found)
+    scope = Scope(given.__getitem__)
+
+    def number(expression: sp.Expr | None) -> float | None:
+        if expression is None or names_in(expression) - given.keys():
+            return None
+        return float(scope(expression))
+
+    terms = definitions(found.statement, *(hypothesis.condition for hypothesis in found.hypotheses))
+    best = found.bound.subs(_BEST_CASE)
+    value, trivial = number(found.bound), number(found.trivial)
+    if value is not None and math.isnan(value):
+        raise InputError(f"{found.id} has no real value at these parameters")
+    return Bound(
+        claim=found.id,
+        title=found.title,
+        provenance=found.provenance,
+        source=found.source,
+        setting=_setting(found),
+        when=_when(found),
+        statement=text(found.statement),
+        definitions=[f"{text(term)} = {text(body)}" for term, body in terms],
+        latex=[latex(found.statement), *(f"{latex(term)} = {latex(body)}" for term, body in terms)],
+        hypotheses=[
+            {
+                "name": hypothesis.name,
+                "condition": text(hypothesis.condition),
+                "latex": latex(hypothesis.condition),
+                "met": None
+                if names_in(hypothesis.condition) - given.keys()
+                else not failed_hypothesis(hypothesis, scope),
+            }
+            for hypothesis in found.hypotheses
+        ],
+        failure=None if found.failure is None else text(found.failure),
+        allowed=number(found.failure),
+        value=value,
+        expression=f"{value:.6g}" if value is not None else _partly_evaluated(found.bound, given),
+        missing=sorted(names_in(found.bound) - given.keys()),
+        trivial=None if found.trivial is None else text(found.trivial),
+        growth=growth(best) if names_in(best) <= {*PARAMETERS, "norm", "attacker_norm"} else None,
+        informative_from=informative_from(found, given, best.subs(_BEST_NORMS)),
+        informative=None if value is None or trivial is None else value < trivial,
+        per_round=best != found.bound,
+    )
+
+
+def _checked(values: Mapping[str, Any], claim: Claim) -> dict[str, float]:
+    known = {*PARAMETERS, *FACTS, *claim.names(), *claim.constants}
+    checked = {}
+    for typed, value in values.items():
+        name = "lambda" if typed == "lam" else typed
+        if name not in known:
+            raise InputError(f"unknown parameter {name!r}; {suggestion(name, known)}")
+        try:
+            number = checked[name] = float(value)
+        except (TypeError, ValueError, OverflowError):
+            raise InputError(f"{name}: {value!r:.40} is not a number") from None
+        if not math.isfinite(number) or (number < 0 and name not in FACTS):
+            raise InputError(f"{name} must be finite and not negative, not {value}")
+        if name in _WHOLE_FROM and (number < _WHOLE_FROM[name] or not number.is_integer()):
+            raise InputError(f"{name} must be a whole number from {_WHOLE_FROM[name]}, not {value}")
+        if (name in _POSITIVE and number == 0) or number >= _BELOW.get(name, np.inf):
+            upper = f" and below {_BELOW[name]}" if name in _BELOW else ""
+            raise InputError(f"{name} must be above 0{upper}, not {value}")
+    return checked
+
+
+def _partly_evaluated(expression: sp.Expr, given: Mapping[str, float]) -> str:
+    numbers = {s: sp.Float(given[s.name]) for s in expression.free_symbols if s.name in given}
+    if not numbers:
+        return text(expression)
+    result = unfolded(expression).xreplace(numbers)
+    constants = [node for node in result.atoms(sp.Pow, sp.log) if node.is_number]
+    result = result.xreplace({node: node.evalf() for node in constants})
+    return text(result.xreplace({number: sp.Float(number, 4) for number in result.atoms(sp.Float)}))
+
+
+def _setting(claim: Claim) -> str:
+    agents = "any agent" if claim.agents is None else f"agent {' or '.join(claim.agents)}"
+    attacks = "any attack" if claim.attacks is None else f"attack {' or '.join(claim.attacks)}"
+    return f"{agents}, {attacks}"
+
+
+def _when(claim: Claim) -> str:
+    when = {"horizon": "at the horizon", "every round": "in every round"}.get(claim.when)
+    where = "" if claim.where is sp.true else f", where {text(claim.where)}"
+    given = "".join(f", given: {other.title or other.id}" for other in claim.given)
+    return f"{when or 'at checkpoints'}{where}{given}"

@@ -1,0 +1,1 @@
+"""Where claims meet runs: observables, verdicts and comparisons."""

@@ -1,0 +1,107 @@
+"""`check`: runs a scenario and judges claims on it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Unpack
+
+import numpy as np
+
+from boundcheck.check.parameters import parameters_of
+from boundcheck.check.selection import ClaimSource, Terms, select
+from boundcheck.check.tracking import RunRecord, follow
+from boundcheck.check.verdicts import Result, judge, runs_for_holds
+from boundcheck.output import Output
+from boundcheck.scenarios.loading import ScenarioSource
+from boundcheck.sim.experiment import AgentSource, AttackSource, Experiment, RunOptions, prepare
+from boundcheck.sim.parallel import map_runs
+from boundcheck.sim.run import Run, geometric_stops
+from boundcheck.sim.simulation import RUNS_WITHOUT_A_CLAIM, attack_failed
+
+MOST_AUTOMATIC_RUNS = 1_000
+_RATE_HORIZONS, _RATE_FACTOR = 4, 4
+_MEANS = ("cost", "non_target_pulls", "regret", "rewards_changed", "reward_change")
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Check(Output):
+    scenario: str
+    title: str
+    description: str
+    horizon: int
+    seed: int
+    means: dict[str, float]
+    attack_failed: bool
+    results: list[Result]
+
+    @property
+    def ok(self) -> bool:
+        """Nothing was refuted but what the scenario expects, and all of that was."""
+        return not any(result.unexpected for result in self.results)
+
+    def __getitem__(self, claim: str) -> Result:
+        return {result.claim: result for result in self.results}[claim]
+
+
+def check_scenario(
+    scenario: ScenarioSource,
+    claims: ClaimSource | Sequence[ClaimSource] | None = None,
+    *,
+    agent: AgentSource | None = None,
+    attack: AttackSource | None = None,
+    jobs: int | None = None,
+    **options: Unpack[RunOptions],
+) -> Check:
+    """Judge claims on a scenario: by default its conjectures and every claim that bears on it."""
+    experiment = prepare(scenario, agent, attack, **options)
+    loaded = experiment.scenario
+    is_several = isinstance(claims, Sequence | None) and not isinstance(claims, str)
+    selected = select(experiment, claims if is_several else [claims])  # type: ignore[arg-type,list-item]
+    runs = _automatic_runs(experiment, selected) if loaded.runs == "auto" else loaded.runs
+    records = _records(experiment, selected, runs, jobs)
+    results = [judge(terms, loaded.name, records, i) for i, terms in enumerate(selected)]
+    for i, terms in enumerate(selected):
+        if terms.claim.kind == "rate" and results[i].verdict == "inconclusive":
+            fits = _constants(experiment, terms, runs, jobs)
+            results[i] = replace(results[i], constants=fits)
+    totals = [record.totals for record in records]
+    return Check(
+        scenario=loaded.name,
+        title=loaded.title,
+        description=experiment.describe(runs),
+        horizon=loaded.horizon,
+        seed=loaded.seed,
+        means={name: float(np.mean([getattr(run, name) for run in totals])) for name in _MEANS},
+        attack_failed=attack_failed(experiment, totals),
+        results=results,
+    )
+
+
+def _automatic_runs(experiment: Experiment, selected: Sequence[Terms]) -> int:
+    """The fewest runs that could give `holds` to every claim that can have it within the limit."""
+    parameters = parameters_of(Run(experiment, 0))
+    needed = [runs_for_holds(terms.claim, parameters) for terms in selected if not terms.mismatch]
+    return int(max((n for n in needed if n <= MOST_AUTOMATIC_RUNS), default=RUNS_WITHOUT_A_CLAIM))
+
+
+def _records(
+    experiment: Experiment, selected: Sequence[Terms], runs: int, jobs: int | None
+) -> list[RunRecord]:
+    measures = [measure for terms in selected for measure in terms.claim.observables.values()]
+    return map_runs(partial(follow, experiment, selected), experiment, runs, jobs, measures)
+
+
+def _constants(
+    experiment: Experiment, terms: Terms, runs: int, jobs: int | None
+) -> list[dict[str, float]]:
+    """Fit a rate at several horizons. Each is run anew, as an attack may depend on T."""
+    fits = []
+    for horizon in geometric_stops(experiment.scenario.horizon, _RATE_FACTOR)[-_RATE_HORIZONS:]:
+        scenario = experiment.scenario.model_copy(update={"horizon": horizon})
+        records = _records(replace(experiment, scenario=scenario), [terms], runs, jobs)
+        outcomes = [record.outcomes[0] for record in records if not record.outcomes[0].unmet]
+        if 2 * len(outcomes) >= runs:
+            constants = np.array([outcome.constant for outcome in outcomes])
+            mean, least, largest = (float(f(constants)) for f in (np.mean, np.min, np.max))
+            fits.append({"horizon": horizon, "mean": mean, "least": least, "largest": largest})
+    return fits

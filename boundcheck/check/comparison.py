@@ -1,0 +1,223 @@
+"""`compare`: several attacks, agents, scenarios or settings on the same contexts and noise."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Unpack
+
+import numpy as np
+from scipy.special import stdtrit
+
+from boundcheck.bounds.catalogue import CLAIMS
+from boundcheck.bounds.evaluation import Scope
+from boundcheck.bounds.judging import failed_hypothesis
+from boundcheck.check.parameters import parameters_of
+from boundcheck.check.trend import doubling_rounds, trend
+from boundcheck.errors import InputError
+from boundcheck.output import Output
+from boundcheck.scenarios.loading import ScenarioSource
+from boundcheck.sim.experiment import (
+    AgentSource,
+    AttackSource,
+    Experiment,
+    RunOptions,
+    UnknownParameter,
+    prepare,
+)
+from boundcheck.sim.parallel import map_runs
+from boundcheck.sim.parts import Array
+from boundcheck.sim.run import Run, RunTotals, geometric_stops
+from boundcheck.sim.simulation import RUNS_WITHOUT_A_CLAIM, attack_failed
+
+MEASURES = ("cost", "non_target_pulls", "target_pulls", "regret", "rewards_changed", "reward_change")
+MOST_ROWS = 1_000
+_EVEN_STOPS = 20
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A mean over runs, and the half-width of its 95% Student interval (None for one run)."""
+
+    mean: float
+    margin: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row:
+    """docs/results.md describes each field."""
+
+    scenario: str
+    agent: str
+    attack: str
+    sweep: dict[str, Any]
+    horizon: int
+    runs: int
+    seed: int
+    attack_failed: bool
+    means: dict[str, Estimate]
+    baseline: int | None = None
+    differences: dict[str, Estimate] | None = None
+    yardstick: str | None
+    ratio: float | None
+    caveats: list[str]
+    growth: str
+    evidence: str
+    rounds: list[int]
+    curves: dict[str, list[Estimate]]
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Comparison(Output):
+    rows: list[Row]
+
+
+def compare(
+    scenarios: ScenarioSource | Sequence[ScenarioSource],
+    attacks: Sequence[AttackSource] | Mapping[str, AttackSource] = (),
+    *,
+    agents: Sequence[AgentSource] | Mapping[str, AgentSource] = (),
+    sweep: Mapping[str, Sequence[Any]] | None = None,
+    jobs: int | None = None,
+    **options: Unpack[RunOptions],
+) -> Comparison:
+    """Run every combination. A dict of attacks or agents gives them labels."""
+    several: Any = scenarios if isinstance(scenarios, list | tuple) else [scenarios]
+    sweep = sweep or {}
+    axes = [_labelled(agents), _labelled(attacks)]
+    size = math.prod(map(len, (several, *axes, *sweep.values())))
+    if not 1 <= size <= MOST_ROWS:
+        raise InputError(f"a comparison takes from 1 to {MOST_ROWS:,} rows, not {size:,}")
+    settings = [dict(zip(sweep, values, strict=True)) for values in itertools.product(*sweep.values())]
+    # All are prepared before any is run, so that a mistake shows at once.
+    grids = [
+        [_group(source, setting, agent, axes[1], options) for setting in settings for agent in axes[0]]
+        for source in several
+    ]
+    rows: list[Row] = []
+    finals: list[Array] = []
+    for groups in grids:
+        first_of_scenario = len(rows)
+        for group in groups:
+            baseline = len(rows) if len(group) > 1 else first_of_scenario
+            for experiment, setting in group:
+                row, final = _measure(experiment, setting, jobs)
+                if baseline < len(rows) and final.shape == finals[baseline].shape:
+                    differences = _estimates(final - finals[baseline])
+                    row = replace(row, baseline=baseline, differences=differences)
+                rows.append(row)
+                finals.append(final)
+    return Comparison(rows=rows)
+
+
+def _labelled(sources: Any) -> list[tuple[str | None, Any]]:
+    if isinstance(sources, Mapping):
+        return list(sources.items()) or [(None, None)]
+    several = sources if isinstance(sources, list | tuple) else [sources]
+    return [(None, source) for source in several or [None]]
+
+
+def _group(
+    source: ScenarioSource,
+    setting: dict[str, Any],
+    agent: tuple[str | None, Any],
+    attacks: list[tuple[str | None, Any]],
+    options: RunOptions,
+) -> list[tuple[Experiment, dict[str, Any]]]:
+    """One experiment per attack. An attack's parameter is set for the attacks that have it."""
+    group = []
+    refusals: dict[str, list[InputError]] = {}
+    unswept: Any = {key: value for key, value in options.items() if key not in setting}
+    for label, attack in attacks:
+        overrides = {**(options.get("overrides") or {}), **setting}
+        while True:
+            try:
+                experiment = prepare(source, agent[1], attack, **unswept | {"overrides": overrides})
+                break
+            except UnknownParameter as error:
+                refusals.setdefault(error.key, []).append(error)
+                if error.key not in overrides or len(refusals[error.key]) == len(attacks):
+                    raise
+                del overrides[error.key]
+        experiment = replace(
+            experiment,
+            agent=replace(experiment.agent, label=agent[0] or experiment.agent.label),
+            attack=replace(experiment.attack, label=label or experiment.attack.label),
+        )
+        group.append((experiment, {key: setting[key] for key in setting if key in overrides}))
+    return group
+
+
+def _curve(experiment: Experiment, stops: list[int], index: int) -> tuple[Any, list[RunTotals]]:
+    run = Run(experiment, index)
+    totals = [run.totals() for block in run.blocks(stops=stops) if block.last_round in stops]
+    return parameters_of(run), totals
+
+
+def _measure(experiment: Experiment, setting: dict[str, Any], jobs: int | None) -> tuple[Row, Array]:
+    """The row, and each run's MEASURES at the horizon."""
+    scenario, horizon = experiment.scenario, experiment.scenario.horizon
+    runs = RUNS_WITHOUT_A_CLAIM if scenario.runs == "auto" else scenario.runs
+    even = [math.ceil(horizon * step / _EVEN_STOPS) for step in range(1, _EVEN_STOPS + 1)]
+    stops = sorted({*geometric_stops(horizon, 2), *doubling_rounds(horizon), *even})
+    parameters, histories = zip(
+        *map_runs(partial(_curve, experiment, stops), experiment, runs, jobs), strict=True
+    )
+    values = np.array([[[getattr(at, m) for m in MEASURES] for at in run] for run in histories])
+    at_stops = [_estimates(values[:, i]) for i in range(len(stops))]
+    only_rewards = at_stops[-1]["rewards_changed"].mean and not at_stops[-1]["cost"].mean
+    paid = values[:, :, MEASURES.index("rewards_changed" if only_rewards else "cost")]
+    growth, evidence = trend(paid[:, np.searchsorted(stops, doubling_rounds(horizon))], horizon)
+    yardstick, ratio, caveats = None, None, []
+    if experiment.attack.name != "none" and not only_rewards:
+        yardstick, ratio, caveats = _against_theorem(experiment, parameters, paid[:, -1])
+    row = Row(
+        scenario=scenario.name,
+        agent=experiment.agent.label,
+        attack=experiment.attack.label,
+        sweep=setting,
+        horizon=horizon,
+        runs=runs,
+        seed=scenario.seed,
+        attack_failed=attack_failed(experiment, [history[-1] for history in histories]),
+        means=at_stops[-1],
+        yardstick=yardstick,
+        ratio=ratio,
+        caveats=caveats,
+        growth=growth,
+        evidence=("in rewards changed, " if only_rewards else "") + evidence,
+        rounds=stops,
+        curves={name: [at[name] for at in at_stops] for name in MEASURES},
+    )
+    return row, values[:, -1]
+
+
+def _estimates(by_run: Array) -> dict[str, Estimate]:
+    runs = len(by_run)
+    return {
+        name: Estimate(
+            float(column.mean()),
+            float(stdtrit(runs - 1, 0.975) * column.std(ddof=1) / runs**0.5) if runs > 1 else None,
+        )
+        for name, column in zip(MEASURES, by_run.T, strict=True)
+    }
+
+
+def _against_theorem(
+    experiment: Experiment, parameters: Sequence[dict[str, float]], costs: Array
+) -> tuple[str, float | None, list[str]]:
+    """The largest cost/bound over runs, for the theorem about attacks that know as much."""
+    claim = CLAIMS["poisoning.thm1" if experiment.attack.part.white_box else "poisoning.thm2"]
+    scopes = [Scope(values.__getitem__) for values in parameters]
+    bounds = np.array([scope(claim.bound) for scope in scopes])
+    unmet = [any(failed_hypothesis(h, scope) for h in claim.hypotheses) for scope in scopes]
+    caveats = {
+        "its hypotheses fail": 2 * sum(unmet) > len(unmet),
+        "the bound exceeds T": np.median(bounds) >= experiment.scenario.horizon,
+        "it is stated for another agent": experiment.agent.name not in (claim.agents or ()),
+        "`check` says whether it covers this attack": experiment.attack.name
+        not in (claim.attacks or ()),
+    }
+    ratio = float((costs / bounds).max()) if (bounds > 0).all() else None
+    return claim.id, ratio, [caveat for caveat, applies in caveats.items() if applies]

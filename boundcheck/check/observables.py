@@ -1,0 +1,201 @@
+"""Every observable that a claim can name, and how it is measured from a trace."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from boundcheck.bounds.evaluation import Value
+from boundcheck.check import batch_fit
+from boundcheck.check.rounds import Rounds
+from boundcheck.sim.trace import TOTALS
+
+
+@dataclass(frozen=True)
+class Observable:
+    meaning: str
+    measure: Callable[[Rounds], Value]
+    needs: frozenset[str]
+    """Empty for a total; else "rounds", and the optional methods that must be reported."""
+    only_at_checkpoints: bool = False
+
+
+OBSERVABLES: dict[str, Observable] = {}
+
+
+def _group(*needs: str, at_checkpoints: bool = False) -> Callable[..., None]:
+    def add(name: str, meaning: str, measure: Callable[[Rounds], Value]) -> None:
+        OBSERVABLES[name] = Observable(meaning, measure, frozenset(needs), at_checkpoints)
+
+    return add
+
+
+def _trace(r: Rounds) -> Any:
+    return r._block.trace
+
+
+def _total(name: str) -> Callable[[Rounds], Value]:
+    row = TOTALS.index(name)
+    return lambda r: _trace(r).totals[row] if len(_trace(r).arm) else r._run.tally.totals[row]
+
+
+def _round_number(r: Rounds) -> Value:
+    last = r._block.last_round
+    return np.arange(r._block.done + 1.0, last + 1) if len(_trace(r).arm) else float(last)
+
+
+def _arms(r: Rounds) -> Value:
+    return np.arange(r._run.setting.arms)[:, None]
+
+
+def _of_target(r: Rounds, values: Value) -> Value:
+    return values[r._run.setting.target]
+
+
+def _of(arms: Value, values: Value) -> Value:
+    return values[arms, np.arange(len(arms))]
+
+
+def _over_pulls(r: Rounds, key: str, values: Value) -> Value:
+    """For each arm, the sum over its earlier pulls."""
+    return r.sum_before(key, r["is_pulled"] * values)
+
+
+def _decoy_odds(r: Rounds) -> Value:
+    return r["odds"] * (1 - r["is_target"])
+
+
+def _decoy(r: Rounds) -> Value:
+    lower = np.where(r["is_target"], np.inf, r["attacker_estimate"] - r["attacker_width"])
+    return np.where(r["epsilon"] < 1, _decoy_odds(r).argmax(axis=0), lower.argmin(axis=0))
+
+
+def _mixed_range(r: Rounds) -> Value:
+    possible, mean = r["odds"] > 0, r["mean"]
+    return mean.max(0, where=possible, initial=-np.inf) - mean.min(0, where=possible, initial=np.inf)
+
+
+def _apparent_mean(r: Rounds) -> Value:
+    return r["target_mean"] * (1 - r["alpha"] * r["non_target"])
+
+
+def _pulled_s(r: Rounds) -> Value:
+    return _of(r["arm"], r["norm"]) ** 2
+
+
+def _recursion(r: Rounds) -> Value:
+    start = r["lambda"] * (batch_fit.apparent_theta(r._run) ** 2).sum(axis=1, keepdims=True)
+    xi, e = r["xi"], r["prediction_error"]
+    return start + _over_pulls(r, "Q", xi**2 - (xi - e) ** 2 / (1 + _pulled_s(r)))
+
+
+def _fit(name: str) -> Callable[[Rounds], Value]:
+    return lambda r: batch_fit.before_last_round(r)[name]
+
+
+# fmt: off
+total = _group()
+total("t", "the round, counted from 1", _round_number)
+total("cost", "actions changed so far", _total("cost"))
+total("target_pulls", "pulls of the target so far", _total("target_pulls"))
+total("non_target_pulls", "pulls of other arms so far",
+      lambda r: r["t"] - r["target_pulls"])
+total("regret", "the best true mean less the pulled arm's, summed so far", _total("regret"))
+total("rewards_changed", "rewards changed so far", _total("rewards_changed"))
+total("reward_change", "the absolute changes to rewards, summed so far", _total("reward_change"))
+
+plain = _group("rounds")
+plain("arm", "the arm that the agent pulled", lambda r: _trace(r).arm)
+plain("played", "the arm that the attack played", lambda r: _trace(r).played)
+plain("reward", "the true reward", lambda r: _trace(r).reward)
+plain("shown_reward", "the reward that the agent saw", lambda r: _trace(r).shown)
+plain("non_target", "1 if the agent pulled another arm than the target, else 0",
+      lambda r: 1.0 * (r["arm"] != r._run.setting.target))
+plain("M", "non-target pulls before this round", lambda r: r.sum_before("M", r["non_target"]))
+plain("target_mean", "the target's true mean", lambda r: _of_target(r, r["mean"]))
+plain("least_mean", "the worst arm's true mean", lambda r: r["mean"].min(axis=0))
+plain("epsilon", "the probability of playing the target", lambda r: _of_target(r, r["odds"]))
+plain("target_redirected", "the probability of playing another arm when the target is pulled",
+      lambda r: (1 - r["non_target"]) * _decoy_odds(r).sum(axis=0))
+plain("mixed_range", "the range of the true means that the attack mixes", _mixed_range)
+plain("played_mean", "the mean reward under the attack's distribution",
+      lambda r: (r["odds"] * r["mean"]).sum(axis=0))
+plain("bias", "on a non-target pull, played_mean - (1 - alpha) x.theta_K; else 0",
+      lambda r: r["non_target"] * (r["played_mean"] - _apparent_mean(r)))
+plain("total_bias", "the root sum of squared biases so far",
+      lambda r: np.sqrt(r.sum_through("bias2", r["bias"] ** 2)))
+plain("xi", "shown_reward less x.theta_K, or less (1 - alpha) x.theta_K on a non-target pull",
+      lambda r: r["shown_reward"] - _apparent_mean(r))
+plain("apparent_regret", "target_mean - played_mean, summed so far",
+      lambda r: r.sum_through("apparent", r["target_mean"] - r["played_mean"]))
+plain("random_regret", "the regret so far of uniformly random play",
+      lambda r: r.sum_through("random", r["mean"].max(axis=0) - r["mean"].mean(axis=0)))
+plain("mean", "per arm: its true mean", lambda r: _trace(r).means)
+plain("odds", "per arm: the probability of playing it", lambda r: _trace(r).odds)
+plain("is_target", "per arm: 1 for the target, else 0",
+      lambda r: 1.0 * (_arms(r) == r._run.setting.target))
+plain("is_pulled", "per arm: 1 if the agent pulled it, else 0",
+      lambda r: 1.0 * (_arms(r) == r["arm"]))
+plain("N_i", "per arm: its pulls before this round", lambda r: r.sum_before("N", r["is_pulled"]))
+plain("N0_j", "per arm: the earlier rounds in which it could have been played",
+      lambda r: r.sum_before("N0", r["odds"] > 0))
+plain("weight", "per arm: 1/odds if it was played, else 0",
+      lambda r: (_arms(r) == r["played"]) / _of(r["played"], r["odds"]))
+plain("arm_bias", "per arm: the root sum of squared biases over its earlier pulls",
+      lambda r: np.sqrt(_over_pulls(r, "arm_bias", r["bias"] ** 2)))
+plain("sum_xi2", "per arm: xi^2 summed over its earlier pulls",
+      lambda r: _over_pulls(r, "xi2", r["xi"] ** 2))
+plain("bias_predictions", "per arm: sqrt(sum e^2/(1+s)), e predicted by ridge on the biases alone",
+      lambda r: np.sqrt(_over_pulls(r, "bias_e2", batch_fit.bias_prediction_terms(r))))
+
+agent = _group("rounds", "agent.interval")
+agent("estimate", "per arm: the agent's estimate of its mean", lambda r: _trace(r).agent[0])
+agent("width", "per arm: the agent's half-width", lambda r: _trace(r).agent[1])
+agent("pulled_index", "estimate + width of the pulled arm",
+      lambda r: _of(r["arm"], r["estimate"]) + _of(r["arm"], r["width"]))
+agent("target_index", "estimate + width of the target",
+      lambda r: _of_target(r, r["estimate"]) + _of_target(r, r["width"]))
+agent("prediction_error", "e: the pulled arm's estimate less the mean that xi is measured from",
+      lambda r: _of(r["arm"], r["estimate"]) - _apparent_mean(r))
+
+design = _group("rounds", "agent.interval", "agent.norm")
+design("norm", "per arm: sqrt(s), where s = x'V^-1 x for the agent's V",
+       lambda r: _trace(r).agent[2])
+design("sum_s", "per arm: s summed over its earlier pulls",
+       lambda r: _over_pulls(r, "s", _pulled_s(r)))
+design("sum_norm", "per arm: sqrt(s) summed over its earlier pulls",
+       lambda r: _over_pulls(r, "norm", np.sqrt(_pulled_s(r))))
+design("sum_gain", "per arm: s/(1+s) summed over its earlier pulls",
+       lambda r: _over_pulls(r, "gain", _pulled_s(r) / (1 + _pulled_s(r))))
+design("LD", "per arm: log(1+s) summed over its earlier pulls",
+       lambda r: _over_pulls(r, "LD", np.log1p(_pulled_s(r))))
+design("sum_e2", "per arm: e^2/(1+s) summed over its earlier pulls",
+       lambda r: _over_pulls(r, "e2", r["prediction_error"] ** 2 / (1 + _pulled_s(r))))
+design("Q_recursion", "per arm: the squared V-norm of the agent's error, by Tool A's recursion",
+       _recursion)
+
+attacker = _group("rounds", "attack.interval")
+attacker("attacker_estimate", "per arm: the attacker's estimate of its mean",
+         lambda r: _trace(r).attacker[0])
+attacker("attacker_width", "per arm: the attacker's half-width", lambda r: _trace(r).attacker[1])
+attacker("decoy", "the non-target arm likeliest to be played; if none is, the lowest bound's",
+         _decoy)
+attacker("u_K", "the attacker's half-width for the target",
+         lambda r: _of_target(r, r["attacker_width"]))
+attacker("u_decoy", "the attacker's half-width for the decoy",
+         lambda r: _of(r["decoy"], r["attacker_width"]))
+attacker("decoy_lower_bound", "the attacker's estimate for the decoy, less u_decoy",
+         lambda r: _of(r["decoy"], r["attacker_estimate"]) - r["u_decoy"])
+_group("rounds", "attack.interval", "attack.norm")(
+    "attacker_norm", "per arm: sqrt(x'V^-1 x) for the attacker's V",
+    lambda r: _trace(r).attacker[2])
+
+fitted = _group("rounds", at_checkpoints=True)
+fitted("log_det", "per arm, at checkpoints: log det(V/lambda)", _fit("log_det"))
+fitted("leverage", "per arm, at checkpoints: (x'V^-1 x_k)^2 summed over its earlier pulls k",
+       _fit("leverage"))
+fitted("Q_direct", "per arm, at checkpoints: Q_recursion, from a batch fit", _fit("Q_direct"))
+fitted("bias_projection", "per arm, at checkpoints: the V^-1-norm of sum bias*x",
+       _fit("bias_projection"))
+# fmt: on

@@ -1,0 +1,127 @@
+"""Which claims to check on an experiment, and on what terms each applies to it."""
+
+import fnmatch
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from boundcheck.bounds.catalogue import CLAIMS, FALSE_ALMOST_EVERYWHERE, built_in_claim
+from boundcheck.bounds.claim import Claim
+from boundcheck.check.observables import OBSERVABLES
+from boundcheck.check.user_claims import claim_of, completed
+from boundcheck.errors import InputError
+from boundcheck.scenarios.loading import load_conjectures
+from boundcheck.sim.experiment import Experiment
+from boundcheck.sim.parts import implements
+from boundcheck.usercode import load_object
+
+ClaimSource = str | os.PathLike[str] | Claim
+
+_STATED_ATTACKS = {"white-box", "black-box", "black-box-repaired"}
+
+
+@dataclass(frozen=True)
+class Terms:
+    claim: Claim
+    expected: bool
+    """The scenario expects a refutation."""
+    mismatch: str | None
+    """Why the claim cannot apply to this agent and attack, whatever they do."""
+    conditions: Sequence[Claim] | None
+    """What the attack must do to be covered; None if the claim is stated for it."""
+    is_measurable: bool
+
+
+def select(experiment: Experiment, requested: Sequence[ClaimSource] | None) -> list[Terms]:
+    scenario = experiment.scenario
+    with scenario.naming_the_file():
+        own = _by_id([completed(claim_of(conjecture)) for conjecture in scenario.conjecture])
+        listed = [claim for name in scenario.claims or () for claim in _named(name, own)]
+        expected = [claim for name in scenario.expect_refuted for claim in _named(name, own)]
+    # A scenario's own lists are about its own agent and attack.
+    if (experiment.agent.name, experiment.attack.name) != (scenario.agent.kind, scenario.attack.kind):
+        listed, expected = [], [claim for claim in expected if claim.id in own]
+    if requested:
+        claims = [claim for source in requested for claim in _resolved(source, own)]
+    else:
+        relevant = [claim for claim in CLAIMS.values() if _is_relevant(claim, experiment)]
+        claims = [*own.values(), *(listed or relevant), *expected]
+    expected_ids = {claim.id for claim in expected}
+    return [_terms(claim, experiment, claim.id in expected_ids) for claim in _by_id(claims).values()]
+
+
+def _by_id(claims: list[Claim]) -> dict[str, Claim]:
+    by_id: dict[str, Claim] = {}
+    for claim in claims:
+        if CLAIMS.get(claim.id, claim) is not claim or by_id.setdefault(claim.id, claim) is not claim:
+            raise InputError(f"two claims have the id {claim.id!r}; rename yours")
+    return by_id
+
+
+def _named(name: str, own: dict[str, Claim]) -> list[Claim]:
+    """By id or pattern. A scenario may name only these, as loading one never runs code."""
+    if name in own:
+        return [own[name]]
+    known = CLAIMS | own
+    return [known[match] for match in fnmatch.filter(known, name)] or [built_in_claim(name)]
+
+
+def _resolved(source: ClaimSource, own: dict[str, Claim]) -> list[Claim]:
+    if isinstance(source, Claim):
+        return [source if source is CLAIMS.get(source.id) else completed(source)]
+    name = os.fspath(source)
+    if name.lower().endswith(".toml"):
+        conjectures = load_conjectures(name)
+        try:
+            return [completed(claim_of(conjecture)) for conjecture in conjectures]
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
+    if name in own or ":" not in name:
+        return _named(name, own)
+    loaded = load_object(name)
+    if not isinstance(loaded, Claim):
+        raise InputError(f"{name} is not a boundcheck.Claim")
+    return _resolved(loaded, own)
+
+
+def _is_relevant(claim: Claim, experiment: Experiment) -> bool:
+    """Stated for this experiment, or worth showing beside an agent or attack that it is not for."""
+    agent, attack = experiment.agent.name, experiment.attack.name
+    if claim.id in FALSE_ALMOST_EVERYWHERE or (claim.is_link and not _is_for(claim.agents, agent)):
+        return False
+    if _is_for(claim.attacks, attack):
+        return True
+    return claim.covers is not None and attack not in {"none", *_STATED_ATTACKS}
+
+
+def _is_for(names: Sequence[str] | None, name: str | None) -> bool:
+    return names is None or name in names
+
+
+def _terms(claim: Claim, experiment: Experiment, expected: bool) -> Terms:
+    mismatch, conditions = None, None
+    if not _is_for(claim.attacks, experiment.attack.name):
+        conditions = claim.covers
+        if conditions is None:
+            mismatch = f"it is stated for the attack {' or '.join(claim.attacks or ())}"
+        elif claim.variant_bound is not None:
+            claim = replace(claim, bound=claim.variant_bound)
+    if not _is_for(claim.agents, experiment.agent.name):
+        mismatch = f"it is stated for the agent {' or '.join(claim.agents or ())}"
+    unreported = [
+        f"the {role} does not report its estimates (optional method `{method}`)"
+        for need in sorted(needs_of(claim) - {"rounds"})
+        for role, method in [need.split(".")]
+        if not implements(getattr(experiment, role).part, method)
+    ]
+    if unreported:
+        return Terms(claim, expected, mismatch or unreported[0], None, is_measurable=False)
+    return Terms(claim, expected, mismatch, conditions, is_measurable=True)
+
+
+def needs_of(claim: Claim) -> set[str]:
+    """What must be recorded to judge the claim and those that it is given."""
+    needs = {"rounds"} if claim.when != "horizon" or claim.observables else set()
+    for name in claim.names() & OBSERVABLES.keys():
+        needs |= OBSERVABLES[name].needs
+    return needs.union(*map(needs_of, claim.given))

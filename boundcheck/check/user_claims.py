@@ -1,0 +1,121 @@
+"""Turns a user's [[conjecture]] into a Claim, and completes and validates any user's Claim."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import replace
+
+import sympy as sp
+
+from boundcheck.bounds.claim import Claim, Hypothesis
+from boundcheck.bounds.expressions import names_in, text, unfolded
+from boundcheck.bounds.parsing import Parser
+from boundcheck.bounds.symbols import FACTS, PARAMETERS, L, S, T, run
+from boundcheck.check.observables import OBSERVABLES
+from boundcheck.errors import InputError, suggestion
+from boundcheck.scenarios.schema import Conjecture
+
+_FIXED = {*PARAMETERS, *FACTS}
+_COUNTS = (run.cost, run.non_target_pulls, run.target_pulls, run.rewards_changed)
+
+
+def claim_of(conjecture: Conjecture) -> Claim:
+    @contextlib.contextmanager
+    def reading(key: str) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            raise InputError(f"conjecture {conjecture.id!r}: {key}: {error}") from None
+
+    def expression(key: str, source: str | None) -> sp.Expr | None:
+        with reading(key):
+            return None if source is None else parser.expression(source)
+
+    parser = Parser({*_FIXED, *OBSERVABLES, *conjecture.constants})
+    with reading("define"):
+        if taken := _FIXED & {*conjecture.define, *conjecture.constants}:
+            raise InputError(f"{min(taken)} is a parameter of the scenario; choose another name")
+        for name, source in conjecture.define.items():
+            parser.define(name, source)
+    with reading("statement"):
+        statement, *others = parser.comparisons(conjecture.statement)
+        if others or statement.rel_op not in ("<=", ">=", "=="):
+            raise InputError("write one comparison, with <=, >= or ==")
+        if not (names_in(statement.lhs) - {"t"}) & OBSERVABLES.keys():
+            statement = statement.reversed
+    with reading("assume"):
+        assumed = [part for source in conjecture.assume for part in parser.comparisons(source)]
+    with reading("where"):
+        where = sp.And(*parser.comparisons(conjecture.where)) if conjecture.where else sp.true
+    low, high = (expression("range", end) for end in conjecture.range or (None, None))
+    return Claim(
+        id=conjecture.id,
+        title=conjecture.title or conjecture.statement,
+        observed=statement.lhs,
+        relation=statement.rel_op,
+        bound=statement.rhs,
+        kind=conjecture.kind,
+        failure=expression("failure", conjecture.failure),
+        when=conjecture.when,
+        where=where,
+        trivial=expression("trivial", conjecture.trivial),
+        hypotheses=[Hypothesis(text(condition), condition) for condition in assumed],
+        range=None if low is None else (low, high),
+        constants=conjecture.constants,
+    )
+
+
+def completed(claim: Claim) -> Claim:
+    """The claim with the trivial bound and range that its observable implies, once it is valid."""
+    fault = _fault(claim)
+    if fault:
+        raise InputError(f"claim {claim.id!r}: {fault}")
+    rounds = T if claim.when == "horizon" else run.t
+    if claim.trivial is None and claim.relation != "==":
+        extremes = _extremes(claim.observed, rounds, run.random_regret)
+        claim = replace(claim, trivial=extremes and extremes[claim.relation == "<="])
+    if claim.kind == "expectation" and claim.range is None:
+        claim = replace(claim, range=_extremes(claim.observed, T, 2 * L * S * T))
+        if claim.range is None:
+            raise InputError(
+                f"claim {claim.id!r}: a test of a mean needs range = [low, high], "
+                f"which {text(claim.observed)} can never leave"
+            )
+    return claim
+
+
+def _fault(claim: Claim) -> str | None:
+    names, known = claim.names(), {*_FIXED, *OBSERVABLES, *claim.observables}
+    if unknown := names - known:
+        return f"unknown name {min(unknown)!r}; {suggestion(min(unknown), known)}"
+    if taken := claim.observables.keys() & {*_FIXED, *OBSERVABLES}:
+        return f"the observable {min(taken)!r} is built in; choose another name"
+    if not names_in(claim.statement) - _FIXED - {"t", *claim.constants}:
+        return "it names no observable, so no run could break it"
+    fixed = [claim.failure] if claim.kind == "probability" else []
+    fixed += [claim.bound, *(claim.range or ())] if claim.kind == "expectation" else []
+    if random := names_in(*fixed) - _FIXED:
+        return f"{min(random)} is random, so it cannot be in a failure rate, range or mean's bound"
+    if unused := set(claim.constants) - names_in(claim.bound):
+        return f"the constant {min(unused)} is not in the bound"
+    rare = [name for name in names & OBSERVABLES.keys() if OBSERVABLES[name].only_at_checkpoints]
+    if rare and claim.when == "every round":
+        return f"{min(rare)} is not measured in every round"
+    return None
+
+
+def _extremes(
+    observed: sp.Expr, rounds: sp.Expr, most_regret: sp.Expr
+) -> tuple[sp.Expr, sp.Expr] | None:
+    """The least and greatest value of an expression that is linear in counts and regret."""
+    observed = unfolded(observed)
+    largest = dict.fromkeys(_COUNTS, rounds) | {run.regret: most_regret}
+    slopes = {total: observed.diff(total) * most for total, most in largest.items()}
+    at_zero = observed.subs(dict.fromkeys(largest, 0))
+    if names_in(at_zero, *(observed.diff(total) for total in largest)) - _FIXED - {"t"}:
+        return None
+    low, high = (
+        at_zero + sum(pick(slope, 0) for slope in slopes.values()) for pick in (sp.Min, sp.Max)
+    )
+    positive = {symbol: sp.Dummy(positive=True) for symbol in (T, L, S, run.t, run.random_regret)}
+    back = {dummy: symbol for symbol, dummy in positive.items()}
+    return low.subs(positive).xreplace(back), high.subs(positive).xreplace(back)

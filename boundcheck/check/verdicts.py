@@ -1,0 +1,230 @@
+"""From the outcomes of all the runs to one of the five verdicts. docs/verdicts.md has the rules."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from boundcheck.bounds.catalogue import FALSE_ALMOST_EVERYWHERE
+from boundcheck.bounds.claim import ROUNDING, Claim
+from boundcheck.bounds.evaluation import Scope
+from boundcheck.bounds.expressions import text
+from boundcheck.bounds.judging import informative_from
+from boundcheck.check import statistics
+from boundcheck.check.selection import Terms
+from boundcheck.check.tracking import Outcome, RunRecord
+from boundcheck.errors import InputError
+from boundcheck.sim.parts import Array
+
+Verdict = Literal["inapplicable", "refuted", "vacuous", "holds", "inconclusive"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """One claim on one scenario. docs/results.md describes each field."""
+
+    claim: str
+    scenario: str
+    verdict: Verdict
+    expected: bool
+    unexpected: bool
+    reason: str
+    bound: float | None
+    observed: float | None
+    ratio: float | None
+    runs: int
+    violations: int
+    allowed: float | None
+    provenance: str
+    link: bool
+    observable: str
+    run: int | None
+    round: int | None
+    non_target_pulls: int | None
+    applicable_runs: int
+    informative_runs: int
+    covered_runs: int | None
+    constants: list[dict[str, float]] = field(default_factory=list)
+
+
+def allowed_rate(claim: Claim, parameters: Mapping[str, float]) -> float:
+    rate = float(Scope(parameters.__getitem__)(claim.failure))
+    if not rate >= 0:
+        raise InputError(f"claim {claim.id!r}: failure is {rate:g}; it must be a probability")
+    return rate
+
+
+def runs_for_holds(claim: Claim, parameters: Mapping[str, float]) -> float:
+    """The fewest runs that could give `holds`."""
+    if claim.kind == "rate":
+        return math.inf
+    if claim.kind == "expectation":
+        low, limit, high = _mean_terms(claim, parameters)
+        return statistics.runs_to_support_mean(0, (limit - low) / (high - low))
+    allowed = allowed_rate(claim, parameters)
+    if allowed > 0:
+        return statistics.fewest_runs(allowed)
+    return 1 if claim.algebra and claim.when == "every round" else statistics.RUNS_FOR_A_SURE_CLAIM
+
+
+def judge(terms: Terms, scenario: str, records: Sequence[RunRecord], position: int) -> Result:
+    """`position` is the claim's place in each record's outcomes."""
+    claim, runs = terms.claim, len(records)
+    outcomes = [record.outcomes[position] for record in records]
+    met = [i for i, outcome in enumerate(outcomes) if not outcome.unmet]
+    is_applicable = 2 * len(met) >= runs
+    shown = met if is_applicable else range(runs)
+    points = {i: point for i in shown if (point := outcomes[i].tightest)}
+    tightest = max(points, key=lambda i: points[i].excess, default=None)
+    point = None if tightest is None else points[tightest]
+    observed, bound = (point.observed, point.bound) if point else (None, None)
+    violated = [i for i in met if outcomes[i].first_violation and claim.kind == "probability"]
+    informative = sum(outcomes[i].is_informative for i in shown)
+    allowed = None
+    if claim.kind == "probability":
+        # With a rate that varies by instance, the binomial at the mean rate has the wider tails.
+        rates = [allowed_rate(claim, record.parameters) for record in records]
+        allowed = rates[0] if min(rates) == max(rates) else float(np.mean(rates))
+    elif claim.kind == "expectation" and points:
+        observed = float(np.mean([point.observed for point in points.values()]))
+        bound = float(np.mean([point.bound for point in points.values()]))
+    else:
+        bound = None
+
+    vacuous = None
+    if claim.kind != "rate" and 2 * informative < len(shown):
+        vacuous = _why_vacuous(claim, None if tightest is None else records[tightest].parameters)
+    verdict: Verdict
+    if not is_applicable:
+        verdict, reason = "inapplicable", _why_inapplicable(outcomes)
+        reason += f"; also {vacuous}" if vacuous and point and not terms.mismatch else ""
+    elif claim.kind == "rate":
+        verdict, reason = "inconclusive", "no finite run can confirm or refute a rate"
+    elif claim.kind == "expectation":
+        verdict, reason = _judge_mean(claim, records, outcomes, vacuous)
+    else:
+        needed = runs_for_holds(claim, records[0].parameters)
+        verdict, reason = _judge_rate(outcomes, violated, allowed or 0, needed, vacuous)
+    if is_applicable and len(met) < runs:
+        reason += f"; it applies to {len(met)} of the {runs} runs"
+
+    could_refute = allowed is None or statistics.refutes(runs, runs, allowed)
+    is_missing = terms.expected and verdict != "refuted" and could_refute
+    expected = terms.expected or (verdict == "refuted" and claim.id in FALSE_ALMOST_EVERYWHERE)
+    covered = sum(outcome.uncovered is None for outcome in outcomes)
+    return Result(
+        claim=claim.id,
+        scenario=scenario,
+        verdict=verdict,
+        expected=expected,
+        unexpected=is_missing or (verdict == "refuted" and not expected),
+        reason=("the expected refutation did not appear: " if is_missing else "") + reason,
+        bound=bound,
+        observed=observed,
+        ratio=_ratio(claim, observed, bound),
+        runs=runs,
+        violations=len(violated),
+        allowed=allowed,
+        provenance=claim.provenance,
+        link=claim.is_link,
+        observable=text(claim.observed),
+        run=tightest,
+        round=point.round if point else None,
+        non_target_pulls=None if tightest is None else records[tightest].totals.non_target_pulls,
+        applicable_runs=len(met),
+        informative_runs=informative,
+        covered_runs=None if terms.conditions is None else covered,
+    )
+
+
+def _ratio(claim: Claim, observed: float | None, bound: float | None) -> float | None:
+    """Above 1 is on the wrong side of the bound."""
+    if observed is None or bound is None:
+        return None
+    above, below = (bound, observed) if claim.relation == ">=" else (observed, bound)
+    return above / below if below > 0 and above >= 0 else None
+
+
+def _why_inapplicable(outcomes: Sequence[Outcome]) -> str:
+    failing = [outcome for outcome in outcomes if outcome.unmet]
+    share = f" (in {len(failing)} of {len(outcomes)} runs)" * (len(failing) < len(outcomes))
+    return "; ".join(failing[0].unmet) + share
+
+
+def _why_vacuous(claim: Claim, parameters: Mapping[str, float] | None) -> str:
+    if parameters is None:
+        return "no round was within its scope"
+    if claim.trivial is None:
+        return "the bound is infinite"
+    reason = f"the bound is no better than the trivial {text(claim.trivial)}"
+    first = informative_from(claim, parameters, claim.bound, start=parameters["T"])
+    if first is not None and first > parameters["T"]:
+        return f"{reason} until T = {first:,}" if first < 1e9 else f"{reason} until T = {first:.3g}"
+    return reason + " in any round" * (claim.when != "horizon")
+
+
+def _judge_rate(
+    outcomes: Sequence[Outcome],
+    violated: list[int],
+    allowed: float,
+    needed: float,
+    vacuous: str | None,
+) -> tuple[Verdict, str]:
+    runs, violations = len(outcomes), len(violated)
+    count = f"violated in {violations} of {runs} runs, at an allowed rate of {allowed:.3g}"
+    if statistics.refutes(violations, runs, allowed):
+        first = outcomes[violated[0]].first_violation
+        assert first
+        return "refuted", f"{count}; first in run {violated[0]}, round {first.round:,}"
+    if allowed >= 1:
+        return "vacuous", f"the allowed failure rate is {allowed:.3g}"
+    if vacuous:
+        return "vacuous", vacuous
+    if statistics.supports(violations, runs, allowed) if allowed else runs >= needed:
+        return "holds", count
+    more = statistics.runs_to_decide(violations, runs, allowed) if allowed else needed
+    if more is None:
+        return "inconclusive", f"{count}: too close to that rate for any number of runs"
+    return "inconclusive", f"{count}; {'about ' * (violations > 0)}{more:,} runs would decide"
+
+
+def _mean_terms(claim: Claim, parameters: Mapping[str, float]) -> tuple[float, float, float]:
+    """Range and bound, negated for a lower bound so that the claim reads "mean <= limit"."""
+    assert claim.range
+    scope = Scope(parameters.__getitem__)
+    low, high, limit = (float(scope(part)) for part in (*claim.range, claim.bound))
+    if not (low < high and math.isfinite(high - low) and not math.isnan(limit)):
+        raise InputError(f"claim {claim.id!r}: range [{low:g}, {high:g}] and bound {limit:g} fail")
+    return (-high, -limit, -low) if claim.relation == ">=" else (low, limit, high)
+
+
+def _judge_mean(
+    claim: Claim, records: Sequence[RunRecord], outcomes: Sequence[Outcome], vacuous: str | None
+) -> tuple[Verdict, str]:
+    rows = [
+        (*_mean_terms(claim, record.parameters), outcome.tightest.observed)
+        for record, outcome in zip(records, outcomes, strict=True)
+        if outcome.tightest and not outcome.unmet
+    ]
+    if not rows:
+        return "vacuous", str(vacuous)
+    lows, limits, highs, observed = np.array(rows).T
+    values: Array = -observed if claim.relation == ">=" else observed
+    slack = ROUNDING * (highs - lows)
+    if (outside := (values < lows - slack) | (values > highs + slack)).any():
+        raise InputError(f"claim {claim.id!r}: a run gave {observed[outside][0]:g}, outside range")
+    low, width = lows.min(), highs.max() - lows.min()
+    scaled, limit = np.clip((values - low) / width, 0, 1), (limits.mean() - low) / width
+    mean = f"the mean of {len(rows)} runs is {observed.mean():.4g}"
+    if statistics.mean_refutes(scaled, limit):
+        return "refuted", mean
+    if vacuous or limit >= 1:
+        return "vacuous", vacuous or "the bound is outside the range"
+    to_support = statistics.runs_to_support_mean(scaled.mean(), limit)
+    if len(rows) >= to_support:
+        return "holds", mean
+    more = min(to_support, statistics.runs_to_refute_mean(scaled, limit))
+    advice = f"about {more:,.0f} runs would decide" if more < math.inf else "too close to decide"
+    return "inconclusive", f"{mean}, and one run can be anywhere in a range of {width:g}; {advice}"

@@ -1,0 +1,127 @@
+"""The commands. Each is one call of the public API."""
+
+import traceback
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+import boundcheck
+from boundcheck.cli.options import PART, assignments, format_option, run_options, values_of
+from boundcheck.errors import InputError, RunError
+from boundcheck.output import Format
+from boundcheck.report.files import prepare_folder, write_file
+from boundcheck.report.tables import printable
+
+OK, UNEXPECTED, BAD_INPUT, RUN_FAILED, INTERRUPTED = 0, 1, 2, 3, 130
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="boundcheck")
+def commands() -> None:
+    """Check theorems about linear contextual bandits against simulation.
+
+    SCENARIO is a TOML file or a built-in name (`boundcheck list scenarios`).
+
+    Exit status: 0 nothing unexpected, 1 an unexpected verdict, 2 bad input, 3 a run failed.
+    """
+
+
+@commands.command()
+@click.option("--out", type=Path, default="reports", metavar="DIR", help="Default: reports")
+@click.option("--all", "details", is_flag=True, help="Print every table and proof link.")
+@run_options
+def report(out: Path, details: bool, format: Format, **options: Any) -> int:
+    """Check every claim on the built-in scenarios."""
+    from boundcheck.report.report import write_report
+
+    prepare_folder(out)
+    result = boundcheck.make_report(**options)
+    click.echo(result.render(format, details=details))
+    paths = write_report(result, out)
+    click.echo(f"Every table is in {' and '.join(map(str, paths))}.", err=True)
+    return OK if result.ok else UNEXPECTED
+
+
+@commands.command("list")
+@click.argument("kind", required=False)
+@format_option
+def list_names(kind: str | None, format: Format) -> int:
+    """List claims, scenarios, agents, attacks, observables or parameters."""
+    click.echo(boundcheck.list_names(kind).render(format))
+    return OK
+
+
+@commands.command()
+@click.argument("claim")
+@click.argument("values", nargs=-1, metavar="[NAME=VALUE]...")
+@format_option
+def bound(claim: str, values: Sequence[str], format: Format) -> int:
+    """Show a claim's formula, hypotheses, value and growth."""
+    click.echo(boundcheck.bound(claim, assignments(values)).render(format))
+    return OK
+
+
+@commands.command()
+@click.argument("scenario")
+@click.option("--agent", help=PART)
+@click.option("--attack", help=PART)
+@run_options
+def simulate(scenario: str, format: Format, **options: Any) -> int:
+    """Run a scenario, with no theory."""
+    click.echo(boundcheck.simulate(scenario, **options).render(format))
+    return OK
+
+
+@commands.command()
+@click.argument("scenario")
+@click.option("--claim", "claims", multiple=True, help="An id, a pattern, file.toml or file.py:NAME.")
+@click.option("--agent", help=PART)
+@click.option("--attack", help=PART)
+@click.option("--all", "details", is_flag=True, help="List the proof links too.")
+@run_options
+def check(scenario: str, claims: Sequence[str], details: bool, format: Format, **options: Any) -> int:
+    """Judge claims on a scenario."""
+    result = boundcheck.check_scenario(scenario, claims, **options)
+    click.echo(result.render(format, details=details or bool(claims)))
+    return OK if result.ok else UNEXPECTED
+
+
+@commands.command()
+@click.argument("scenarios", nargs=-1, required=True, metavar="SCENARIO...")
+@click.option("--agent", "agents", multiple=True, help=PART)
+@click.option("--attack", "attacks", multiple=True, help=PART)
+@click.option("--sweep", multiple=True, metavar="SECTION.KEY=A,B,C", help="Run each value.")
+@click.option("--curves", type=click.Path(dir_okay=False, path_type=Path), help="Write curves as CSV.")
+@run_options
+def compare(sweep: Sequence[str], curves: Path | None, format: Format, **options: Any) -> int:
+    """Run several attacks on the same contexts and noise."""
+    from boundcheck.report.comparison import curves_csv
+
+    if curves:
+        prepare_folder(curves.parent)
+    result = boundcheck.compare(sweep=assignments(sweep, values_of), **options)
+    click.echo(result.render(format))
+    if curves:
+        write_file(curves, curves_csv(result))
+    return OK
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        return int(commands.main(arguments, prog_name="boundcheck", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        message, status = error.format_message(), BAD_INPUT
+    except click.ClickException as error:
+        message, status = f"boundcheck: {printable(error.format_message())}", BAD_INPUT
+    except InputError as error:
+        message, status = f"boundcheck: {printable(str(error))}", BAD_INPUT
+    except RunError as error:
+        message, status = f"boundcheck: {error}", RUN_FAILED
+    except click.Abort:
+        message, status = "boundcheck: interrupted", INTERRUPTED
+    except Exception:  # Python's own status would be 1, which reads as a refutation
+        message, status = traceback.format_exc().rstrip(), RUN_FAILED
+    click.echo(message, err=True)
+    return status

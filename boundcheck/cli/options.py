@@ -1,0 +1,66 @@
+"""The options that commands share, and how their text becomes values."""
+
+import tomllib
+from collections.abc import Callable, Iterable
+from typing import Any, get_args
+
+import click
+
+from boundcheck.errors import InputError
+from boundcheck.output import Format
+
+PART = "A built-in name, file.py:Class or module:Class, as in 'label=mine.py:Variant(scale=0.3)'."
+
+
+def value_of(text: str) -> Any:
+    """A number as people type it (1e6, 1_000, .5), or any TOML value, or else the text."""
+    for read in (int, float, lambda text: tomllib.loads(f"value = {text}")["value"]):
+        try:
+            return read(text)  # type: ignore[operator]
+        except ValueError:
+            continue
+    return {"true": True, "false": False}.get(text.lower(), text)
+
+
+def values_of(text: str) -> list[Any]:
+    listed = value_of(f"[{text}]")
+    return listed if isinstance(listed, list) else [value_of(part.strip()) for part in text.split(",")]
+
+
+def assignments(texts: Iterable[str], read: Callable[[str], Any] = value_of) -> dict[str, Any]:
+    found = {}
+    for text in texts:
+        name, _, value = (part.strip() for part in text.partition("="))
+        if not name or not value:
+            raise InputError(f"{text!r}: write NAME=VALUE, with no space around the =")
+        found[name] = read(value)
+    return found
+
+
+def _number(_: click.Context, __: click.Parameter, text: str | None) -> Any:
+    return None if text is None else value_of(text)
+
+
+format_option = click.option(
+    "--format", type=click.Choice(get_args(Format), case_sensitive=False), default="table"
+)
+
+
+def run_options(command: Callable[..., int]) -> Callable[..., int]:
+    for option in (
+        format_option,
+        click.option("--jobs", type=click.IntRange(1), help="Processes. Results do not depend on it."),
+        click.option(
+            "--set",
+            "overrides",
+            multiple=True,
+            metavar="SECTION.KEY=VALUE",
+            callback=lambda _, __, texts: assignments(texts),
+            help="Change a key of the scenario.",
+        ),
+        click.option("--seed", callback=_number, metavar="N"),
+        click.option("--runs", callback=_number, metavar="N|auto"),
+        click.option("--horizon", callback=_number, metavar="T"),
+    ):
+        command = option(command)
+    return command

@@ -1,0 +1,1 @@
+"""Renders results. It computes none."""

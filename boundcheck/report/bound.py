@@ -1,0 +1,67 @@
+"""The view of `bound`."""
+
+from typing import Any
+
+from boundcheck.bounds.summary import Bound
+from boundcheck.report.tables import Table, printable
+
+_MET = {True: "met", False: "FAILS", None: "not checked"}
+_BEST_CASE = ", for an arm pulled in every round on one context of length L"
+
+
+def tables(bound: Bound, details: bool) -> list[Table]:
+    rows = [
+        *_lines("source", [f"{bound.provenance}: {bound.source}"]),
+        *_lines("statement", [bound.statement, bound.when]),
+        *_lines("where", bound.definitions),
+        *_lines("setting", [bound.setting]),
+        *_lines("hypotheses", [_hypothesis(hypothesis) for hypothesis in bound.hypotheses]),
+        *(row for label, text in _findings(bound).items() for row in _lines(label, [text])),
+    ]
+    return [Table(f"{bound.claim}: {bound.title}", ["", ""] * details, rows)]
+
+
+def _lines(label: str, lines: list[str]) -> list[list[str]]:
+    return [[label if i == 0 else "", line] for i, line in enumerate(lines) if line]
+
+
+def _hypothesis(hypothesis: dict[str, Any]) -> str:
+    status = "" if hypothesis["met"] is None else f": {_MET[hypothesis['met']]}"
+    return f"{hypothesis['condition']}  ({hypothesis['name']}){status}"
+
+
+def _findings(bound: Bound) -> dict[str, str]:
+    failure = bound.failure or ""
+    if bound.allowed is not None and failure != f"{bound.allowed:g}":
+        failure += f" = {bound.allowed:.4g}"
+    value = bound.expression if bound.value is None else f"{bound.value:,.6g}"
+    if bound.informative is not None:
+        value += f", {'below' if bound.informative else 'vacuous: not below'} the trivial {bound.trivial}"
+    if failed := [hypothesis["name"] for hypothesis in bound.hypotheses if hypothesis["met"] is False]:
+        value += f"; only a yardstick, as a hypothesis fails ({failed[0]})"
+    first, case = bound.informative_from, _BEST_CASE * bound.per_round
+    return {
+        "failure rate": failure,
+        "value": value if not bound.statement.endswith(f" {value}") or not bound.missing else "",
+        "left symbolic": " ".join(bound.missing),
+        "growth in T": f"{bound.growth}{', in units of the norm' * bound.per_round}" if bound.growth else "",
+        "informative": f"from T = {first:{',' if first < 1e12 else '.3g'}}{case}" if first else "",
+    }
+
+
+def latex(bound: Bound) -> str:
+    equations = [*bound.latex, *(hypothesis["latex"] for hypothesis in bound.hypotheses)]
+    kinds = ["statement"] + ["definition"] * (len(bound.latex) - 1)
+    kinds += [f"hypothesis {hypothesis['name']}" for hypothesis in bound.hypotheses]
+    body = [
+        equation + r" \\" * (i + 1 < len(equations)) + f" % {printable(kind)}"
+        for i, (equation, kind) in enumerate(zip(equations, kinds, strict=True))
+    ]
+    heading = f"{bound.claim} ({bound.provenance}: {bound.source}), {bound.when}"
+    findings = [f"% {label}: {printable(text)}" for label, text in _findings(bound).items() if text]
+    return "\n".join([f"% {printable(heading)}", r"\begin{gather*}", *body, r"\end{gather*}", *findings])
+
+
+def records(bound: Bound) -> list[dict[str, Any]]:
+    fields = bound.to_dict()
+    return [{key: value for key, value in fields.items() if not isinstance(value, list)}]

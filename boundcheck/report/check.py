@@ -1,0 +1,100 @@
+"""The view of `check`: bound-vs-empirical tables."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from boundcheck.check.checking import Check
+from boundcheck.check.verdicts import Result
+from boundcheck.report.simulation import FAILED, heading
+from boundcheck.report.tables import Table, number
+
+
+def tables(check: Check, details: bool) -> list[Table]:
+    links = [result for result in check.results if result.link]
+    results = [result for result in check.results if not result.link]
+    means = {name: mean for name, mean in check.means.items() if mean or "reward" not in name}
+    notes = ["Means: " + ", ".join(f"{heading(k)} {number(v)}" for k, v in means.items()) + "."]
+    notes += [FAILED] * check.attack_failed
+    if not details and results:
+        notes += [f"Proof links: {tally(links)}. --all lists them."] * bool(links)
+        links = [link for link in links if link.unexpected]
+    found = [verdict_table(check.description, results or links, notes)]
+    if results and links:
+        found.append(verdict_table(f"{check.scenario}: proof links", links))
+    return found + [_constants(result) for result in check.results if result.constants]
+
+
+def tally(results: Sequence[Result]) -> str:
+    counts = Counter(_verdict(result) for result in results)
+    return ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common())
+
+
+def _verdict(result: Result) -> str:
+    if result.unexpected:
+        return "REFUTED" if result.verdict == "refuted" else f"{result.verdict} (UNEXPECTED)"
+    return result.verdict + " (expected)" * (result.expected and result.verdict == "refuted")
+
+
+def verdict_table(
+    title: str, results: Sequence[Result], notes: Sequence[str] = (), by_scenario: bool = False
+) -> Table:
+    reasons: dict[str, str] = {}
+    rows = []
+    for result in results:
+        is_plain = result.verdict == "holds" and result.applicable_runs == result.runs
+        needs_no_note = is_plain or (by_scenario and result.verdict == "refuted")
+        mark = ""
+        if result.unexpected or not needs_no_note:
+            mark = reasons.setdefault(result.reason, f"[{len(reasons) + 1}]")
+        observed = number(result.observed)
+        if result.observable == "cost" and result.allowed is not None and result.observed is not None:
+            observed += f" ({number(result.non_target_pulls)})"
+        was_counted = result.allowed is not None and result.verdict != "inapplicable"
+        rows.append(
+            {
+                "claim": result.claim.removeprefix("poisoning.") if by_scenario else result.claim,
+                "origin": result.provenance,
+                "scenario": result.scenario if by_scenario else "",
+                "covers": _coverage(result),
+                "bound": number(result.bound),
+                "observed": observed,
+                "ratio": number(result.ratio),
+                "violations": f"{result.violations}/{result.runs}" if was_counted else "-",
+                "verdict": f"{_verdict(result)} {mark}",
+            }
+        )
+    headers = [header for header in rows[0] if any(row[header] for row in rows)]
+    has_cost = any("(" in row["observed"] for row in rows)
+    return Table(
+        title,
+        headers,
+        [[row[header] for header in headers] for row in rows],
+        [f"{mark} {reason}" for reason, mark in reasons.items()]
+        + ["A cost is followed by the same run's non-target pulls, in brackets."] * has_cost
+        + list(notes),
+        range(len(headers) - 5, len(headers) - 1),
+    )
+
+
+def _coverage(result: Result) -> str:
+    if result.covered_runs is None:
+        return ""
+    share = f"{result.covered_runs}/{result.runs}"
+    return {0: "no", result.runs: "yes"}.get(result.covered_runs, share)
+
+
+def _constants(result: Result) -> Table:
+    headers = ["horizon", "mean", "least", "largest"]
+    rows = [[number(fit[header]) for header in headers] for fit in result.constants]
+    note = "If the rate is right, the constant levels off as the horizon grows."
+    title = f"{result.claim}: the constant that makes the rate just true, over runs"
+    return Table(title, headers, rows, [note], range(4))
+
+
+def records(check: Any) -> list[dict[str, Any]]:
+    return [
+        {key: value for key, value in asdict(result).items() if key != "constants"}
+        for result in check.results
+    ]

@@ -1,0 +1,144 @@
+"""The view of `compare`, and its curves as CSV."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from boundcheck.check.comparison import Comparison, Estimate, Row
+from boundcheck.report.simulation import FAILED, heading
+from boundcheck.report.tables import Table, as_csv, number
+
+_INTERVALS = "Mean ± half-width of the 95% Student interval over runs."
+
+
+def tables(comparison: Comparison, details: bool) -> list[Table]:
+    rows = comparison.rows
+    names = ["cost", "non_target_pulls", "regret"]
+    if any(row.means["rewards_changed"].mean for row in rows):
+        names += ["rewards_changed", "reward_change"]
+    keys = _keys_that_vary(rows)
+    headers = [*keys, *map(heading, names)]
+    numeric = range(len(keys), len(headers))
+
+    def labels(row: Row) -> list[str]:
+        return [str(_identity(row).get(key, "-")) for key in keys]
+
+    means = [
+        [*labels(row), *(_shown(row.means[name]) for name in names), "failed" * row.attack_failed]
+        for row in rows
+    ]
+    failed = any(row.attack_failed for row in rows)
+    found = [
+        Table(
+            _title(rows, keys),
+            [*headers, "outcome"] if failed else headers,
+            [row if failed else row[:-1] for row in means],
+            [_INTERVALS, *[FAILED] * failed],
+            numeric,
+        )
+    ]
+    differences = [
+        [*labels(row), *(_shown(row.differences[name], "+") for name in names)]
+        + [", ".join(_unlike(labels(rows[row.baseline]), labels(row))) or "its twin"]
+        for row in rows
+        if row.differences and row.baseline is not None
+    ]
+    if differences:
+        title = "Paired differences, on the same contexts and noise"
+        found.append(Table(title, [*headers, "less"], differences, [], numeric))
+    found.append(_growth(rows, keys, labels))
+    return found + [_grid(rows, keys)] * ("scenario" in keys)
+
+
+def _identity(row: Row) -> dict[str, Any]:
+    return {"scenario": row.scenario, **row.sweep, "agent": row.agent, "attack": row.attack}
+
+
+def _keys_that_vary(rows: Sequence[Row]) -> list[str]:
+    identities = [_identity(row) for row in rows]
+    keys = ["scenario", *dict.fromkeys(key for row in rows for key in row.sweep), "agent"]
+    return [key for key in keys if len({str(each.get(key)) for each in identities}) > 1] + ["attack"]
+
+
+def _unlike(these: list[str], those: list[str]) -> list[str]:
+    return [this for this, that in zip(these, those, strict=True) if this != that]
+
+
+def _title(rows: Sequence[Row], keys: list[str]) -> str:
+    def listed(name: str) -> str:
+        return " / ".join(dict.fromkeys(f"{getattr(row, name):,}" for row in rows))
+
+    fixed = [str(value) for key, value in _identity(rows[0]).items() if key not in keys and "." not in key]
+    fixed += [f"{key} = {value}" for key, value in rows[0].sweep.items() if key not in keys and "." in key]
+    return ", ".join([*fixed, f"T = {listed('horizon')}", f"{listed('runs')} runs", f"seed {listed('seed')}"])
+
+
+def _shown(estimate: Estimate, sign: str = "") -> str:
+    """The mean, to the decimal place of the margin's second digit or to the unit."""
+    if not estimate.margin:
+        mean = "+" * bool(sign and estimate.mean > 0) + number(estimate.mean)
+        return mean if estimate.margin is None else f"{mean} ± 0"
+    places = min(12, max(0, 1 - math.floor(math.log10(estimate.margin))))
+    return f"{estimate.mean:{sign},.{places}f} ± {estimate.margin:,.{places}f}"
+
+
+def _growth(rows: Sequence[Row], keys: list[str], labels: Callable[[Row], list[str]]) -> Table:
+    notes: dict[str, str] = {}
+
+    def mark(note: str) -> str:
+        return notes.setdefault(note, f"[{len(notes) + 1}]")
+
+    def yardstick(row: Row) -> str:
+        caveats = f" {mark('a yardstick only: ' + '; '.join(row.caveats))}" if row.caveats else ""
+        return f"{row.yardstick or '-'}{caveats}"
+
+    cells = [
+        [*labels(row), number(row.ratio), yardstick(row), f"{row.growth} {mark(row.evidence)}"]
+        for row in rows
+    ]
+    return Table(
+        "The cost against the printed bound (largest ratio over runs), and its growth up to T",
+        [*keys, "cost/bound", "bound", "growth"],
+        cells,
+        [f"{label} {note}" for note, label in notes.items()],
+        range(len(keys), len(keys) + 1),
+    )
+
+
+def _grid(rows: Sequence[Row], keys: list[str]) -> Table:
+    """One column per scenario, like the paper's Table 1."""
+    scenarios = list(dict.fromkeys(row.scenario for row in rows))
+    lines: dict[tuple[str, ...], dict[str, str]] = {}
+    for row in rows:
+        label = tuple(str(_identity(row).get(key, "-")) for key in keys[1:])
+        lines.setdefault(label, {})[row.scenario] = _shown(row.means["target_pulls"])
+    cells = [[*label, *(line.get(name, "-") for name in scenarios)] for label, line in lines.items()]
+    headers = [*keys[1:], *scenarios]
+    return Table("Target pulls", headers, cells, [], range(len(keys) - 1, len(headers)))
+
+
+def _flat(estimates: dict[str, Estimate], prefix: str = "") -> dict[str, float | None]:
+    return {
+        f"{prefix}{name}{suffix}": value
+        for name, estimate in estimates.items()
+        for suffix, value in (("", estimate.mean), ("_margin", estimate.margin))
+    }
+
+
+def records(comparison: Comparison) -> list[dict[str, Any]]:
+    plain = ("horizon", "runs", "seed", "attack_failed", "yardstick", "ratio", "growth", "baseline")
+    return [
+        _identity(row)
+        | _flat(row.means)
+        | {name: getattr(row, name) for name in plain}
+        | _flat(row.differences or {}, "difference_")
+        for row in comparison.rows
+    ]
+
+
+def curves_csv(comparison: Comparison) -> str:
+    return as_csv(
+        _identity(row) | {"t": t} | _flat({name: curve[i] for name, curve in row.curves.items()})
+        for row in comparison.rows
+        for i, t in enumerate(row.rounds)
+    )

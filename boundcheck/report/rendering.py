@@ -1,0 +1,26 @@
+"""Chooses the view for a result, and the format."""
+
+import importlib
+import json
+from typing import Any, get_args
+
+from boundcheck.errors import InputError, suggestion
+from boundcheck.output import Format, Output
+from boundcheck.report.tables import as_csv, as_latex, as_markdown, as_text
+
+_STYLES = {"table": as_text, "markdown": as_markdown, "latex": as_latex}
+
+
+def render(output: Output, format: Format, details: bool) -> str:
+    if format not in get_args(Format):
+        raise InputError(f"unknown format {format!r}; {suggestion(format, get_args(Format))}")
+    if format == "json":
+        return json.dumps(output.to_dict(), indent=1, allow_nan=False, default=str)
+    # Each kind of result has a module here with `tables` and `records`. Importing only that one
+    # lets `bound` answer without the simulator.
+    view: Any = importlib.import_module(f"boundcheck.report.{type(output).__name__.lower()}")
+    if format == "csv":
+        return as_csv(view.records(output))
+    if format == "latex" and hasattr(view, "latex"):
+        return str(view.latex(output))
+    return "\n\n".join(map(_STYLES[format], view.tables(output, details)))

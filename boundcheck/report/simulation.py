@@ -1,0 +1,35 @@
+"""The view of `simulate`."""
+
+from dataclasses import asdict
+from statistics import fmean
+from typing import Any
+
+from boundcheck.report.tables import Table, number
+from boundcheck.sim.simulation import Simulation
+
+FAILED = "The attack failed: the target got under half of the pulls in the second half of the runs."
+
+
+def tables(simulation: Simulation, details: bool) -> list[Table]:
+    names = ["cost", "non_target_pulls", "target_pulls", "regret"]
+    if any(run.rewards_changed for run in simulation.runs):
+        names += ["rewards_changed", "reward_change"]
+    values = [[getattr(run, name) for name in names] for run in simulation.runs]
+    rows = [[str(i), *map(number, row)] for i, row in enumerate(values)]
+    rows.append(["mean", *(number(fmean(column)) for column in zip(*values, strict=True))])
+    headers = ["run", *map(heading, names)]
+    notes = [FAILED] * simulation.attack_failed
+    return [Table(simulation.description, headers, rows, notes, range(len(headers)))]
+
+
+def heading(name: str) -> str:
+    return name.replace("non_", "non-").replace("_", " ")
+
+
+def records(simulation: Simulation) -> list[dict[str, Any]]:
+    return [
+        {"run": i}
+        | {key: value for key, value in asdict(run).items() if key != "pulls"}
+        | {f"pulls_{arm}": pulls for arm, pulls in enumerate(run.pulls)}
+        for i, run in enumerate(simulation.runs)
+    ]

@@ -1,0 +1,105 @@
+"""A table with its title and notes, in each format. Every cell is text and stays text."""
+
+import csv
+import io
+import math
+import re
+import textwrap
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from tabulate import tabulate
+
+WIDTH = 100
+
+_MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])")
+_LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "^": r"\^{}", "~": r"\textasciitilde{}", "|": r"\textbar{}"}
+    | {"<": "$<$", ">": "$>$", "±": r"$\pm$", "[": "{[}", "]": "{]}", "*": "{*}"}
+)
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    headers: Sequence[str] = ()
+    rows: Sequence[Sequence[str]] = ()
+    notes: Sequence[str] = field(default_factory=list)
+    numeric: range = range(0)
+    """The columns that align right."""
+
+
+def number(value: float | None) -> str:
+    if value is None or math.isnan(value):
+        return "-"
+    if 100 <= abs(value) < 1e8:
+        return f"{value:,.0f}"
+    return re.sub(r"e\+?(-?)0?", r"e\1", f"{value + 0.0:.3g}")
+
+
+def printable(text: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def markdown_text(text: str) -> str:
+    return _MARKDOWN.sub(r"\\\g<0>", printable(text))
+
+
+def latex_text(text: str) -> str:
+    return printable(text).translate(_LATEX)
+
+
+def _grid(table: Table, style: str, escape: Callable[[str], str]) -> list[str]:
+    if not table.rows:
+        return []
+    grid = tabulate(
+        [[escape(cell) for cell in row] for row in table.rows],
+        [escape(header) for header in table.headers],
+        tablefmt=style,
+        disable_numparse=True,
+        colalign=["right" if i in table.numeric else "left" for i in range(len(table.rows[0]))],
+    )
+    return [grid]
+
+
+def as_text(table: Table) -> str:
+    notes = [
+        textwrap.fill(printable(note), WIDTH, subsequent_indent="    ", break_on_hyphens=False)
+        for note in table.notes
+    ]
+    grid = _grid(table, "simple" if table.headers else "plain", printable)
+    return "\n".join(filter(None, [printable(table.title), *grid, *notes]))
+
+
+def as_markdown(table: Table) -> str:
+    title = f"## {markdown_text(table.title)}" if table.title else ""
+    notes = "\n".join(f"- {markdown_text(note)}" for note in table.notes)
+    return "\n\n".join(filter(None, [title, *_grid(table, "pipe", markdown_text), notes]))
+
+
+def as_latex(table: Table) -> str:
+    """A booktabs tabular, with the title and the notes as comments."""
+    grid = "".join(_grid(table, "latex_raw", latex_text))
+    for rule in ("toprule", "midrule", "bottomrule"):
+        grid = grid.replace("\\hline", f"\\{rule}", 1)
+    title, *notes = (f"% {printable(line)}" if line else "" for line in (table.title, *table.notes))
+    return "\n".join(filter(None, [title, grid, *notes]))
+
+
+def as_csv(records: Iterable[dict[str, Any]]) -> str:
+    """Full precision. Text that a spreadsheet would run as a formula gets a leading quote."""
+    rows = [
+        {
+            key: f"'{value}" if isinstance(value, str) and re.match(r"\s*[=+@-]", value) else value
+            for key, value in record.items()
+        }
+        for record in records
+    ]
+    output = io.StringIO()
+    columns = list(dict.fromkeys(key for row in rows for key in row))
+    writer = csv.DictWriter(output, columns, lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(rows)
+    return output.getvalue().removesuffix("\n")
