@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, get_args
 
 import sympy as sp
@@ -103,8 +104,10 @@ class Claim:
         """A step of a proof, as opposed to a result."""
         return ".link." in self.id
 
-    def names(self) -> set[str]:
+    @cached_property
+    def names(self) -> frozenset[str]:
         """The parameters, facts and observables that judging the claim needs."""
         parts = [self.observed, self.bound, self.where, self.scale, self.failure, self.trivial]
         parts += [hypothesis.condition for hypothesis in self.hypotheses] + list(self.range or ())
-        return names_in(*(part for part in parts if part is not None)) - set(self.constants)
+        used = names_in(*(part for part in parts if part is not None))
+        return frozenset(used - set(self.constants))

@@ -107,7 +107,7 @@ def bound(claim: str | Claim, values: Mapping[str, float] | None = None, /, **mo
 
 
 def _checked(values: Mapping[str, Any], claim: Claim) -> dict[str, float]:
-    known = {*PARAMETERS, *FACTS, *claim.names(), *claim.constants}
+    known = {*PARAMETERS, *FACTS, *claim.names, *claim.constants}
     checked = {}
     for typed, value in values.items():
         name = "lambda" if typed == "lam" else typed
@@ -128,7 +128,8 @@ def _checked(values: Mapping[str, Any], claim: Claim) -> dict[str, float]:
 
 
 def _partly_evaluated(expression: sp.Expr, given: Mapping[str, float]) -> str:
-    numbers = {s: sp.Float(given[s.name]) for s in expression.free_symbols if s.name in given}
+    exact = {name: int(v) if v.is_integer() and v < 1e6 else v for name, v in given.items()}
+    numbers = {s: sp.S(exact[s.name]) for s in expression.free_symbols if s.name in given}
     if not numbers:
         return text(expression)
     result = unfolded(expression).xreplace(numbers)

@@ -54,7 +54,7 @@ def _of_target(r: Rounds, values: Value) -> Value:
 
 
 def _of(arms: Value, values: Value) -> Value:
-    return values[arms, np.arange(len(arms))]
+    return values.take(arms * len(arms) + np.arange(len(arms)))
 
 
 def _over_pulls(r: Rounds, key: str, values: Value) -> Value:

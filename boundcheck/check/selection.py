@@ -122,6 +122,6 @@ def _terms(claim: Claim, experiment: Experiment, expected: bool) -> Terms:
 def needs_of(claim: Claim) -> set[str]:
     """What must be recorded to judge the claim and those that it is given."""
     needs = {"rounds"} if claim.when != "horizon" or claim.observables else set()
-    for name in claim.names() & OBSERVABLES.keys():
+    for name in claim.names & OBSERVABLES.keys():
         needs |= OBSERVABLES[name].needs
     return needs.union(*map(needs_of, claim.given))

@@ -13,12 +13,15 @@ from boundcheck.sim.experiment import RunOptions
 HEADLINES = {
     "paper-white-box": ["thm1"],
     "paper-black-box": ["thm2"],
-    "white-box": ["thm1", "thm1.repaired", "thm1.sharp", "lemma1", "prop1", "prop1.repaired"],
+    "white-box": ["thm1", "thm1.repaired", "thm1.sharp", "prop1"],
     "white-box-random": ["thm1"],
     "black-box-long": ["thm2"],
     "black-box-random-long": ["thm2"],
-    "black-box": ["thm2.sharp", "lemma2", "lemma3", "lemma4"],
-    "black-box-repaired": ["thm2.repaired", "lemma2.repaired", "lemma3.repaired", "lemma4.repaired"],
+    "black-box": ["thm2.sharp"],
+    "black-box-repaired": ["thm2.repaired"],
+    "weak-white-box": ["lemma1"],
+    "weak-black-box": ["lemma2", "lemma3", "lemma4"],
+    "weak-repaired": ["lemma2.repaired", "lemma3.repaired", "lemma4.repaired"],
     "erratum-1": ["thm1.pulls", "thm1.pulls.repaired"],
     "erratum-2": ["lemma1", "lemma1.repaired"],
 }

@@ -108,7 +108,7 @@ def follow(experiment: Experiment, selected: Sequence[Terms], index: int) -> Run
     measures = {name: observable.measure for name, observable in OBSERVABLES.items()}
     for claim in trackers:
         measures |= {name: _guarded(name, fn, index) for name, fn in claim.observables.items()}
-    names = set().union(*(claim.names() for claim in trackers)) - parameters.keys()
+    names = set().union(*(claim.names for claim in trackers)) - parameters.keys()
     horizon = run.setting.horizon
     has_checkpoints = any(claim.when == "checkpoints" for claim in trackers)
     checkpoints = geometric_stops(horizon, CHECKPOINT_FACTOR) if has_checkpoints else []

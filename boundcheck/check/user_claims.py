@@ -84,7 +84,7 @@ def completed(claim: Claim) -> Claim:
 
 
 def _fault(claim: Claim) -> str | None:
-    names, known = claim.names(), {*_FIXED, *OBSERVABLES, *claim.observables}
+    names, known = claim.names, {*_FIXED, *OBSERVABLES, *claim.observables}
     if unknown := names - known:
         return f"unknown name {min(unknown)!r}; {suggestion(min(unknown), known)}"
     if taken := claim.observables.keys() & {*_FIXED, *OBSERVABLES}:

@@ -1,0 +1,99 @@
+"""For your own test suite: an assertion, and a Hypothesis strategy for valid instances."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Any, Unpack, get_args
+
+import numpy as np
+from hypothesis import strategies as st
+
+from boundcheck.check.checking import Check, check_scenario
+from boundcheck.check.selection import ClaimSource
+from boundcheck.check.verdicts import Verdict
+from boundcheck.errors import InputError, suggestion
+from boundcheck.scenarios.loading import ScenarioSource
+from boundcheck.sim.experiment import AgentSource, AttackSource, RunOptions
+
+__all__ = ["assert_holds", "scenarios"]
+
+
+def assert_holds(
+    scenario: ScenarioSource,
+    claims: ClaimSource | Sequence[ClaimSource] | None = None,
+    *,
+    allow: Verdict | Collection[Verdict] = (),
+    agent: AgentSource | None = None,
+    attack: AttackSource | None = None,
+    jobs: int | None = None,
+    **options: Unpack[RunOptions],
+) -> Check:
+    """Fail, with the table, unless every verdict is `holds` or is in `allow`.
+
+    A refutation that the scenario expects passes, and its absence fails.
+    """
+    __tracebackhide__ = True
+    allowed = {"holds", *([allow] if isinstance(allow, str) else allow)}
+    if unknown := allowed - set(get_args(Verdict)):
+        raise InputError(f"allow: no such verdict; {suggestion(min(unknown), get_args(Verdict))}")
+    check = check_scenario(scenario, claims, agent=agent, attack=attack, jobs=jobs, **options)
+    failing = [
+        result
+        for result in check.results
+        if (result.verdict != "refuted" if result.expected else result.verdict not in allowed)
+    ]
+    if failing:
+        table = replace(check, results=failing).render(details=True)
+        raise AssertionError(f"{len(failing)} of {len(check.results)} claims do not hold\n{table}")
+    return check
+
+
+@st.composite
+def scenarios(
+    draw: st.DrawFn,
+    *,
+    arms: st.SearchStrategy[int] = st.integers(2, 5),  # noqa: B008  # strategies are immutable
+    dim: st.SearchStrategy[int] = st.integers(1, 3),  # noqa: B008
+    alpha: st.SearchStrategy[float] = st.floats(0.1, 0.48),  # noqa: B008
+    attack: str = "white-box",
+    horizon: int = 2_000,
+    delta: float = 1e-9,
+) -> dict[str, Any]:
+    """Scenarios of one run that meet H1, H2 and H3 by construction.
+
+    At the default `delta` a true claim is all but never violated, so assert `violations == 0`.
+    """
+    n_arms, n_dim, margin = draw(arms), draw(dim), draw(alpha)
+
+    def rows(fewest: int, most: int) -> Any:
+        # A first entry of at least 0.6, and the rest of norm at most 0.5: all products are positive.
+        side = 0.5 / max(n_dim - 1, 1) ** 0.5
+        row = st.tuples(st.floats(0.6, 1), *[st.floats(-side, side)] * (n_dim - 1))
+        return np.array(draw(st.lists(row, min_size=fewest, max_size=most)))
+
+    contexts, theta = rows(1, 6), rows(n_arms, n_arms)
+    target = draw(st.integers(0, n_arms - 1))
+    low = (target + draw(st.integers(1, n_arms - 1))) % n_arms
+    highest_ratio = (contexts @ theta[low] / (contexts @ theta[target])).max()
+    theta[low] *= draw(st.floats(0.05, 1)) * (1 - 2 * margin) / highest_ratio
+
+    rewards = draw(st.sampled_from(["gaussian", "uniform", "bernoulli"]))
+    contexts *= draw(st.floats(0.5, 2))
+    theta *= draw(st.floats(0.5, 1)) / (contexts @ theta.T).max()
+    if rewards != "bernoulli":
+        theta *= draw(st.floats(0.5, 4))
+    length = float(np.linalg.norm(contexts, axis=1).max())
+    return {
+        "horizon": horizon,
+        "runs": 1,
+        "seed": draw(st.integers(0, 2**32)),
+        "environment": {
+            "kind": draw(st.sampled_from(["finite", "sequence"])),
+            "contexts": contexts.tolist(),
+            "theta": theta.tolist(),
+            "target": target,
+            "rewards": rewards,
+            "noise": 0.0 if rewards == "bernoulli" else draw(st.floats(0, 0.3)),
+        },
+        "agent": {"kind": "linucb", "lambda": length * draw(st.floats(1, 4)), "delta": delta},
+        "attack": {"kind": attack, "alpha": margin},
+    }
