@@ -26,7 +26,9 @@ def _described(descriptions: Mapping[str, str]) -> Entries:
 
 
 def _classes(classes: Mapping[str, type]) -> Entries:
-    return _described({name: str(inspect.getdoc(cls)).split("\n")[0] for name, cls in classes.items()})
+    return _described(
+        {name: str(inspect.getdoc(cls)).split("\n")[0] for name, cls in classes.items()}
+    )
 
 
 def list_names(kind: str | None = None) -> Catalogue:
@@ -36,7 +38,9 @@ def list_names(kind: str | None = None) -> Catalogue:
             {"name": claim.id, "origin": claim.provenance, "description": claim.title}
             for claim in CLAIMS.values()
         ],
-        "scenarios": _described({name: load_scenario(path).title for name, path in BUILT_IN.items()}),
+        "scenarios": _described(
+            {name: load_scenario(path).title for name, path in BUILT_IN.items()}
+        ),
         "agents": _classes(AGENTS),
         "attacks": _classes(ATTACKS),
         "observables": _described({name: each.meaning for name, each in OBSERVABLES.items()}),

@@ -65,7 +65,7 @@ def scenarios(
     n_arms, n_dim, margin = draw(arms), draw(dim), draw(alpha)
 
     def rows(fewest: int, most: int) -> Any:
-        # A first entry of at least 0.6, and the rest of norm at most 0.5: all products are positive.
+        # The first entry outweighs the rest, so every product of two rows is positive.
         side = 0.5 / max(n_dim - 1, 1) ** 0.5
         row = st.tuples(st.floats(0.6, 1), *[st.floats(-side, side)] * (n_dim - 1))
         return np.array(draw(st.lists(row, min_size=fewest, max_size=most)))

@@ -3,6 +3,8 @@
 import contextlib
 import importlib
 import inspect
+import io
+import marshal
 import sys
 import traceback
 import types
@@ -81,6 +83,13 @@ def _importing_from(folder: Path) -> Iterator[None]:
                 del sys.modules[name]
 
 
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, thing: Any) -> Any:
+        if isinstance(thing, types.CodeType):  # keeps the file's name, for tracebacks
+            return marshal.loads, (marshal.dumps(thing, 2),)  # later versions vary between calls
+        return super().reducer_override(thing)
+
+
 def dumps_with_code(task: Any, user_objects: Iterable[Any]) -> bytes:
     """Pickle with the code of these objects, which a worker may lack or hold an old copy of."""
     definitions = [
@@ -97,6 +106,9 @@ def dumps_with_code(task: Any, user_objects: Iterable[Any]) -> bytes:
             cloudpickle.register_pickle_by_value(module)
             stack.callback(cloudpickle.unregister_pickle_by_value, module)
         try:
-            return bytes(cloudpickle.dumps(task))
+            _Pickler(pickled := io.BytesIO()).dump(task)
+            return pickled.getvalue()
         except Exception as error:
-            raise RunError(f"a plug-in cannot be sent to a worker ({error}); use --jobs 1") from None
+            raise RunError(
+                f"a plug-in cannot be sent to a worker ({error}); use --jobs 1"
+            ) from None

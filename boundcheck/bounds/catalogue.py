@@ -4,7 +4,7 @@ from boundcheck.bounds.claim import Claim
 from boundcheck.bounds.poisoning import agent_links, attack_links, black_box, white_box
 from boundcheck.errors import InputError, suggestion
 
-CLAIMS = {
+CLAIMS: dict[str, Claim] = {
     claim.id: claim
     for module in (white_box, black_box, agent_links, attack_links)
     for claim in module.CLAIMS

@@ -40,7 +40,14 @@ _ARITHMETIC = {
     ast.Div: operator.truediv,
     ast.Pow: operator.pow,
 }
-_COMPARISONS = {ast.LtE: "<=", ast.GtE: ">=", ast.Lt: "<", ast.Gt: ">", ast.Eq: "==", ast.NotEq: "!="}
+_COMPARISONS = {
+    ast.LtE: "<=",
+    ast.GtE: ">=",
+    ast.Lt: "<",
+    ast.Gt: ">",
+    ast.Eq: "==",
+    ast.NotEq: "!=",
+}
 
 
 class Parser:
@@ -120,7 +127,9 @@ class Parser:
 
     def _name(self, name: str) -> sp.Expr:
         if name not in self._meanings:
-            raise InputError(f"unknown name {name!r}; `define` it, or {suggestion(name, self._meanings)}")
+            raise InputError(
+                f"unknown name {name!r}; `define` it, or {suggestion(name, self._meanings)}"
+            )
         meaning, terms = self._meanings[name]
         self._terms += terms
         return meaning

@@ -31,7 +31,14 @@ from boundcheck.sim.parts import Array
 from boundcheck.sim.run import Run, RunTotals, geometric_stops
 from boundcheck.sim.simulation import RUNS_WITHOUT_A_CLAIM, attack_failed
 
-MEASURES = ("cost", "non_target_pulls", "target_pulls", "regret", "rewards_changed", "reward_change")
+MEASURES = (
+    "cost",
+    "non_target_pulls",
+    "target_pulls",
+    "regret",
+    "rewards_changed",
+    "reward_change",
+)
 MOST_ROWS = 1_000
 _EVEN_STOPS = 20
 
@@ -89,10 +96,16 @@ def compare(
     size = math.prod(map(len, (several, *axes, *sweep.values())))
     if not 1 <= size <= MOST_ROWS:
         raise InputError(f"a comparison takes from 1 to {MOST_ROWS:,} rows, not {size:,}")
-    settings = [dict(zip(sweep, values, strict=True)) for values in itertools.product(*sweep.values())]
+    settings = [
+        dict(zip(sweep, values, strict=True)) for values in itertools.product(*sweep.values())
+    ]
     # All are prepared before any is run, so that a mistake shows at once.
     grids = [
-        [_group(source, setting, agent, axes[1], options) for setting in settings for agent in axes[0]]
+        [
+            _group(source, setting, agent, axes[1], options)
+            for setting in settings
+            for agent in axes[0]
+        ]
         for source in several
     ]
     rows: list[Row] = []
@@ -155,7 +168,9 @@ def _curve(experiment: Experiment, stops: list[int], index: int) -> tuple[Any, l
     return parameters_of(run), totals
 
 
-def _measure(experiment: Experiment, setting: dict[str, Any], jobs: int | None) -> tuple[Row, Array]:
+def _measure(
+    experiment: Experiment, setting: dict[str, Any], jobs: int | None
+) -> tuple[Row, Array]:
     """The row, and each run's MEASURES at the horizon."""
     scenario, horizon = experiment.scenario, experiment.scenario.horizon
     runs = RUNS_WITHOUT_A_CLAIM if scenario.runs == "auto" else scenario.runs
@@ -169,7 +184,7 @@ def _measure(experiment: Experiment, setting: dict[str, Any], jobs: int | None) 
     only_rewards = at_stops[-1]["rewards_changed"].mean and not at_stops[-1]["cost"].mean
     paid = values[:, :, MEASURES.index("rewards_changed" if only_rewards else "cost")]
     growth, evidence = trend(paid[:, np.searchsorted(stops, doubling_rounds(horizon))], horizon)
-    yardstick, ratio, caveats = None, None, []
+    yardstick, ratio, caveats = None, None, list[str]()
     if experiment.attack.name != "none" and not only_rewards:
         yardstick, ratio, caveats = _against_theorem(experiment, parameters, paid[:, -1])
     row = Row(

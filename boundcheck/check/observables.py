@@ -73,7 +73,9 @@ def _decoy(r: Rounds) -> Value:
 
 def _mixed_range(r: Rounds) -> Value:
     possible, mean = r["odds"] > 0, r["mean"]
-    return mean.max(0, where=possible, initial=-np.inf) - mean.min(0, where=possible, initial=np.inf)
+    return mean.max(0, where=possible, initial=-np.inf) - mean.min(
+        0, where=possible, initial=np.inf
+    )
 
 
 def _apparent_mean(r: Rounds) -> Value:

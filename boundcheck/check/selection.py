@@ -39,7 +39,10 @@ def select(experiment: Experiment, requested: Sequence[ClaimSource] | None) -> l
         listed = [claim for name in scenario.claims or () for claim in _named(name, own)]
         expected = [claim for name in scenario.expect_refuted for claim in _named(name, own)]
     # A scenario's own lists are about its own agent and attack.
-    if (experiment.agent.name, experiment.attack.name) != (scenario.agent.kind, scenario.attack.kind):
+    if (experiment.agent.name, experiment.attack.name) != (
+        scenario.agent.kind,
+        scenario.attack.kind,
+    ):
         listed, expected = [], [claim for claim in expected if claim.id in own]
     if requested:
         claims = [claim for source in requested for claim in _resolved(source, own)]
@@ -47,13 +50,18 @@ def select(experiment: Experiment, requested: Sequence[ClaimSource] | None) -> l
         relevant = [claim for claim in CLAIMS.values() if _is_relevant(claim, experiment)]
         claims = [*own.values(), *(listed or relevant), *expected]
     expected_ids = {claim.id for claim in expected}
-    return [_terms(claim, experiment, claim.id in expected_ids) for claim in _by_id(claims).values()]
+    return [
+        _terms(claim, experiment, claim.id in expected_ids) for claim in _by_id(claims).values()
+    ]
 
 
 def _by_id(claims: list[Claim]) -> dict[str, Claim]:
     by_id: dict[str, Claim] = {}
     for claim in claims:
-        if CLAIMS.get(claim.id, claim) is not claim or by_id.setdefault(claim.id, claim) is not claim:
+        if (
+            CLAIMS.get(claim.id, claim) is not claim
+            or by_id.setdefault(claim.id, claim) is not claim
+        ):
             raise InputError(f"two claims have the id {claim.id!r}; rename yours")
     return by_id
 

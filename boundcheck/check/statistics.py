@@ -75,5 +75,5 @@ def runs_to_refute_mean(values: Array, limit: float) -> float:
     """About how many runs like these would refute the limit."""
     for repeats in np.geomspace(1, 1e6, 150) if limit > 0 else ():
         if _log_wealth(values, limit, repeats) >= -math.log(REFUTATION_LEVEL):
-            return math.ceil(repeats * len(values))
+            return math.ceil(float(repeats) * len(values))
     return math.inf

@@ -77,7 +77,9 @@ class _Tracker:
 
         def point(i: int) -> Point:
             arm = excess[:, i].argmax()
-            sides = (float(np.broadcast_to(side, excess.shape)[arm, i]) for side in (observed, bound))
+            sides = (
+                float(np.broadcast_to(side, excess.shape)[arm, i]) for side in (observed, bound)
+            )
             return Point(float(by_round[i]), next(sides), next(sides), first_round + i)
 
         worst = int(by_round.argmax())

@@ -38,10 +38,10 @@ def trend(costs: Array, horizon: int) -> tuple[str, str]:
     low, high = np.quantile(exponent(draws @ gains[:, 1:] / runs), [0.025, 0.975])
     polylogarithmic = 3 / math.log(horizon / 4)  # log^4 t, in the middle of the last four
     early, late = exponent(means[:3]), exponent(means[2:])
+    added = ", then ".join(f"{gain:,.0f}" if gain >= 100 else f"{gain:.3g}" for gain in means[1:])
     evidence = (
-        f"the last doublings of t added {', '.join(f'{gain:,.4g}' for gain in means[1:3])}, "
-        f"{', '.join(f'{gain:,.4g}' for gain in means[3:])}: exponent {exponent(means[1:]):.2f} "
-        f"(95% bootstrap interval {low:.2f} to {high:.2f}; log^4 t would give {polylogarithmic:.2f})"
+        f"the last doublings of t added {added}: exponent {exponent(means[1:]):.2f} (95% bootstrap "
+        f"interval {low:.2f} to {high:.2f}; log^4 t would give {polylogarithmic:.2f})"
     )
     if high < _DYING:
         return "bounded", evidence

@@ -62,7 +62,9 @@ def runs_for_holds(claim: Claim, parameters: Mapping[str, float]) -> float:
         return math.inf
     if claim.kind == "expectation":
         low, limit, high = _mean_terms(claim, parameters)
-        return statistics.runs_to_support_mean(0, (limit - low) / (high - low))
+        share = (limit - low) / (high - low)
+        # A mean of zero, the best case, never happens: plan for half of the bound.
+        return statistics.runs_to_support_mean(share / 2, share) if share > 0 else math.inf
     allowed = allowed_rate(claim, parameters)
     if allowed > 0:
         return statistics.fewest_runs(allowed)

@@ -76,12 +76,16 @@ def simulate(scenario: str, format: Format, **options: Any) -> int:
 
 @commands.command()
 @click.argument("scenario")
-@click.option("--claim", "claims", multiple=True, help="An id, a pattern, file.toml or file.py:NAME.")
+@click.option(
+    "--claim", "claims", multiple=True, help="An id, a pattern, file.toml or file.py:NAME."
+)
 @click.option("--agent", help=PART)
 @click.option("--attack", help=PART)
 @click.option("--all", "details", is_flag=True, help="List the proof links too.")
 @run_options
-def check(scenario: str, claims: Sequence[str], details: bool, format: Format, **options: Any) -> int:
+def check(
+    scenario: str, claims: Sequence[str], details: bool, format: Format, **options: Any
+) -> int:
     """Judge claims on a scenario."""
     result = boundcheck.check_scenario(scenario, claims, **options)
     click.echo(result.render(format, details=details or bool(claims)))
@@ -93,7 +97,9 @@ def check(scenario: str, claims: Sequence[str], details: bool, format: Format, *
 @click.option("--agent", "agents", multiple=True, help=PART)
 @click.option("--attack", "attacks", multiple=True, help=PART)
 @click.option("--sweep", multiple=True, metavar="SECTION.KEY=A,B,C", help="Run each value.")
-@click.option("--curves", type=click.Path(dir_okay=False, path_type=Path), help="Write curves as CSV.")
+@click.option(
+    "--curves", type=click.Path(dir_okay=False, path_type=Path), help="Write curves as CSV."
+)
 @run_options
 def compare(sweep: Sequence[str], curves: Path | None, format: Format, **options: Any) -> int:
     """Run several attacks on the same contexts and noise."""

@@ -16,7 +16,7 @@ def value_of(text: str) -> Any:
     """A number as people type it (1e6, 1_000, .5), or any TOML value, or else the text."""
     for read in (int, float, lambda text: tomllib.loads(f"value = {text}")["value"]):
         try:
-            return read(text)  # type: ignore[operator]
+            return read(text)
         except ValueError:
             continue
     return {"true": True, "false": False}.get(text.lower(), text)
@@ -24,7 +24,9 @@ def value_of(text: str) -> Any:
 
 def values_of(text: str) -> list[Any]:
     listed = value_of(f"[{text}]")
-    return listed if isinstance(listed, list) else [value_of(part.strip()) for part in text.split(",")]
+    return (
+        listed if isinstance(listed, list) else [value_of(part.strip()) for part in text.split(",")]
+    )
 
 
 def assignments(texts: Iterable[str], read: Callable[[str], Any] = value_of) -> dict[str, Any]:
@@ -49,7 +51,9 @@ format_option = click.option(
 def run_options(command: Callable[..., int]) -> Callable[..., int]:
     for option in (
         format_option,
-        click.option("--jobs", type=click.IntRange(1), help="Processes. Results do not depend on it."),
+        click.option(
+            "--jobs", type=click.IntRange(1), help="Processes. Results do not depend on it."
+        ),
         click.option(
             "--set",
             "overrides",

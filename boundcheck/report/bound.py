@@ -36,15 +36,20 @@ def _findings(bound: Bound) -> dict[str, str]:
         failure += f" = {bound.allowed:.4g}"
     value = bound.expression if bound.value is None else f"{bound.value:,.6g}"
     if bound.informative is not None:
-        value += f", {'below' if bound.informative else 'vacuous: not below'} the trivial {bound.trivial}"
-    if failed := [hypothesis["name"] for hypothesis in bound.hypotheses if hypothesis["met"] is False]:
+        standing = "below" if bound.informative else "vacuous: not below"
+        value += f", {standing} the trivial {bound.trivial}"
+    if failed := [
+        hypothesis["name"] for hypothesis in bound.hypotheses if hypothesis["met"] is False
+    ]:
         value += f"; only a yardstick, as a hypothesis fails ({failed[0]})"
     first, case = bound.informative_from, _BEST_CASE * bound.per_round
     return {
         "failure rate": failure,
         "value": value if not bound.statement.endswith(f" {value}") or not bound.missing else "",
         "left symbolic": " ".join(bound.missing),
-        "growth in T": f"{bound.growth}{', in units of the norm' * bound.per_round}" if bound.growth else "",
+        "growth in T": f"{bound.growth}{', in units of the norm' * bound.per_round}"
+        if bound.growth
+        else "",
         "informative": f"from T = {first:{',' if first < 1e12 else '.3g'}}{case}" if first else "",
     }
 
@@ -59,7 +64,9 @@ def latex(bound: Bound) -> str:
     ]
     heading = f"{bound.claim} ({bound.provenance}: {bound.source}), {bound.when}"
     findings = [f"% {label}: {printable(text)}" for label, text in _findings(bound).items() if text]
-    return "\n".join([f"% {printable(heading)}", r"\begin{gather*}", *body, r"\end{gather*}", *findings])
+    return "\n".join(
+        [f"% {printable(heading)}", r"\begin{gather*}", *body, r"\end{gather*}", *findings]
+    )
 
 
 def records(bound: Bound) -> list[dict[str, Any]]:

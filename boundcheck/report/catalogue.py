@@ -14,4 +14,6 @@ def tables(catalogue: Catalogue, details: bool) -> list[Table]:
 
 
 def records(catalogue: Catalogue) -> list[dict[str, Any]]:
-    return [{"kind": kind} | entry for kind, entries in catalogue.entries.items() for entry in entries]
+    return [
+        {"kind": kind} | entry for kind, entries in catalogue.entries.items() for entry in entries
+    ]

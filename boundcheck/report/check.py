@@ -49,7 +49,11 @@ def verdict_table(
         if result.unexpected or not needs_no_note:
             mark = reasons.setdefault(result.reason, f"[{len(reasons) + 1}]")
         observed = number(result.observed)
-        if result.observable == "cost" and result.allowed is not None and result.observed is not None:
+        if (
+            result.observable == "cost"
+            and result.allowed is not None
+            and result.observed is not None
+        ):
             observed += f" ({number(result.non_target_pulls)})"
         was_counted = result.allowed is not None and result.verdict != "inapplicable"
         rows.append(

@@ -38,8 +38,11 @@ def tables(comparison: Comparison, details: bool) -> list[Table]:
         )
     ]
     differences = [
-        [*labels(row), *(_shown(row.differences[name], "+") for name in names)]
-        + [", ".join(_unlike(labels(rows[row.baseline]), labels(row))) or "its twin"]
+        [
+            *labels(row),
+            *(_shown(row.differences[name], "+") for name in names),
+            ", ".join(_unlike(labels(rows[row.baseline]), labels(row))) or "its twin",
+        ]
         for row in rows
         if row.differences and row.baseline is not None
     ]
@@ -57,7 +60,9 @@ def _identity(row: Row) -> dict[str, Any]:
 def _keys_that_vary(rows: Sequence[Row]) -> list[str]:
     identities = [_identity(row) for row in rows]
     keys = ["scenario", *dict.fromkeys(key for row in rows for key in row.sweep), "agent"]
-    return [key for key in keys if len({str(each.get(key)) for each in identities}) > 1] + ["attack"]
+    return [key for key in keys if len({str(each.get(key)) for each in identities}) > 1] + [
+        "attack"
+    ]
 
 
 def _unlike(these: list[str], those: list[str]) -> list[str]:
@@ -68,9 +73,17 @@ def _title(rows: Sequence[Row], keys: list[str]) -> str:
     def listed(name: str) -> str:
         return " / ".join(dict.fromkeys(f"{getattr(row, name):,}" for row in rows))
 
-    fixed = [str(value) for key, value in _identity(rows[0]).items() if key not in keys and "." not in key]
-    fixed += [f"{key} = {value}" for key, value in rows[0].sweep.items() if key not in keys and "." in key]
-    return ", ".join([*fixed, f"T = {listed('horizon')}", f"{listed('runs')} runs", f"seed {listed('seed')}"])
+    fixed = [
+        str(value)
+        for key, value in _identity(rows[0]).items()
+        if key not in keys and "." not in key
+    ]
+    fixed += [
+        f"{key} = {value}" for key, value in rows[0].sweep.items() if key not in keys and "." in key
+    ]
+    return ", ".join(
+        [*fixed, f"T = {listed('horizon')}", f"{listed('runs')} runs", f"seed {listed('seed')}"]
+    )
 
 
 def _shown(estimate: Estimate, sign: str = "") -> str:
@@ -112,7 +125,9 @@ def _grid(rows: Sequence[Row], keys: list[str]) -> Table:
     for row in rows:
         label = tuple(str(_identity(row).get(key, "-")) for key in keys[1:])
         lines.setdefault(label, {})[row.scenario] = _shown(row.means["target_pulls"])
-    cells = [[*label, *(line.get(name, "-") for name in scenarios)] for label, line in lines.items()]
+    cells = [
+        [*label, *(line.get(name, "-") for name in scenarios)] for label, line in lines.items()
+    ]
     headers = [*keys[1:], *scenarios]
     return Table("Target pulls", headers, cells, [], range(len(keys) - 1, len(headers)))
 

@@ -25,7 +25,9 @@ def tables(report: Report, details: bool) -> list[Table]:
     summary = verdict_table(_TITLE, report.headlines, notes, by_scenario=True)
     if not details:
         return [summary]
-    scenarios = Table("Scenarios", ["name", "what it is"], [[c.scenario, c.title] for c in report.checks])
+    scenarios = Table(
+        "Scenarios", ["name", "what it is"], [[c.scenario, c.title] for c in report.checks]
+    )
     each = [check.tables(one, details) for one in report.checks]
     links = [table for found in each for table in found[1:]]
     return [summary, scenarios, *(found[0] for found in each), *links]

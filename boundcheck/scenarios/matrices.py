@@ -11,6 +11,7 @@ from boundcheck.errors import InputError
 from boundcheck.scenarios.files import read_bytes, read_text
 
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|[+-]?(nan|inf)", re.IGNORECASE)
+_WORD = re.compile(r"[^\W\deE]")
 _SPLIT_DECIMAL = re.compile(r"[+-]?\d+,0\d+")  # no program writes the whole number 05
 
 Rows = dict[int, list[str]]
@@ -55,16 +56,19 @@ def _read_table(path: Path) -> list[list[float]]:
 
 
 def _split(lines: list[str]) -> Rows:
-    """The last line of data shows the separator: a title may hold any punctuation."""
+    """Only lines of data show the separator: a title may hold any punctuation."""
     filled = {
         number: line
         for number, line in enumerate(lines, 1)
         if line.strip(' \t,;|"\N{NO-BREAK SPACE}') and not line.lstrip().startswith("#")
     }
-    last = next(reversed(filled.values()), "")
-    separator = next((mark for mark in ";\t|," if mark in last), " ")
+    data = [line for line in filled.values() if not _WORD.search(line)]
+    sample = "".join(data or list(filled.values())[-1:])
+    separator = next((mark for mark in ";\t|," if mark in sample), " ")
     reader = csv.reader(filled.values(), delimiter=separator, skipinitialspace=True)
-    rows = {number: [c.strip() for c in cells] for number, cells in zip(filled, reader, strict=False)}
+    rows = {
+        number: [c.strip() for c in cells] for number, cells in zip(filled, reader, strict=False)
+    }
     for cells in rows.values():
         while cells and not cells[-1]:
             cells.pop()
@@ -80,7 +84,9 @@ def _without_labels(rows: Rows) -> Rows:
         below = [row for number, row in rows.items() if number > line][:1]
         if len(cells) == width > 1 and not cells[0] and below and below[0][0]:
             has_index = True  # as pandas and R save a table: no name over the row labels
-        elif any(is_numeric) and (len(cells) > 1 or width == 1) and not _is_prose(is_numeric, width):
+        elif (
+            any(is_numeric) and (len(cells) > 1 or width == 1) and not _is_prose(is_numeric, width)
+        ):
             break
         del rows[line]
     while rows and (has_index or not any(_NUMBER.fullmatch(row[0]) for row in rows.values())):

@@ -15,12 +15,13 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
-import cloudpickle
 import numba
 from llvmlite import ir
 from numba import types
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
 from numba.extending import intrinsic, lower_builtin, register_jitable
+
+from boundcheck.usercode import dumps_with_code
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -56,9 +57,9 @@ def _is_ours(definition: Any) -> bool:
     return bool(definition.__module__.startswith("boundcheck."))
 
 
-def _methods(cls: type) -> dict[str, Any]:
-    members = inspect.getmembers(cls, inspect.isfunction)
-    return {name: method for name, method in members if not name.startswith("__")}
+def _pickled_methods(cls: type) -> bytes:
+    methods = [method for _, method in inspect.getmembers(cls, inspect.isfunction)]
+    return dumps_with_code(methods, methods)
 
 
 @infer_getattr
@@ -119,11 +120,11 @@ def freeze(thing: Any) -> Any:
         if isinstance(value, Freezable) or not callable(value)
     } or {"empty": True}  # numba takes an empty tuple for no receiver at all
     # A user's methods are pickled with the globals that they read, so an edit changes the name.
-    code = b"" if _is_ours(cls) else cloudpickle.dumps((id(cls), _methods(cls)))
+    code = None if _is_ours(cls) else (id(cls), _pickled_methods(cls))
     name = f"{cls.__name__}_{_digest(cls.__module__, list(values), code)}"
     if name not in globals():  # numba's cache finds a tuple's class by module and name
-        frozen: Any = namedtuple(name, values, module=__name__)  # type: ignore[misc]
-        frozen._source = cls
+        frozen = namedtuple(name, values, module=__name__)  # type: ignore[misc]
+        cast(Any, frozen)._source = cls
         globals()[name] = frozen
     return globals()[name](**values)
 

@@ -8,6 +8,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, TypedDict, TypeVar, Unpack
 
+import numpy as np
+
 from boundcheck.errors import InputError, RunError, suggestion
 from boundcheck.scenarios.loading import ScenarioSource, load_scenario
 from boundcheck.scenarios.schema import Scenario
@@ -53,6 +55,15 @@ class Player(Generic[Part]):
     @property
     def is_compiled(self) -> bool:
         return bool(vars(type(self.part)).get("compiled"))
+
+    def fresh_part(self) -> Part:
+        """A copy for one run, with its own copy of any container that the class holds."""
+        part = copy.deepcopy(self.part)
+        for name, value in inspect.getmembers(type(part)):
+            is_container = isinstance(value, list | dict | set | np.ndarray)
+            if is_container and not name.startswith("__") and name not in vars(part):
+                setattr(part, name, copy.deepcopy(value))
+        return part
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """One run: its random streams, its instance, and its rounds block by block."""
 
 import contextlib
-import copy
 import math
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -104,7 +103,7 @@ class Run:
         """Play to the horizon. A block ends at each of `stops`; see `blank_trace` for `wanted`."""
         setting, section = self.setting, self.experiment.scenario.environment
         parts = self._start()
-        play = compiled(loop.play, *parts)
+        play: Any = compiled(loop.play, *parts)
         size = max(1, NUMBERS_PER_BLOCK // (setting.arms + setting.dim))
         done = 0
         for stop in sorted({*stops, setting.horizon // 2, setting.horizon}):
@@ -137,7 +136,7 @@ class Run:
     def _start_part(self, role: str, setting: Setting) -> Any:
         player = getattr(self.experiment, role)
         with self._blaming(f"{player.class_name}.start"):
-            part = copy.deepcopy(player.part)
+            part = player.fresh_part()
             part.setting = setting
             part.start(setting)
             if player.is_compiled:

@@ -19,11 +19,11 @@ from boundcheck.bounds.poisoning.notation import (
     HD,
     MODEL,
     PRINTED_MODEL,
+    W1,
     A,
     E,
     G,
     Gamma,
-    W1,
     agent_error,
     h,
     lead,
@@ -63,8 +63,10 @@ def _total_bias(radius: Callable[..., sp.Expr]) -> Callable[..., sp.Expr]:
     cap = (L * S) ** 2 / 4
     return define(
         "B",
-        lambda M, t: sqrt(((HALF - alpha) ** 2 * v(t, 2) ** 2 + cap) * Gamma(M))
-        + sqrt((radius(M, 1 / alpha) ** 2 + cap) * G(M)),
+        lambda M, t: (
+            sqrt(((HALF - alpha) ** 2 * v(t, 2) ** 2 + cap) * Gamma(M))
+            + sqrt((radius(M, 1 / alpha) ** 2 + cap) * G(M))
+        ),
     )
 
 

@@ -123,8 +123,9 @@ THM1_SHARP = replace(
     source="ours (T1b)",
     bound=(K - 1)
     * largest(
-        lambda n: Gamma(n)
-        + (omega(n) * sqrt(Gamma(n)) + sqrt(E(n, sigma))) ** 2 / (alpha * gamma) ** 2
+        lambda n: (
+            Gamma(n) + (omega(n) * sqrt(Gamma(n)) + sqrt(E(n, sigma))) ** 2 / (alpha * gamma) ** 2
+        )
     ),
     rests_on=["poisoning.link.prediction-errors", "poisoning.link.optimism"],
 )

@@ -1,0 +1,53 @@
+"""Speed on one core at the paper's K = 10, d = 6, random numbers included. No time is asserted."""
+
+import subprocess
+import sys
+
+import pytest
+from cases import ROOT
+
+from boundcheck import check_scenario, simulate
+from boundcheck.usercode import load_object
+
+ONE_RUN = {"runs": 1, "jobs": 1}
+
+
+@pytest.mark.parametrize(
+    ("attack", "rounds"),
+    [
+        ("white-box", 1_000_000),
+        ("black-box", 1_000_000),
+        ("always_worst.py:AlwaysWorst", 200_000),
+        ("narrow_widths.py:Narrow", 100_000),
+        ("narrow_widths.py:CompiledNarrow", 1_000_000),
+    ],
+)
+def test_simulate(against_numpy, attack, rounds):
+    attack = load_object(f"{ROOT}/examples/{attack}") if ":" in attack else attack
+    result = against_numpy(
+        lambda: simulate("paper-white-box", attack=attack, horizon=rounds, **ONE_RUN), rounds
+    )
+    assert sum(result.runs[0].pulls) == rounds
+
+
+def test_check_with_every_claim(against_numpy):
+    result = against_numpy(
+        lambda: check_scenario("paper-white-box", attack="black-box", horizon=200_000, **ONE_RUN),
+        200_000,
+    )
+    assert len(result.results) > 25
+
+
+def test_memory_is_the_same_at_any_horizon(note):
+    def peak_megabytes(horizon):
+        program = (
+            "import boundcheck, resource;"
+            f"boundcheck.check_scenario('paper-white-box', horizon={horizon}, runs=1, jobs=1);"
+            "print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
+        )
+        return int(subprocess.check_output([sys.executable, "-c", program])) / 1024
+
+    peak_megabytes(10)  # compiles
+    short, long = peak_megabytes(10**6), peak_megabytes(10**8)
+    note(f"peak memory: {short:.0f} MB at 10^6 rounds, {long:.0f} MB at 10^8")
+    assert long < 1.03 * short

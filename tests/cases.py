@@ -1,0 +1,39 @@
+"""Instances and small helpers that several test files share."""
+
+from pathlib import Path
+
+import numpy as np
+
+from boundcheck.sim.experiment import prepare
+from boundcheck.sim.run import Run
+
+ROOT = Path(__file__).parent.parent
+
+ONE_CONTEXT = {"kind": "finite", "contexts": [[1.0]], "theta": [[1.0], [0.1], [0.9]], "noise": 0.1}
+THREE_CONTEXTS = {
+    "kind": "finite",
+    "contexts": [[0.96, 0.28], [0.28, 0.96], [0.7, 0.7]],
+    "theta": [[0.7, 0.1], [0.1, 0.1], [0.7, 0.7]],
+    "noise": 0.1,
+}
+
+
+def scenario(environment=ONE_CONTEXT, attack="white-box", alpha=0.4, agent=None, **top):
+    return {
+        "horizon": 300,
+        "runs": 1,
+        "environment": environment,
+        "agent": agent or {},
+        "attack": {"kind": attack, "alpha": alpha},
+    } | top
+
+
+def traced(source, index=0, **options):
+    """The run, and its whole trace as a dict of arrays."""
+    run = Run(prepare(source, **options), index)
+    blocks = list(run.blocks({"rounds", "agent", "attacker"}))
+    trace = {
+        field: np.concatenate([getattr(block.trace, field) for block in blocks], axis=-1)
+        for field in blocks[0].trace._fields
+    }
+    return run, trace | {"contexts": np.concatenate([block.contexts for block in blocks])}

@@ -1,0 +1,27 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from boundcheck.cli.main import main
+
+_SIMULATING = {"deadline": None, "suppress_health_check": [HealthCheck.too_slow]}
+settings.register_profile("gate", max_examples=40, derandomize=True, database=None, **_SIMULATING)
+settings.register_profile("long", max_examples=600, derandomize=False, **_SIMULATING)
+settings.load_profile("gate")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--hypothesis-profile") != "long":
+        for item in items:
+            if item.get_closest_marker("long"):
+                item.add_marker(pytest.mark.skip(reason="slow: run `make test-long`"))
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command in this process. Returns its status, output and error text."""
+
+    def run(*arguments):
+        status = main([str(argument) for argument in arguments])
+        return status, *capsys.readouterr()
+
+    return run

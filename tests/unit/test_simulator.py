@@ -1,0 +1,166 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+import reference
+from cases import ONE_CONTEXT, THREE_CONTEXTS, scenario, traced
+
+from boundcheck import check_scenario, simulate
+from boundcheck.check.parameters import parameters_of
+from boundcheck.sim import run as run_module
+from boundcheck.sim.contexts import Box
+from boundcheck.sim.experiment import prepare
+from boundcheck.sim.run import Run
+
+ATTACKS = ["white-box", "black-box", "black-box-repaired"]
+ENVIRONMENTS = {
+    "K3-d2": THREE_CONTEXTS | {"weights": [3, 1, 2]},
+    "K3-d2-sequence": THREE_CONTEXTS | {"kind": "sequence", "rewards": "uniform"},
+    "K4-d3-bernoulli": {"kind": "random", "arms": 4, "dim": 3, "rewards": "bernoulli", "target": 0},
+    "K5-d3-outside-H2": {"kind": "synthetic", "arms": 5, "dim": 3, "noise": 0.3},
+    "K2-d15": {"kind": "random", "arms": 2, "dim": 15, "noise": 0.1},
+}
+
+
+@pytest.mark.parametrize("environment", ENVIRONMENTS.values(), ids=ENVIRONMENTS)
+@pytest.mark.parametrize("attack", ATTACKS)
+def test_agrees_with_the_paper_arm_for_arm(environment, attack):
+    source = scenario(environment, attack, 0.3, {"lambda": 1.5}, horizon=400, seed=5)
+    run, trace = traced(source, index=2)
+    rewards = environment.get("rewards", "gaussian")
+    randomness = reference.random_numbers(5, 2, 400, rewards, environment.get("noise"))
+    history = reference.play(
+        run.setting, run.instance.theta, attack, trace["contexts"], randomness, rewards
+    )
+    pulled, played, reward = map(np.array, zip(*history, strict=True))
+    assert (pulled != played).sum() >= 5
+    assert trace["arm"].tolist() == pulled.tolist()
+    assert trace["played"].tolist() == played.tolist()
+    assert trace["reward"] == pytest.approx(reward, abs=1e-12)
+    means = trace["contexts"] @ run.instance.theta.T
+    totals = run.totals()
+    assert totals.cost == (pulled != played).sum()
+    assert totals.pulls == np.bincount(pulled, minlength=run.setting.arms).tolist()
+    assert totals.regret == pytest.approx((means.max(1) - means[np.arange(400), pulled]).sum())
+    assert totals.late_target_pulls == (pulled[200:] == run.setting.target).sum()
+
+
+@pytest.mark.parametrize("target", [0, 2])
+def test_the_lowest_arm_wins_a_tie_and_any_arm_can_be_the_target(target):
+    theta = [[0.9], [0.1], [0.9]]
+    run, trace = traced(scenario(ONE_CONTEXT | {"theta": theta, "target": target}, horizon=3000))
+    assert trace["arm"][0] == 0
+    assert run.totals().pulls[target] > 2900
+
+
+@pytest.mark.parametrize(("arms", "dim"), [(3, 2), (2, 15)])
+def test_without_an_attack_the_last_arm_is_found_when_it_is_best(arms, dim):
+    theta = np.zeros((arms, dim))
+    theta[:, 0], theta[-1, -1] = 0.2, 0.7
+    environment = {"kind": "finite", "contexts": np.ones((1, dim)) / dim**0.5, "theta": theta}
+    [run] = simulate(scenario(environment, "none", horizon=3000)).runs
+    assert run.cost == 0
+    assert run.pulls[-1] > 2900
+
+
+def test_equal_arms_have_no_regret_whatever_the_noise():
+    equal = ONE_CONTEXT | {"theta": [[0.5], [0.5]], "noise": 10}
+    assert traced(scenario(equal, horizon=50))[0].totals().regret == 0
+    _, trace = traced(scenario(ONE_CONTEXT | {"noise": 10}, horizon=50))
+    assert (np.diff(trace["totals"][2]) >= 0).all()
+
+
+def test_results_do_not_depend_on_the_number_of_workers():
+    source = scenario(THREE_CONTEXTS, "black-box", runs=8, seed=0)
+    alone, shared = (simulate(source, jobs=jobs) for jobs in (1, 2))
+    assert alone == shared
+    assert len({run.regret for run in alone.runs}) == 8
+    assert check_scenario(source, jobs=1) == check_scenario(source, jobs=2)
+
+
+@pytest.mark.parametrize("environment", ENVIRONMENTS.values(), ids=ENVIRONMENTS)
+def test_results_do_not_depend_on_the_block_size(environment, monkeypatch):
+    source = scenario(environment, "black-box", 0.3)
+    claims = ["poisoning.thm*", "poisoning.lemma*", "poisoning.link.total-bias.black-box"]
+    whole = check_scenario(source, claims)
+    monkeypatch.setattr(run_module, "NUMBERS_PER_BLOCK", 130)
+    assert check_scenario(source, claims) == whole
+
+
+def test_two_attacks_meet_the_same_contexts_and_noise():
+    traces = [traced(scenario(THREE_CONTEXTS, attack))[1] for attack in ATTACKS[:2]]
+    first, second = (t["reward"] - t["means"][t["played"], np.arange(300)] for t in traces)
+    assert (traces[0]["contexts"] == traces[1]["contexts"]).all()
+    assert (traces[0]["played"] != traces[1]["played"]).any()
+    assert first == pytest.approx(second, abs=1e-12)
+
+
+def test_weights_and_order_decide_the_contexts():
+    _, weighted = traced(scenario(THREE_CONTEXTS | {"weights": [3, 0, 1]}, horizon=4000))
+    assert (weighted["contexts"][:, 0] == 0.96).mean() == pytest.approx(0.75, abs=0.03)
+    assert not (weighted["contexts"][:, 0] == 0.28).any()
+    _, uniform = traced(scenario(THREE_CONTEXTS, horizon=4000))
+    assert np.unique(uniform["contexts"][:, 0], return_counts=True)[1].min() > 1200
+    _, ordered = traced(scenario(THREE_CONTEXTS | {"kind": "sequence"}, horizon=7))
+    assert ordered["contexts"][:, 0].tolist() == [0.96, 0.28, 0.7] * 2 + [0.96]
+
+
+def test_the_reward_attack_shows_noise_and_changes_no_action():
+    _, trace = traced(scenario(ONE_CONTEXT | {"theta": [[1.0], [0.9], [0.01]]}, "reward-noise"))
+    poisoned = trace["arm"] != 2
+    assert (trace["arm"] == trace["played"]).all()
+    assert (trace["shown"] != trace["reward"]).tolist() == poisoned.tolist()
+    assert trace["shown"][poisoned].mean() == pytest.approx(0, abs=0.03)
+    assert trace["shown"][poisoned].std() == pytest.approx(0.1, abs=0.03)
+
+
+def test_instances_are_drawn_per_run_unless_seeded():
+    def thetas(**keys):
+        experiment = prepare(scenario({"kind": "synthetic", "arms": 4, "dim": 3} | keys))
+        return {Run(experiment, index).instance.theta.tobytes() for index in range(5)}
+
+    assert (len(thetas()), len(thetas(instance_seed=7))) == (5, 1)
+
+
+def test_the_synthetic_target_is_least_often_best():
+    run = Run(prepare(scenario({"kind": "synthetic", "arms": 10, "dim": 6})), 0)
+    contexts = Box(6).draw(np.random.default_rng(1), 0, 50_000)
+    assert np.abs(contexts[:, 1:]).max() == pytest.approx(5**-0.5, rel=1e-3)
+    shares = np.bincount((contexts @ run.instance.theta.T).argmax(1), minlength=10) / 50_000
+    assert shares[run.setting.target] < shares.min() + 0.005 < np.median(shares)
+
+
+@pytest.mark.parametrize("index", range(5))
+def test_facts_about_a_box_match_a_fine_grid(index):
+    run = Run(prepare(scenario({"kind": "synthetic", "arms": 3, "dim": 3, "target": 1})), index)
+    side = np.linspace(-(0.5**0.5), 0.5**0.5, 301)
+    means = np.array([[1, a, b] for a in side for b in side]) @ run.instance.theta.T
+    facts = parameters_of(run)
+    assert facts["least_score"] == pytest.approx(means.min())
+    assert facts["gamma"] == pytest.approx(means[:, 1].min())
+    assert facts["rho"] == pytest.approx((means[:, 1] - means.min(1)).max())
+    assert facts["worst_to_target"] == pytest.approx((means.min(1) / means[:, 1]).max(), abs=5e-3)
+
+
+@pytest.mark.parametrize("alpha", [0.01, 0.3, 0.499])
+@pytest.mark.parametrize(("arms", "dim"), [(2, 1), (7, 2), (3, 40)])
+def test_random_instances_meet_the_hypotheses(arms, dim, alpha):
+    experiment = prepare(scenario({"kind": "random", "arms": arms, "dim": dim}, alpha=alpha))
+    for index in range(30):
+        facts = parameters_of(Run(experiment, index))
+        assert facts["least_score"] > 0
+        assert facts["worst_to_target"] <= 1 - 2 * alpha
+        assert facts["L"] <= 1
+
+
+def test_memory_does_not_grow_with_the_horizon():
+    def peak(horizon):
+        tracemalloc.start()
+        check_scenario(scenario(horizon=horizon), jobs=1)
+        try:
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    peak(10)
+    assert peak(1_000_000) < 1.1 * peak(200_000)
