@@ -158,8 +158,17 @@ def _group(
             agent=replace(experiment.agent, label=agent[0] or experiment.agent.label),
             attack=replace(experiment.attack, label=label or experiment.attack.label),
         )
-        group.append((experiment, {key: setting[key] for key in setting if key in overrides}))
+        swept = [key for key in setting if key in overrides]
+        group.append((experiment, {key: _in_force(experiment, key, setting) for key in swept}))
     return group
+
+
+def _in_force(experiment: Experiment, key: str, setting: dict[str, Any]) -> Any:
+    """A parameter written in an attack's or agent's own brackets outranks a sweep."""
+    role, _, name = key.partition(".")
+    if role not in ("agent", "attack"):
+        return setting[key]
+    return getattr(experiment.scenario, role).model_dump(by_alias=True).get(name, setting[key])
 
 
 def _curve(experiment: Experiment, stops: list[int], index: int) -> tuple[Any, list[RunTotals]]:
@@ -226,12 +235,14 @@ def _against_theorem(
     claim = CLAIMS["poisoning.thm1" if experiment.attack.part.white_box else "poisoning.thm2"]
     scopes = [Scope(values.__getitem__) for values in parameters]
     bounds = np.array([scope(claim.bound) for scope in scopes])
-    unmet = [any(failed_hypothesis(h, scope) for h in claim.hypotheses) for scope in scopes]
     caveats = {
-        "its hypotheses fail": 2 * sum(unmet) > len(unmet),
+        f"hypothesis {hypothesis.name} fails": 2 * len(failures) > len(scopes)
+        for hypothesis in claim.hypotheses
+        for failures in [[scope for scope in scopes if failed_hypothesis(hypothesis, scope)]]
+    } | {
         "the bound exceeds T": np.median(bounds) >= experiment.scenario.horizon,
         "it is stated for another agent": experiment.agent.name not in (claim.agents or ()),
-        "`check` says whether it covers this attack": experiment.attack.name
+        "the command check says whether it covers this attack": experiment.attack.name
         not in (claim.attacks or ()),
     }
     ratio = float((costs / bounds).max()) if (bounds > 0).all() else None

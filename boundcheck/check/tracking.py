@@ -8,6 +8,7 @@ import numpy as np
 
 from boundcheck.bounds.claim import ROUNDING, Claim
 from boundcheck.bounds.evaluation import Scope, Value, formula
+from boundcheck.bounds.expressions import text
 from boundcheck.bounds.judging import beats_trivial, failed_hypothesis
 from boundcheck.check.observables import OBSERVABLES
 from boundcheck.check.parameters import parameters_of
@@ -205,7 +206,8 @@ def _first_broken(trackers: list[_Tracker], run: int, preface: str) -> str | Non
     point, claim = min(broken, key=lambda pair: pair[0].round)
     return (
         f"{preface} {claim.title or claim.id}, which first fails in round {point.round:,} "
-        f"of run {run} ({point.observed:.3g} against {point.bound:.3g})"
+        f"of run {run} ({text(claim.observed)} is {point.observed:.3g} "
+        f"against a bound of {point.bound:.3g})"
     )
 
 

@@ -25,7 +25,10 @@ def trend(costs: Array, horizon: int) -> tuple[str, str]:
     """The class of growth and the evidence, from each run's cost at `doubling_rounds`."""
     runs, gains = len(costs), np.diff(costs, axis=1)
     if horizon < _SHORTEST_HORIZON or runs < _FEWEST_RUNS:
-        return "cannot tell", f"it takes {_FEWEST_RUNS} runs of {_SHORTEST_HORIZON:,} rounds"
+        return (
+            "cannot tell",
+            f"growth needs at least {_FEWEST_RUNS} runs of {_SHORTEST_HORIZON:,} rounds",
+        )
     if not gains[:, -3:].any():
         return "bounded", f"no run paid anything after round {doubling_rounds(horizon)[-4]:,}"
 

@@ -30,6 +30,8 @@ def claim_of(conjecture: Conjecture) -> Claim:
         with reading(key):
             return None if source is None else parser.expression(source)
 
+    if conjecture.kind == "rate" and not conjecture.constants:
+        raise InputError(f'conjecture {conjecture.id!r}: a rate needs constants, such as ["c"]')
     parser = Parser({*_FIXED, *OBSERVABLES, *conjecture.constants})
     with reading("define"):
         if taken := _FIXED & {*conjecture.define, *conjecture.constants}:

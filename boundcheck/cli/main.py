@@ -102,7 +102,10 @@ def check(
 )
 @run_options
 def compare(sweep: Sequence[str], curves: Path | None, format: Format, **options: Any) -> int:
-    """Run several attacks on the same contexts and noise."""
+    """Run several attacks on the same contexts and noise.
+
+    Repeat --attack, --agent or --sweep. The first attack is the baseline of the differences.
+    """
     from boundcheck.report.comparison import curves_csv
 
     if curves:

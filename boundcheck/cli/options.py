@@ -62,9 +62,11 @@ def run_options(command: Callable[..., int]) -> Callable[..., int]:
             callback=lambda _, __, texts: assignments(texts),
             help="Change a key of the scenario.",
         ),
-        click.option("--seed", callback=_number, metavar="N"),
-        click.option("--runs", callback=_number, metavar="N|auto"),
-        click.option("--horizon", callback=_number, metavar="T"),
+        click.option("--seed", callback=_number, metavar="N", help="Seed of the runs."),
+        click.option("--runs", callback=_number, metavar="N|auto", help="Independent runs."),
+        click.option(
+            "--horizon", callback=_number, metavar="T", help="Rounds per run, such as 1e6."
+        ),
     ):
         command = option(command)
     return command

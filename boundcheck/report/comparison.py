@@ -33,7 +33,7 @@ def tables(comparison: Comparison, details: bool) -> list[Table]:
             _title(rows, keys),
             [*headers, "outcome"] if failed else headers,
             [row if failed else row[:-1] for row in means],
-            [_INTERVALS, *[FAILED] * failed],
+            [_INTERVALS] * any(row.runs > 1 for row in rows) + [FAILED] * failed,
             numeric,
         )
     ]
@@ -41,14 +41,14 @@ def tables(comparison: Comparison, details: bool) -> list[Table]:
         [
             *labels(row),
             *(_shown(row.differences[name], "+") for name in names),
-            ", ".join(_unlike(labels(rows[row.baseline]), labels(row))) or "its twin",
+            _difference(rows[row.baseline], row),
         ]
         for row in rows
         if row.differences and row.baseline is not None
     ]
     if differences:
-        title = "Paired differences, on the same contexts and noise"
-        found.append(Table(title, [*headers, "less"], differences, [], numeric))
+        title = "Paired differences from the baseline, on the same contexts and noise"
+        found.append(Table(title, [*headers, "baseline"], differences, [], numeric))
     found.append(_growth(rows, keys, labels))
     return found + [_grid(rows, keys)] * ("scenario" in keys)
 
@@ -60,30 +60,31 @@ def _identity(row: Row) -> dict[str, Any]:
 def _keys_that_vary(rows: Sequence[Row]) -> list[str]:
     identities = [_identity(row) for row in rows]
     keys = ["scenario", *dict.fromkeys(key for row in rows for key in row.sweep), "agent"]
-    return [key for key in keys if len({str(each.get(key)) for each in identities}) > 1] + [
-        "attack"
+    varying = [key for key in keys if len({str(each.get(key)) for each in identities}) > 1]
+    return [*varying, "attack"]
+
+
+def _difference(baseline: Row, row: Row) -> str:
+    """What sets the baseline apart from the row."""
+    unlike = [
+        f"{key} = {value}" if key in baseline.sweep else value
+        for key, value in _identity(baseline).items()
+        if key in _identity(row) and value != _identity(row)[key]
     ]
-
-
-def _unlike(these: list[str], those: list[str]) -> list[str]:
-    return [this for this, that in zip(these, those, strict=True) if this != that]
+    return ", ".join(unlike) or baseline.attack
 
 
 def _title(rows: Sequence[Row], keys: list[str]) -> str:
-    def listed(name: str) -> str:
-        return " / ".join(dict.fromkeys(f"{getattr(row, name):,}" for row in rows))
+    def listed(name: str, style: str = ",") -> str:
+        return " / ".join(dict.fromkeys(format(getattr(row, name), style) for row in rows))
 
     fixed = [
-        str(value)
+        f"{key} = {value}" if key in rows[0].sweep else value
         for key, value in _identity(rows[0]).items()
-        if key not in keys and "." not in key
+        if key not in keys
     ]
-    fixed += [
-        f"{key} = {value}" for key, value in rows[0].sweep.items() if key not in keys and "." in key
-    ]
-    return ", ".join(
-        [*fixed, f"T = {listed('horizon')}", f"{listed('runs')} runs", f"seed {listed('seed')}"]
-    )
+    runs = f"{listed('runs')} run{'s' * (listed('runs') != '1')}"
+    return ", ".join([*fixed, f"T = {listed('horizon')}", runs, f"seed {listed('seed', '')}"])
 
 
 def _shown(estimate: Estimate, sign: str = "") -> str:

@@ -80,12 +80,12 @@ def as_markdown(table: Table) -> str:
 
 
 def as_latex(table: Table) -> str:
-    """A booktabs tabular, with the title and the notes as comments."""
+    """A booktabs tabular, with its notes below it and its title as a comment."""
     grid = "".join(_grid(table, "latex_raw", latex_text))
     for rule in ("toprule", "midrule", "bottomrule"):
         grid = grid.replace("\\hline", f"\\{rule}", 1)
-    title, *notes = (f"% {printable(line)}" if line else "" for line in (table.title, *table.notes))
-    return "\n".join(filter(None, [title, grid, *notes]))
+    notes = [rf"\par{{\footnotesize {latex_text(note)}\par}}" for note in table.notes]
+    return "\n".join(filter(None, [f"% {printable(table.title)}", grid, *notes]))
 
 
 def as_csv(records: Iterable[dict[str, Any]]) -> str:

@@ -90,6 +90,8 @@ def _spelled(table: dict[str, Any], key: str) -> str:
 
 def _override(data: dict[str, Any], dotted: str, value: Any) -> None:
     *sections, key = dotted.split(".")
+    if not sections and key.lower() not in Scenario.known_keys():
+        raise InputError(f"cannot set {key}: name its section too, as in attack.{key}")
     for section in sections:
         data = data.setdefault(_spelled(data, section), {})
         if not isinstance(data, dict):

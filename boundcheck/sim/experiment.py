@@ -22,7 +22,7 @@ Part = TypeVar("Part", Agent, Attack)
 AgentSource = str | Agent | type[Agent]
 AttackSource = str | Attack | type[Attack]
 
-_SPEC = re.compile(r"(?:(?P<label>[^=(]+)=)?(?P<name>.+?)(?P<call>\([^/\\]*\))?", re.DOTALL)
+_SPEC = re.compile(r"(?:(?P<label>[^=(]+)=)?(?P<name>.+?)(?P<call>(?<=[\w-])\([^:]*\))?", re.DOTALL)
 
 
 class UnknownParameter(InputError):
@@ -90,14 +90,13 @@ def prepare(
     if unknown := options.keys() - RunOptions.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     changes = {key: value for key, value in options.items() if value is not None}
-    overrides: dict[str, Any] = {}
+    overrides = dict(options.get("overrides") or {})
     chosen = {}
     for role, given in (("agent", agent), ("attack", attack)):
         if given is not None:
             label, part, parameters = _parse(role, given)
             chosen[role] = label, part
             overrides |= {f"{role}.{key}": value for key, value in parameters.items()}
-    overrides |= options.get("overrides") or {}
     overrides |= {key: value for key, value in changes.items() if key != "overrides"}
     scenario = load_scenario(source, overrides, replaced=chosen)
     with scenario.naming_the_file():
@@ -116,6 +115,8 @@ def _parse(role: str, given: Any) -> tuple[str, Any, dict[str, Any]]:
     if not match:
         raise InputError(f"--{role} is empty; give a built-in name or file.py:Class")
     name, call = match["name"].strip(), match["call"] or ""
+    if "(" in name.rpartition(":")[2]:
+        raise InputError(f"--{role} {given}: the bracket is not closed")
     try:
         # `lambda` is a parameter here, and a keyword to Python's parser.
         parsed: Any = ast.parse("f" + re.sub(r"\blambda(?=\s*=)", "lam", call or "()"), mode="eval")
@@ -154,7 +155,18 @@ def _player(
     names = [name for name, built_in in built_ins.items() if cls is built_in]
     if role == "attack" and not names and not any(implements(part, m) for m in ("act", "reward")):
         raise InputError(f"the attack {label} needs a method act(t, x, arm) or reward(...)")
+    if not names:
+        _refuse_misspelt_methods(cls, base)
     return Player(label, part, names[0] if names and vars(part) == vars(cls()) else None)
+
+
+def _refuse_misspelt_methods(cls: type, base: type) -> None:
+    """An optional method under a wrong name would silently never be called."""
+    unused = [name for name in dir(base) if getattr(cls, name) is getattr(base, name)]
+    for name, _ in inspect.getmembers(cls, inspect.isfunction):
+        for meant in unused:
+            if name != meant and sorted(name.lower()) == sorted(meant):
+                raise InputError(f"{cls.__name__}.{name} is never called; did you mean {meant!r}?")
 
 
 def _configured(role: str, source: Any, section: Any) -> Any:
@@ -184,5 +196,7 @@ def _configured(role: str, source: Any, section: Any) -> Any:
             unknown = UnknownParameter(f"{role}.{key}: unknown key; {suggestion(key, known)}")
             unknown.key = f"{role}.{key}"
             raise unknown
+        if isinstance(value, str) and isinstance(getattr(part, key), int | float):
+            raise InputError(f"{role}.{key}: must be a number, not {value!r}")
         setattr(part, key, value)
     return part

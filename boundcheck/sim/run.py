@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numba.core.errors import NumbaError
 
 from boundcheck.errors import RunError
 from boundcheck.sim import loop
@@ -23,6 +22,7 @@ from boundcheck.usercode import user_traceback
 
 STREAMS = ("instance", "contexts", "noise", "agent", "attack", "coins")
 NUMBERS_PER_BLOCK = 100_000
+_LINES_OF_NUMBA = 20
 
 
 @dataclass(frozen=True)
@@ -114,8 +114,11 @@ class Run:
                 noise = draw_noise(section.rewards, section.noise, self._rng["noise"], rounds)
                 coins = self._rng["coins"].random(rounds)
                 trace = blank_trace(setting.arms, rounds, wanted)
+                arguments = (*parts, trace, done, contexts, noise, coins)
+                if not play.signatures:
+                    self._compile(play, arguments)
                 with self._blaming(self._compiled_plugins()):
-                    status = play(*parts, trace, done, contexts, noise, coins)
+                    status = play(*arguments)
                 self._raise_any_failure(status)
                 yield Block(done, contexts, trace)
                 done += rounds
@@ -144,6 +147,17 @@ class Run:
         self._bridges[role] = Bridge(part, setting, self._round)
         return freeze(self._bridges[role].stand_in)
 
+    def _compile(self, play: Any, arguments: tuple[Any, ...]) -> None:
+        try:
+            play.compile(tuple(map(play.typeof_pyval, arguments)))
+        except Exception as error:  # numba raises many kinds
+            raise RunError(
+                f"{self._compiled_plugins()} cannot be compiled. With `compiled = True`, "
+                "attributes are numbers, arrays or a Ridge, only arrays can change, x is "
+                "read-only, and act always returns an arm or always a mix(...). Numba says:\n"
+                + "\n".join(str(error).strip().splitlines()[:_LINES_OF_NUMBA])
+            ) from error
+
     def _round(self) -> int:
         return int(self.tally.pulls.sum()) + 1
 
@@ -159,12 +173,6 @@ class Run:
     def _blaming(self, culprit: str) -> Iterator[None]:
         try:
             yield
-        except NumbaError as error:
-            raise RunError(
-                f"{culprit} cannot be compiled. With `compiled = True`, attributes must be "
-                "numbers, arrays or a Ridge, only arrays can change, x is read-only, and act "
-                f"always returns an arm or always a mix(...).\n{error}"
-            ) from None
         except Exception as error:
             raise self._failure(culprit, self._round(), user_traceback(error)) from error
 
@@ -175,6 +183,8 @@ class Run:
                 if isinstance(error, KeyboardInterrupt):
                     raise error
                 what = str(error) if isinstance(error, InvalidAnswer) else user_traceback(error)
+                if "theta" in what and not self.experiment.attack.part.white_box:
+                    what += "\nsetting.theta is None, except for an attack with white_box = True."
                 culprit = getattr(self.experiment, role).class_name
                 raise self._failure(f"{culprit}.{method}", t, what) from error
         agent, attack = self.experiment.agent.class_name, self.experiment.attack.class_name

@@ -135,6 +135,8 @@ def test_a_bad_scenario_gets_one_line_naming_the_file_and_the_cause(cli, file, o
         ("bound poisoning.thm1 gama=1", "did you mean 'gamma'"),
         ("list clams", "did you mean 'claims'"),
         ("report --out /dev/null/reports", "cannot make"),
+        ("check white-box --attack white-box(alpha=0.3", "not closed"),
+        ("compare white-box --sweep alpha=0.1,0.2", "attack.alpha"),
         ("prove", "No such command"),
     ],
 )

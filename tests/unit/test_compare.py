@@ -35,6 +35,8 @@ def test_a_sweep_sets_a_parameter_only_where_it_exists():
     assert [row.means["cost"].mean for row in rows[1::2]] == [1, 1, 2, 2]
     assert rows[0].means["cost"].mean > rows[2].means["cost"].mean
     assert [row.baseline for row in rows[1::2]] == [0, 2, 4, 6]
+    pinned = compare(scenario(), [f"{BUDGET}(budget=1)"], sweep={"attack.budget": [2]}).rows[0]
+    assert (pinned.sweep, pinned.means["cost"].mean) == ({"attack.budget": 1}, 1)
     with pytest.raises(InputError, match="did you mean 'budget'"):
         compare(scenario(), ["white-box", BUDGET], sweep={"attack.budgte": [1]})
 

@@ -49,6 +49,13 @@ def test_narrow_widths_get_the_attackers_lemmas_checked():
     assert plain == compiled != simulate(source).runs
 
 
+def test_the_frugal_attack_beats_the_papers_on_instances_it_was_not_tuned_on():
+    attacks = ["black-box", example("frugal.py:Frugal")]
+    frugal = compare("paper-black-box", attacks, horizon=100_000, runs=6, seed=11, jobs=1).rows[1]
+    for name in ("cost", "non_target_pulls"):
+        assert frugal.differences[name].mean + frugal.differences[name].margin < 0
+
+
 def test_a_users_claim_holds_and_can_fail():
     claim = example("own_claim.py:EARLY_MISSES")
     assert_holds(scenario(horizon=4000, runs=29), claim, jobs=2)

@@ -301,3 +301,5 @@ def test_parameters_and_labels(tmp_path):
 def test_an_attack_with_a_misspelt_method_is_refused():
     with pytest.raises(InputError, match="needs a method act"):
         simulate(scenario(), attack=type("Typo", (Attack,), {"action": lambda *_: 0}))
+    with pytest.raises(InputError, match="did you mean 'observe'"):
+        simulate(scenario(), attack=type("Typo", (boundcheck.WhiteBox,), {"obsreve": lambda *_: 0}))
