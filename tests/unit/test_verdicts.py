@@ -129,7 +129,7 @@ def tightened(claim):
     )
     if claim.id.endswith(".decoy"):  # its sides have opposite signs
         bound = claim.bound - 100
-    if claim.id.endswith("thm2"):
+    if ".thm2" in claim.id:
         bound /= 1e5
     failure = 0 if claim.failure == 0 else sp.Rational(1, 100)
     return replace(claim, id=f"tightened {claim.id}", bound=bound, failure=failure)
