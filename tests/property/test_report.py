@@ -26,7 +26,7 @@ def test_nothing_is_unexpected_or_left_undecided(report):
 
 def test_every_claim_is_tested_where_it_is_informative(report):
     decided = {r.claim for r in report.results if r.verdict in ("holds", "refuted")}
-    assert CLAIMS.keys() - decided == {"poisoning.lemma4", "poisoning.lemma4.sharp"}
+    assert CLAIMS.keys() - decided == {"poisoning.lemma4"}
 
 
 def test_every_holds_had_enough_runs_to_be_refuted(report):
