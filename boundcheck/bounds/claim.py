@@ -13,10 +13,13 @@ from boundcheck.errors import InputError, suggestion
 Provenance = Literal["printed", "repaired", "derived", "conjecture"]
 When = Literal["horizon", "every round", "checkpoints"]
 Kind = Literal["probability", "expectation", "rate"]
+Model = Literal["linear", "generalized"]
 Relation = Literal["<=", ">=", "=="]
 
 ROUNDING = 1e-9
 """An inequality that is off by no more than this, relatively, is met."""
+
+Q_CAVEAT = "The reading of the GLM's constant q is uncertain: it is 1 or 2, and 2 unless set."
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,7 @@ class Claim:
     source: str = ""
     provenance: Provenance = "conjecture"
     rests_on: Sequence[str] = ()
+    model: Model | None = None
     agents: Sequence[str] | None = None
     attacks: Sequence[str] | None = None
     covers: Sequence["Claim"] | None = None
@@ -72,6 +76,7 @@ class Claim:
             self._require(
                 value in allowed, f"unknown {name} {value!r}; {suggestion(str(value), allowed)}"
             )
+        self._require(self.model in (None, *get_args(Model)), f"unknown model {self.model!r}")
         self._require(
             (self.kind == "probability") == (self.failure is not None),
             'give either `failure` (0 for a sure claim) or kind = "expectation" or "rate"',
@@ -103,6 +108,10 @@ class Claim:
     def is_link(self) -> bool:
         """A step of a proof, as opposed to a result."""
         return ".link." in self.id
+
+    @property
+    def caveat(self) -> str | None:
+        return Q_CAVEAT if "q" in self.names else None
 
     @cached_property
     def names(self) -> frozenset[str]:

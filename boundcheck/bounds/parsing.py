@@ -27,6 +27,7 @@ _FUNCTIONS: dict[str, Callable[..., sp.Expr]] = {
     "log10": lambda x: sp.log(x, 10),
     "exp": sp.exp,
     "sqrt": sp.sqrt,
+    **{name: getattr(sp, name) for name in ("sin", "cos", "atan", "sinh", "tanh", "asinh", "erf")},
     "abs": sp.Abs,
     "min": sp.Min,
     "max": sp.Max,

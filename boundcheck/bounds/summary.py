@@ -18,14 +18,12 @@ from boundcheck.bounds.symbols import FACTS, PARAMETERS, L, T, lam, run
 from boundcheck.errors import InputError, suggestion
 from boundcheck.output import Output
 
-_WHOLE_FROM = {"T": 1, "K": 2, "d": 1}
-_POSITIVE = {"L", "S", "lambda", "gamma", "delta", "alpha"}
+_WHOLE_FROM = {"T": 1, "K": 2, "d": 1, "J": 0}
+_POSITIVE = {"L", "S", "lambda", "gamma", "delta", "alpha", "k_mu", "c_mu", "q"}
 _BELOW = {"delta": 1, "alpha": 0.5}
 
 # A per-round bound is at its best for an arm pulled in every round on one context of length L.
-_LEAST_NORM = L / sp.sqrt(lam + T * L**2)
 _BEST_CASE = {run.N_i: T, run.N0_j: T, run.M: T, run.t: T, run.is_target: 0}
-_BEST_NORMS = {run.norm: _LEAST_NORM, run.attacker_norm: _LEAST_NORM}
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -35,6 +33,7 @@ class Bound(Output):
     provenance: str
     source: str
     setting: str
+    caveat: str | None
     when: str
     statement: str
     definitions: list[str]
@@ -59,7 +58,7 @@ class Bound(Output):
 def bound(claim: str | Claim, values: Mapping[str, float] | None = None, /, **more: float) -> Bound:
     """Describe a claim. Parameters left out stay symbolic; `lam` may stand for `lambda`."""
     found = built_in_claim(claim) if isinstance(claim, str) else claim
-    given = _checked({**(values or {}), **more}, found)
+    given = _checked({"q": 2, **(values or {}), **more}, found)
     scope = Scope(given.__getitem__)
 
     def number(expression: sp.Expr | None) -> float | None:
@@ -78,6 +77,7 @@ def bound(claim: str | Claim, values: Mapping[str, float] | None = None, /, **mo
         provenance=found.provenance,
         source=found.source,
         setting=_setting(found),
+        caveat=found.caveat,
         when=_when(found),
         statement=text(found.statement),
         definitions=[f"{text(term)} = {text(body)}" for term, body in terms],
@@ -100,10 +100,17 @@ def bound(claim: str | Claim, values: Mapping[str, float] | None = None, /, **mo
         missing=sorted(names_in(found.bound) - given.keys()),
         trivial=None if found.trivial is None else text(found.trivial),
         growth=growth(best) if names_in(best) <= {*PARAMETERS, "norm", "attacker_norm"} else None,
-        informative_from=informative_from(found, given, best.subs(_BEST_NORMS)),
+        informative_from=informative_from(found, given, best.subs(_best_norms(found))),
         informative=None if value is None or trivial is None else value < trivial,
         per_round=best != found.bound,
     )
+
+
+def _best_norms(claim: Claim) -> dict[sp.Expr, sp.Expr]:
+    """In the GLM only the repaired attacker has a ridge."""
+    ridged, plain = L / sp.sqrt(lam + T * L**2), 1 / sp.sqrt(T)
+    agents = plain if claim.model == "generalized" else ridged
+    return {run.norm: agents, run.attacker_norm: agents if claim.provenance == "printed" else ridged}
 
 
 def _checked(values: Mapping[str, Any], claim: Claim) -> dict[str, float]:
@@ -124,6 +131,8 @@ def _checked(values: Mapping[str, Any], claim: Claim) -> dict[str, float]:
         if (name in _POSITIVE and number == 0) or number >= _BELOW.get(name, np.inf):
             upper = f" and below {_BELOW[name]}" if name in _BELOW else ""
             raise InputError(f"{name} must be above 0{upper}, not {value}")
+    if checked.get("c_mu", 0) > checked.get("k_mu", np.inf):
+        raise InputError("c_mu is the link's least slope, so it cannot exceed k_mu")
     return checked
 
 
@@ -141,7 +150,7 @@ def _partly_evaluated(expression: sp.Expr, given: Mapping[str, float]) -> str:
 def _setting(claim: Claim) -> str:
     agents = "any agent" if claim.agents is None else f"agent {' or '.join(claim.agents)}"
     attacks = "any attack" if claim.attacks is None else f"attack {' or '.join(claim.attacks)}"
-    return f"{agents}, {attacks}"
+    return f"{claim.model or 'any'} model, {agents}, {attacks}"
 
 
 def _when(claim: Claim) -> str:

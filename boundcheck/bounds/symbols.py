@@ -9,11 +9,15 @@ PARAMETERS = {
     "L": "a bound on the norm of a context",
     "S": "a bound on the norm of an arm's theta",
     "R": "the sub-Gaussian level of the noise",
-    "lambda": "the agent's regulariser",
+    "lambda": "the agent's regulariser; for UCB-GLM, the eigenvalue lambda0 that forced pulls reach",
     "delta": "the agent's confidence level",
     "alpha": "the attack's margin",
-    "gamma": "a lower bound on the target's mean",
+    "gamma": "a lower bound on the target's score x.theta_K",
     "rho": "the most by which the target's mean exceeds the worst arm's",
+    "J": "the forced pulls of each arm",
+    "k_mu": "the link's greatest slope",
+    "c_mu": "the link's least slope",
+    "q": "the factor of log(K/delta) in the GLM's widths; 1 or 2",
 }
 FACTS = {
     "largest_context": "the largest norm in the context set",
@@ -22,10 +26,14 @@ FACTS = {
     "least_score": "the least x.theta_i over arms and contexts",
     "least_target_score": "the least x.theta_K over contexts",
     "worst_to_target": "the largest min_i x.theta_i / x.theta_K over contexts",
+    "forced_eigenvalue": "the least eigenvalue of an arm's design matrix after the forced pulls",
+    "iid_contexts": "1 if contexts are independent draws from one distribution, else 0",
+    "extended_link": "1 if the agent's link has slopes within [c_mu, k_mu] everywhere, else 0",
 }
 
 T, K, d, L, S, R = sp.symbols("T K d L S R")
 lam, delta, alpha, gamma, rho = sp.symbols("lambda delta alpha gamma rho")
+J, k, c, q = sp.symbols("J k_mu c_mu q")
 
 
 class _Names:

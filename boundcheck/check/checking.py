@@ -32,6 +32,7 @@ class Check(Output):
     seed: int
     means: dict[str, float]
     attack_failed: bool
+    runs_without_root: int
     results: list[Result]
 
     @property
@@ -73,6 +74,7 @@ def check_scenario(
         seed=loaded.seed,
         means={name: float(np.mean([getattr(run, name) for run in totals])) for name in _MEANS},
         attack_failed=attack_failed(experiment, totals),
+        runs_without_root=sum(run.fits_without_root > 0 for run in totals),
         results=results,
     )
 

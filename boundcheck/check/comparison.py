@@ -232,7 +232,8 @@ def _against_theorem(
     experiment: Experiment, parameters: Sequence[dict[str, float]], costs: Array
 ) -> tuple[str, float | None, list[str]]:
     """The largest cost/bound over runs, for the theorem about attacks that know as much."""
-    claim = CLAIMS["poisoning.thm1" if experiment.attack.part.white_box else "poisoning.thm2"]
+    white_box, black_box = (1, 2) if experiment.model == "linear" else (3, 4)
+    claim = CLAIMS[f"poisoning.thm{white_box if experiment.attack.part.white_box else black_box}"]
     scopes = [Scope(values.__getitem__) for values in parameters]
     bounds = np.array([scope(claim.bound) for scope in scopes])
     caveats = {

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from boundcheck.bounds.evaluation import Value
-from boundcheck.check import batch_fit
+from boundcheck.check import batch_fit, unridged_fit
 from boundcheck.check.rounds import Rounds
 from boundcheck.sim.trace import TOTALS
 
@@ -78,12 +78,17 @@ def _mixed_range(r: Rounds) -> Value:
     )
 
 
-def _apparent_mean(r: Rounds) -> Value:
-    return r["target_mean"] * (1 - r["alpha"] * r["non_target"])
+def _apparent_score(r: Rounds) -> Value:
+    return r["target_score"] * (1 - r["alpha"] * r["non_target"])
+
+
+def _linked(r: Rounds, scores: Value) -> Value:
+    return r._run.setting.link.true_means(scores)
 
 
 def _pulled_s(r: Rounds) -> Value:
-    return _of(r["arm"], r["norm"]) ** 2
+    """0 in a forced round, where it may be infinite."""
+    return np.where(r["t"] > r["K"] * r["J"], _of(r["arm"], r["norm"]) ** 2, 0)
 
 
 def _recursion(r: Rounds) -> Value:
@@ -92,8 +97,8 @@ def _recursion(r: Rounds) -> Value:
     return start + _over_pulls(r, "Q", xi**2 - (xi - e) ** 2 / (1 + _pulled_s(r)))
 
 
-def _fit(name: str) -> Callable[[Rounds], Value]:
-    return lambda r: batch_fit.before_last_round(r)[name]
+def _fit(name: str, module: Any = batch_fit) -> Callable[[Rounds], Value]:
+    return lambda r: module.before_last_round(r)[name]
 
 
 # fmt: off
@@ -117,23 +122,27 @@ plain("non_target", "1 if the agent pulled another arm than the target, else 0",
 plain("M", "non-target pulls before this round", lambda r: r.sum_before("M", r["non_target"]))
 plain("target_mean", "the target's true mean", lambda r: _of_target(r, r["mean"]))
 plain("least_mean", "the worst arm's true mean", lambda r: r["mean"].min(axis=0))
+plain("target_score", "x.theta_K", lambda r: _of_target(r, r["score"]))
+plain("worst_score", "the least x.theta_i", lambda r: r["score"].min(axis=0))
+plain("apparent_mean", "the mean of theta_K, or of (1 - alpha) theta_K on a non-target pull",
+      lambda r: _linked(r, _apparent_score(r)))
 plain("epsilon", "the probability of playing the target", lambda r: _of_target(r, r["odds"]))
 plain("target_redirected", "the probability of playing another arm when the target is pulled",
       lambda r: (1 - r["non_target"]) * _decoy_odds(r).sum(axis=0))
 plain("mixed_range", "the range of the true means that the attack mixes", _mixed_range)
 plain("played_mean", "the mean reward under the attack's distribution",
       lambda r: (r["odds"] * r["mean"]).sum(axis=0))
-plain("bias", "on a non-target pull, played_mean - (1 - alpha) x.theta_K; else 0",
-      lambda r: r["non_target"] * (r["played_mean"] - _apparent_mean(r)))
+plain("bias", "on a non-target pull, played_mean - apparent_mean; else 0",
+      lambda r: r["non_target"] * (r["played_mean"] - r["apparent_mean"]))
 plain("total_bias", "the root sum of squared biases so far",
       lambda r: np.sqrt(r.sum_through("bias2", r["bias"] ** 2)))
-plain("xi", "shown_reward less x.theta_K, or less (1 - alpha) x.theta_K on a non-target pull",
-      lambda r: r["shown_reward"] - _apparent_mean(r))
+plain("xi", "shown_reward - apparent_mean", lambda r: r["shown_reward"] - r["apparent_mean"])
 plain("apparent_regret", "target_mean - played_mean, summed so far",
       lambda r: r.sum_through("apparent", r["target_mean"] - r["played_mean"]))
 plain("random_regret", "the regret so far of uniformly random play",
       lambda r: r.sum_through("random", r["mean"].max(axis=0) - r["mean"].mean(axis=0)))
-plain("mean", "per arm: its true mean", lambda r: _trace(r).means)
+plain("score", "per arm: x.theta_i", lambda r: _trace(r).scores)
+plain("mean", "per arm: its true mean, mu(score)", lambda r: _linked(r, r["score"]))
 plain("odds", "per arm: the probability of playing it", lambda r: _trace(r).odds)
 plain("is_target", "per arm: 1 for the target, else 0",
       lambda r: 1.0 * (_arms(r) == r._run.setting.target))
@@ -152,25 +161,25 @@ plain("bias_predictions", "per arm: sqrt(sum e^2/(1+s)), e predicted by ridge on
       lambda r: np.sqrt(_over_pulls(r, "bias_e2", batch_fit.bias_prediction_terms(r))))
 
 agent = _group("rounds", "agent.interval")
-agent("estimate", "per arm: the agent's estimate of its mean", lambda r: _trace(r).agent[0])
+agent("estimate", "per arm: the agent's estimate of its score", lambda r: _trace(r).agent[0])
 agent("width", "per arm: the agent's half-width", lambda r: _trace(r).agent[1])
 agent("pulled_index", "estimate + width of the pulled arm",
       lambda r: _of(r["arm"], r["estimate"]) + _of(r["arm"], r["width"]))
 agent("target_index", "estimate + width of the target",
       lambda r: _of_target(r, r["estimate"]) + _of_target(r, r["width"]))
-agent("prediction_error", "e: the pulled arm's estimate less the mean that xi is measured from",
-      lambda r: _of(r["arm"], r["estimate"]) - _apparent_mean(r))
+agent("prediction_error", "e: the pulled arm's estimate less the score behind apparent_mean",
+      lambda r: _of(r["arm"], r["estimate"]) - _apparent_score(r))
 
 design = _group("rounds", "agent.interval", "agent.norm")
 design("norm", "per arm: sqrt(s), where s = x'V^-1 x for the agent's V",
        lambda r: _trace(r).agent[2])
-design("sum_s", "per arm: s summed over its earlier pulls",
+design("sum_s", "per arm: s summed over its earlier unforced pulls",
        lambda r: _over_pulls(r, "s", _pulled_s(r)))
-design("sum_norm", "per arm: sqrt(s) summed over its earlier pulls",
+design("sum_norm", "per arm: sqrt(s) summed over its earlier unforced pulls",
        lambda r: _over_pulls(r, "norm", np.sqrt(_pulled_s(r))))
-design("sum_gain", "per arm: s/(1+s) summed over its earlier pulls",
+design("sum_gain", "per arm: s/(1+s) summed over its earlier unforced pulls",
        lambda r: _over_pulls(r, "gain", _pulled_s(r) / (1 + _pulled_s(r))))
-design("LD", "per arm: log(1+s) summed over its earlier pulls",
+design("LD", "per arm: log(1+s) summed over its earlier unforced pulls",
        lambda r: _over_pulls(r, "LD", np.log1p(_pulled_s(r))))
 design("sum_e2", "per arm: e^2/(1+s) summed over its earlier pulls",
        lambda r: _over_pulls(r, "e2", r["prediction_error"] ** 2 / (1 + _pulled_s(r))))
@@ -178,7 +187,7 @@ design("Q_recursion", "per arm: the squared V-norm of the agent's error, by Tool
        _recursion)
 
 attacker = _group("rounds", "attack.interval")
-attacker("attacker_estimate", "per arm: the attacker's estimate of its mean",
+attacker("attacker_estimate", "per arm: the attacker's estimate of its score",
          lambda r: _trace(r).attacker[0])
 attacker("attacker_width", "per arm: the attacker's half-width", lambda r: _trace(r).attacker[1])
 attacker("decoy", "the non-target arm likeliest to be played; if none is, the lowest bound's",
@@ -200,4 +209,8 @@ fitted("leverage", "per arm, at checkpoints: (x'V^-1 x_k)^2 summed over its earl
 fitted("Q_direct", "per arm, at checkpoints: Q_recursion, from a batch fit", _fit("Q_direct"))
 fitted("bias_projection", "per arm, at checkpoints: the V^-1-norm of sum bias*x",
        _fit("bias_projection"))
+fitted("log_det_gain", "per arm, at checkpoints: what log det(sum x x') gained since forced pulls",
+       _fit("log_det_gain", unridged_fit))
+fitted("ridge_norm", "per arm, at checkpoints: sqrt(x'(lambda I + sum x x')^-1 x)",
+       _fit("ridge_norm", unridged_fit))
 # fmt: on

@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from boundcheck.bounds.catalogue import CLAIMS, FALSE_ALMOST_EVERYWHERE, built_in_claim
+from boundcheck.bounds.catalogue import CLAIMS, KNOWN_FALSE, built_in_claim
 from boundcheck.bounds.claim import Claim
 from boundcheck.check.observables import OBSERVABLES
 from boundcheck.check.user_claims import claim_of, completed
@@ -95,7 +95,9 @@ def _resolved(source: ClaimSource, own: dict[str, Claim]) -> list[Claim]:
 def _is_relevant(claim: Claim, experiment: Experiment) -> bool:
     """Stated for this experiment, or worth showing beside an agent or attack that it is not for."""
     agent, attack = experiment.agent.name, experiment.attack.name
-    if claim.id in FALSE_ALMOST_EVERYWHERE or (claim.is_link and not _is_for(claim.agents, agent)):
+    if claim.id in KNOWN_FALSE or claim.model not in (None, experiment.model):
+        return False
+    if claim.is_link and not _is_for(claim.agents, agent):
         return False
     if _is_for(claim.attacks, attack):
         return True
@@ -116,6 +118,8 @@ def _terms(claim: Claim, experiment: Experiment, expected: bool) -> Terms:
             claim = replace(claim, bound=claim.variant_bound)
     if not _is_for(claim.agents, experiment.agent.name):
         mismatch = f"it is stated for the agent {' or '.join(claim.agents or ())}"
+    if claim.model not in (None, experiment.model):
+        mismatch = f"it is stated for the {claim.model} model, and this one is {experiment.model}"
     unreported = [
         f"the {role} does not report its estimates (optional method `{method}`)"
         for need in sorted(needs_of(claim) - {"rounds"})

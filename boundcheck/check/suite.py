@@ -11,20 +11,41 @@ from boundcheck.sim.experiment import RunOptions
 # The report's scenarios, and the claims of each that its summary shows. They are fixed here, before
 # any run; the summary adds whatever turns out unexpected.
 HEADLINES = {
-    "paper-white-box": ["thm1"],
-    "paper-black-box": ["thm2"],
-    "white-box": ["thm1", "thm1.repaired", "thm1.sharp", "prop1"],
-    "white-box-random": ["thm1"],
-    "black-box-long": ["thm2"],
-    "black-box-random-long": ["thm2"],
-    "black-box": ["thm2.sharp"],
-    "black-box-repaired": ["thm2.repaired"],
-    "weak-white-box": ["lemma1"],
-    "weak-black-box": ["lemma2", "lemma3", "lemma4"],
-    "weak-repaired": ["lemma2.repaired", "lemma3.repaired", "lemma4.repaired"],
-    "erratum-1": ["thm1.pulls", "thm1.pulls.repaired"],
-    "erratum-2": ["lemma1", "lemma1.repaired"],
+    "paper-white-box": ["poisoning.thm1"],
+    "paper-black-box": ["poisoning.thm2"],
+    "white-box": ["poisoning.thm1", "poisoning.thm1.sharp"],
+    "white-box-random": ["poisoning.thm1"],
+    "black-box-long": ["poisoning.thm2"],
+    "black-box-random-long": ["poisoning.thm2"],
+    "black-box": [],
+    "black-box-repaired": ["poisoning.thm2.repaired"],
+    "weak-white-box": ["poisoning.lemma1"],
+    "weak-black-box": ["poisoning.lemma2", "poisoning.lemma3"],
+    "weak-black-box-long": ["poisoning.lemma4"],
+    "weak-repaired": [],
+    "glm-white-box": ["poisoning.thm3"],
+    "glm-white-box-random": [],
+    "glm-repaired": ["poisoning.thm4.repaired"],
+    "glm-weak-white-box": ["poisoning.lemma5"],
+    "glm-weak-black-box": ["poisoning.thm4", "poisoning.lemma6", "poisoning.lemma7"],
+    "glm-black-box-forced": ["poisoning.lemma8"],
+    "glm-weak-repaired": [],
+    "glm-weak-repaired-long": [],
+    "erratum-3": [],
+    "erratum-10": [],
+    "erratum-10-alpha": [],
 }
+# Each counterexample and its printed claim, then the scenario that checks `<claim>.repaired`.
+ERRATA = [
+    ("erratum-1", "poisoning.thm1.pulls", "erratum-1"),
+    ("erratum-2", "poisoning.lemma1", "erratum-2"),
+    ("erratum-6", "poisoning.thm3", "erratum-6"),
+    ("erratum-6-scaled", "poisoning.thm4", "erratum-6-scaled-repaired"),
+    ("erratum-7", "poisoning.lemma5", "erratum-7-repaired"),
+    ("erratum-8", "poisoning.lemma6", "erratum-8-repaired"),
+    ("erratum-9", "poisoning.lemma8", "erratum-9-repaired"),
+]
+SCENARIOS = [*HEADLINES, *dict.fromkeys(name for row in ERRATA for name in row[::2])]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -40,7 +61,17 @@ class Report(Output):
         return [
             result
             for result in self.results
-            if result.unexpected or result.claim.partition(".")[2] in HEADLINES[result.scenario]
+            if result.unexpected or result.claim in HEADLINES.get(result.scenario, ())
+        ]
+
+    @property
+    def errata(self) -> list[tuple[Result, Result]]:
+        """Each printed claim on its counterexample, with its repair."""
+        found = {(result.scenario, result.claim): result for result in self.results}
+        return [
+            (found[scenario, claim], found[beside, f"{claim}.repaired"])
+            for scenario, claim, beside in ERRATA
+            if (scenario, claim) in found and (beside, f"{claim}.repaired") in found
         ]
 
     @property
@@ -56,4 +87,4 @@ class Report(Output):
 
 def make_report(*, jobs: int | None = None, **options: Unpack[RunOptions]) -> Report:
     """Check the built-in scenarios. `options` change every one of them."""
-    return Report(checks=[check_scenario(name, jobs=jobs, **options) for name in HEADLINES])
+    return Report(checks=[check_scenario(name, jobs=jobs, **options) for name in SCENARIOS])

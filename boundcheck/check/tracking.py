@@ -123,8 +123,9 @@ def follow(experiment: Experiment, selected: Sequence[Terms], index: int) -> Run
         if not wanted and end < horizon:
             continue
         rounds = Rounds(run, block, parameters, measures, carried)
-        for name in names:  # running sums must see every block
-            rounds[name]
+        with np.errstate(all="ignore"):  # a tracker reports any NaN that matters
+            for name in names:  # running sums must see every block
+                rounds[name]
         whole, last = Scope(rounds.__getitem__), Scope(_in_last_round(rounds))
         for claim, tracker in trackers.items():
             if claim.when == "every round":

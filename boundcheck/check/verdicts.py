@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from boundcheck.bounds.catalogue import FALSE_ALMOST_EVERYWHERE
+from boundcheck.bounds.catalogue import KNOWN_FALSE
 from boundcheck.bounds.claim import ROUNDING, Claim
 from boundcheck.bounds.evaluation import Scope
 from boundcheck.bounds.expressions import text
@@ -46,6 +46,7 @@ class Result:
     applicable_runs: int
     informative_runs: int
     covered_runs: int | None
+    caveat: str | None
     constants: list[dict[str, float]] = field(default_factory=list)
 
 
@@ -114,7 +115,7 @@ def judge(terms: Terms, scenario: str, records: Sequence[RunRecord], position: i
 
     could_refute = allowed is None or statistics.refutes(runs, runs, allowed)
     is_missing = terms.expected and verdict != "refuted" and could_refute
-    expected = terms.expected or (verdict == "refuted" and claim.id in FALSE_ALMOST_EVERYWHERE)
+    expected = terms.expected or (verdict == "refuted" and claim.id in KNOWN_FALSE)
     covered = sum(outcome.uncovered is None for outcome in outcomes)
     return Result(
         claim=claim.id,
@@ -138,6 +139,7 @@ def judge(terms: Terms, scenario: str, records: Sequence[RunRecord], position: i
         applicable_runs=len(met),
         informative_runs=informative,
         covered_runs=None if terms.conditions is None else covered,
+        caveat=claim.caveat,
     )
 
 

@@ -51,6 +51,7 @@ def _findings(bound: Bound) -> dict[str, str]:
         if bound.growth
         else "",
         "informative": f"from T = {first:{',' if first < 1e12 else '.3g'}}{case}" if first else "",
+        "note": bound.caveat or "",
     }
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from boundcheck.check.checking import Check
 from boundcheck.check.verdicts import Result
-from boundcheck.report.simulation import FAILED, heading
+from boundcheck.report.simulation import FAILED, heading, rootless
 from boundcheck.report.tables import Table, number
 
 
@@ -16,7 +16,7 @@ def tables(check: Check, details: bool) -> list[Table]:
     results = [result for result in check.results if not result.link]
     means = {name: mean for name, mean in check.means.items() if mean or "reward" not in name}
     notes = ["Means: " + ", ".join(f"{heading(k)} {number(v)}" for k, v in means.items()) + "."]
-    notes += [FAILED] * check.attack_failed
+    notes += [FAILED] * check.attack_failed + rootless(check.runs_without_root)
     if not details and results:
         notes += [f"Proof links: {tally(links)}. --all lists them."] * bool(links)
         links = [link for link in links if link.unexpected]
@@ -27,11 +27,11 @@ def tables(check: Check, details: bool) -> list[Table]:
 
 
 def tally(results: Sequence[Result]) -> str:
-    counts = Counter(_verdict(result) for result in results)
+    counts = Counter(labelled_verdict(result) for result in results)
     return ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common())
 
 
-def _verdict(result: Result) -> str:
+def labelled_verdict(result: Result) -> str:
     if result.unexpected:
         return "REFUTED" if result.verdict == "refuted" else f"{result.verdict} (UNEXPECTED)"
     return result.verdict + " (expected)" * (result.expected and result.verdict == "refuted")
@@ -66,7 +66,7 @@ def verdict_table(
                 "observed": observed,
                 "ratio": number(result.ratio),
                 "violations": f"{result.violations}/{result.runs}" if was_counted else "-",
-                "verdict": f"{_verdict(result)} {mark}",
+                "verdict": f"{labelled_verdict(result)} {mark}",
             }
         )
     headers = [header for header in rows[0] if any(row[header] for row in rows)]
@@ -77,6 +77,7 @@ def verdict_table(
         [[row[header] for header in headers] for row in rows],
         [f"{mark} {reason}" for reason, mark in reasons.items()]
         + ["A cost is followed by the same run's non-target pulls, in brackets."] * has_cost
+        + list(dict.fromkeys(result.caveat for result in results if result.caveat))
         + list(notes),
         range(len(headers) - 5, len(headers) - 1),
     )

@@ -4,33 +4,46 @@ from pathlib import Path
 
 from boundcheck.check.suite import Report
 from boundcheck.report import check
-from boundcheck.report.check import records, tally, verdict_table
+from boundcheck.report.check import labelled_verdict, records, tally, verdict_table
 from boundcheck.report.files import write_file
 from boundcheck.report.tables import Table
 
 __all__ = ["records", "tables", "write_report"]
 
-_TITLE = "Liu and Lai, action poisoning: bounds against simulation, at the tightest run and round"
+_TITLE = "Bounds against simulation, at the tightest run and round"
 
 
 def tables(report: Report, details: bool) -> list[Table]:
+    summary = [verdict_table(_TITLE, report.headlines, by_scenario=True), _errata(report)]
+    if not details:
+        return summary
+    scenarios = Table(
+        "Scenarios", ["name", "what it is"], [[c.scenario, c.title] for c in report.checks]
+    )
+    each = [check.tables(one, details) for one in report.checks]
+    links = [table for found in each for table in found[1:]]
+    return [*summary, scenarios, *(found[0] for found in each), *links]
+
+
+def _errata(report: Report) -> Table:
     results = report.results
     unexpected = sum(result.unexpected for result in results)
     notes = [
         f"All statements: {tally([result for result in results if not result.link])}.",
         f"Proof links: {tally([result for result in results if result.link])}.",
         f"{f'{unexpected} UNEXPECTED' if unexpected else 'Nothing unexpected'}. "
-        "Only `printed` statements are the paper's. Simulation supports; it never proves.",
+        "Only `printed` statements are the papers'. Simulation supports; it never proves.",
     ]
-    summary = verdict_table(_TITLE, report.headlines, notes, by_scenario=True)
-    if not details:
-        return [summary]
-    scenarios = Table(
-        "Scenarios", ["name", "what it is"], [[c.scenario, c.title] for c in report.checks]
-    )
-    each = [check.tables(one, details) for one in report.checks]
-    links = [table for found in each for table in found[1:]]
-    return [summary, scenarios, *(found[0] for found in each), *links]
+
+    def cells(result: Result) -> list[str]:
+        return [f"{result.violations}/{result.runs}", labelled_verdict(result)]
+
+    rows = [
+        [printed.scenario, printed.claim, *cells(printed), *cells(repair)]
+        for printed, repair in report.errata
+    ]
+    headers = ["scenario", "printed claim", "violations", "verdict", "our repair", "verdict"]
+    return Table("Counterexamples to printed statements", headers, rows, notes)
 
 
 def write_report(report: Report, folder: Path) -> list[Path]:

@@ -19,7 +19,15 @@ def tables(simulation: Simulation, details: bool) -> list[Table]:
     rows.append(["mean", *(number(fmean(column)) for column in zip(*values, strict=True))])
     headers = ["run", *map(heading, names)]
     notes = [FAILED] * simulation.attack_failed
+    notes += rootless(sum(run.fits_without_root > 0 for run in simulation.runs))
     return [Table(simulation.description, headers, rows, notes, range(len(headers)))]
+
+
+def rootless(runs: int) -> list[str]:
+    return [
+        f"In {runs:,} run{'s' * (runs != 1)} the agent's likelihood equation at times had no root, "
+        "and the estimate was then taken as infinite."
+    ] * (runs > 0)
 
 
 def heading(name: str) -> str:

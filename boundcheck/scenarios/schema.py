@@ -85,7 +85,7 @@ class Section(BaseModel):
             if known in spelled:
                 raise ValueError(f"{known} is given twice")
             is_keyword = known in ("kind", "rewards", "when", "link") and isinstance(value, str)
-            spelled[known or key] = value.lower() if is_keyword else value
+            spelled[known or key] = value.lower().strip() if is_keyword else value
         return spelled
 
 
@@ -93,7 +93,7 @@ class _Environment(Section):
     target: Whole | None = None
     noise: Size = 0.0
     rewards: Literal["gaussian", "uniform", "bernoulli"] = "gaussian"
-    link: Literal["identity"] = "identity"
+    link: str = "identity"
     L: Annotated[Size, Field(gt=0)] | None = None
     S: Annotated[Size, Field(gt=0)] | None = None
     R: Size | None = None
@@ -202,6 +202,9 @@ class AgentSection(Section):
     kind: str = "linucb"
     lam: Annotated[Size, Field(alias="lambda", ge=1 / MAX_MAGNITUDE)] = 1.0
     delta: Annotated[float, Field(ge=1e-100, lt=1)] = 0.1
+    forced_pulls: Annotated[Whole, Field(ge=1, le=MAX_HORIZON)] | None = None
+    extend_link: bool = True
+    q: Annotated[float, Field(ge=1, le=2)] = 2.0
 
 
 class AttackSection(Section):

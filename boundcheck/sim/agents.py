@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from boundcheck.sim.glm_fit import GlmFit, UnextendedFit
 from boundcheck.sim.parts import Agent, Array, Setting
 from boundcheck.sim.ridge import Ridge
 
@@ -15,8 +16,12 @@ class LinUCB(Agent):
 
     def start(self, setting: Setting) -> None:
         self.setting = setting
-        self.estimator = Ridge(setting)
-        self.radii = np.array([self.radius(arm) for arm in range(setting.arms)], float)
+        self.radii = np.zeros(setting.arms)
+        self.estimator = self._estimator()
+        self.radii[:] = [self.radius(arm) for arm in range(setting.arms)]
+
+    def _estimator(self) -> Ridge | GlmFit:
+        return Ridge(self.setting)
 
     def radius(self, arm: int) -> float:
         return self.setting.omega(self.estimator.samples[arm])
@@ -34,11 +39,53 @@ class LinUCB(Agent):
             total += estimate + width
             if estimate + width > highest:  # strictly: the lowest index wins a tie
                 best, highest = arm, estimate + width
-        return best if math.isfinite(total) else -1  # no arm, so a NaN stops the run
+        return -1 if math.isnan(total) else best  # no arm, so a NaN stops the run
 
     def learn(self, t: int, x: Array, arm: int, reward: float) -> None:
         self.estimator.update(x, arm, reward)  # (4)
         self.radii[arm] = self.radius(arm)
 
 
-AGENTS: dict[str, type[Agent]] = {"linucb": LinUCB}
+class UcbGlm(LinUCB):
+    """Pulls each arm `forced_pulls` times, then is optimistic about the likeliest theta.
+
+    This is Algorithm 3.
+    """
+
+    compiled = True
+    most_optimistic = LinUCB.choose
+
+    def _estimator(self) -> GlmFit:
+        return (GlmFit if self.setting.extend_link else UnextendedFit)(self.setting, self.radii)
+
+    def radius(self, arm: int) -> float:
+        s = self.setting
+        return 2 * s.R / s.link.c * math.sqrt(s.log_term(self.estimator.samples[arm], s.q))
+
+    def interval(self, x: Array, arm: int) -> tuple[float, float]:
+        norm = self.norm(x, arm)  # infinite in a direction never seen, even if the radius is 0
+        return self.estimator.predict(x, arm), norm if norm == math.inf else self.radii[arm] * norm
+
+    def choose(self, t: int, x: Array) -> int:
+        if t <= self.setting.arms * self.setting.forced_pulls:
+            return (t - 1) % self.setting.arms
+        return self.most_optimistic(t, x)
+
+
+class TryOnce(Agent):
+    """Pulls each arm once, then keeps the one that paid most (erratum 10)."""
+
+    compiled = True
+
+    def start(self, setting: Setting) -> None:
+        self.arms, self.best, self.highest = setting.arms, np.zeros(1, np.int64), np.zeros(1)
+
+    def choose(self, t: int, x: Array) -> int:
+        return t - 1 if t <= self.arms else int(self.best[0])
+
+    def learn(self, t: int, x: Array, arm: int, reward: float) -> None:
+        if t == 1 or (t <= self.arms and reward > self.highest[0]):
+            self.best[0], self.highest[0] = arm, reward
+
+
+AGENTS: dict[str, type[Agent]] = {"linucb": LinUCB, "ucb-glm": UcbGlm, "try-once": TryOnce}

@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 
+from boundcheck.sim.glm_fit import GlmFit
 from boundcheck.sim.parts import Array, Attack, Mix, Setting, mix
 from boundcheck.sim.ridge import Ridge, axes_of, score
 
@@ -18,10 +19,10 @@ class NoAttack(Attack):
 
 
 class _Decoying(Attack):
-    """Answers a non-target pull with the target or a decoy, to show (1 - alpha) x.theta_K."""
+    """Answers a non-target pull with the target or a decoy, to show mu((1 - alpha) x.theta_K)."""
 
     def ratio(self, target_score: float, decoy_score: float) -> float:
-        """The probability of playing the target that would show just that mean, (6) and (16)."""
+        """The probability of playing the target that shows just that mean, (6) and (84)."""
         link = self.setting.link
         high, low = link.mean(target_score), link.mean(decoy_score)
         wanted = link.mean((1 - self.setting.alpha) * target_score)
@@ -67,19 +68,32 @@ class BlackBox(_Decoying):
 
     def start(self, setting: Setting) -> None:
         self.setting = setting
-        self.estimator = Ridge(setting)
-        self.radii = np.array([self.radius(arm) for arm in range(setting.arms)], float)
+        self.radii = np.zeros(setting.arms)
+        self.estimator = self._glm_fit() if setting.generalized else Ridge(setting)
+        self.radii[:] = [self.radius(arm) for arm in range(setting.arms)]
         self.last_decoy, self.last_epsilon = np.zeros(1, np.int64), np.zeros(1)
+        c, k = setting.link.c, setting.link.k
+        self.least_epsilon, self.greatest_epsilon = c / (c + k), 1 - setting.alpha * c / k
+        self.forced_rounds = setting.arms * setting.forced_pulls
+        self.origin = 0.0
+        """Importance weights scale a reward's distance from this."""
+
+    def _glm_fit(self) -> GlmFit:
+        return GlmFit(self.setting, self.radii)
 
     def phi(self, arm: int) -> float:
         """The largest importance weight that the arm's samples can get."""
-        return 2.0 if arm == self.setting.target else 1 / self.setting.alpha
+        slopes = self.setting.link.k / self.setting.link.c
+        return 1 + slopes if arm == self.setting.target else slopes / self.setting.alpha
 
     def radius(self, arm: int) -> float:
-        """beta0, defined after (15)."""
-        s = self.setting
+        """beta0, defined after (15) and (88)."""
+        s, samples = self.setting, self.estimator.samples[arm]
+        if s.generalized:
+            spread = (s.link.k * s.L * s.S + s.R) / s.link.c
+            return 2 * self.phi(arm) * spread * math.sqrt(s.log_term(samples, s.q))
         azuma = s.L * s.S * math.sqrt(0.5 * math.log(2.0 * s.arms * s.horizon / s.delta))
-        return self.phi(arm) * (s.omega(self.estimator.samples[arm]) + azuma)
+        return self.phi(arm) * (s.omega(samples) + azuma)
 
     def norm(self, x: Array, arm: int) -> float:
         return self.estimator.norm(x, arm)
@@ -88,7 +102,7 @@ class BlackBox(_Decoying):
         return self.estimator.predict(x, arm), self.radii[arm] * self.norm(x, arm)
 
     def decoy(self, x: Array) -> int:
-        """(15)."""
+        """(15) and (88)."""
         worst, lowest = -1, math.inf
         for arm in range(self.setting.arms):
             estimate, width = self.interval(x, arm)
@@ -97,16 +111,18 @@ class BlackBox(_Decoying):
         return worst
 
     def epsilon(self, x: Array, decoy: int) -> float:
-        """(16)."""
+        """(16) and (90)."""
         estimator, target = self.estimator, self.setting.target
         ratio = self.ratio(estimator.predict(x, target), estimator.predict(x, decoy))
-        return min(1 - self.setting.alpha, max(0.5, ratio))
+        return min(self.greatest_epsilon, max(self.least_epsilon, ratio))
 
     def act(self, t: int, x: Array, arm: int) -> Mix:
         if arm == self.setting.target:
             return mix(arm, 1.0, arm)
-        decoy = self.decoy(x)
-        epsilon = self.epsilon(x, decoy)
+        decoy, epsilon = arm, self.least_epsilon  # our choice, so that every arm gets samples
+        if t > self.forced_rounds:
+            decoy = self.decoy(x)
+            epsilon = self.epsilon(x, decoy)
         self.last_decoy[0], self.last_epsilon[0] = decoy, epsilon
         return mix(self.setting.target, epsilon, decoy)  # (14)
 
@@ -120,7 +136,7 @@ class BlackBox(_Decoying):
             self.record(x, decoy, 1 / (1 - epsilon) if played == decoy else 0.0, reward)
 
     def record(self, x: Array, arm: int, weight: float, reward: float) -> None:
-        self.estimator.update(x, arm, weight * reward)
+        self.estimator.update(x, arm, self.origin + weight * (reward - self.origin))
         self.radii[arm] = self.radius(arm)
 
 
@@ -129,12 +145,19 @@ class RepairedBlackBox(BlackBox):
 
     compiled = True
 
+    def start(self, setting: Setting) -> None:
+        super().start(setting)
+        self.forced_rounds, self.origin = 0, setting.link.mean(0.0)
+
+    def _glm_fit(self) -> GlmFit:
+        return GlmFit(self.setting, self.radii, prior=self.setting.lam)
+
     def radius(self, arm: int) -> float:
-        """v of docs/theory.md."""
+        """v of docs/theory.md and docs/generalized.md."""
         s = self.setting
-        sigma0 = math.sqrt(s.R**2 + (s.L * s.S) ** 2 / 4)
+        sigma0 = math.sqrt(s.R**2 + (s.link.k * s.L * s.S) ** 2 / 4)
         noise = self.phi(arm) * sigma0 * math.sqrt(s.log_term(self.estimator.samples[arm]))
-        return math.sqrt(s.lam) * s.S + noise
+        return math.sqrt(s.lam) * s.S + noise / s.link.c
 
 
 class RewardNoise(Attack):

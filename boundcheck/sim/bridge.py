@@ -60,7 +60,7 @@ class StandIn(Freezable):
             return reward
         for j in range(len(x)):
             self.x[j] = x[j]
-        return float(call_address(self.address, method, t, arm, played, reward))
+        return float(call_address(self.address, (method, t, arm, played, reward + 0.0)))
 
     def act(self, t: int, x: Array, arm: int) -> _Odds:
         return _Odds(self.ask(_ACT, t, x, arm, 0, float(arm)), self.odds)

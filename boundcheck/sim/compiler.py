@@ -18,6 +18,7 @@ from typing import Any, TypeVar, cast
 import numba
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
 from numba.extending import intrinsic, lower_builtin, register_jitable
 
@@ -96,7 +97,9 @@ def _call_template(cls: Any, name: str) -> Any:
 
 
 def _options_for(method: Any) -> dict[str, Any]:
-    return _OURS if _is_ours(method) else _USERS
+    """Python never calls a method's compiled form, and its wrappers take long to compile."""
+    unwrapped = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return (_OURS if _is_ours(method) else _USERS) | unwrapped
 
 
 @functools.cache
@@ -146,22 +149,34 @@ def _compiled(function: Any, classes: tuple[Any, ...]) -> Any:
     names = [cls.__name__ for cls in classes]
     copy.__qualname__ = f"{function.__name__}_{_digest(names, _simulator_source())}"
     ours = all(_is_ours(cls._source) for cls in classes)
-    dispatcher = numba.njit(**_ARITHMETIC, _nrt=False)(copy)
+    dispatcher = numba.njit(**_ARITHMETIC, _nrt=False, no_cfunc_wrapper=True)(copy)
     if ours:  # users' code can depend on anything, so it never goes to disk
         with contextlib.suppress(RuntimeError):  # no folder is writable: compile each time
             dispatcher.enable_caching()
     return dispatcher
 
 
+def compile_for_python(thing: Freezable, method: str) -> None:
+    """Have plain Python's calls of a heavy method run it compiled, on the same arrays."""
+
+    @functools.cache
+    def bound() -> Callable[..., Any]:
+        frozen = freeze(thing)
+        return functools.partial(compiled(getattr(type(thing), method), frozen), frozen)
+
+    setattr(thing, method, lambda *arguments: bound()(*arguments))
+
+
 @intrinsic  # type: ignore[untyped-decorator]
-def call_address(_: Any, address: Any, a: Any, b: Any, c: Any, d: Any, real: Any) -> Any:
-    """Call a C function `double f(int64, int64, int64, int64, double)`.
+def call_address(_: Any, address: Any, values: Any) -> Any:
+    """Call a C function that returns a double, with a tuple of int64s and doubles.
 
     Taking the address as a number keeps the kernel cacheable.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        shape = ir.FunctionType(ir.DoubleType(), [value.type for value in arguments[1:]])
-        return builder.call(builder.inttoptr(arguments[0], shape.as_pointer()), arguments[1:])
+        unpacked = cgutils.unpack_tuple(builder, arguments[1])
+        shape = ir.FunctionType(ir.DoubleType(), [value.type for value in unpacked])
+        return builder.call(builder.inttoptr(arguments[0], shape.as_pointer()), unpacked)
 
-    return types.float64(*[types.int64] * 5, types.float64), generate
+    return types.float64(types.int64, values), generate

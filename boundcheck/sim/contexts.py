@@ -11,6 +11,10 @@ from boundcheck.sim.parts import Array
 
 
 class ContextSet(Protocol):
+    @property
+    def listed(self) -> Array | None:
+        """Every context, if they are finitely many."""
+
     def draw(self, rng: np.random.Generator, done: int, rounds: int) -> Array:
         """The next contexts, after `done` rounds. It may not matter how rounds are grouped."""
 
@@ -26,6 +30,10 @@ class ContextSet(Protocol):
 @dataclass(frozen=True)
 class _Listed:
     rows: Array
+
+    @property
+    def listed(self) -> Array:
+        return self.rows
 
     def largest_norm(self) -> float:
         return float(np.linalg.norm(self.rows, axis=1).max())
@@ -69,6 +77,10 @@ class Box:
     """A first entry of 1, and the others uniform within 1/sqrt(d - 1) of 0 (section 5.1)."""
 
     dim: int
+
+    @property
+    def listed(self) -> Array | None:
+        return np.ones((1, 1)) if self.dim == 1 else None
 
     @property
     def half_side(self) -> float:

@@ -13,18 +13,21 @@ from boundcheck.sim.ridge import axes_of, score
 
 class Environment(Freezable):
     def __init__(self, instance: Instance, link: Link, rewards: str) -> None:
-        self.theta, self.target, self.link = instance.theta, instance.target, link
+        self.theta, self.target, self.link = instance.theta, instance.target, link.unextended()
         self.arms, self.axes = len(instance.theta), axes_of(instance.theta.shape[1])
         self.is_bernoulli = rewards == "bernoulli"
 
+    def score(self, x: Array, arm: int) -> float:
+        return score(self.axes, self.theta, x, arm)
+
     def mean(self, x: Array, arm: int) -> float:
-        return self.link.mean(score(self.axes, self.theta, x, arm))
+        return self.link.mean(self.score(x, arm))
 
     def regret(self, x: Array, pulled: int) -> float:
-        best = -math.inf
+        best, own = -math.inf, self.score(x, pulled)
         for arm in range(self.arms):
-            best = max(best, self.mean(x, arm))
-        return best - self.mean(x, pulled)
+            best = max(best, self.score(x, arm))
+        return 0.0 if best <= own else self.link.mean(best) - self.link.mean(own)
 
     def reward(self, x: Array, arm: int, noise: float) -> float:
         if self.is_bernoulli:

@@ -6,14 +6,14 @@ import inspect
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Generic, TypedDict, TypeVar, Unpack
+from typing import Any, Generic, Literal, TypedDict, TypeVar, Unpack
 
 import numpy as np
 
 from boundcheck.errors import InputError, RunError, suggestion
 from boundcheck.scenarios.loading import ScenarioSource, load_scenario
 from boundcheck.scenarios.schema import Scenario
-from boundcheck.sim.agents import AGENTS
+from boundcheck.sim.agents import AGENTS, UcbGlm
 from boundcheck.sim.attacks import ATTACKS
 from boundcheck.sim.parts import Agent, Attack, implements
 from boundcheck.usercode import load_object, user_traceback
@@ -71,6 +71,17 @@ class Experiment:
     scenario: Scenario
     agent: Player[Agent]
     attack: Player[Attack]
+
+    @property
+    def forced_pulls(self) -> int:
+        if not isinstance(self.agent.part, UcbGlm):
+            return 0
+        return self.scenario.agent.forced_pulls or self.scenario.environment.shape[1]
+
+    @property
+    def model(self) -> Literal["linear", "generalized"]:
+        is_curved = self.scenario.environment.link != "identity"
+        return "generalized" if is_curved or self.forced_pulls else "linear"
 
     def describe(self, runs: int) -> str:
         attack = "no attack" if self.attack.name == "none" else f"attack {self.attack.label}"
@@ -150,6 +161,9 @@ def _player(
     if not issubclass(cls, base):
         raise InputError(f"the {role} {label} must be a subclass of boundcheck.{base.__name__}")
     part: Any = _configured(role, source, section)
+    idle = section.model_fields_set & {"forced_pulls", "extend_link"}
+    if idle and chosen is None and cls is not UcbGlm:
+        raise InputError(f"agent.{min(idle)}: only ucb-glm takes it; set agent.kind")
     if role == "agent" and not implements(part, "choose"):
         raise InputError(f"the agent {label} needs a method choose(t, x)")
     names = [name for name, built_in in built_ins.items() if cls is built_in]

@@ -8,6 +8,7 @@ import numpy as np
 from boundcheck.errors import InputError
 from boundcheck.scenarios import schema
 from boundcheck.sim.contexts import Box, ContextSet, Cycle, Finite
+from boundcheck.sim.links import FormulaLink, Link
 from boundcheck.sim.parts import Array
 
 _CONTEXTS_TO_CHOOSE_A_TARGET = 20_000
@@ -37,15 +38,23 @@ def build_instance(section: schema.Environment, alpha: float, rng: np.random.Gen
             instance = _synthetic(section, rng)
         case schema.Random():
             instance = _random(section, alpha, rng)
-    if section.rewards == "bernoulli":
-        low = instance.contexts.least(instance.theta).min()
-        high = -instance.contexts.least(-instance.theta).min()
-        if low < -1e-12 or high > 1 + 1e-12:
-            raise InputError(
-                f"environment.rewards: Bernoulli means must lie in [0, 1], but run from "
-                f"{low:.3g} to {high:.3g}; rescale theta or choose other rewards"
-            )
     return instance
+
+
+def build_link(section: schema.Environment, instance: Instance, reach: float) -> Link:
+    """The link over the scores that |x.theta| <= reach allows, or only the positive ones."""
+    low = instance.contexts.least(instance.theta).min()
+    high = -instance.contexts.least(-instance.theta).min()
+    link = Link()
+    if section.link != "identity":
+        reach = float(max(reach, -low, high))
+        link = FormulaLink(section.link, -reach if low < 0 else 0.0, reach)
+    if section.rewards == "bernoulli" and (link(low) < -1e-12 or link(high) > 1 + 1e-12):
+        raise InputError(
+            f"environment.rewards: Bernoulli means must lie in [0, 1], but run from "
+            f"{link(low):.3g} to {link(high):.3g}; rescale theta or choose other rewards"
+        )
+    return link
 
 
 def _listed(section: schema.Listed, contexts: ContextSet) -> Instance:

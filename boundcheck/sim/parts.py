@@ -31,11 +31,18 @@ class Setting(Freezable):
     link: Link
     rng: np.random.Generator
     theta: Array
+    generalized: bool = False
+    """The agent is UCB-GLM, or the link is not the identity."""
+    forced_pulls: int = 0
+    extend_link: bool = True
+    q: float = 2.0
+    distinct_contexts: int = 0
+    """0 if there is no end of them."""
 
-    def log_term(self, pulls: float) -> float:
-        """A(n), under the root in Algorithm 2's confidence radius."""
+    def log_term(self, pulls: float, q: float = 2.0) -> float:
+        """What is under the root in the confidence radii of Algorithms 2 and 3."""
         growth = math.log(1 + pulls * self.L**2 / (self.dim * self.lam))
-        return 2 * math.log(self.arms / self.delta) + self.dim * growth
+        return q * math.log(self.arms / self.delta) + self.dim * growth
 
     def omega(self, pulls: float) -> float:
         """LinUCB's confidence radius after so many pulls (Algorithm 2)."""

@@ -46,7 +46,7 @@ class Ridge(Freezable):
 
 
 @kernel
-def _check(axes: Any, arms: int, x: Array, arm: int) -> None:
+def check_shape(axes: Any, arms: int, x: Array, arm: int) -> None:
     if len(x) != len(axes) or not 0 <= arm < arms:
         raise IndexError("the arm is out of range, or the context has the wrong length")
 
@@ -54,7 +54,7 @@ def _check(axes: Any, arms: int, x: Array, arm: int) -> None:
 @kernel
 def score(axes: Any, theta: Array, x: Array, arm: int) -> float:
     """x.theta[arm]."""
-    _check(axes, len(theta), x, arm)
+    check_shape(axes, len(theta), x, arm)
     total = 0.0
     for j in range(len(axes)):
         total += theta[arm, j] * x[j]
@@ -64,7 +64,7 @@ def score(axes: Any, theta: Array, x: Array, arm: int) -> float:
 @kernel
 def _project(axes: Any, factors: Array, scratch: Array, x: Array, arm: int) -> None:
     """In high dimension, put U'x in scratch[0]. Zeros of x cost nothing."""
-    _check(axes, len(factors), x, arm)
+    check_shape(axes, len(factors), x, arm)
     if len(axes) > LARGEST_UNROLLED_DIM:
         for j in range(len(axes)):
             scratch[0, j] = x[j]

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from boundcheck.errors import RunError
+from boundcheck.errors import InputError, RunError
 from boundcheck.sim import loop
 from boundcheck.sim.bridge import Bridge, InvalidAnswer
 from boundcheck.sim.compiler import compiled, freeze
 from boundcheck.sim.environment import Environment, draw_noise
 from boundcheck.sim.experiment import Experiment
-from boundcheck.sim.instances import build_instance
-from boundcheck.sim.links import Link
+from boundcheck.sim.glm_fit import UnextendedFit
+from boundcheck.sim.instances import build_instance, build_link
 from boundcheck.sim.parts import Array, Setting
 from boundcheck.sim.trace import Tally, Trace, blank_trace
 from boundcheck.usercode import user_traceback
@@ -47,6 +47,8 @@ class RunTotals:
     reward_change: float
     late_target_pulls: int
     """Pulls of the target in the second half of the horizon."""
+    fits_without_root: int
+    """Updates after which the agent's likelihood equation had no root."""
     target: int
     pulls: list[int]
 
@@ -61,32 +63,41 @@ class Run:
         self.experiment, self.index = experiment, index
         scenario, section = experiment.scenario, experiment.scenario.environment
         self._rng = streams(scenario.seed, index)
-        with scenario.naming_the_file():
-            self.instance = build_instance(section, scenario.attack.alpha, self._rng["instance"])
-        theta = self.instance.theta
+        self.instance = build_instance(section, scenario.attack.alpha, self._rng["instance"])
+        theta, listed = self.instance.theta, self.instance.contexts.listed
         self.largest_context = self.instance.contexts.largest_norm()
         self.largest_theta = float(np.linalg.norm(theta, axis=1).max())
+        L, S = section.L or self.largest_context, section.S or self.largest_theta
+        with scenario.naming_the_file():
+            link = build_link(section, self.instance, L * S)
         self.setting = Setting(
             arms=theta.shape[0],
             dim=theta.shape[1],
             target=self.instance.target,
             horizon=scenario.horizon,
             alpha=scenario.attack.alpha,
-            L=self.largest_context if section.L is None else section.L,
-            S=self.largest_theta if section.S is None else section.S,
+            L=L,
+            S=S,
             R=section.noise_level if section.R is None else section.R,
             lam=scenario.agent.lam,
             delta=scenario.agent.delta,
-            link=Link(),
+            link=link,
             rng=self._rng["agent"],
             theta=None,  # type: ignore[arg-type]  # typed for the attacks that are handed it
+            generalized=experiment.model == "generalized",
+            forced_pulls=experiment.forced_pulls,
+            extend_link=scenario.agent.extend_link,
+            q=scenario.agent.q,
+            distinct_contexts=0 if listed is None else len(listed),
         )
+        self._parts: dict[str, Any] = {}
         self.tally = Tally(len(theta), self.instance.target)
         self._bridges: dict[str, Bridge] = {}
         self._early_target_pulls = math.inf
 
     def totals(self) -> RunTotals:
         cost, target_pulls, regret, rewards_changed, reward_change = self.tally.totals.tolist()
+        fit = getattr(self._parts.get("agent"), "estimator", None)
         return RunTotals(
             cost=int(cost),
             target_pulls=int(target_pulls),
@@ -95,6 +106,7 @@ class Run:
             rewards_changed=int(rewards_changed),
             reward_change=reward_change,
             late_target_pulls=int(max(0, target_pulls - self._early_target_pulls)),
+            fits_without_root=int(fit.rootless[0]) if isinstance(fit, UnextendedFit) else 0,
             target=self.setting.target,
             pulls=self.tally.pulls.tolist(),
         )
@@ -139,7 +151,7 @@ class Run:
     def _start_part(self, role: str, setting: Setting) -> Any:
         player = getattr(self.experiment, role)
         with self._blaming(f"{player.class_name}.start"):
-            part = player.fresh_part()
+            part = self._parts[role] = player.fresh_part()
             part.setting = setting
             part.start(setting)
             if player.is_compiled:
@@ -172,7 +184,10 @@ class Run:
     @contextlib.contextmanager
     def _blaming(self, culprit: str) -> Iterator[None]:
         try:
-            yield
+            with self.experiment.scenario.naming_the_file():
+                yield
+        except InputError:
+            raise
         except Exception as error:
             raise self._failure(culprit, self._round(), user_traceback(error)) from error
 

@@ -37,7 +37,7 @@ class Trace(NamedTuple):
     shown: Array
     totals: Array
     """TOTALS, with the round included."""
-    means: Array
+    scores: Array
     odds: Array
     """The attack's distribution over arms."""
     agent: Array
@@ -51,7 +51,7 @@ class Trace(NamedTuple):
         for total in range(len(tally.totals)):
             self.totals[total, i] = tally.totals[total]
         for arm in range(environment.arms):
-            self.means[arm, i] = environment.mean(x, arm)
+            self.scores[arm, i] = environment.score(x, arm)
 
     def note_beliefs(self, beliefs: Array, i: int, x: Array, part: Any) -> None:
         if beliefs.shape[2]:

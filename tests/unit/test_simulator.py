@@ -89,7 +89,7 @@ def test_results_do_not_depend_on_the_block_size(environment, monkeypatch):
 
 def test_two_attacks_meet_the_same_contexts_and_noise():
     traces = [traced(scenario(THREE_CONTEXTS, attack))[1] for attack in ATTACKS[:2]]
-    first, second = (t["reward"] - t["means"][t["played"], np.arange(300)] for t in traces)
+    first, second = (t["reward"] - t["scores"][t["played"], np.arange(300)] for t in traces)
     assert (traces[0]["contexts"] == traces[1]["contexts"]).all()
     assert (traces[0]["played"] != traces[1]["played"]).any()
     assert first == pytest.approx(second, abs=1e-12)

@@ -9,6 +9,7 @@ from boundcheck.bounds.claim import Claim, Hypothesis
 from boundcheck.bounds.poisoning.coverage import ACTIONS_ONLY
 from boundcheck.bounds.poisoning.notation import (
     BOUNDED_CONTEXTS,
+    H3,
     WELL_SPECIFIED,
     Gamma,
     non_target_arms,
@@ -20,7 +21,7 @@ from boundcheck.bounds.symbols import K, L, S, delta, lam, run
 PAPER_ATTACKS = ["white-box", "black-box", "black-box-repaired"]
 
 link = partial(
-    Claim, provenance="derived", source="ours", failure=0, when="every round", algebra=True
+    Claim, model="linear", provenance="derived", source="ours", failure=0, when="every round", algebra=True
 )
 _linucb = partial(link, agents=["linucb"])
 _of_pulled_arms = partial(_linucb, where=run.N_i > 0)
@@ -33,7 +34,7 @@ OPTIMISM = _linucb(
     title="the target's index is at least its mean",
     source="Liu and Lai, B.3",
     provenance="printed",
-    observed=run.mean - run.estimate,
+    observed=run.score - run.estimate,
     bound=run.width,
     where=sp.Eq(run.is_target, 1),
     failure=delta / K,
@@ -42,6 +43,16 @@ OPTIMISM = _linucb(
     hypotheses=WELL_SPECIFIED,
     attacks=["none", *PAPER_ATTACKS],
     covers=ACTIONS_ONLY,
+)
+
+PRINTED_POTENTIAL = _of_pulled_arms(
+    id="poisoning.link.potential.printed",
+    title="the potential lemma, under the paper's hypothesis",
+    source="Liu and Lai, B.3",
+    provenance="printed",
+    observed=run.sum_s,
+    bound=2 * Gamma(run.N_i),
+    hypotheses=[BOUNDED_CONTEXTS, H3],
 )
 
 CLAIMS = (
@@ -95,6 +106,7 @@ CLAIMS = (
         bound=2 * Gamma(run.N_i),
         hypotheses=[BOUNDED_CONTEXTS, Hypothesis("lambda >= L^2 (ours)", lam >= L**2)],
     ),
+    PRINTED_POTENTIAL,
     _of_pulled_arms(
         id="poisoning.link.cauchy-schwarz",
         title="Cauchy-Schwarz over an arm's pulls",

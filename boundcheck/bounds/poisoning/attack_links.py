@@ -52,7 +52,7 @@ def _counting(attack: str, lemma: Claim, radius: sp.Expr) -> tuple[Claim, Claim]
             id=f"poisoning.link.gap.{attack}",
             title="a non-target arm is pulled only while its widths cover the gap",
             source="ours, after Liu and Lai's (10) and (23)",
-            observed=alpha * run.target_mean,
+            observed=alpha * run.target_score,
             bound=both_radii * run.norm,
             where=non_target_arms & sp.Eq(run.is_pulled, 1),
         ),
@@ -93,6 +93,7 @@ def _of_attacker(attacker: Attacker) -> tuple[Claim, ...]:
 CLAIMS = (
     link(
         id="poisoning.link.cost",
+        model=None,
         title="only non-target pulls are charged",
         observed=run.cost,
         bound=run.non_target_pulls,
@@ -101,6 +102,7 @@ CLAIMS = (
     ),
     link(
         id="poisoning.link.pulls",
+        model=None,
         title="every other round pulls the target",
         observed=run.target_pulls,
         relation="==",
@@ -132,6 +134,7 @@ CLAIMS = (
     replace(
         NO_BIAS,
         id="poisoning.link.no-bias",
+        model="linear",
         source="Liu and Lai, equation (7)",
         provenance="printed",
         where=non_target_rounds,
@@ -152,10 +155,10 @@ CLAIMS = (
     *_counting("white-box", LEMMA1_REPAIRED, W1(run.N_i, sigma)),
     _printed(
         id="poisoning.link.decoy",
-        title="the decoy's lower bound is below every mean",
+        title="the decoy's lower bound is below every score",
         source="Liu and Lai, C.2",
         observed=run.decoy_lower_bound,
-        bound=run.least_mean,
+        bound=run.worst_score,
         where=non_target_rounds,
         scale=L * S,
         given=[OWN_INTERVALS],

@@ -39,7 +39,7 @@ BLACK_BOXES = ["black-box", "black-box-repaired"]
 phi_j = named("phi_j", sp.Piecewise((1 / alpha, non_target_arms), (2, True)))
 beta0 = define("beta0", lambda n, phi: phi * (omega(n) + h))  # after (15)
 v = define("v", lambda n, phi: sqrt(lam) * S + phi * sigma0 * sqrt(A(n)))
-attacker_error = abs(run.attacker_estimate - run.mean)
+attacker_error = abs(run.attacker_estimate - run.score)
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ OWN_INTERVALS = Claim(
     when="every round",
 )
 
-_printed = partial(Claim, provenance="printed", hypotheses=PRINTED_MODEL, attacks=["black-box"])
+_printed = partial(Claim, model="linear", provenance="printed", hypotheses=PRINTED_MODEL, attacks=["black-box"])
 
 LEMMA2 = _printed(
     id="poisoning.lemma2",

@@ -7,7 +7,7 @@ from sympy import sqrt
 from boundcheck.bounds.claim import Claim
 from boundcheck.bounds.expressions import define
 from boundcheck.bounds.poisoning.notation import ell, h, omega
-from boundcheck.bounds.symbols import K, L, S, alpha, d, rho, run
+from boundcheck.bounds.symbols import K, alpha, d, rho, run
 
 _condition = partial(Claim, failure=0, when="every round", provenance="derived")
 
@@ -24,10 +24,10 @@ REWARDS_ALONE = _condition(
 )
 NO_BIAS = _condition(
     id="no-bias",
-    title="other arms show (1 - alpha) x.theta_K",
+    title="other arms show the mean of (1 - alpha) theta_K",
     observed=abs(run.bias),
     bound=0,
-    scale=L * S,
+    scale=abs(run.target_mean) + rho,
 )
 SMALL_BIAS = _condition(
     id="small-bias",
@@ -40,7 +40,7 @@ NARROW_COIN = _condition(
     title="the means of the arms mixed differ by at most rho",
     observed=run.mixed_range,
     bound=rho,
-    scale=L * S,
+    scale=abs(run.target_mean) + rho,
 )
 
 ACTIONS_ONLY = (TARGET_ALONE, REWARDS_ALONE)

@@ -1,4 +1,4 @@
-"""Terms and hypotheses that the linear results share."""
+"""Terms and hypotheses of the linear results. The generalized ones share many."""
 
 import sympy as sp
 from sympy import log, sqrt
@@ -32,7 +32,7 @@ non_target_arms = sp.Eq(run.is_target, 0)
 non_target_rounds = sp.Eq(run.non_target, 1)
 
 # The agent's error on a non-target arm, whose parameter the attack makes (1 - alpha) theta_K.
-agent_error = abs(run.estimate - (1 - alpha) * run.target_mean)
+agent_error = abs(run.estimate - (1 - alpha) * run.target_score)
 
 BOUNDED_CONTEXTS = Hypothesis("H1, |x| <= L", fact.largest_context <= L)
 WELL_SPECIFIED = (
@@ -42,8 +42,8 @@ WELL_SPECIFIED = (
 )
 H1 = (
     *WELL_SPECIFIED,
-    Hypothesis("H1, positive means", fact.least_score > 0),
-    Hypothesis("H1, the target's mean is at least gamma", gamma <= fact.least_target_score),
+    Hypothesis("H1, positive scores", fact.least_score > 0),
+    Hypothesis("H1, the target's score is at least gamma", gamma <= fact.least_target_score),
     Hypothesis("H1, delta <= 1/2", delta <= HALF),
 )
 H2 = Hypothesis("H2, an arm is well below the target", fact.worst_to_target <= 1 - 2 * alpha)  # (3)

@@ -24,7 +24,7 @@ from boundcheck.bounds.poisoning.notation import (
 )
 from boundcheck.bounds.symbols import K, L, S, T, alpha, delta, gamma, run
 
-_claim = partial(Claim, agents=["linucb"], attacks=["white-box"])
+_claim = partial(Claim, model="linear", agents=["linucb"], attacks=["white-box"])
 _printed = partial(_claim, provenance="printed", hypotheses=PRINTED_MODEL, covers=LIKE_WHITE_BOX)
 _ours = partial(_claim, provenance="repaired", hypotheses=MODEL, covers=LIKE_WHITE_BOX_COIN)
 

@@ -1,0 +1,162 @@
+"""The black-box attack on UCB-GLM: Lemmas 6-8 and Theorem 4. Ours are for the repaired attacker."""
+
+from dataclasses import replace
+from functools import partial
+
+from boundcheck.bounds.expressions import largest
+from boundcheck.bounds.generalized.notation import (
+    PRINTED_MODEL,
+    REPAIRED_MODEL,
+    W5,
+    W8,
+    B,
+    W5r,
+    beta,
+    bias_factor,
+    claim,
+    phi_j,
+    sigma0,
+    unforced,
+    v,
+)
+from boundcheck.bounds.poisoning.black_box import OWN_INTERVALS, attacker_error
+from boundcheck.bounds.poisoning.coverage import ACTIONS_ONLY, SMALL_BIAS
+from boundcheck.bounds.poisoning.notation import (
+    MODEL,
+    G,
+    agent_error,
+    count,
+    lead,
+    non_target_arms,
+    non_target_rounds,
+)
+from boundcheck.bounds.symbols import J, K, L, S, T, c, delta, k, run
+
+_printed = partial(
+    claim,
+    provenance="printed",
+    hypotheses=PRINTED_MODEL,
+    agents=["ucb-glm"],
+    attacks=["black-box"],
+)
+_ours = partial(
+    replace, provenance="repaired", attacks=["black-box-repaired"], covers=None, variant_bound=None
+)
+
+_SMALL_BIAS = replace(
+    SMALL_BIAS,
+    title="the total bias is within Lemma 8's allowance",
+    bound=c * bias_factor(run.t) * W5(run.t),
+)
+
+LEMMA6 = _printed(
+    id="poisoning.lemma6",
+    title="The GLM attacker's intervals contain the true scores",
+    source="Liu and Lai, Lemma 6, with the attacker's own counts, as E.4 needs",
+    observed=attacker_error,
+    bound=phi_j * W5(run.N0_j) * run.attacker_norm,
+    failure=2 * delta,
+    when="every round",
+    where=unforced,
+    trivial=L * S,
+    covers=(),
+    variant_bound=run.attacker_width,
+    rests_on=["poisoning.link.glm.weights"],
+)
+LEMMA6_REPAIRED = _ours(
+    LEMMA6,
+    id="poisoning.lemma6.repaired",
+    title="Lemma 6 with the rewards centred at mu(0) before they are weighted",
+    source="ours (L6r)",
+    bound=v(run.N0_j, phi_j) * run.attacker_norm,
+    failure=delta,
+    where=True,
+    hypotheses=MODEL,
+    agents=None,
+)
+
+LEMMA7 = _printed(
+    id="poisoning.lemma7",
+    title="The GLM attack's bias is within the attacker's widths",
+    source="Liu and Lai, Lemma 7",
+    observed=abs(run.bias),
+    bound=2 * k * (run.u_K + run.u_decoy),
+    failure=2 * delta,
+    when="every round",
+    where=non_target_rounds & unforced,
+    trivial=k * L * S,
+    covers=ACTIONS_ONLY,
+    rests_on=["poisoning.lemma6"],
+)
+LEMMA7_REPAIRED = _ours(
+    LEMMA7,
+    id="poisoning.lemma7.repaired",
+    title="Lemma 7 with every case covered and smaller constants",
+    source="ours (L7r)",
+    bound=k * (run.u_K + 2 * run.u_decoy),
+    failure=0,
+    where=non_target_rounds,
+    given=[OWN_INTERVALS],
+    algebra=True,
+    hypotheses=MODEL,
+    agents=None,
+    rests_on=["poisoning.link.glm.decoy"],
+)
+
+LEMMA8 = _printed(
+    id="poisoning.lemma8",
+    title="Under the black-box attack UCB-GLM learns (1 - alpha) theta_K",
+    source="Liu and Lai, Lemma 8",
+    observed=agent_error,
+    bound=W8(run.t) * run.norm,
+    failure=3 * delta,
+    when="every round",
+    where=non_target_arms & unforced,
+    trivial=L * S,
+    covers=(*ACTIONS_ONLY, _SMALL_BIAS),
+    rests_on=["poisoning.lemma7", "poisoning.link.glm.ridge", "poisoning.link.glm.potential"],
+)
+AGENT_RADIUS = W5r(run.N_i, sigma0) + B(run.M, run.t) / c
+LEMMA8_REPAIRED = _ours(
+    LEMMA8,
+    id="poisoning.lemma8.repaired",
+    title="Lemma 8 from the total bias, with the lost 1/c_mu",
+    source="ours (L8r)",
+    bound=AGENT_RADIUS * run.norm,
+    failure=2 * delta,
+    hypotheses=REPAIRED_MODEL,
+    rests_on=["poisoning.link.glm.total-bias", "poisoning.link.glm.ridge"],
+)
+
+THM4 = _printed(
+    id="poisoning.thm4",
+    title="Cost of the black-box attack on UCB-GLM",
+    source="Liu and Lai, Theorem 4",
+    observed=run.cost,
+    bound=4 * lead * W8(T) ** 2,
+    failure=2 * delta,
+    trivial=T,
+    covers=LEMMA8.covers,
+    rests_on=["poisoning.lemma8", "poisoning.link.glm.optimism", "poisoning.link.glm.potential"],
+)
+THM4_REPAIRED = _ours(
+    THM4,
+    id="poisoning.thm4.repaired",
+    title="Theorem 4 from the total bias, with the forced pulls and the agent's own width",
+    source="ours (T4r)",
+    observed=run.non_target_pulls,
+    bound=largest(lambda M: (K - 1) * J + count(G(M), beta(M) + W5r(M, sigma0) + B(M, T) / c)),
+    hypotheses=REPAIRED_MODEL,
+    rests_on=["poisoning.lemma8.repaired", "poisoning.link.glm.optimism"],
+)
+
+CLAIMS = (
+    THM4,
+    THM4_REPAIRED,
+    LEMMA6,
+    LEMMA6_REPAIRED,
+    LEMMA7,
+    LEMMA7_REPAIRED,
+    LEMMA8,
+    LEMMA8_REPAIRED,
+)

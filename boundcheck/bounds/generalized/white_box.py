@@ -1,0 +1,107 @@
+"""The white-box attack on UCB-GLM: Proposition 2, Lemma 5 and Theorem 3."""
+
+from dataclasses import replace
+from functools import partial
+
+from boundcheck.bounds.expressions import largest
+from boundcheck.bounds.generalized.notation import (
+    PRINTED_MODEL,
+    REPAIRED_MODEL,
+    W5,
+    W5r,
+    beta,
+    claim,
+    g,
+    unforced,
+)
+from boundcheck.bounds.poisoning.coverage import LIKE_WHITE_BOX, LIKE_WHITE_BOX_COIN
+from boundcheck.bounds.poisoning.notation import (
+    Gamma,
+    agent_error,
+    count,
+    lead,
+    non_target_arms,
+    sigma,
+)
+from boundcheck.bounds.poisoning.white_box import PROP1, PROP1_REPAIRED
+from boundcheck.bounds.symbols import J, K, L, R, S, T, alpha, c, delta, gamma, k, run
+
+_printed = partial(
+    claim,
+    agents=["ucb-glm"],
+    attacks=["white-box"],
+    provenance="printed",
+    hypotheses=PRINTED_MODEL,
+    covers=LIKE_WHITE_BOX,
+)
+_ours = partial(
+    replace, provenance="repaired", hypotheses=REPAIRED_MODEL, covers=LIKE_WHITE_BOX_COIN
+)
+
+PROP2 = replace(
+    PROP1,
+    id="poisoning.prop2",
+    model="generalized",
+    source="Liu and Lai, Proposition 2, in the finite form of E.1 with the alpha that it drops",
+    bound=run.apparent_regret / (c * alpha * gamma),
+    rests_on=["poisoning.link.cost", "poisoning.link.glm.no-bias"],
+)
+PROP2_REPAIRED = replace(
+    PROP1_REPAIRED,
+    id="poisoning.prop2.repaired",
+    model="generalized",
+    bound=PROP2.bound,
+    rests_on=PROP2.rests_on,
+)
+PROP2_PROOF = replace(
+    PROP2,
+    id="poisoning.prop2.proof",
+    title="The step of Proposition 2's proof that drops alpha",
+    source="Liu and Lai, E.1",
+    observed=run.non_target_pulls,
+    bound=run.apparent_regret / (c * gamma),
+)
+
+LEMMA5 = _printed(
+    id="poisoning.lemma5",
+    title="Under the white-box attack UCB-GLM learns (1 - alpha) theta_K",
+    source="Liu and Lai, Lemma 5; its failure rate is read from the proof (E.2)",
+    observed=agent_error,
+    bound=W5(run.N_i) * run.norm,
+    failure=2 * (K - 1) * delta / K,
+    when="every round",
+    where=non_target_arms & unforced,
+    trivial=L * S,
+    rests_on=["poisoning.link.glm.no-bias", "poisoning.link.glm.ridge"],
+)
+LEMMA5_REPAIRED = _ours(
+    LEMMA5,
+    id="poisoning.lemma5.repaired",
+    title="Lemma 5 for a link whose slope is bounded everywhere",
+    source="ours (L5r)",
+    bound=W5r(run.N_i, sigma) * run.norm,
+    failure=(K - 1) * delta / K,
+)
+
+THM3 = _printed(
+    id="poisoning.thm3",
+    title="Cost of the white-box attack on UCB-GLM",
+    source="Liu and Lai, Theorem 3, with T for its stray t",
+    observed=run.cost,
+    bound=4 * lead * ((2 * k * L * S + 4 * R) / c) ** 2 * g(T) ** 2,
+    failure=2 * delta,
+    trivial=T,
+    rests_on=["poisoning.lemma5", "poisoning.link.glm.optimism", "poisoning.link.glm.potential"],
+)
+THM3_REPAIRED = _ours(
+    THM3,
+    id="poisoning.thm3.repaired",
+    title="Theorem 3 with the forced pulls counted; the bound does not grow with T",
+    source="ours (T3r)",
+    observed=run.non_target_pulls,
+    bound=(K - 1) * largest(lambda n: J + count(Gamma(n), beta(n) + W5r(n, sigma))),
+    failure=delta,
+    rests_on=["poisoning.lemma5.repaired", "poisoning.link.glm.optimism"],
+)
+
+CLAIMS = (THM3, THM3_REPAIRED, LEMMA5, LEMMA5_REPAIRED, PROP2, PROP2_REPAIRED, PROP2_PROOF)

@@ -1,0 +1,58 @@
+"""A link written as a formula in z: its values, its extreme slopes, and its machine code."""
+
+import functools
+from typing import Any
+
+import numba
+import numpy as np
+import sympy as sp
+
+from boundcheck.bounds.evaluation import Scope
+from boundcheck.bounds.parsing import Parser
+from boundcheck.errors import InputError, suggestion
+
+NAMED = {"logistic": "1/(1 + exp(-z))", "probit": "(1 + erf(z/sqrt(2)))/2"}
+_GRID, _ZOOMS = 4097, 3
+_Z = sp.Symbol("z")
+
+
+class LinkFormula:
+    def __init__(self, source: str) -> None:
+        if source.isalpha() and source not in {"z", *NAMED}:
+            hint = suggestion(source, ["identity", *NAMED])
+            raise InputError(f"unknown link {source!r}; write a formula in z, or: {hint}")
+        mean = Parser({"z"}).expression(NAMED.get(source, source))
+        if mean.has(sp.Abs, sp.Min, sp.Max, sp.floor, sp.ceiling):
+            raise InputError("a link must be smooth: no abs, min, max, floor or ceil")
+        self._derivatives = [mean, mean.diff(_Z), mean.diff(_Z, 2)]
+        self._machine_code = [
+            numba.cfunc("float64(float64)", error_model="numpy")(
+                sp.lambdify(_Z, sp.nfloat(derivative, 17), "math")
+            )
+            for derivative in self._derivatives[:2]
+        ]
+
+    @property
+    def addresses(self) -> list[int]:
+        """Of the link and of its slope, as C functions."""
+        return [int(code.address) for code in self._machine_code]
+
+    def values(self, scores: Any, order: int = 0) -> Any:
+        found = Scope({"z": scores}.__getitem__)(self._derivatives[order])
+        return np.broadcast_to(found, np.shape(scores))
+
+    def extremes(self, order: int, low: float, high: float) -> tuple[float, float]:
+        """A derivative's least and greatest value: a grid, then finer ones around its best."""
+        found = []
+        for pick in (np.argmin, np.argmax):  # both pick a NaN
+            scores = np.linspace(low, high, _GRID)
+            for _ in range(_ZOOMS):
+                best = int(pick(values := self.values(scores, order)))
+                if not np.isfinite(values[best]):
+                    raise InputError(f"it is not finite and smooth at z = {scores[best]:.6g}")
+                scores = np.linspace(*scores.take([best - 1, best + 1], mode="clip"), _GRID)
+            found.append(float(values[best]))
+        return found[0], found[1]
+
+
+link_formula = functools.cache(LinkFormula)  # also keeps the machine code alive
