@@ -110,7 +110,10 @@ def _best_norms(claim: Claim) -> dict[sp.Expr, sp.Expr]:
     """In the GLM only the repaired attacker has a ridge."""
     ridged, plain = L / sp.sqrt(lam + T * L**2), 1 / sp.sqrt(T)
     agents = plain if claim.model == "generalized" else ridged
-    return {run.norm: agents, run.attacker_norm: agents if claim.provenance == "printed" else ridged}
+    return {
+        run.norm: agents,
+        run.attacker_norm: agents if claim.provenance == "printed" else ridged,
+    }
 
 
 def _checked(values: Mapping[str, Any], claim: Claim) -> dict[str, float]:

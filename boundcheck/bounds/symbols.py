@@ -9,7 +9,7 @@ PARAMETERS = {
     "L": "a bound on the norm of a context",
     "S": "a bound on the norm of an arm's theta",
     "R": "the sub-Gaussian level of the noise",
-    "lambda": "the agent's regulariser; for UCB-GLM, the eigenvalue lambda0 that forced pulls reach",
+    "lambda": "the agent's regulariser; for UCB-GLM, lambda0, which its forced pulls reach",
     "delta": "the agent's confidence level",
     "alpha": "the attack's margin",
     "gamma": "a lower bound on the target's score x.theta_K",

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from boundcheck.check.suite import Report
+from boundcheck.check.verdicts import Result
 from boundcheck.report import check
 from boundcheck.report.check import labelled_verdict, records, tally, verdict_table
 from boundcheck.report.files import write_file

@@ -50,7 +50,8 @@ class LinkFormula:
                 best = int(pick(values := self.values(scores, order)))
                 if not np.isfinite(values[best]):
                     raise InputError(f"it is not finite and smooth at z = {scores[best]:.6g}")
-                scores = np.linspace(*scores.take([best - 1, best + 1], mode="clip"), _GRID)
+                left, right = scores.take([best - 1, best + 1], mode="clip")
+                scores = np.linspace(left, right, _GRID)
             found.append(float(values[best]))
         return found[0], found[1]
 

@@ -115,7 +115,7 @@ class Run:
         """Play to the horizon. A block ends at each of `stops`; see `blank_trace` for `wanted`."""
         setting, section = self.setting, self.experiment.scenario.environment
         parts = self._start()
-        play: Any = compiled(loop.play, *parts)
+        play = None
         size = max(1, NUMBERS_PER_BLOCK // (setting.arms + setting.dim))
         done = 0
         for stop in sorted({*stops, setting.horizon // 2, setting.horizon}):
@@ -127,8 +127,7 @@ class Run:
                 coins = self._rng["coins"].random(rounds)
                 trace = blank_trace(setting.arms, rounds, wanted)
                 arguments = (*parts, trace, done, contexts, noise, coins)
-                if not play.signatures:
-                    self._compile(play, arguments)
+                play = play or self._compile(compiled(loop.play, *parts), arguments)
                 with self._blaming(self._compiled_plugins()):
                     status = play(*arguments)
                 self._raise_any_failure(status)
@@ -159,9 +158,10 @@ class Run:
         self._bridges[role] = Bridge(part, setting, self._round)
         return freeze(self._bridges[role].stand_in)
 
-    def _compile(self, play: Any, arguments: tuple[Any, ...]) -> None:
+    def _compile(self, play: Any, arguments: tuple[Any, ...]) -> Any:
+        """The entry point for these types: it does not work them out again for each block."""
         try:
-            play.compile(tuple(map(play.typeof_pyval, arguments)))
+            return play.compile(tuple(map(play.typeof_pyval, arguments)))
         except Exception as error:  # numba raises many kinds
             raise RunError(
                 f"{self._compiled_plugins()} cannot be compiled. With `compiled = True`, "

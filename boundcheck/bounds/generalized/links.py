@@ -49,6 +49,7 @@ OPTIMISM = _like(
 
 
 def _counting(attack: str, lemma: Claim, radius: sp.Expr) -> tuple[Claim, Claim]:
+    shared: dict[str, Any]
     shared = {"given": [OPTIMISM, lemma], "hypotheses": lemma.hypotheses, "source": "ours"}
     both_radii = beta(run.N_i) + radius
     return (

@@ -21,7 +21,13 @@ from boundcheck.bounds.symbols import K, L, S, delta, lam, run
 PAPER_ATTACKS = ["white-box", "black-box", "black-box-repaired"]
 
 link = partial(
-    Claim, model="linear", provenance="derived", source="ours", failure=0, when="every round", algebra=True
+    Claim,
+    model="linear",
+    provenance="derived",
+    source="ours",
+    failure=0,
+    when="every round",
+    algebra=True,
 )
 _linucb = partial(link, agents=["linucb"])
 _of_pulled_arms = partial(_linucb, where=run.N_i > 0)

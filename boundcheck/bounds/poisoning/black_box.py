@@ -82,7 +82,9 @@ OWN_INTERVALS = Claim(
     when="every round",
 )
 
-_printed = partial(Claim, model="linear", provenance="printed", hypotheses=PRINTED_MODEL, attacks=["black-box"])
+_printed = partial(
+    Claim, model="linear", provenance="printed", hypotheses=PRINTED_MODEL, attacks=["black-box"]
+)
 
 LEMMA2 = _printed(
     id="poisoning.lemma2",
