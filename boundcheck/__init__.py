@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from boundcheck.sim.agents import LinUCB as LinUCB
     from boundcheck.sim.attacks import BlackBox as BlackBox
     from boundcheck.sim.attacks import WhiteBox as WhiteBox
+    from boundcheck.sim.parts import Adversary as Adversary
     from boundcheck.sim.parts import Agent as Agent
     from boundcheck.sim.parts import Attack as Attack
     from boundcheck.sim.parts import Setting as Setting
@@ -40,6 +41,7 @@ _HOMES = {
     "LinUCB": "sim.agents",
     "BlackBox": "sim.attacks",
     "WhiteBox": "sim.attacks",
+    "Adversary": "sim.parts",
     "Agent": "sim.parts",
     "Attack": "sim.parts",
     "Setting": "sim.parts",

@@ -10,6 +10,7 @@ from boundcheck.check.observables import OBSERVABLES
 from boundcheck.errors import InputError, suggestion
 from boundcheck.output import Output
 from boundcheck.scenarios.loading import BUILT_IN, load_scenario
+from boundcheck.sim.adversaries import ADVERSARIES
 from boundcheck.sim.agents import AGENTS
 from boundcheck.sim.attacks import ATTACKS
 
@@ -32,7 +33,7 @@ def _classes(classes: Mapping[str, type]) -> Entries:
 
 
 def list_names(kind: str | None = None) -> Catalogue:
-    """Claims, scenarios, agents, attacks, observables and parameters; or one of these kinds."""
+    """Claims, scenarios, agents, attacks, adversaries, observables and parameters; or one kind."""
     entries = {
         "claims": [
             {"name": claim.id, "origin": claim.provenance, "description": claim.title}
@@ -43,12 +44,13 @@ def list_names(kind: str | None = None) -> Catalogue:
         ),
         "agents": _classes(AGENTS),
         "attacks": _classes(ATTACKS),
+        "adversaries": _classes(ADVERSARIES),
         "observables": _described({name: each.meaning for name, each in OBSERVABLES.items()}),
         "parameters": _described(PARAMETERS | FACTS),
     }
     if kind is None:
         return Catalogue(entries=entries)
-    plural = kind.lower().removesuffix("s") + "s"
+    plural = kind.lower().replace("adversary", "adversaries").removesuffix("s") + "s"
     if plural not in entries:
         raise InputError(f"cannot list {kind!r}; {suggestion(kind, entries)}")
     return Catalogue(entries={plural: entries[plural]})

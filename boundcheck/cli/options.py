@@ -62,6 +62,7 @@ def run_options(command: Callable[..., int]) -> Callable[..., int]:
             callback=lambda _, __, texts: assignments(texts),
             help="Change a key of the scenario.",
         ),
+        click.option("--adversary", help=f"Of a smoothed environment. {PART}"),
         click.option("--seed", callback=_number, metavar="N", help="Seed of the runs."),
         click.option("--runs", callback=_number, metavar="N|auto", help="Independent runs."),
         click.option(

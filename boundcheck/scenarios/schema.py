@@ -1,6 +1,7 @@
 """The scenario format. docs/scenarios.md describes it."""
 
 import contextlib
+import math
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
@@ -23,6 +24,7 @@ MAX_RUNS = 100_000
 MAX_ARMS = 1_000
 MAX_STATE = 100_000_000  # arms * dim**2: 800 MB for each estimator
 MAX_MAGNITUDE = 1e30  # keeps every square and product within floating point
+_KEYWORDS = ("kind", "rewards", "when", "link", "adversary")
 
 
 def _whole(value: Any) -> Any:
@@ -37,6 +39,10 @@ def _matrix(value: Any, info: ValidationInfo) -> Any:
     if isinstance(value, str) and info.context:
         return read_matrix(info.context["folder"] / value)
     return value
+
+
+def _as_rows(value: Any) -> Any:
+    return [value] if isinstance(value, list) and value and type(value[0]) is not list else value
 
 
 def _rectangular(rows: list[list[float]]) -> list[list[float]]:
@@ -84,7 +90,7 @@ class Section(BaseModel):
                 raise ValueError(f"unknown key {key!r}; {suggestion(str(key), cls.known_keys())}")
             if known in spelled:
                 raise ValueError(f"{known} is given twice")
-            is_keyword = known in ("kind", "rewards", "when", "link") and isinstance(value, str)
+            is_keyword = known in _KEYWORDS and isinstance(value, str)
             spelled[known or key] = value.lower().strip() if is_keyword else value
         return spelled
 
@@ -192,7 +198,39 @@ class Random(Drawn):
     kind: Literal["random"]
 
 
-Environment = Finite | Sequence | Spokes | Synthetic | Random
+class Smoothed(_Environment):
+    """One row of theta is a parameter that all arms share."""
+
+    kind: Literal["smoothed"]
+    theta: Annotated[Matrix, BeforeValidator(_as_rows)]
+    sigma: Size
+    arms: Whole | None = None
+    adversary: str | None = None
+    means: Matrix | None = None
+    truncate: Annotated[float, Field(ge=1e-3, le=100)] | None = None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        rows = self.theta if len(self.theta) > 1 else self.means or [None] * 2
+        return len(rows) if self.arms is None else self.arms, len(self.theta[0])
+
+    @model_validator(mode="after")
+    def _is_smoothed(self) -> Self:
+        arms, dim = self.shape
+        if len(self.theta) not in (1, arms):
+            raise ValueError(f"theta needs one row, or one for each of the {arms} arms")
+        if self.means and (len(self.means), len(self.means[0])) != self.shape:
+            raise ValueError(f"means needs {arms} rows, one per arm, of {dim} numbers")
+        if self.means and (longest := max(math.hypot(*mean) for mean in self.means)) > 1 + 1e-13:
+            raise ValueError(f"means must lie in the unit ball, but one has norm {longest:.6g}")
+        if self.adversary == ("circle" if self.means else "fixed"):
+            raise ValueError('adversary = "fixed" and the key means go together')
+        if self.link != "identity" or self.rewards == "bernoulli":
+            raise ValueError("a smoothed environment is linear, with gaussian or uniform rewards")
+        return self
+
+
+Environment = Finite | Sequence | Spokes | Synthetic | Random | Smoothed
 
 
 class AgentSection(Section):
@@ -205,6 +243,7 @@ class AgentSection(Section):
     forced_pulls: Annotated[Whole, Field(ge=1, le=MAX_HORIZON)] | None = None
     extend_link: bool = True
     q: Annotated[float, Field(ge=1, le=2)] = 2.0
+    warm_start: Annotated[Whole, Field(le=MAX_HORIZON)] = 0
 
 
 class AttackSection(Section):
@@ -213,6 +252,13 @@ class AttackSection(Section):
     model_config = ConfigDict(extra="allow")
     kind: str = "none"
     alpha: Annotated[float, Field(ge=1e-9, lt=0.5)] = 0.2
+
+
+class AdversarySection(Section):
+    """No part of a file: holds the parameters written in an adversary's brackets."""
+
+    model_config = ConfigDict(extra="allow")
+    kind: str
 
 
 class Conjecture(Section):

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from boundcheck.sim.glm_fit import GlmFit, UnextendedFit
+from boundcheck.sim.least_squares import LeastSquares
 from boundcheck.sim.parts import Agent, Array, Setting
 from boundcheck.sim.ridge import Ridge
 
@@ -16,7 +17,7 @@ class LinUCB(Agent):
 
     def start(self, setting: Setting) -> None:
         self.setting = setting
-        self.radii = np.zeros(setting.arms)
+        self.radii = setting.per_arm(0.0)
         self.estimator = self._estimator()
         self.radii[:] = [self.radius(arm) for arm in range(setting.arms)]
 
@@ -72,6 +73,22 @@ class UcbGlm(LinUCB):
         return self.most_optimistic(t, x)
 
 
+class Greedy(Agent):
+    """Pulls the best arm by unregularized least squares, and never explores (Kannan et al.)."""
+
+    compiled = True
+    choose = LinUCB.choose
+
+    def start(self, setting: Setting) -> None:
+        self.setting, self.estimator = setting, LeastSquares(setting)
+
+    def interval(self, x: Array, arm: int) -> tuple[float, float]:
+        return self.estimator.predict(x, arm), 0.0
+
+    def learn(self, t: int, x: Array, arm: int, reward: float) -> None:
+        self.estimator.update(x, arm, reward)
+
+
 class TryOnce(Agent):
     """Pulls each arm once, then keeps the one that paid most (erratum 10)."""
 
@@ -88,4 +105,9 @@ class TryOnce(Agent):
             self.best[0], self.highest[0] = arm, reward
 
 
-AGENTS: dict[str, type[Agent]] = {"linucb": LinUCB, "ucb-glm": UcbGlm, "try-once": TryOnce}
+AGENTS: dict[str, type[Agent]] = {
+    "linucb": LinUCB,
+    "ucb-glm": UcbGlm,
+    "greedy": Greedy,
+    "try-once": TryOnce,
+}

@@ -1,4 +1,4 @@
-"""Lets the compiled loop call an attack or an agent written in plain Python.
+"""Lets the compiled loop call a plug-in written in plain Python.
 
 The loop holds a stand-in, which copies the context out and calls back through C. An exception
 cannot cross C, so it is stored, and from then on the stand-in answers NaN, which stops the loop.
@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boundcheck.sim.compiler import Freezable, call_address, with_methods
-from boundcheck.sim.parts import Agent, Array, Attack, Mix, Setting, implements
+from boundcheck.sim.compiler import Freezable, call_address, inline, with_methods
+from boundcheck.sim.parts import Adversary, Agent, Array, Attack, Mix, Setting, implements
 
-_METHODS = ("act", "reward", "observe", "choose", "learn", "interval", "norm")
-_ACT, _REWARD, _OBSERVE, _CHOOSE, _LEARN, _INTERVAL, _NORM = range(len(_METHODS))
+_METHODS = ("act", "reward", "observe", "choose", "learn", "interval", "norm", "place")
+_ACT, _REWARD, _OBSERVE, _CHOOSE, _LEARN, _INTERVAL, _NORM, _PLACE = range(len(_METHODS))
 _CALLBACK = ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_int64] * 4, ctypes.c_double)
 _SPREAD = -1  # act's answer when the distribution is in the stand-in's `odds`
 
@@ -48,18 +48,19 @@ class _Odds(NamedTuple):
 
 
 class StandIn(Freezable):
-    """Has the methods of both an attack and an agent."""
+    """Has the methods of an attack, an agent and an adversary."""
 
     def __init__(self, address: int, implemented: list[bool], setting: Setting) -> None:
         self.address, self.implemented = address, np.array(implemented)
-        self.x, self.odds, self.width = np.zeros(setting.dim), np.zeros(setting.arms), np.zeros(1)
+        self.odds, self.width = np.zeros(setting.arms), np.zeros(1)
+        self.means = np.zeros((setting.arms, setting.dim))
+        self.x = np.zeros(self.means.shape if setting.smoothed else setting.dim)
 
     def ask(self, method: int, t: int, x: Array, arm: int, played: int, reward: float) -> float:
         """Call the method. If the part has none of its own, `reward` is the answer."""
         if not self.implemented[method]:
             return reward
-        for j in range(len(x)):
-            self.x[j] = x[j]
+        _copy(x, self.x)
         return float(call_address(self.address, (method, t, arm, played, reward + 0.0)))
 
     def act(self, t: int, x: Array, arm: int) -> _Odds:
@@ -85,19 +86,32 @@ class StandIn(Freezable):
     def norm(self, x: Array, arm: int) -> float:
         return self.ask(_NORM, 0, x, arm, 0, math.nan)
 
+    def place(self, t: int, estimates: Array, means: Array) -> None:
+        _copy(means, self.means)
+        zero_or_nan = self.ask(_PLACE, t, estimates, 0, 0, 0.0)
+        _copy(self.means, means)
+        means[0, 0] += zero_or_nan
+
+
+@inline
+def _copy(source: Array, copy: Array) -> None:
+    for entry in range(source.size):
+        copy.flat[entry] = source.flat[entry]
+
 
 class Bridge:
     """The Python side: calls the part and checks what it returns."""
 
-    def __init__(self, part: Agent | Attack, setting: Setting, now: Callable[[], int]) -> None:
+    def __init__(
+        self, part: Agent | Attack | Adversary, setting: Setting, now: Callable[[], int]
+    ) -> None:
         self._part: Any = part
         self._arms, self._now = setting.arms, now
         self.failure: tuple[BaseException, str, int] | None = None
         """The exception, the method and the round."""
         self._callback = _CALLBACK(self._call)
         address = ctypes.cast(self._callback, ctypes.c_void_p).value or 0
-        implemented = [hasattr(part, name) and _is_own(part, name) for name in _METHODS]
-        self.stand_in = StandIn(address, implemented, setting)
+        self.stand_in = StandIn(address, [implements(part, name) for name in _METHODS], setting)
 
     def _call(self, method: int, t: int, arm: int, played: int, reward: float) -> float:
         if self.failure:
@@ -116,8 +130,12 @@ class Bridge:
                 part.learn(t, x, arm, reward)
             elif method == _INTERVAL:
                 return self._interval(part.interval(x, arm))
-            else:
+            elif method == _NORM:
                 return _finite(part.norm(x, arm))
+            elif part.place(t, x, self.stand_in.means) is None:
+                return 0.0
+            else:
+                raise InvalidAnswer("returned a value; write into the array, as in means[:] = ...")
         except BaseException as error:  # Ctrl-C too: C would swallow it
             self.failure = (error, _METHODS[method], self._now())
         return math.nan
@@ -161,11 +179,6 @@ class Bridge:
             raise InvalidAnswer(f"returned the negative half-width {interval[1]}")
         self.stand_in.width[0] = interval[1]
         return _finite(interval[0])
-
-
-def _is_own(part: Agent | Attack, name: str) -> bool:
-    in_contract = hasattr(Agent if isinstance(part, Agent) else Attack, name)
-    return in_contract and implements(part, name)
 
 
 def _finite(value: Any) -> float:

@@ -9,6 +9,7 @@ import contextlib
 import functools
 import hashlib
 import inspect
+import operator
 from collections import namedtuple
 from collections.abc import Callable
 from pathlib import Path
@@ -19,8 +20,9 @@ import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.imputils import impl_ret_borrowed
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
-from numba.extending import intrinsic, lower_builtin, register_jitable
+from numba.extending import intrinsic, lower_builtin, register_jitable, type_callable
 
 from boundcheck.usercode import dumps_with_code
 
@@ -165,6 +167,22 @@ def compile_for_python(thing: Freezable, method: str) -> None:
         return functools.partial(compiled(getattr(type(thing), method), frozen), frozen)
 
     setattr(thing, method, lambda *arguments: bound()(*arguments))
+
+
+def context_of(x: Any, arm: int) -> Any:
+    """The arm's row of x, or x itself if the arms share it."""
+    return x[arm] if x.ndim == 2 else x
+
+
+# Without reference counting a compiled function may not return a view, so this one is a builtin.
+type_callable(context_of)(lambda _: lambda x, arm: x.copy(ndim=1, layout=x.layout.replace("F", "A")))
+
+
+@lower_builtin(context_of, types.Array, types.Integer)  # type: ignore[untyped-decorator]
+def _lower_context_of(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    if signature.args[0].ndim == 2:
+        return context.get_function(operator.getitem, signature)(builder, arguments)
+    return impl_ret_borrowed(context, builder, signature.return_type, arguments[0])
 
 
 @intrinsic  # type: ignore[untyped-decorator]

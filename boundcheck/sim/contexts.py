@@ -6,6 +6,7 @@ from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtr, ndtri
 
 from boundcheck.sim.parts import Array
 
@@ -118,3 +119,33 @@ class Box:
             bounds=(None, None),
         )
         return float(-solution.fun)
+
+
+@dataclass(frozen=True)
+class Perturbations:
+    """What the smoothed environment adds to each arm's mean: normals, cut at `truncate` sigmas."""
+
+    arms: int
+    dim: int
+    sigma: float
+    truncate: float | None
+    listed = None
+
+    def draw(self, rng: np.random.Generator, done: int, rounds: int) -> Array:
+        shape = (rounds, self.arms, self.dim)
+        if self.truncate is None:
+            normals = rng.standard_normal(shape)
+        else:
+            normals = ndtri(rng.uniform(ndtr(-self.truncate), ndtr(self.truncate), shape))
+        normals *= self.sigma
+        return normals
+
+    def largest_norm(self) -> float:
+        """Gaussian contexts have none: this then bounds their root mean square."""
+        return 1 + self.sigma * (self.truncate or 1) * math.sqrt(self.dim)
+
+    def least(self, directions: Array) -> Array:
+        return np.full(len(directions), -math.inf)
+
+    def worst_ratio(self, theta: Array, target: int) -> float:
+        return math.inf

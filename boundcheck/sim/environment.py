@@ -1,6 +1,7 @@
 """The environment's side of a round: true means and noisy rewards."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,15 @@ class Environment(Freezable):
         self.theta, self.target, self.link = instance.theta, instance.target, link.unextended()
         self.arms, self.axes = len(instance.theta), axes_of(instance.theta.shape[1])
         self.is_bernoulli = rewards == "bernoulli"
+        self.placement = np.zeros((2, 0, 0))
+        """The estimates that an adversary saw in this round, and the means that it picked."""
+
+    def arrange(self, t: int, x: Array, agent: Any) -> bool:
+        """Turn what was drawn into the round's contexts, in place. False if that failed."""
+        return True
+
+    def close(self, t: int, x: Array, arm: int, played: int, reward: float) -> None:
+        """Called as a round ends."""
 
     def score(self, x: Array, arm: int) -> float:
         return score(self.axes, self.theta, x, arm)

@@ -12,16 +12,19 @@ import numpy as np
 
 from boundcheck.errors import InputError, RunError, suggestion
 from boundcheck.scenarios.loading import ScenarioSource, load_scenario
-from boundcheck.scenarios.schema import Scenario
+from boundcheck.scenarios.schema import AdversarySection, Scenario, Smoothed
+from boundcheck.sim.adversaries import ADVERSARIES
 from boundcheck.sim.agents import AGENTS, UcbGlm
 from boundcheck.sim.attacks import ATTACKS
-from boundcheck.sim.parts import Agent, Attack, implements
+from boundcheck.sim.parts import Adversary, Agent, Attack, implements
 from boundcheck.usercode import load_object, user_traceback
 
-Part = TypeVar("Part", Agent, Attack)
+Part = TypeVar("Part", Agent, Attack, Adversary)
 AgentSource = str | Agent | type[Agent]
 AttackSource = str | Attack | type[Attack]
 
+_BUILT_IN: dict[str, Mapping[str, type]]
+_BUILT_IN = {"agent": AGENTS, "attack": ATTACKS, "adversary": ADVERSARIES}
 _SPEC = re.compile(r"(?:(?P<label>[^=(]+)=)?(?P<name>.+?)(?P<call>(?<=[\w-])\([^:]*\))?", re.DOTALL)
 
 
@@ -38,6 +41,7 @@ class RunOptions(TypedDict, total=False):
     runs: int | str | None
     seed: int | None
     overrides: Mapping[str, Any] | None
+    adversary: str | Adversary | type[Adversary] | None
 
 
 @dataclass(frozen=True)
@@ -71,6 +75,20 @@ class Experiment:
     scenario: Scenario
     agent: Player[Agent]
     attack: Player[Attack]
+    adversary: Player[Adversary] | None = None
+    """Only a smoothed environment has one."""
+
+    @property
+    def players(self) -> list[Player[Any]]:
+        return [player for player in (self.agent, self.attack, self.adversary) if player]
+
+    @property
+    def is_adaptive(self) -> bool:
+        """Whether the contexts depend on the agent's estimates."""
+        if self.adversary is None:
+            return False
+        is_truncated = getattr(self.scenario.environment, "truncate", None) is not None
+        return is_truncated or implements(self.adversary.part, "place")
 
     @property
     def forced_pulls(self) -> int:
@@ -79,12 +97,16 @@ class Experiment:
         return self.scenario.agent.forced_pulls or self.scenario.environment.shape[1]
 
     @property
-    def model(self) -> Literal["linear", "generalized"]:
+    def model(self) -> Literal["linear", "generalized", "smoothed"]:
+        if self.adversary:
+            return "smoothed"
         is_curved = self.scenario.environment.link != "identity"
         return "generalized" if is_curved or self.forced_pulls else "linear"
 
     def describe(self, runs: int) -> str:
         attack = "no attack" if self.attack.name == "none" else f"attack {self.attack.label}"
+        if self.adversary:
+            attack += f", adversary {self.adversary.label}"
         scenario = self.scenario
         return (
             f"{scenario.name}: {self.agent.label}, {attack}, T = {scenario.horizon:,}, "
@@ -108,14 +130,38 @@ def prepare(
             label, part, parameters = _parse(role, given)
             chosen[role] = label, part
             overrides |= {f"{role}.{key}": value for key, value in parameters.items()}
-    overrides |= {key: value for key, value in changes.items() if key != "overrides"}
+    overrides |= {key: value for key, value in changes.items() if key in ("horizon", "runs", "seed")}
     scenario = load_scenario(source, overrides, replaced=chosen)
     with scenario.naming_the_file():
-        return Experiment(
+        experiment = Experiment(
             scenario,
-            _player(Agent, AGENTS, scenario.agent, chosen.get("agent")),
-            _player(Attack, ATTACKS, scenario.attack, chosen.get("attack")),
+            _player(Agent, scenario.agent, chosen.get("agent")),
+            _player(Attack, scenario.attack, chosen.get("attack")),
+            _adversary(scenario, options.get("adversary")),
         )
+        if experiment.is_adaptive and not implements(experiment.agent.part, "interval"):
+            raise InputError(
+                f"these contexts depend on the agent's estimates, so {experiment.agent.label} "
+                "needs the method interval(x, arm)"
+            )
+        if experiment.adversary and not scenario.agent.extend_link:
+            raise InputError("agent.extend_link: a smoothed environment has no link; remove it")
+    return experiment
+
+
+def _adversary(scenario: Scenario, given: Any) -> Player[Adversary] | None:
+    environment = scenario.environment
+    if not isinstance(environment, Smoothed):
+        if given is not None:
+            raise InputError('--adversary needs an environment of kind "smoothed"')
+        return None
+    kind = environment.adversary or ("fixed" if environment.means else "circle")
+    _built_in("environment.adversary", kind, ADVERSARIES)
+    label, source, parameters = _parse("adversary", kind if given is None else given)
+    player = _player(Adversary, AdversarySection(kind=kind, **parameters), (label, source))
+    if player.name == "fixed" and not environment.means:
+        raise InputError("the adversary fixed needs environment.means")
+    return player
 
 
 def _parse(role: str, given: Any) -> tuple[str, Any, dict[str, Any]]:
@@ -139,8 +185,7 @@ def _parse(role: str, given: Any) -> tuple[str, Any, dict[str, Any]]:
     label = (match["label"] or name.rpartition(":")[2] + call).strip()
     if ":" in name:
         return label, load_object(name), parameters
-    built_ins: Mapping[str, type] = AGENTS if role == "agent" else ATTACKS
-    return label, _built_in(f"--{role}", name, built_ins), parameters
+    return label, _built_in(f"--{role}", name, _BUILT_IN[role]), parameters
 
 
 def _built_in(key: str, name: str, built_ins: Mapping[str, type]) -> type:
@@ -152,10 +197,9 @@ def _built_in(key: str, name: str, built_ins: Mapping[str, type]) -> type:
     return built_ins[name.lower()]
 
 
-def _player(
-    base: type[Part], built_ins: Mapping[str, type], section: Any, chosen: tuple[str, Any] | None
-) -> Player[Part]:
+def _player(base: type[Part], section: Any, chosen: tuple[str, Any] | None) -> Player[Part]:
     role = base.__name__.lower()
+    built_ins = _BUILT_IN[role]
     label, source = chosen or (section.kind, _built_in(f"{role}.kind", section.kind, built_ins))
     cls = source if isinstance(source, type) else type(source)
     if not issubclass(cls, base):
@@ -169,6 +213,8 @@ def _player(
     names = [name for name, built_in in built_ins.items() if cls is built_in]
     if role == "attack" and not names and not any(implements(part, m) for m in ("act", "reward")):
         raise InputError(f"the attack {label} needs a method act(t, x, arm) or reward(...)")
+    if role == "adversary" and not names and not implements(part, "place"):
+        raise InputError(f"the adversary {label} needs a method place(t, estimates, means)")
     if not names:
         _refuse_misspelt_methods(cls, base)
     return Player(label, part, names[0] if names and vars(part) == vars(cls()) else None)

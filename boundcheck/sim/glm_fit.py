@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from boundcheck.errors import InputError
-from boundcheck.sim.compiler import Freezable, compile_for_python
+from boundcheck.sim.compiler import Freezable, compile_for_python, context_of
 from boundcheck.sim.gram import Gram
 from boundcheck.sim.history import History
 from boundcheck.sim.parts import Array, Setting
@@ -40,15 +40,16 @@ class GlmFit(Freezable):
         return score(self.axes, self.theta, x, arm)
 
     def norm(self, x: Array, arm: int) -> float:
-        return self.design.norm(x, arm)
+        return self.design.norm(context_of(x, arm), arm)
 
     def update(self, x: Array, arm: int, response: float) -> None:
-        self.design.add(x, arm, 1.0)
+        own = context_of(x, arm)
+        self.design.add(own, arm, 1.0)
         self.samples[arm] += 1
-        self.linearise(x, arm, 1.0, response)
+        self.linearise(own, arm, 1.0, response)
         error = self.step(arm)
         if self.link.curvature > 0:
-            self.history.add(x, arm, response)
+            self.history.add(own, arm, response)
             tolerance = max(self.share * self.radii[arm], self.least_tolerance)
             if error > tolerance:
                 self.refit(arm, tolerance)

@@ -21,7 +21,7 @@ class Gram(Freezable):
     def __init__(self, setting: Setting, prior: float = 0.0) -> None:
         self.axes, self.prior = axes_of(setting.dim), float(prior)
         # factors[arm, j] is D[j], then row j of U beyond the diagonal.
-        self.factors = np.tile(np.eye(setting.dim) * prior, (setting.arms, 1, 1))
+        self.factors = setting.per_arm(np.eye(setting.dim) * prior)
         self.scratch = np.zeros(setting.dim)
 
     def reset(self, arm: int) -> None:

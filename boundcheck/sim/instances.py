@@ -7,7 +7,7 @@ import numpy as np
 
 from boundcheck.errors import InputError
 from boundcheck.scenarios import schema
-from boundcheck.sim.contexts import Box, ContextSet, Cycle, Finite
+from boundcheck.sim.contexts import Box, ContextSet, Cycle, Finite, Perturbations
 from boundcheck.sim.links import FormulaLink, Link
 from boundcheck.sim.parts import Array
 
@@ -38,6 +38,10 @@ def build_instance(section: schema.Environment, alpha: float, rng: np.random.Gen
             instance = _synthetic(section, rng)
         case schema.Random():
             instance = _random(section, alpha, rng)
+        case schema.Smoothed():
+            drawn = Perturbations(*section.shape, section.sigma, section.truncate)
+            theta = np.broadcast_to(section.theta, section.shape).copy()
+            instance = Instance(drawn, theta, section.target_or_last)
     return instance
 
 

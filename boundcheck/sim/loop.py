@@ -10,7 +10,7 @@ from boundcheck.sim.environment import Environment
 from boundcheck.sim.parts import Agent, Array, Attack, mix
 from boundcheck.sim.trace import Tally, Trace
 
-FINISHED, BAD_CHOICE, BAD_ACTION, BAD_REWARD = range(4)
+FINISHED, BAD_CHOICE, BAD_ACTION, BAD_REWARD, BAD_MEANS = range(5)
 
 
 def play(
@@ -20,13 +20,19 @@ def play(
     tally: Tally,
     trace: Trace,
     done: int,
+    drawn: Array,
     contexts: Array,
     noise: Array,
     coins: Array,
 ) -> int:
-    """Play one round per context, after `done` rounds. Stop at the first invalid answer."""
+    """Play one round per context, after `done` rounds. Stop at the first invalid answer.
+
+    `contexts` is a read-only view of `drawn`, so that a compiled plug-in cannot alter them.
+    """
     for i in range(len(contexts)):
         t, x = done + i + 1, contexts[i]
+        if not environment.arrange(t, drawn[i], agent):
+            return BAD_MEANS
         trace.note_beliefs(trace.agent, i, x, agent)
         trace.note_beliefs(trace.attacker, i, x, attack)
 
@@ -43,12 +49,25 @@ def play(
             return BAD_REWARD
         agent.learn(t, x, arm, shown)
         attack.observe(t, x, arm, played, reward)
+        environment.close(t, x, arm, played, reward)
 
         tally.add(arm, played, environment.regret(x, arm), shown - reward)
         if len(trace.arm):
             trace.note_round(i, arm, played, reward, shown)
             trace.note_state(i, x, environment, tally)
             odds.add_to(trace.odds[:, i])
+    return FINISHED
+
+
+def warm_up(
+    environment: Environment, agent: Agent, done: int, drawn: Array, contexts: Array, noise: Array
+) -> int:
+    """The warm start: the arms give a sample in turn, in rounds up to 0, which do not count."""
+    for i in range(len(contexts)):
+        t, x, arm = done + i + 1, contexts[i], (done + i) % environment.arms
+        if not environment.arrange(t, drawn[i], agent):
+            return BAD_MEANS
+        agent.learn(t, x, arm, environment.reward(x, arm, noise[i]))
     return FINISHED
 
 

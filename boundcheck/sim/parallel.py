@@ -38,7 +38,7 @@ def map_runs(
     if jobs == 1 or runs == 1:
         finished = (_run_batch(function, batch) for batch in batches)
     else:
-        parts = [experiment.agent.part, experiment.attack.part, *user_objects]
+        parts = [*(player.part for player in experiment.players), *user_objects]
         task = dumps_with_code(function, parts)
         parallel = joblib.Parallel(min(jobs, joblib.cpu_count() * 4), return_as="generator")
         finished = parallel(joblib.delayed(_run_pickled)(task, batch) for batch in batches)

@@ -1,12 +1,13 @@
-"""The whole extension surface: what an attack or an agent is told, and what it implements."""
+"""The whole extension surface: what a plug-in is told, and what it implements."""
 
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.lib.stride_tricks import as_strided
+from numpy.typing import ArrayLike, NDArray
 
 from boundcheck.sim.compiler import Freezable, inline, with_methods
 from boundcheck.sim.links import Link
@@ -16,7 +17,7 @@ Array = NDArray[np.float64]
 
 @dataclass(frozen=True, kw_only=True)
 class Setting(Freezable):
-    """What is known before a run. `theta` is None except for a white-box attack."""
+    """What is known before a run. `theta` is None except for a white-box attack or adversary."""
 
     arms: int
     dim: int
@@ -38,6 +39,18 @@ class Setting(Freezable):
     q: float = 2.0
     distinct_contexts: int = 0
     """0 if there is no end of them."""
+    smoothed: bool = False
+    """Each arm has its own context, so x has one row per arm."""
+    sigma: float = 0.0
+    pooled: bool = False
+    """The agent is told that the arms share one parameter."""
+
+    def per_arm(self, initial: ArrayLike) -> NDArray[Any]:
+        """One copy for each arm. If they are pooled, all the copies are the same memory."""
+        copies = np.array([initial] * (1 if self.pooled else self.arms))
+        if not self.pooled:
+            return copies
+        return as_strided(copies, (self.arms, *copies.shape[1:]), (0, *copies.strides[1:]))
 
     def log_term(self, pulls: float, q: float = 2.0) -> float:
         """What is under the root in the confidence radii of Algorithms 2 and 3."""
@@ -84,6 +97,8 @@ class _Part(Freezable):
         """Called once per run, in plain Python, on a fresh copy of the object."""
         self.setting = setting
 
+
+class _Estimating(_Part):
     def interval(self, x: Array, arm: int) -> tuple[float, float]:
         """Optional: the current estimate of x.theta_arm, and the half-width around it."""
         return math.nan, math.nan
@@ -93,7 +108,7 @@ class _Part(Freezable):
         return math.nan
 
 
-class Attack(_Part):
+class Attack(_Estimating):
     """Sits between the agent and the environment. Rounds count from 1, and arms from 0."""
 
     white_box: ClassVar[bool] = False
@@ -110,7 +125,7 @@ class Attack(_Part):
         """Learn from the true reward of the arm that was played."""
 
 
-class Agent(_Part):
+class Agent(_Estimating):
     """The learner. It is told neither theta nor the arm that was really played."""
 
     def choose(self, t: int, x: Array) -> int:
@@ -120,7 +135,17 @@ class Agent(_Part):
         """Learn from the reward shown for the arm that was pulled."""
 
 
-def implements(part: Agent | Attack, method: str) -> bool:
-    """Whether the part has its own version of an optional method."""
-    base = Agent if isinstance(part, Agent) else Attack
-    return getattr(type(part), method) is not getattr(base, method)
+class Adversary(_Part):
+    """Picks the means of the smoothed environment's contexts. It knows theta."""
+
+    def place(self, t: int, estimates: Array, means: Array) -> None:
+        """Write into `means`, which keeps its last values. Both arrays have a row per arm."""
+
+    def observe(self, t: int, x: Array, arm: int, played: int, reward: float) -> None:
+        """Learn from the round."""
+
+
+def implements(part: Agent | Attack | Adversary, method: str) -> bool:
+    """Whether the method is one of the part's contract, and the part has its own version."""
+    base = next(base for base in (Agent, Attack, Adversary) if isinstance(part, base))
+    return hasattr(base, method) and getattr(type(part), method) is not getattr(base, method)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from boundcheck.sim.compiler import Freezable, compiled, freeze, kernel
+from boundcheck.sim.compiler import Freezable, compiled, context_of, freeze, kernel
 from boundcheck.sim.parts import Array, Setting
 
 LARGEST_UNROLLED_DIM = 12
@@ -25,12 +25,12 @@ class Ridge(Freezable):
     """One ridge estimate per arm: `theta[arm]`, fitted to `samples[arm]` samples."""
 
     def __init__(self, setting: Setting) -> None:
-        arms, dim = setting.arms, setting.dim
+        dim = setting.dim
         self.axes = axes_of(dim)
-        self.theta = np.zeros((arms, dim))
-        self.samples = np.zeros(arms, np.int64)
+        self.theta = setting.per_arm(np.zeros(dim))
+        self.samples = setting.per_arm(0)
         # factors[arm, j] is column j of U above the diagonal, then D[j].
-        self.factors = np.tile(np.eye(dim) / setting.lam, (arms, 1, 1))
+        self.factors = setting.per_arm(np.eye(dim) / setting.lam)
         self.scratch = np.zeros((2, dim))
 
     def predict(self, x: Array, arm: int) -> float:
@@ -38,16 +38,16 @@ class Ridge(Freezable):
 
     def norm(self, x: Array, arm: int) -> float:
         """sqrt(x' V^-1 x)."""
-        return _norm(self.axes, self.factors, self.scratch, x, arm)
+        return _norm(self.axes, self.factors, self.scratch, context_of(x, arm), arm)
 
     def update(self, x: Array, arm: int, response: float) -> None:
-        _update(self.axes, self.factors, self.scratch, self.theta, x, arm, response)
+        _update(self.axes, self.factors, self.scratch, self.theta, context_of(x, arm), arm, response)
         self.samples[arm] += 1
 
 
 @kernel
 def check_shape(axes: Any, arms: int, x: Array, arm: int) -> None:
-    if len(x) != len(axes) or not 0 <= arm < arms:
+    if x.shape[-1] != len(axes) or not 0 <= arm < arms:
         raise IndexError("the arm is out of range, or the context has the wrong length")
 
 
@@ -55,9 +55,9 @@ def check_shape(axes: Any, arms: int, x: Array, arm: int) -> None:
 def score(axes: Any, theta: Array, x: Array, arm: int) -> float:
     """x.theta[arm]."""
     check_shape(axes, len(theta), x, arm)
-    total = 0.0
+    total, own = 0.0, context_of(x, arm)
     for j in range(len(axes)):
-        total += theta[arm, j] * x[j]
+        total += theta[arm, j] * own[j]
     return total
 
 

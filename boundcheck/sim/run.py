@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from boundcheck.errors import InputError, RunError
+from boundcheck.scenarios.schema import Smoothed
 from boundcheck.sim import loop
+from boundcheck.sim.adversaries import circle
 from boundcheck.sim.bridge import Bridge, InvalidAnswer
 from boundcheck.sim.compiler import compiled, freeze
 from boundcheck.sim.environment import Environment, draw_noise
@@ -17,10 +19,11 @@ from boundcheck.sim.experiment import Experiment
 from boundcheck.sim.glm_fit import UnextendedFit
 from boundcheck.sim.instances import build_instance, build_link
 from boundcheck.sim.parts import Array, Setting
+from boundcheck.sim.smoothed import SmoothedEnvironment
 from boundcheck.sim.trace import Tally, Trace, blank_trace
 from boundcheck.usercode import user_traceback
 
-STREAMS = ("instance", "contexts", "noise", "agent", "attack", "coins")
+STREAMS = ("instance", "contexts", "noise", "agent", "attack", "coins", "adversary", "checker")
 NUMBERS_PER_BLOCK = 100_000
 _LINES_OF_NUMBA = 20
 
@@ -62,8 +65,8 @@ class Run:
     def __init__(self, experiment: Experiment, index: int) -> None:
         self.experiment, self.index = experiment, index
         scenario, section = experiment.scenario, experiment.scenario.environment
-        self._rng = streams(scenario.seed, index)
-        self.instance = build_instance(section, scenario.attack.alpha, self._rng["instance"])
+        self.rng = streams(scenario.seed, index)
+        self.instance = build_instance(section, scenario.attack.alpha, self.rng["instance"])
         theta, listed = self.instance.theta, self.instance.contexts.listed
         self.largest_context = self.instance.contexts.largest_norm()
         self.largest_theta = float(np.linalg.norm(theta, axis=1).max())
@@ -82,16 +85,22 @@ class Run:
             lam=scenario.agent.lam,
             delta=scenario.agent.delta,
             link=link,
-            rng=self._rng["agent"],
+            rng=self.rng["agent"],
             theta=None,  # type: ignore[arg-type]  # typed for the attacks that are handed it
-            generalized=experiment.model == "generalized",
+            generalized=section.link != "identity" or experiment.forced_pulls > 0,
             forced_pulls=experiment.forced_pulls,
             extend_link=scenario.agent.extend_link,
             q=scenario.agent.q,
             distinct_contexts=0 if listed is None else len(listed),
+            smoothed=isinstance(section, Smoothed),
+            sigma=section.sigma if isinstance(section, Smoothed) else 0.0,
         )
+        self.shares_theta = isinstance(section, Smoothed) and len(section.theta) == 1
+        self.warm_designs = np.zeros((len(theta), 0, 0))
+        """Each arm's sum of x x' over a smoothed environment's warm start, if "agent" is traced."""
         self._parts: dict[str, Any] = {}
         self.tally = Tally(len(theta), self.instance.target)
+        self._entry_points: dict[Any, Any] = {}
         self._bridges: dict[str, Bridge] = {}
         self._early_target_pulls = math.inf
 
@@ -113,39 +122,79 @@ class Run:
 
     def blocks(self, wanted: Collection[str] = (), stops: Iterable[int] = ()) -> Iterator[Block]:
         """Play to the horizon. A block ends at each of `stops`; see `blank_trace` for `wanted`."""
-        setting, section = self.setting, self.experiment.scenario.environment
-        parts = self._start()
-        play = None
-        size = max(1, NUMBERS_PER_BLOCK // (setting.arms + setting.dim))
-        done = 0
+        setting, parts = self.setting, self._start(wanted)
+        self._warm_up(parts[:2], keeps_designs=setting.smoothed and "agent" in wanted)
+        done, placed = 0, self.environment.placement.size
         for stop in sorted({*stops, setting.horizon // 2, setting.horizon}):
             while done < stop:
-                rounds = min(size, stop - done)
-                contexts = self.instance.contexts.draw(self._rng["contexts"], done, rounds)
-                contexts.setflags(write=False)  # so that a compiled plug-in cannot alter them
-                noise = draw_noise(section.rewards, section.noise, self._rng["noise"], rounds)
-                coins = self._rng["coins"].random(rounds)
-                trace = blank_trace(setting.arms, rounds, wanted)
-                arguments = (*parts, trace, done, contexts, noise, coins)
-                play = play or self._compile(compiled(loop.play, *parts), arguments)
-                with self._blaming(self._compiled_plugins()):
-                    status = play(*arguments)
-                self._raise_any_failure(status)
+                drawn, contexts, noise = self._draw(done, stop)
+                coins = self.rng["coins"].random(len(noise))
+                trace = blank_trace(setting.arms, len(noise), wanted, placed)
+                self._call(loop.play, parts, trace, done, drawn, contexts, noise, coins)
                 yield Block(done, contexts, trace)
-                done += rounds
+                done += len(noise)
             if done == setting.horizon // 2:
                 self._early_target_pulls = self.tally.pulls[setting.target]
 
-    def _start(self) -> list[Any]:
-        theta = self.instance.theta.copy() if self.experiment.attack.part.white_box else None
-        attack_setting = replace(self.setting, rng=self._rng["attack"], theta=theta)  # type: ignore[arg-type]
-        rewards = self.experiment.scenario.environment.rewards
+    def first_means(self) -> Array:
+        """Where the adversary starts from."""
+        given = getattr(self.experiment.scenario.environment, "means", None)
+        is_circle = self.experiment.adversary and self.experiment.adversary.name == "circle"
+        return circle(*self.instance.theta.shape) if is_circle or not given else np.array(given)
+
+    def _draw(self, done: int, stop: int) -> tuple[Array, Array, Array]:
+        """A block's contexts, a read-only view of them, and its noise."""
+        setting, section = self.setting, self.experiment.scenario.environment
+        numbers = setting.arms + setting.dim * (setting.arms if setting.smoothed else 1)
+        rounds = min(max(1, NUMBERS_PER_BLOCK // numbers), stop - done)
+        drawn = self.instance.contexts.draw(self.rng["contexts"], done, rounds)
+        contexts = drawn.view()
+        contexts.setflags(write=False)
+        noise = draw_noise(section.rewards, section.noise, self.rng["noise"], rounds)
+        return drawn, contexts, noise
+
+    def _warm_up(self, parts: list[Any], keeps_designs: bool) -> None:
+        arms, dim = self.instance.theta.shape
+        self.warm_designs = np.zeros((arms, dim, dim) if keeps_designs else (arms, 0, 0))
+        done = -arms * self.experiment.scenario.agent.warm_start
+        while done < 0:
+            drawn, contexts, noise = self._draw(done, 0)
+            self._call(loop.warm_up, parts, done, drawn, contexts, noise)
+            for arm in range(arms * keeps_designs):
+                samples = contexts[(arm - done) % arms :: arms, arm]
+                self.warm_designs[arm] += samples.T @ samples
+            done += len(noise)
+
+    def _start(self, wanted: Collection[str]) -> list[Any]:
+        experiment, setting = self.experiment, self.setting
+        section = experiment.scenario.environment
+        self.environment = Environment(self.instance, setting.link, section.rewards)
+        if isinstance(section, Smoothed):
+            adversary = self._start_part("adversary", self._setting_of("adversary", True))
+            peeks = experiment.is_adaptive or "agent" in wanted
+            self.environment = SmoothedEnvironment(
+                self.instance, setting, section, adversary, self.first_means(), peeks
+            )
+        # The GLM's fit keeps each arm's samples apart.
+        pooled = self.shares_theta and not setting.generalized
         return [
-            freeze(Environment(self.instance, self.setting.link, rewards)),
-            self._start_part("agent", self.setting),
-            self._start_part("attack", attack_setting),
+            freeze(self.environment),
+            self._start_part("agent", replace(setting, pooled=pooled)),
+            self._start_part("attack", self._setting_of("attack", experiment.attack.part.white_box)),
             freeze(self.tally),
         ]
+
+    def _setting_of(self, role: str, knows_theta: bool) -> Setting:
+        theta: Any = self.instance.theta.copy() if knows_theta else None
+        return replace(self.setting, rng=self.rng[role], theta=theta)
+
+    def _call(self, function: Any, parts: list[Any], *arguments: Any) -> None:
+        if function not in self._entry_points:
+            play = compiled(function, *parts)
+            self._entry_points[function] = self._compile(play, (*parts, *arguments))
+        with self._blaming(self._compiled_plugins()):
+            status = self._entry_points[function](*parts, *arguments)
+        self._raise_any_failure(status)
 
     def _start_part(self, role: str, setting: Setting) -> Any:
         player = getattr(self.experiment, role)
@@ -174,8 +223,7 @@ class Run:
         return int(self.tally.pulls.sum()) + 1
 
     def _compiled_plugins(self) -> str:
-        players = (self.experiment.agent, self.experiment.attack)
-        names = [p.class_name for p in players if p.is_compiled and p.name is None]
+        names = [p.class_name for p in self.experiment.players if p.is_compiled and p.name is None]
         return " or ".join(names) or "the simulator"
 
     def _failure(self, culprit: str, t: int, what: str) -> RunError:
@@ -203,7 +251,9 @@ class Run:
                 culprit = getattr(self.experiment, role).class_name
                 raise self._failure(f"{culprit}.{method}", t, what) from error
         agent, attack = self.experiment.agent.class_name, self.experiment.attack.class_name
+        adversary = self.experiment.adversary and self.experiment.adversary.class_name
         faults = {
+            loop.BAD_MEANS: (f"{adversary}.place", "put a mean outside the unit ball"),
             loop.BAD_CHOICE: (f"{agent}.choose", "gave no valid arm; a score may be NaN"),
             loop.BAD_ACTION: (f"{attack}.act", "gave an arm or a probability out of range"),
             loop.BAD_REWARD: (f"{attack}.reward", "gave a reward that is not finite"),

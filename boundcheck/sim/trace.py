@@ -43,6 +43,8 @@ class Trace(NamedTuple):
     agent: Array
     """Estimate, half-width and norm for each arm, before the round."""
     attacker: Array
+    placement: Array
+    """Environment.placement, with the rounds along the first axis."""
 
     def note_round(self, i: int, arm: int, played: int, reward: float, shown: float) -> None:
         self.arm[i], self.played[i], self.reward[i], self.shown[i] = arm, played, reward, shown
@@ -52,6 +54,8 @@ class Trace(NamedTuple):
             self.totals[total, i] = tally.totals[total]
         for arm in range(environment.arms):
             self.scores[arm, i] = environment.score(x, arm)
+        for entry in range(self.placement.shape[1]):
+            self.placement[i, entry] = environment.placement.flat[entry]
 
     def note_beliefs(self, beliefs: Array, i: int, x: Array, part: Any) -> None:
         if beliefs.shape[2]:
@@ -60,8 +64,8 @@ class Trace(NamedTuple):
                 beliefs[0, arm, i], beliefs[1, arm, i], beliefs[2, arm, i] = estimate, width, norm
 
 
-def blank_trace(arms: int, rounds: int, wanted: Collection[str]) -> Trace:
-    """`wanted` holds any of "rounds", "agent" and "attacker"."""
+def blank_trace(arms: int, rounds: int, wanted: Collection[str], placed: int) -> Trace:
+    """`wanted` holds any of "rounds", "agent" and "attacker". `placed` is a placement's size."""
     n = rounds if wanted else 0
     return Trace(
         np.empty(n, np.int64),
@@ -73,4 +77,5 @@ def blank_trace(arms: int, rounds: int, wanted: Collection[str]) -> Trace:
         np.zeros((arms, n)),
         np.empty((3, arms, n if "agent" in wanted else 0)),
         np.empty((3, arms, n if "attacker" in wanted else 0)),
+        np.empty((n, placed if "agent" in wanted else 0)),
     )
