@@ -13,7 +13,7 @@ from boundcheck.errors import InputError, suggestion
 Provenance = Literal["printed", "repaired", "derived", "conjecture"]
 When = Literal["horizon", "every round", "checkpoints"]
 Kind = Literal["probability", "expectation", "rate"]
-Model = Literal["linear", "generalized"]
+Model = Literal["linear", "generalized", "smoothed"]
 Relation = Literal["<=", ">=", "=="]
 
 ROUNDING = 1e-9
@@ -28,6 +28,8 @@ class Hypothesis:
 
     name: str
     condition: sp.Basic
+    selects: bool = False
+    """It says which kind of instance the claim is about: elsewhere it is checked on request."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.condition, sp.core.relational.Relational):
@@ -51,6 +53,7 @@ class Claim:
     given: Sequence["Claim"] = ()
     title: str = ""
     source: str = ""
+    note: str = ""
     provenance: Provenance = "conjecture"
     rests_on: Sequence[str] = ()
     model: Model | None = None
@@ -111,7 +114,12 @@ class Claim:
 
     @property
     def caveat(self) -> str | None:
-        return Q_CAVEAT if "q" in self.names else None
+        return " ".join([self.note, Q_CAVEAT * ("q" in self.names)]).strip() or None
+
+    @property
+    def is_event(self) -> bool:
+        """It says that `observed`, which is 0 or 1, is 1 with probability at least `bound`."""
+        return self.relation == ">=" and self.failure == 1 - self.bound
 
     @cached_property
     def names(self) -> frozenset[str]:

@@ -18,6 +18,7 @@ Value = Any
 """A float, or an array of them over rounds or over arms and rounds."""
 
 _FIXED_POINT_STEPS = 200
+_GRID = np.linspace(0, 1, 3001)
 
 
 def _fold(operation: Callable[[Value, Value], Value]) -> Callable[..., Value]:
@@ -94,6 +95,8 @@ def formula(node: sp.Basic) -> Formula:
         return Formula(formula(node.unfold()).compute, True)
     if isinstance(node, Largest):
         return Formula(functools.partial(_solve, node.args[0]), True)
+    if isinstance(node, sp.Sum | sp.Integral) and len(node.limits) == 1:
+        return Formula(functools.partial(_accumulate, node), True)
     if isinstance(node, sp.Piecewise):
         return _apply(_first_case, [part for case in node.args for part in case.args])
     if isinstance(node, sp.log) and node.args[0].is_Add and sp.S.One in node.args[0].args:
@@ -107,6 +110,19 @@ def formula(node: sp.Basic) -> Formula:
 def _apply(operation: Callable[..., Value], arguments: Any) -> Formula:
     operands = [formula(argument) for argument in arguments]
     return Formula(lambda scope: operation(*[scope.value(operand) for operand in operands]))
+
+
+def _accumulate(node: sp.Sum | sp.Integral, scope: Scope) -> Value:
+    """The trapezoid rule. A sum takes its first few hundred terms one by one, then ever fewer."""
+    variable, *limits = node.limits[0]
+    low, high = (scope.value(formula(limit)) for limit in limits)
+    axes = max((np.ndim(scope.value(formula(symbol))) for symbol in node.free_symbols), default=0)
+    grid, is_sum = _GRID.reshape(-1, *[1] * axes), isinstance(node, sp.Sum)
+    points = low + (np.round((high - low + 1) ** grid) - 1 if is_sum else (high - low) * grid)
+    terms = scope.changing({str(variable): points}).value(formula(node.function))
+    terms, points = np.broadcast_arrays(terms, points)
+    area = np.trapezoid(terms, points, axis=0)
+    return np.where(high < low, 0, area + (terms[0] + terms[-1]) / 2)[()] if is_sum else area
 
 
 def _solve(right_side: sp.Lambda, scope: Scope) -> Value:

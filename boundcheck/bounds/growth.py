@@ -8,6 +8,7 @@ import sympy as sp
 
 from boundcheck.bounds.evaluation import Value
 from boundcheck.bounds.expressions import Largest, names_in, unfolded
+from boundcheck.bounds.special import chi_quantile, chi_tail
 
 LONGEST_HORIZON_SEARCHED = 1e30
 
@@ -49,6 +50,12 @@ def _order(node: sp.Expr, growing: dict[str, Order]) -> Order:
         return Order(*(exponent * node.exp for exponent in _order(node.base, growing)))
     if isinstance(node, sp.log):
         return _order_of_log(node.args[0], growing)
+    if isinstance(node, sp.Sum):
+        return _order_of_sum(node, growing)
+    if isinstance(node, chi_quantile):  # about sqrt(2 log(1/p))
+        return _order(sp.sqrt(sp.log(1 / node.args[1])), growing)
+    if isinstance(node, chi_tail):  # a probability
+        return Order()
     orders = [_order(argument, growing) for argument in node.args]
     if isinstance(node, sp.Mul):
         return Order(*map(sum, zip(*orders, strict=True)))
@@ -70,6 +77,15 @@ def _order_of_log(argument: sp.Expr, growing: dict[str, Order]) -> Order:
     if inner.loglogs:
         raise _UnknownOrder
     return Order()
+
+
+def _order_of_sum(node: sp.Sum, growing: dict[str, Order]) -> Order:
+    """Terms that fall more slowly than 1/m add up to about their number times the last."""
+    variable, _, high = node.limits[0]
+    last = _order(node.function, {**growing, variable.name: _order(high, growing)})
+    if _order(high, growing) != Order(1) or last.power <= -1:
+        raise _UnknownOrder
+    return last._replace(power=last.power + 1)
 
 
 def _order_of_solution(right_side: sp.Lambda, growing: dict[str, Order]) -> Order:

@@ -28,7 +28,11 @@ def failed_hypothesis(hypothesis: Hypothesis, scope: Scope) -> str | None:
 
 
 def beats_trivial(claim: Claim, bound: Value, trivial: Value) -> Value:
-    return bound > trivial if claim.relation == ">=" else bound < trivial
+    """By more than rounding."""
+    slack = ROUNDING * np.sign(trivial)
+    return (
+        bound > trivial * (1 + slack) if claim.relation == ">=" else bound < trivial * (1 - slack)
+    )
 
 
 def informative_from(
@@ -40,6 +44,7 @@ def informative_from(
 
     def is_informative(horizon: Value) -> Value:
         scope = Scope({**values, "T": horizon, "t": horizon}.__getitem__)
-        return beats_trivial(claim, scope(bound), scope(claim.trivial))
+        # A negative bound is a formula outside its range.
+        return beats_trivial(claim, scope(bound), scope(claim.trivial)) & (scope(bound) >= 0)
 
     return first_horizon(is_informative, start)

@@ -9,17 +9,19 @@ import numpy as np
 import sympy as sp
 
 from boundcheck.bounds.catalogue import built_in_claim
-from boundcheck.bounds.claim import Claim
+from boundcheck.bounds.claim import ROUNDING, Claim
 from boundcheck.bounds.evaluation import Scope
 from boundcheck.bounds.expressions import definitions, latex, names_in, text, unfolded
 from boundcheck.bounds.growth import growth
-from boundcheck.bounds.judging import failed_hypothesis, informative_from
+from boundcheck.bounds.judging import beats_trivial, failed_hypothesis, informative_from
+from boundcheck.bounds.special import chi_quantile
 from boundcheck.bounds.symbols import FACTS, PARAMETERS, L, T, lam, run
 from boundcheck.errors import InputError, suggestion
 from boundcheck.output import Output
 
-_WHOLE_FROM = {"T": 1, "K": 2, "d": 1, "J": 0}
-_POSITIVE = {"L", "S", "lambda", "gamma", "delta", "alpha", "k_mu", "c_mu", "q"}
+_WHOLE_FROM = {"T": 1, "K": 2, "d": 1, "J": 0, "n": 0, "estimates": 1}
+_POSITIVE = {"L", "S", "lambda", "gamma", "delta", "alpha", "k_mu", "c_mu", "q", "sigma", "b"}
+_SIGNED = {*FACTS, "threshold", "level"}
 _BELOW = {"delta": 1, "alpha": 0.5}
 
 # A per-round bound is at its best for an arm pulled in every round on one context of length L.
@@ -51,6 +53,7 @@ class Bound(Output):
     growth: str | None
     informative_from: int | None
     informative: bool | None
+    rests_on: list[str]
     per_round: bool
     """Growth and horizon are then for an arm pulled in every round on one context of length L."""
 
@@ -58,7 +61,7 @@ class Bound(Output):
 def bound(claim: str | Claim, values: Mapping[str, float] | None = None, /, **more: float) -> Bound:
     """Describe a claim. Parameters left out stay symbolic; `lam` may stand for `lambda`."""
     found = built_in_claim(claim) if isinstance(claim, str) else claim
-    given = _checked({"q": 2, **(values or {}), **more}, found)
+    given = {"q": 2.0, "random_gap": math.inf} | _checked({**(values or {}), **more}, found)
     scope = Scope(given.__getitem__)
 
     def number(expression: sp.Expr | None) -> float | None:
@@ -66,18 +69,25 @@ def bound(claim: str | Claim, values: Mapping[str, float] | None = None, /, **mo
             return None
         return float(scope(expression))
 
-    terms = definitions(found.statement, *(hypothesis.condition for hypothesis in found.hypotheses))
+    conditions = [hypothesis.condition for hypothesis in found.hypotheses]
+    terms = definitions(found.statement, *conditions, found.where, found.trivial or 0)
     best = found.bound.subs(_BEST_CASE)
     value, trivial = number(found.bound), number(found.trivial)
     if value is not None and math.isnan(value):
         raise InputError(f"{found.id} has no real value at these parameters")
+    allowed = number(found.failure)
+    says_nothing = allowed is not None and allowed >= 1
+    first = informative_from(found, given, best.subs(_best_norms(found)))
+    informative = None
+    if value is not None and trivial is not None:
+        informative = bool(beats_trivial(found, value, trivial)) and not says_nothing
     return Bound(
         claim=found.id,
         title=found.title,
         provenance=found.provenance,
         source=found.source,
         setting=_setting(found),
-        caveat=found.caveat,
+        caveat=" ".join(filter(None, [found.caveat, _about_random_play(found, given)])) or None,
         when=_when(found),
         statement=text(found.statement),
         definitions=[f"{text(term)} = {text(body)}" for term, body in terms],
@@ -94,16 +104,23 @@ def bound(claim: str | Claim, values: Mapping[str, float] | None = None, /, **mo
             for hypothesis in found.hypotheses
         ],
         failure=None if found.failure is None else text(found.failure),
-        allowed=number(found.failure),
+        allowed=allowed,
         value=value,
         expression=f"{value:.6g}" if value is not None else _partly_evaluated(found.bound, given),
         missing=sorted(names_in(found.bound) - given.keys()),
         trivial=None if found.trivial is None else text(found.trivial),
         growth=growth(best) if names_in(best) <= {*PARAMETERS, "norm", "attacker_norm"} else None,
-        informative_from=informative_from(found, given, best.subs(_best_norms(found))),
-        informative=None if value is None or trivial is None else value < trivial,
+        informative_from=None if says_nothing or found.is_event else first,
+        informative=informative,
+        rests_on=list(found.rests_on),
         per_round=best != found.bound,
     )
+
+
+def _about_random_play(claim: Claim, given: Mapping[str, float]) -> str | None:
+    if "random_gap" not in claim.names or given["random_gap"] < math.inf:
+        return None
+    return "A check also needs the bound to beat random play: give its random_gap to do so here."
 
 
 def _best_norms(claim: Claim) -> dict[sp.Expr, sp.Expr]:
@@ -127,7 +144,7 @@ def _checked(values: Mapping[str, Any], claim: Claim) -> dict[str, float]:
             number = checked[name] = float(value)
         except (TypeError, ValueError, OverflowError):
             raise InputError(f"{name}: {value!r:.40} is not a number") from None
-        if not math.isfinite(number) or (number < 0 and name not in FACTS):
+        if not math.isfinite(number) or (number < 0 and name not in _SIGNED):
             raise InputError(f"{name} must be finite and not negative, not {value}")
         if name in _WHOLE_FROM and (number < _WHOLE_FROM[name] or not number.is_integer()):
             raise InputError(f"{name} must be a whole number from {_WHOLE_FROM[name]}, not {value}")
@@ -136,6 +153,10 @@ def _checked(values: Mapping[str, Any], claim: Claim) -> dict[str, float]:
             raise InputError(f"{name} must be above 0{upper}, not {value}")
     if checked.get("c_mu", 0) > checked.get("k_mu", np.inf):
         raise InputError("c_mu is the link's least slope, so it cannot exceed k_mu")
+    if checked.get("gamma", 0) > checked.get("L", np.inf) * checked.get("S", np.inf) * (
+        1 + ROUNDING
+    ):
+        raise InputError("gamma is a lower bound on a score x.theta, so it cannot exceed L S")
     return checked
 
 
@@ -143,6 +164,8 @@ def _partly_evaluated(expression: sp.Expr, given: Mapping[str, float]) -> str:
     exact = {name: int(v) if v.is_integer() and v < 1e6 else v for name, v in given.items()}
     numbers = {s: sp.S(exact[s.name]) for s in expression.free_symbols if s.name in given}
     if not numbers:
+        return text(expression)
+    if expression.has(chi_quantile):  # it would only grow when unfolded
         return text(expression)
     result = unfolded(expression).xreplace(numbers)
     constants = [node for node in result.atoms(sp.Pow, sp.log) if node.is_number]
@@ -158,6 +181,8 @@ def _setting(claim: Claim) -> str:
 
 def _when(claim: Claim) -> str:
     when = {"horizon": "at the horizon", "every round": "in every round"}.get(claim.when)
+    if claim.is_event:
+        return "the right side is a lower bound on the probability that the left side is 1"
     where = "" if claim.where is sp.true else f", where {text(claim.where)}"
     given = "".join(f", given: {other.title or other.id}" for other in claim.given)
     return f"{when or 'at checkpoints'}{where}{given}"

@@ -18,6 +18,16 @@ PARAMETERS = {
     "k_mu": "the link's greatest slope",
     "c_mu": "the link's least slope",
     "q": "the factor of log(K/delta) in the GLM's widths; 1 or 2",
+    "sigma": "smoothed: the standard deviation of a perturbation",
+    "s": "smoothed: the sub-Gaussian level of the noise, as R",
+    "n": "smoothed: each arm's samples in the warm start",
+    "b": "smoothed: the least norm of an arm's theta",
+    "cut": "smoothed: where perturbations are truncated, in sigmas",
+    "reach": "smoothed: a sure bound on the norm of a context",
+    "lambda0": "smoothed: the perturbations' diversity",
+    "delta0": "smoothed: the probability in the perturbations' central boundedness",
+    "window": "smoothed: the lower bound's w; a check takes the best on a grid",
+    "threshold": "smoothed: the lower bound's y; a check takes the best on a grid",
 }
 FACTS = {
     "largest_context": "the largest norm in the context set",
@@ -29,7 +39,20 @@ FACTS = {
     "forced_eigenvalue": "the least eigenvalue of an arm's design matrix after the forced pulls",
     "iid_contexts": "1 if contexts are independent draws from one distribution, else 0",
     "extended_link": "1 if the agent's link has slopes within [c_mu, k_mu] everywhere, else 0",
+    "estimates": "smoothed: 1 if the arms share a parameter, else K",
+    "truncated": "smoothed: 1 if the perturbations are truncated, else 0",
+    "unit_means": "smoothed: 1 if every entry of every mean is always 1, else 0",
+    "gaussian_noise": "smoothed: 1 if the rewards' noise is Gaussian, else 0",
+    "beta1": "smoothed: the largest first entry of an arm's theta",
+    "beta2": "smoothed: the least first entry of an arm's theta",
 }
+_EVERYWHERE = ("largest_theta", "noise_level")
+ONLY_IF_SMOOTHED = {
+    name: meaning.startswith("smoothed")
+    for name, meaning in (PARAMETERS | FACTS).items()
+    if meaning.startswith("smoothed") or name in ("gamma", "rho", *FACTS.keys() - _EVERYWHERE)
+}
+"""True if only a smoothed environment has the name, False if only the others do."""
 
 T, K, d, L, S, R = sp.symbols("T K d L S R")
 lam, delta, alpha, gamma, rho = sp.symbols("lambda delta alpha gamma rho")

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import solve_triangular
 
-from boundcheck.check.rounds import Rounds
+from boundcheck.check.rounds import Rounds, once_per_block
 from boundcheck.sim.parts import Array
 from boundcheck.sim.ridge import Ridge, prediction_terms
 from boundcheck.sim.run import Run
@@ -53,16 +53,16 @@ class _Factors:
         return {name: values[:, None] for name, values in measures.items()}
 
 
+@once_per_block
 def before_last_round(r: Rounds) -> Any:
     """Each arm's measures as the block's last round begins."""
-    if "batch fit" not in r._values:
-        if "batch fit" not in r._carried:
-            r._carried["batch fit"] = _Factors(r._run)
-        factors, rows = r._carried["batch fit"], np.c_[r.contexts, r["bias"], r["xi"]]
-        factors.add(r["arm"][:-1], rows[:-1])
-        r._values["batch fit"] = factors.measure(r.contexts[-1])
-        factors.add(r["arm"][-1:], rows[-1:])
-    return r._values["batch fit"]
+    if "batch fit" not in r._carried:
+        r._carried["batch fit"] = _Factors(r._run)
+    factors, rows = r._carried["batch fit"], np.c_[r.contexts, r["bias"], r["xi"]]
+    factors.add(r["arm"][:-1], rows[:-1])
+    measures = factors.measure(r.contexts[-1])
+    factors.add(r["arm"][-1:], rows[-1:])
+    return measures
 
 
 def bias_prediction_terms(r: Rounds) -> Array:

@@ -7,6 +7,8 @@ from typing import Unpack
 
 import numpy as np
 
+from boundcheck.bounds.evaluation import Scope
+from boundcheck.bounds.greedy.notation import LOW_PERTURBATION
 from boundcheck.check.parameters import parameters_of
 from boundcheck.check.selection import ClaimSource, Terms, select
 from boundcheck.check.tracking import RunRecord, follow
@@ -33,6 +35,8 @@ class Check(Output):
     means: dict[str, float]
     attack_failed: bool
     runs_without_root: int
+    low_perturbation: bool | None
+    """Whether a smoothed scenario lies in Kannan et al.'s low-perturbation regime."""
     results: list[Result]
 
     @property
@@ -66,6 +70,7 @@ def check_scenario(
             fits = _constants(experiment, terms, runs, jobs)
             results[i] = replace(results[i], constants=fits)
     totals = [record.totals for record in records]
+    scope = Scope(records[0].parameters.__getitem__)
     return Check(
         scenario=loaded.name,
         title=loaded.title,
@@ -75,6 +80,7 @@ def check_scenario(
         means={name: float(np.mean([getattr(run, name) for run in totals])) for name in _MEANS},
         attack_failed=attack_failed(experiment, totals),
         runs_without_root=sum(run.fits_without_root > 0 for run in totals),
+        low_perturbation=bool(scope(LOW_PERTURBATION.condition)) if experiment.adversary else None,
         results=results,
     )
 

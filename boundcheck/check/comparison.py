@@ -66,6 +66,7 @@ class Row:
     means: dict[str, Estimate]
     baseline: int | None = None
     differences: dict[str, Estimate] | None = None
+    same_instances: bool | None = None
     yardstick: str | None
     ratio: float | None
     caveats: list[str]
@@ -110,15 +111,20 @@ def compare(
     ]
     rows: list[Row] = []
     finals: list[Array] = []
+    thetas: list[Array] = []
     for groups in grids:
         first_of_scenario = len(rows)
         for group in groups:
             baseline = len(rows) if len(group) > 1 else first_of_scenario
             for experiment, setting in group:
                 row, final = _measure(experiment, setting, jobs)
+                thetas.append(Run(experiment, 0).instance.theta)
                 if baseline < len(rows) and final.shape == finals[baseline].shape:
                     differences = _estimates(final - finals[baseline])
-                    row = replace(row, baseline=baseline, differences=differences)
+                    same = np.array_equal(thetas[-1], thetas[baseline])
+                    row = replace(
+                        row, baseline=baseline, differences=differences, same_instances=same
+                    )
                 rows.append(row)
                 finals.append(final)
     return Comparison(rows=rows)
@@ -191,11 +197,16 @@ def _measure(
     values = np.array([[[getattr(at, m) for m in MEASURES] for at in run] for run in histories])
     at_stops = [_estimates(values[:, i]) for i in range(len(stops))]
     only_rewards = at_stops[-1]["rewards_changed"].mean and not at_stops[-1]["cost"].mean
-    paid = values[:, :, MEASURES.index("rewards_changed" if only_rewards else "cost")]
+    growing = [name for name in ("cost", "rewards_changed") if at_stops[-1][name].mean] or ["cost"]
+    growing = ["regret"] if experiment.attack.name == "none" else growing
+    paid = values[:, :, [MEASURES.index(name) for name in growing]].sum(axis=2)
     growth, evidence = trend(paid[:, np.searchsorted(stops, doubling_rounds(horizon))], horizon)
+    if growing != ["cost"]:
+        evidence = f"in {' plus '.join(growing).replace('_', ' ')}, {evidence}"
     yardstick, ratio, caveats = None, None, list[str]()
-    if experiment.attack.name != "none" and not only_rewards:
-        yardstick, ratio, caveats = _against_theorem(experiment, parameters, paid[:, -1])
+    if experiment.attack.name != "none" and not only_rewards and not experiment.adversary:
+        costs = values[:, -1, MEASURES.index("cost")]
+        yardstick, ratio, caveats = _against_theorem(experiment, parameters, costs)
     row = Row(
         scenario=scenario.name,
         agent=experiment.agent.label,
@@ -210,7 +221,7 @@ def _measure(
         ratio=ratio,
         caveats=caveats,
         growth=growth,
-        evidence=("in rewards changed, " if only_rewards else "") + evidence,
+        evidence=evidence,
         rounds=stops,
         curves={name: [at[name] for at in at_stops] for name in MEASURES},
     )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from boundcheck.bounds.evaluation import Value
-from boundcheck.check import batch_fit, unridged_fit
+from boundcheck.check import batch_fit, distributions, smoothed_trace, unridged_fit
 from boundcheck.check.rounds import Rounds
 from boundcheck.sim.trace import TOTALS
 
@@ -19,14 +19,18 @@ class Observable:
     needs: frozenset[str]
     """Empty for a total; else "rounds", and the optional methods that must be reported."""
     only_at_checkpoints: bool = False
+    smoothed: bool | None = None
+    """It exists only in a smoothed environment, only in the others, or (None) in all."""
+    is_cumulative: bool = True
+    """It must be measured on every block, even where no claim looks."""
 
 
 OBSERVABLES: dict[str, Observable] = {}
 
 
-def _group(*needs: str, at_checkpoints: bool = False) -> Callable[..., None]:
+def _group(*needs: str, **traits: Any) -> Callable[..., None]:
     def add(name: str, meaning: str, measure: Callable[[Rounds], Value]) -> None:
-        OBSERVABLES[name] = Observable(meaning, measure, frozenset(needs), at_checkpoints)
+        OBSERVABLES[name] = Observable(meaning, measure, frozenset(needs), **traits)
 
     return add
 
@@ -101,6 +105,22 @@ def _fit(name: str, module: Any = batch_fit) -> Callable[[Rounds], Value]:
     return lambda r: module.before_last_round(r)[name]
 
 
+def _spectrum(name: str) -> Callable[[Rounds], Value]:
+    return lambda r: smoothed_trace.spectrum(r)[name]
+
+
+def _integrated(name: str) -> Callable[[Rounds], Value]:
+    return lambda r: distributions.integrated(r["sigma"], r["cut"], r["T"])[name]
+
+
+def _redrawn(name: str) -> Callable[[Rounds], Value]:
+    return lambda r: distributions.redrawn(r)[name]
+
+
+def _best(r: Rounds) -> Value:
+    return r["score"].argmax(axis=0)
+
+
 # fmt: off
 total = _group()
 total("t", "the round, counted from 1", _round_number)
@@ -157,8 +177,9 @@ plain("arm_bias", "per arm: the root sum of squared biases over its earlier pull
       lambda r: np.sqrt(_over_pulls(r, "arm_bias", r["bias"] ** 2)))
 plain("sum_xi2", "per arm: xi^2 summed over its earlier pulls",
       lambda r: _over_pulls(r, "xi2", r["xi"] ** 2))
-plain("bias_predictions", "per arm: sqrt(sum e^2/(1+s)), e predicted by ridge on the biases alone",
-      lambda r: np.sqrt(_over_pulls(r, "bias_e2", batch_fit.bias_prediction_terms(r))))
+_group("rounds", smoothed=False)(
+    "bias_predictions", "per arm: sqrt(sum e^2/(1+s)), e predicted by ridge on the biases alone",
+    lambda r: np.sqrt(_over_pulls(r, "bias_e2", batch_fit.bias_prediction_terms(r))))
 
 agent = _group("rounds", "agent.interval")
 agent("estimate", "per arm: the agent's estimate of its score", lambda r: _trace(r).agent[0])
@@ -202,7 +223,7 @@ _group("rounds", "attack.interval", "attack.norm")(
     "attacker_norm", "per arm: sqrt(x'V^-1 x) for the attacker's V",
     lambda r: _trace(r).attacker[2])
 
-fitted = _group("rounds", at_checkpoints=True)
+fitted = _group("rounds", only_at_checkpoints=True, smoothed=False)
 fitted("log_det", "per arm, at checkpoints: log det(V/lambda)", _fit("log_det"))
 fitted("leverage", "per arm, at checkpoints: (x'V^-1 x_k)^2 summed over its earlier pulls k",
        _fit("leverage"))
@@ -213,4 +234,59 @@ fitted("log_det_gain", "per arm, at checkpoints: what log det(sum x x') gained s
        _fit("log_det_gain", unridged_fit))
 fitted("ridge_norm", "per arm, at checkpoints: sqrt(x'(lambda I + sum x x')^-1 x)",
        _fit("ridge_norm", unridged_fit))
+
+placed = _group("rounds", "agent.interval", smoothed=True)
+placed("error", "per arm: the distance from its estimate to its theta", smoothed_trace.errors)
+placed("largest_error", "the largest error of any arm", lambda r: r["error"].max(axis=0))
+placed("pair_error", "the pulled arm's error plus the best arm's",
+       lambda r: _of(r["arm"], r["error"]) + _of(_best(r), r["error"]))
+placed("summed_error", "largest_error summed over the rounds after round d so far",
+       lambda r: r.sum_through("error", r["largest_error"] * (r["t"] > r["d"])))
+placed("round_regret", "this round's regret",
+       lambda r: r["score"].max(axis=0) - _of(r["arm"], r["score"]))
+placed("context_gap", "the distance between the pulled arm's context and the best arm's",
+       lambda r: smoothed_trace.lengths(
+           smoothed_trace.of_arm(r, r["arm"]) - smoothed_trace.of_arm(r, _best(r))))
+placed("context_norm", "the norm of this round's longest context",
+       lambda r: smoothed_trace.lengths(r.contexts).max(axis=1))
+placed("largest_norm", "the largest context_norm so far", smoothed_trace.largest_norm)
+placed("along_estimate", "per arm: the size of its perturbation along its estimate",
+       smoothed_trace.along_estimate)
+placed("samples", "per arm: the samples behind its estimate, warm start included",
+       smoothed_trace.samples)
+placed("eigenvalue", "per arm: the least eigenvalue of Z, the sum of x x' over those samples",
+       _spectrum("eigenvalue"))
+placed("log_volume", "per arm: log det(I + Z)", _spectrum("log_volume"))
+placed("conditioning", "per arm: Z's condition number", _spectrum("conditioning"))
+placed("counted_odds", "per arm: greedy's odds of pulling it, less G1's allowance, summed so far",
+       smoothed_trace.counted_odds)
+
+_AT_A_STOP = {"only_at_checkpoints": True, "smoothed": True, "is_cumulative": False}
+at_stop = _group(**_AT_A_STOP)
+at_stop("random_gap", "at checkpoints: the regret per round so far of uniformly random play",
+        lambda r: r._run.environment.random_regret[0] / r._block.last_round)
+at_stop("beta1_pulls", "at checkpoints: the pulls of the arm whose theta starts with beta1",
+        lambda r: r._run.tally.pulls[r._run.instance.theta[:, 0].argmax()])
+at_stop("level", "per level: a threshold in sigmas, from -2 to sqrt(2 log T)",
+        lambda r: distributions.levels(r["T"]))
+at_stop("least_moment", "per level: a context's least second moment, given it passes a threshold",
+        _integrated("least_moment"))
+at_stop("least_margin", "per level: the least odds of passing a passed threshold by sigma/2",
+        _integrated("least_margin"))
+at_stop("odds_error", "the Monte Carlo error of any odds", lambda r: distributions.ODDS_ERROR)
+
+redrawn = _group("rounds", "agent.interval", **_AT_A_STOP)
+for _name, _meaning in {
+    "pull_odds": "per arm: the odds that greedy pulls it",
+    "best_odds": "per arm: the odds that it is best",
+    "lucky_odds": "per level: the largest odds that an arm wins a round that is not good for it",
+    "central_odds": "per level: the odds that a perturbation passes it in a fixed direction",
+    "expected_regret": "greedy's expected regret, over the contexts shorter than R_x",
+    "expected_regret_error": "six standard errors of expected_regret",
+    "pulled_moment": "the least second moment of the context that greedy pulls",
+    "pulled_moment_error": "six standard errors of pulled_moment",
+    "arm_moment": "per arm: the least second moment of its context, taken as 0 if not pulled",
+    "arm_moment_error": "per arm: six standard errors of arm_moment",
+}.items():
+    redrawn(_name, f"{_meaning}; by Monte Carlo at checkpoints", _redrawn(_name))
 # fmt: on

@@ -4,16 +4,18 @@ import math
 
 import numpy as np
 
+from boundcheck.bounds.evaluation import Scope
+from boundcheck.bounds.greedy.lower import stuck_odds
+from boundcheck.bounds.greedy.perturbations import TRUNCATED_CONSTANTS
 from boundcheck.check.unridged_fit import forced_designs
+from boundcheck.scenarios.schema import Smoothed
 from boundcheck.sim.contexts import Cycle
 from boundcheck.sim.run import Run
 
 
 def parameters_of(run: Run) -> dict[str, float]:
-    """Each of bounds.symbols.PARAMETERS and FACTS, over the whole context set."""
+    """Those of bounds.symbols.PARAMETERS and FACTS that the environment has."""
     setting, section = run.setting, run.experiment.scenario.environment
-    contexts, theta, target = run.instance.contexts, run.instance.theta, run.instance.target
-    least = contexts.least(theta)
     values = {
         "T": setting.horizon,
         "K": setting.arms,
@@ -24,15 +26,26 @@ def parameters_of(run: Run) -> dict[str, float]:
         "lambda": setting.lam,
         "delta": setting.delta,
         "alpha": setting.alpha,
-        "gamma": least[target] if section.gamma is None else section.gamma,
-        "rho": _largest_gap(run),
         "J": setting.forced_pulls,
         "k_mu": setting.link.k,
         "c_mu": setting.link.c,
         "q": setting.q,
-        "largest_context": run.largest_context,
         "largest_theta": run.largest_theta,
         "noise_level": section.noise_level,
+    }
+    values |= _smoothed(run, section, values) if isinstance(section, Smoothed) else _shared(run)
+    return {name: float(value) for name, value in values.items()}
+
+
+def _shared(run: Run) -> dict[str, float]:
+    """Over the whole context set."""
+    setting, section = run.setting, run.experiment.scenario.environment
+    contexts, theta, target = run.instance.contexts, run.instance.theta, run.instance.target
+    least = contexts.least(theta)
+    return {
+        "gamma": least[target] if section.gamma is None else section.gamma,
+        "rho": _largest_gap(run),
+        "largest_context": run.largest_context,
         "least_score": least.min(),
         "least_target_score": least[target],
         "worst_to_target": contexts.worst_ratio(theta, target) if least[target] > 0 else math.inf,
@@ -40,7 +53,37 @@ def parameters_of(run: Run) -> dict[str, float]:
         "iid_contexts": not isinstance(contexts, Cycle) or len(contexts.rows) == 1,
         "extended_link": setting.extend_link or section.link == "identity",
     }
-    return {name: float(value) for name, value in values.items()}
+
+
+def _smoothed(run: Run, section: Smoothed, common: dict[str, float]) -> dict[str, float]:
+    theta = run.instance.theta
+    values = {
+        "sigma": section.sigma,
+        "s": run.setting.R,
+        "n": run.experiment.scenario.agent.warm_start,
+        "b": np.linalg.norm(theta, axis=1).min(),
+        "cut": section.truncate or math.inf,
+        "estimates": 1 if run.shares_theta else len(theta),
+        "truncated": section.truncate is not None,
+        "unit_means": not run.experiment.is_adaptive and bool((run.first_means() == 1).all()),
+        "gaussian_noise": section.rewards == "gaussian",
+        "beta1": theta[:, 0].max(),
+        "beta2": theta[:, 0].min(),
+    }
+    scope = Scope((common | values).__getitem__)
+    values |= {name: scope(constant) for name, constant in TRUNCATED_CONSTANTS.items()}
+    return values | _best_for_lower_bound(scope)
+
+
+def _best_for_lower_bound(scope: Scope) -> dict[str, float]:
+    """H1's free parameters. They depend on the instance alone, and so not on the data."""
+    sigma, s, n, beta2 = (np.float64(scope.lookup(name)) for name in ("sigma", "s", "n", "beta2"))
+    windows = np.minimum(0.99, sigma * np.linspace(3, 10, 29))[:, None]
+    lowered = beta2 - s / math.sqrt(max(n, 1)) * np.linspace(0.1, 2, 39)  # beta2 - B
+    thresholds = lowered * (1 - np.sign(lowered) * windows)
+    odds = scope.changing({"window": windows, "threshold": thresholds})(stuck_odds)
+    i, j = np.unravel_index(np.nan_to_num(odds, nan=-np.inf).argmax(), odds.shape)
+    return {"window": windows[i, 0], "threshold": thresholds[i, j]}
 
 
 def _largest_gap(run: Run) -> float:

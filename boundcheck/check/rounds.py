@@ -1,7 +1,8 @@
 """A block of rounds, from which observables are measured by name."""
 
+import functools
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -9,12 +10,14 @@ from boundcheck.bounds.evaluation import Value
 from boundcheck.sim.parts import Array
 from boundcheck.sim.run import Block, Run
 
+Measured = TypeVar("Measured")
+
 
 class Rounds:
     """Consecutive rounds of one run, as a user's observable receives them.
 
     `rounds["cost"]` is any parameter or observable: a number, an array over the rounds, or an
-    array of shape (arms, rounds). `rounds.contexts` has one row per round.
+    array of shape (arms, rounds). `rounds.contexts` has one entry per round.
     """
 
     def __init__(
@@ -52,3 +55,16 @@ class Rounds:
             self._values[f"sum {key}"] = np.cumsum(sums, axis=-1, out=sums)
             self._carried[key] = sums[..., -1].copy()
         return np.asarray(self._values[f"sum {key}"])
+
+
+def once_per_block(measure: Callable[[Rounds], Measured]) -> Callable[[Rounds], Measured]:
+    """For a computation that several observables share."""
+
+    @functools.wraps(measure)
+    def remembered(rounds: Rounds) -> Any:
+        key = f"{measure.__module__} {measure.__name__}"
+        if key not in rounds._values:
+            rounds._values[key] = measure(rounds)
+        return rounds._values[key]
+
+    return remembered

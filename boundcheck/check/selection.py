@@ -7,17 +7,25 @@ from dataclasses import dataclass, replace
 
 from boundcheck.bounds.catalogue import CLAIMS, KNOWN_FALSE, built_in_claim
 from boundcheck.bounds.claim import Claim
+from boundcheck.bounds.evaluation import Scope
+from boundcheck.bounds.judging import failed_hypothesis
+from boundcheck.bounds.poisoning.agent_links import PAPER_ATTACKS
+from boundcheck.bounds.symbols import ONLY_IF_SMOOTHED
 from boundcheck.check.observables import OBSERVABLES
+from boundcheck.check.parameters import parameters_of
 from boundcheck.check.user_claims import claim_of, completed
 from boundcheck.errors import InputError
 from boundcheck.scenarios.loading import load_conjectures
 from boundcheck.sim.experiment import Experiment
 from boundcheck.sim.parts import implements
+from boundcheck.sim.run import Run
 from boundcheck.usercode import load_object
 
 ClaimSource = str | os.PathLike[str] | Claim
 
-_STATED_ATTACKS = {"white-box", "black-box", "black-box-repaired"}
+_OWN_WIDTHS = (
+    "A `conjecture` under a lemma's id is judged on this attack's own widths, not the paper's."
+)
 
 
 @dataclass(frozen=True)
@@ -30,6 +38,8 @@ class Terms:
     conditions: Sequence[Claim] | None
     """What the attack must do to be covered; None if the claim is stated for it."""
     is_measurable: bool
+    may_not_appear: bool = False
+    """The scenario was altered, so the refutation that it expects is no longer owed."""
 
 
 def select(experiment: Experiment, requested: Sequence[ClaimSource] | None) -> list[Terms]:
@@ -48,6 +58,8 @@ def select(experiment: Experiment, requested: Sequence[ClaimSource] | None) -> l
         claims = [claim for source in requested for claim in _resolved(source, own)]
     else:
         relevant = [claim for claim in CLAIMS.values() if _is_relevant(claim, experiment)]
+        scope = Scope(parameters_of(Run(experiment, 0)).__getitem__)
+        relevant = [claim for claim in relevant if _is_its_kind(claim, scope)]
         claims = [*own.values(), *(listed or relevant), *expected]
     expected_ids = {claim.id for claim in expected}
     return [
@@ -95,13 +107,18 @@ def _resolved(source: ClaimSource, own: dict[str, Claim]) -> list[Claim]:
 def _is_relevant(claim: Claim, experiment: Experiment) -> bool:
     """Stated for this experiment, or worth showing beside an agent or attack that it is not for."""
     agent, attack = experiment.agent.name, experiment.attack.name
-    if claim.id in KNOWN_FALSE or claim.model not in (None, experiment.model):
+    models = (experiment.model,) if experiment.model == "smoothed" else (None, experiment.model)
+    if claim.id in KNOWN_FALSE or claim.model not in models:
         return False
     if claim.is_link and not _is_for(claim.agents, agent):
         return False
     if _is_for(claim.attacks, attack):
         return True
-    return claim.covers is not None and attack not in {"none", *_STATED_ATTACKS}
+    return claim.covers is not None and attack not in {"none", *PAPER_ATTACKS}
+
+
+def _is_its_kind(claim: Claim, scope: Scope) -> bool:
+    return not any(each.selects and failed_hypothesis(each, scope) for each in claim.hypotheses)
 
 
 def _is_for(names: Sequence[str] | None, name: str | None) -> bool:
@@ -115,7 +132,9 @@ def _terms(claim: Claim, experiment: Experiment, expected: bool) -> Terms:
         if conditions is None:
             mismatch = f"it is stated for the attack {' or '.join(claim.attacks or ())}"
         elif claim.variant_bound is not None:
-            claim = replace(claim, bound=claim.variant_bound)
+            claim = replace(
+                claim, bound=claim.variant_bound, provenance="conjecture", note=_OWN_WIDTHS
+            )
     if not _is_for(claim.agents, experiment.agent.name):
         mismatch = f"it is stated for the agent {' or '.join(claim.agents or ())}"
     if claim.model not in (None, experiment.model):
@@ -126,9 +145,21 @@ def _terms(claim: Claim, experiment: Experiment, expected: bool) -> Terms:
         for role, method in [need.split(".")]
         if not implements(getattr(experiment, role).part, method)
     ]
-    if unreported:
-        return Terms(claim, expected, mismatch or unreported[0], None, is_measurable=False)
-    return Terms(claim, expected, mismatch, conditions, is_measurable=True)
+    missing = [*_undefined(claim, experiment.model == "smoothed"), *unreported]
+    if missing:
+        return Terms(claim, expected, mismatch or missing[0], None, is_measurable=False)
+    return Terms(claim, expected, mismatch, conditions or None, True, experiment.is_altered)
+
+
+def _undefined(claim: Claim, is_smoothed: bool) -> list[str]:
+    """Why the names that this kind of environment lacks cannot be measured."""
+    homes = {name: each.smoothed for name, each in OBSERVABLES.items()} | ONLY_IF_SMOOTHED
+    return [
+        f"{name} is {'not ' * is_smoothed}defined {'only ' * (not is_smoothed)}"
+        "in a smoothed environment"
+        for name in sorted(claim.names)
+        if homes.get(name) not in (None, is_smoothed)
+    ]
 
 
 def needs_of(claim: Claim) -> set[str]:

@@ -34,6 +34,19 @@ HEADLINES = {
     "erratum-3": [],
     "erratum-10": [],
     "erratum-10-alpha": [],
+    "greedy-s1": ["greedy.regret", "greedy.regret.closed"],
+    "greedy-m1": ["greedy.regret.multi"],
+    "greedy-low": ["greedy.regret"],
+    "greedy-paper-rate": ["greedy.regret.paper-rate"],
+    "greedy-truncated-long": ["greedy.regret.general"],
+    "greedy-cancel": [],
+    "greedy-truncated": [],
+    "greedy-multi": [],
+    "greedy-multi-low": [],
+    "greedy-stuck": ["greedy.lower", "learns"],
+    "greedy-stuck-sigma": [],
+    "greedy-cured": ["learns"],
+    "greedy-unperturbed": ["learns"],
 }
 # Each counterexample and its printed claim, then the scenario that checks `<claim>.repaired`.
 ERRATA = [

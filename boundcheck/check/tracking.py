@@ -14,7 +14,7 @@ from boundcheck.check.observables import OBSERVABLES
 from boundcheck.check.parameters import parameters_of
 from boundcheck.check.rounds import Rounds
 from boundcheck.check.selection import Terms, needs_of
-from boundcheck.errors import RunError
+from boundcheck.errors import InputError, RunError
 from boundcheck.sim.experiment import Experiment
 from boundcheck.sim.parts import implements
 from boundcheck.sim.run import Run, RunTotals, geometric_stops
@@ -30,6 +30,7 @@ class Point(NamedTuple):
     observed: float
     bound: float
     round: int
+    trivial: float | None
 
 
 @dataclass(frozen=True)
@@ -74,14 +75,22 @@ class _Tracker:
             gap = (np.abs(gap) if claim.relation == "==" else gap) - ROUNDING * scope(self._scale)
             excess = gap / np.clip(np.abs(bound), _SMALLEST, _LARGEST)
         excess = np.atleast_2d(excess if where.all() else np.where(where, excess, -np.inf))
+        if claim.kind == "expectation" and (excess > -np.inf).sum() > 1:
+            raise InputError(
+                f"claim {claim.id!r}: an expectation needs one number a run, but "
+                f"{text(claim.observed)} has one per arm; pick an arm with `where`"
+            )
         by_round = excess.max(axis=0)  # NaN wins both max and argmax
 
         def point(i: int) -> Point:
             arm = excess[:, i].argmax()
-            sides = (
-                float(np.broadcast_to(side, excess.shape)[arm, i]) for side in (observed, bound)
-            )
-            return Point(float(by_round[i]), next(sides), next(sides), first_round + i)
+
+            def at(side: Value) -> float:
+                return float(np.broadcast_to(side, excess.shape)[arm, i])
+
+            is_kept = claim.when == "horizon" and claim.trivial is not None
+            trivial = at(scope(claim.trivial)) if is_kept else None
+            return Point(float(by_round[i]), at(observed), at(bound), first_round + i, trivial)
 
         worst = int(by_round.argmax())
         if np.isnan(by_round[worst]):
@@ -112,6 +121,7 @@ def follow(experiment: Experiment, selected: Sequence[Terms], index: int) -> Run
     for claim in trackers:
         measures |= {name: _guarded(name, fn, index) for name, fn in claim.observables.items()}
     names = set().union(*(claim.names for claim in trackers)) - parameters.keys()
+    names -= {name for name, each in OBSERVABLES.items() if not each.is_cumulative}
     horizon = run.setting.horizon
     has_checkpoints = any(claim.when == "checkpoints" for claim in trackers)
     checkpoints = geometric_stops(horizon, CHECKPOINT_FACTOR) if has_checkpoints else []
@@ -134,6 +144,8 @@ def follow(experiment: Experiment, selected: Sequence[Terms], index: int) -> Run
                 tracker.look(last, end)
 
     outcomes = [_outcome(terms, trackers, last, index) for terms in selected]
+    if run.setting.smoothed:  # for the horizon from which a bound would beat random play
+        parameters |= {"random_gap": float(last.lookup("random_gap"))}
     return RunRecord(parameters, run.totals(), outcomes)
 
 

@@ -14,7 +14,7 @@ DOUBLINGS = 5
 _SHORTEST_HORIZON = 10_000  # below it, log^4 t and sqrt t are hard to tell apart
 _FEWEST_RUNS = 5
 _RESAMPLES = 2_000
-_LINEAR, _DYING, _STEADY = 0.9, -0.5, 0.15
+_LINEAR, _DYING, _STEADY, _FLAT = 0.9, -0.5, 0.15, 0.05
 
 
 def doubling_rounds(horizon: int) -> list[int]:
@@ -30,7 +30,7 @@ def trend(costs: Array, horizon: int) -> tuple[str, str]:
             f"growth needs at least {_FEWEST_RUNS} runs of {_SHORTEST_HORIZON:,} rounds",
         )
     if not gains[:, -3:].any():
-        return "bounded", f"no run paid anything after round {doubling_rounds(horizon)[-4]:,}"
+        return "bounded", f"no run added anything after round {doubling_rounds(horizon)[-4]:,}"
 
     def exponent(mean_gains: Array) -> Array:
         logs = np.log2(np.maximum(mean_gains, 0.5 / runs))  # none seen is less than one seen
@@ -38,7 +38,9 @@ def trend(costs: Array, horizon: int) -> tuple[str, str]:
 
     means = gains.mean(axis=0)
     draws = np.random.default_rng(0).multinomial(runs, np.full(runs, 1 / runs), _RESAMPLES)
-    low, high = np.quantile(exponent(draws @ gains[:, 1:] / runs), [0.025, 0.975])
+    resampled = draws @ gains / runs
+    low, high = np.quantile(exponent(resampled[:, 1:]), [0.025, 0.975])
+    most_fall = np.quantile(exponent(resampled[:, :3]) - exponent(resampled[:, 2:]), 0.999)
     polylogarithmic = 3 / math.log(horizon / 4)  # log^4 t, in the middle of the last four
     early, late = exponent(means[:3]), exponent(means[2:])
     added = ", then ".join(f"{gain:,.0f}" if gain >= 100 else f"{gain:.3g}" for gain in means[1:])
@@ -51,7 +53,10 @@ def trend(costs: Array, horizon: int) -> tuple[str, str]:
     if np.count_nonzero(means[1:]) < 3:
         return "cannot tell", f"{evidence}; the late costs are too rare to fit"
     if high <= polylogarithmic:
-        return "polylogarithmic", evidence
+        # A logarithm's exponent falls by this much over two doublings; a power's stays.
+        if low > _FLAT and most_fall < low * math.log(4) / math.log(horizon) / 2:
+            return "a power", f"{evidence}, but this exponent does not fall"
+        return "polylogarithmic", evidence + "; so small a power would fit too" * int(low > _FLAT)
     if low >= _LINEAR:
         return "linear", evidence
     if low > polylogarithmic and high < _LINEAR and abs(early - late) <= _STEADY:

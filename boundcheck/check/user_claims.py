@@ -16,6 +16,8 @@ from boundcheck.scenarios.schema import Conjecture
 
 _FIXED = {*PARAMETERS, *FACTS}
 _COUNTS = (run.cost, run.non_target_pulls, run.target_pulls, run.rewards_changed)
+_COUNTS += (run.M, run.N_i, run.N0_j)
+_NO_TRIVIAL = "Without a `trivial` bound, a conjecture is not tested for being vacuous."
 
 
 def claim_of(conjecture: Conjecture) -> Claim:
@@ -63,6 +65,7 @@ def claim_of(conjecture: Conjecture) -> Claim:
         hypotheses=[Hypothesis(text(condition), condition) for condition in assumed],
         range=None if low is None else (low, high),
         constants=conjecture.constants,
+        scale=expression("scale", conjecture.scale) or 0,
     )
 
 
@@ -75,6 +78,10 @@ def completed(claim: Claim) -> Claim:
     if claim.trivial is None and claim.relation != "==":
         extremes = _extremes(claim.observed, rounds, run.random_regret)
         claim = replace(claim, trivial=extremes and extremes[claim.relation == "<="])
+        if claim.trivial is None and claim.kind == "probability":
+            claim = replace(claim, note=f"{claim.note} {_NO_TRIVIAL}".strip())
+    if claim.scale == 0:  # so that rounding cannot break a bound of 0
+        claim = replace(claim, scale=sp.Min(1, L * S))
     if claim.kind == "expectation" and claim.range is None:
         claim = replace(claim, range=_extremes(claim.observed, T, 2 * L * S * T))
         if claim.range is None:

@@ -34,6 +34,7 @@ class Result:
     bound: float | None
     observed: float | None
     ratio: float | None
+    trivial: float | None
     runs: int
     violations: int
     allowed: float | None
@@ -52,6 +53,8 @@ class Result:
 
 def allowed_rate(claim: Claim, parameters: Mapping[str, float]) -> float:
     rate = float(Scope(parameters.__getitem__)(claim.failure))
+    if claim.is_event and math.isnan(rate):  # outside its hypotheses, as at sigma = 0
+        return 1.0
     if not rate >= 0:
         raise InputError(f"claim {claim.id!r}: failure is {rate:g}; it must be a probability")
     return rate
@@ -86,10 +89,12 @@ def judge(terms: Terms, scenario: str, records: Sequence[RunRecord], position: i
     violated = [i for i in met if outcomes[i].first_violation and claim.kind == "probability"]
     informative = sum(outcomes[i].is_informative for i in shown)
     allowed = None
-    if claim.kind == "probability":
+    if claim.kind == "probability" and terms.is_measurable:
         # With a rate that varies by instance, the binomial at the mean rate has the wider tails.
         rates = [allowed_rate(claim, record.parameters) for record in records]
         allowed = rates[0] if min(rates) == max(rates) else float(np.mean(rates))
+        if claim.is_event and points:
+            observed = float(np.mean([point.observed for point in points.values()]))
     elif claim.kind == "expectation" and points:
         observed = float(np.mean([point.observed for point in points.values()]))
         bound = float(np.mean([point.bound for point in points.values()]))
@@ -115,6 +120,7 @@ def judge(terms: Terms, scenario: str, records: Sequence[RunRecord], position: i
 
     could_refute = allowed is None or statistics.refutes(runs, runs, allowed)
     is_missing = terms.expected and verdict != "refuted" and could_refute
+    is_missing = is_missing and not terms.may_not_appear
     expected = terms.expected or (verdict == "refuted" and claim.id in KNOWN_FALSE)
     covered = sum(outcome.uncovered is None for outcome in outcomes)
     return Result(
@@ -127,6 +133,7 @@ def judge(terms: Terms, scenario: str, records: Sequence[RunRecord], position: i
         bound=bound,
         observed=observed,
         ratio=_ratio(claim, observed, bound),
+        trivial=point.trivial if point else None,
         runs=runs,
         violations=len(violated),
         allowed=allowed,

@@ -27,7 +27,8 @@ def _lines(label: str, lines: list[str]) -> list[list[str]]:
 
 def _hypothesis(hypothesis: dict[str, Any]) -> str:
     status = "" if hypothesis["met"] is None else f": {_MET[hypothesis['met']]}"
-    return f"{hypothesis['condition']}  ({hypothesis['name']}){status}"
+    name = f"  ({hypothesis['name']})" * (hypothesis["name"] != hypothesis["condition"])
+    return f"{hypothesis['condition']}{name}{status}"
 
 
 def _findings(bound: Bound) -> dict[str, str]:
@@ -36,8 +37,13 @@ def _findings(bound: Bound) -> dict[str, str]:
         failure += f" = {bound.allowed:.4g}"
     value = bound.expression if bound.value is None else f"{bound.value:,.6g}"
     if bound.informative is not None:
-        standing = "below" if bound.informative else "vacuous: not below"
-        value += f", {standing} the trivial {bound.trivial}"
+        side = "above" if " >= " in bound.statement else "below"
+        if (bound.allowed or 0) >= 1:
+            value += ", vacuous at this failure rate"
+        else:
+            value += (
+                f", {'vacuous: not ' * (not bound.informative)}{side} the trivial {bound.trivial}"
+            )
     if failed := [
         hypothesis["name"] for hypothesis in bound.hypotheses if hypothesis["met"] is False
     ]:
@@ -51,6 +57,7 @@ def _findings(bound: Bound) -> dict[str, str]:
         if bound.growth
         else "",
         "informative": f"from T = {first:{',' if first < 1e12 else '.3g'}}{case}" if first else "",
+        "rests on": ", ".join(bound.rests_on),
         "note": bound.caveat or "",
     }
 

@@ -10,13 +10,19 @@ from boundcheck.check.verdicts import Result
 from boundcheck.report.simulation import FAILED, heading, rootless
 from boundcheck.report.tables import Table, number
 
+REGIME = "the paper's low-perturbation regime, sigma <= 1/sqrt(d log(T K d/delta))"
+
 
 def tables(check: Check, details: bool) -> list[Table]:
     links = [result for result in check.results if result.link]
     results = [result for result in check.results if not result.link]
     means = {name: mean for name, mean in check.means.items() if mean or "reward" not in name}
+    if check.low_perturbation is not None and not means["cost"]:  # no attack, so no target
+        del means["cost"], means["non_target_pulls"]
     notes = ["Means: " + ", ".join(f"{heading(k)} {number(v)}" for k, v in means.items()) + "."]
     notes += [FAILED] * check.attack_failed + rootless(check.runs_without_root)
+    if check.low_perturbation is not None:
+        notes += [f"It lies {'inside' if check.low_perturbation else 'outside'} {REGIME}."]
     if not details and results:
         notes += [f"Proof links: {tally(links)}. --all lists them."] * bool(links)
         links = [link for link in links if link.unexpected]
@@ -55,6 +61,7 @@ def verdict_table(
             and result.observed is not None
         ):
             observed += f" ({number(result.non_target_pulls)})"
+        is_regret = result.observable == "regret" and result.trivial is not None
         was_counted = result.allowed is not None and result.verdict != "inapplicable"
         rows.append(
             {
@@ -62,6 +69,7 @@ def verdict_table(
                 "origin": result.provenance,
                 "scenario": result.scenario if by_scenario else "",
                 "covers": _coverage(result),
+                "random play": number(result.trivial) if is_regret else "",
                 "bound": number(result.bound),
                 "observed": observed,
                 "ratio": number(result.ratio),
@@ -79,7 +87,7 @@ def verdict_table(
         + ["A cost is followed by the same run's non-target pulls, in brackets."] * has_cost
         + list(dict.fromkeys(result.caveat for result in results if result.caveat))
         + list(notes),
-        range(len(headers) - 5, len(headers) - 1),
+        range(len(headers) - 5 - ("random play" in headers), len(headers) - 1),
     )
 
 

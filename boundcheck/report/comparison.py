@@ -9,11 +9,16 @@ from boundcheck.report.simulation import FAILED, heading
 from boundcheck.report.tables import Table, as_csv, number
 
 _INTERVALS = "Mean ± half-width of the 95% Student interval over runs."
+_OTHER_INSTANCES = (
+    "Some rows have another theta than their baseline (a `random` instance depends on alpha), "
+    "so their differences are not the attack's alone."
+)
 
 
 def tables(comparison: Comparison, details: bool) -> list[Table]:
     rows = comparison.rows
-    names = ["cost", "non_target_pulls", "regret"]
+    is_attacked = any(row.attack != "none" for row in rows)
+    names = ["cost", "non_target_pulls"] * is_attacked + ["regret"]
     if any(row.means["rewards_changed"].mean for row in rows):
         names += ["rewards_changed", "reward_change"]
     keys = _keys_that_vary(rows)
@@ -47,8 +52,9 @@ def tables(comparison: Comparison, details: bool) -> list[Table]:
         if row.differences and row.baseline is not None
     ]
     if differences:
+        notes = [_OTHER_INSTANCES] * any(row.same_instances is False for row in rows)
         title = "Paired differences from the baseline, on the same contexts and noise"
-        found.append(Table(title, [*headers, "baseline"], differences, [], numeric))
+        found.append(Table(title, [*headers, "baseline"], differences, notes, numeric))
     found.append(_growth(rows, keys, labels))
     return found + [_grid(rows, keys)] * ("scenario" in keys)
 
@@ -106,16 +112,21 @@ def _growth(rows: Sequence[Row], keys: list[str], labels: Callable[[Row], list[s
         caveats = f" {mark('a yardstick only: ' + '; '.join(row.caveats))}" if row.caveats else ""
         return f"{row.yardstick or '-'}{caveats}"
 
+    has_bound = any(row.yardstick for row in rows)
     cells = [
-        [*labels(row), number(row.ratio), yardstick(row), f"{row.growth} {mark(row.evidence)}"]
+        labels(row)
+        + [number(row.ratio), yardstick(row)] * has_bound
+        + [f"{row.growth} {mark(row.evidence)}"]
         for row in rows
     ]
     return Table(
-        "The cost against the printed bound (largest ratio over runs), and its growth up to T",
-        [*keys, "cost/bound", "bound", "growth"],
+        "The cost against the printed bound (largest ratio over runs), and its growth up to T"
+        if has_bound
+        else "Growth up to T",
+        [*keys, *["cost/bound", "bound"] * has_bound, "growth"],
         cells,
         [f"{label} {note}" for note, label in notes.items()],
-        range(len(keys), len(keys) + 1),
+        range(len(keys), len(keys) + has_bound),
     )
 
 

@@ -5,17 +5,25 @@ from pathlib import Path
 from boundcheck.check.suite import Report
 from boundcheck.check.verdicts import Result
 from boundcheck.report import check
-from boundcheck.report.check import labelled_verdict, records, tally, verdict_table
+from boundcheck.report.check import REGIME, labelled_verdict, records, tally, verdict_table
 from boundcheck.report.files import write_file
 from boundcheck.report.tables import Table
 
 __all__ = ["records", "tables", "write_report"]
 
-_TITLE = "Bounds against simulation, at the tightest run and round"
+_TITLE = "{}: bounds against simulation, at the tightest run and round"
 
 
 def tables(report: Report, details: bool) -> list[Table]:
-    summary = [verdict_table(_TITLE, report.headlines, by_scenario=True), _errata(report)]
+    regimes = {c.scenario: c.low_perturbation for c in report.checks}
+    poisoning = [result for result in report.headlines if regimes[result.scenario] is None]
+    greedy = [result for result in report.headlines if regimes[result.scenario] is not None]
+    inside = ", ".join(name for name, is_inside in regimes.items() if is_inside) or "none"
+    summary = [
+        verdict_table(_TITLE.format("Action poisoning"), poisoning, by_scenario=True),
+        verdict_table(_TITLE.format("Smoothed greedy"), greedy, [f"In {REGIME}: {inside}."], True),
+        _errata(report),
+    ]
     if not details:
         return summary
     scenarios = Table(

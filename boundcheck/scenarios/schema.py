@@ -273,6 +273,7 @@ class Conjecture(Section):
     define: dict[str, Formula] = {}
     constants: Texts = []
     trivial: Formula | None = None
+    scale: Formula | None = None
     range: Annotated[list[Formula], Field(min_length=2, max_length=2)] | None = None
 
 

@@ -175,7 +175,9 @@ def context_of(x: Any, arm: int) -> Any:
 
 
 # Without reference counting a compiled function may not return a view, so this one is a builtin.
-type_callable(context_of)(lambda _: lambda x, arm: x.copy(ndim=1, layout=x.layout.replace("F", "A")))
+type_callable(context_of)(
+    lambda _: lambda x, arm: x.copy(ndim=1, layout=x.layout.replace("F", "A"))
+)
 
 
 @lower_builtin(context_of, types.Array, types.Integer)  # type: ignore[untyped-decorator]

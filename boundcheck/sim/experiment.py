@@ -2,6 +2,7 @@
 
 import ast
 import copy
+import difflib
 import inspect
 import re
 from collections.abc import Mapping
@@ -77,6 +78,8 @@ class Experiment:
     attack: Player[Attack]
     adversary: Player[Adversary] | None = None
     """Only a smoothed environment has one."""
+    is_altered: bool = False
+    """The caller changed the scenario's environment, agent or attack."""
 
     @property
     def players(self) -> list[Player[Any]]:
@@ -130,7 +133,9 @@ def prepare(
             label, part, parameters = _parse(role, given)
             chosen[role] = label, part
             overrides |= {f"{role}.{key}": value for key, value in parameters.items()}
-    overrides |= {key: value for key, value in changes.items() if key in ("horizon", "runs", "seed")}
+    overrides |= {
+        key: value for key, value in changes.items() if key in ("horizon", "runs", "seed")
+    }
     scenario = load_scenario(source, overrides, replaced=chosen)
     with scenario.naming_the_file():
         experiment = Experiment(
@@ -138,6 +143,7 @@ def prepare(
             _player(Agent, scenario.agent, chosen.get("agent")),
             _player(Attack, scenario.attack, chosen.get("attack")),
             _adversary(scenario, options.get("adversary")),
+            is_altered="adversary" in changes or any("." in key for key in overrides),
         )
         if experiment.is_adaptive and not implements(experiment.agent.part, "interval"):
             raise InputError(
@@ -223,9 +229,12 @@ def _player(base: type[Part], section: Any, chosen: tuple[str, Any] | None) -> P
 def _refuse_misspelt_methods(cls: type, base: type) -> None:
     """An optional method under a wrong name would silently never be called."""
     unused = [name for name in dir(base) if getattr(cls, name) is getattr(base, name)]
-    for name, _ in inspect.getmembers(cls, inspect.isfunction):
+    methods = dict(inspect.getmembers(cls, inspect.isfunction))
+    called = {name for method in methods.values() for name in method.__code__.co_names}
+    for name in sorted(methods.keys() - called - set(dir(base))):
         for meant in unused:
-            if name != meant and sorted(name.lower()) == sorted(meant):
+            is_close = difflib.SequenceMatcher(None, name.lower(), meant).ratio() > 0.85
+            if is_close or sorted(name.lower()) == sorted(meant):
                 raise InputError(f"{cls.__name__}.{name} is never called; did you mean {meant!r}?")
 
 
@@ -250,6 +259,10 @@ def _configured(role: str, source: Any, section: Any) -> Any:
         raise RunError(f"the {role} could not be made: {user_traceback(error)}") from error
     settable = {name for name in dir(part) if name[0] != "_" and not callable(getattr(part, name))}
     settable -= {"compiled", "white_box"}
+    own |= {
+        key: shared[key]
+        for key in section.model_fields_set & (settable - set(accepted)) & set(shared)
+    }
     for key, value in own.items():
         if key not in settable:
             known = [*section.known_keys(), *accepted, *sorted(settable)]

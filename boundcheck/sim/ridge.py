@@ -41,7 +41,9 @@ class Ridge(Freezable):
         return _norm(self.axes, self.factors, self.scratch, context_of(x, arm), arm)
 
     def update(self, x: Array, arm: int, response: float) -> None:
-        _update(self.axes, self.factors, self.scratch, self.theta, context_of(x, arm), arm, response)
+        _update(
+            self.axes, self.factors, self.scratch, self.theta, context_of(x, arm), arm, response
+        )
         self.samples[arm] += 1
 
 

@@ -23,7 +23,7 @@ from boundcheck.sim.smoothed import SmoothedEnvironment
 from boundcheck.sim.trace import Tally, Trace, blank_trace
 from boundcheck.usercode import user_traceback
 
-STREAMS = ("instance", "contexts", "noise", "agent", "attack", "coins", "adversary", "checker")
+STREAMS = ("instance", "contexts", "noise", "agent", "attack", "coins", "adversary")
 NUMBERS_PER_BLOCK = 100_000
 _LINES_OF_NUMBA = 20
 
@@ -180,7 +180,9 @@ class Run:
         return [
             freeze(self.environment),
             self._start_part("agent", replace(setting, pooled=pooled)),
-            self._start_part("attack", self._setting_of("attack", experiment.attack.part.white_box)),
+            self._start_part(
+                "attack", self._setting_of("attack", experiment.attack.part.white_box)
+            ),
             freeze(self.tally),
         ]
 

@@ -43,6 +43,7 @@ PROP2 = replace(
     id="poisoning.prop2",
     model="generalized",
     source="Liu and Lai, Proposition 2, in the finite form of E.1 with the alpha that it drops",
+    provenance="derived",
     bound=run.apparent_regret / (c * alpha * gamma),
     rests_on=["poisoning.link.cost", "poisoning.link.glm.no-bias"],
 )
@@ -58,6 +59,8 @@ PROP2_PROOF = replace(
     id="poisoning.prop2.proof",
     title="The step of Proposition 2's proof that drops alpha",
     source="Liu and Lai, E.1",
+    provenance="printed",
+    note="",
     observed=run.non_target_pulls,
     bound=run.apparent_regret / (c * gamma),
 )

@@ -1,0 +1,102 @@
+"""Too small a warm start leaves greedy stuck with constant probability (H1-H3)."""
+
+from collections.abc import Sequence
+
+import sympy as sp
+from sympy import sqrt
+
+from boundcheck.bounds.claim import Claim, Hypothesis
+from boundcheck.bounds.expressions import named
+from boundcheck.bounds.greedy.notation import GAUSSIAN, HALF, MULTI, Q, kind, n, ours, s, sigma
+from boundcheck.bounds.symbols import K, T, d, fact, run
+
+best, worst, w, y = fact.beta1, fact.beta2, fact.window, fact.threshold
+Delta = named("Delta", best - worst)
+A = named("A", best - sp.Min(y / (1 + w), y / (1 - w)))
+B = named("B", worst - sp.Max(y / (1 + w), y / (1 - w)))
+
+_is_stuck = sp.Eq(run.beta1_pulls, 0) & (run.regret >= Delta * T / 2)
+stuck = named("stuck", sp.Piecewise((1, _is_stuck), (0, True)))
+stuck_odds = (
+    Q(A * sqrt(n * (1 + sigma**2)) / s) * (1 - 2 * Q(B * sqrt(n / (s**2 + B**2 * sigma**2))))
+    - 4 * T * Q(w / sigma)
+    - Q(Delta * sqrt(T) / (2 * sigma * sqrt(best**2 + worst**2)))
+)
+
+_SETTING = (
+    MULTI,
+    GAUSSIAN,
+    kind("two arms", sp.Eq(K, 2)),
+    kind("one dimension", sp.Eq(d, 1)),
+    kind("both means are always 1", sp.Eq(fact.unit_means, 1)),
+    Hypothesis("Gaussian noise", sp.Eq(fact.gaussian_noise, 1)),
+    Hypothesis("the noise is s", sp.Eq(fact.noise_level, s)),
+    Hypothesis("s > 0", s > 0),
+    Hypothesis("sigma > 0", sigma > 0),
+    Hypothesis("a warm start", n >= 1),
+    Hypothesis("beta2 > 0", worst > 0),
+    Hypothesis("beta1 > beta2", best > worst),
+)
+
+
+def _at_least(
+    name: str, title: str, label: str, odds: sp.Expr, hypotheses: Sequence[Hypothesis]
+) -> Claim:
+    return ours(
+        id=name,
+        title=title,
+        source=f"ours ({label}), after Kannan et al., section 5",
+        observed=stuck,
+        relation=">=",
+        bound=odds,
+        failure=1 - odds,
+        trivial=0,
+        hypotheses=(*_SETTING, *hypotheses),
+    )
+
+
+def _family(best_is: sp.Expr, size: sp.Expr, *others: Hypothesis) -> tuple[Hypothesis, ...]:
+    return (
+        *others,
+        kind("beta1 is the family's", sp.Eq(best, best_is)),
+        kind("n is the family's", sp.Eq(n, sp.floor(size + HALF))),
+        Hypothesis("s = 1", sp.Eq(s, 1)),
+        Hypothesis("T >= 100", T >= 100),
+        Hypothesis("T <= 1e9", T <= 10**9),
+    )
+
+
+_FLOOR = sp.Rational(7, 100)
+CLAIMS = (
+    _at_least(
+        "greedy.lower",
+        "The probability that greedy never pulls the better arm, and has linear regret",
+        "H1",
+        sp.Max(0, stuck_odds),
+        [Hypothesis("B > 0", B > 0), Hypothesis("w > 0", w > 0), Hypothesis("w < 1", w < 1)],
+    ),
+    _at_least(
+        "greedy.lower.small-sigma",
+        "A warm start of 1/(100 sigma)^2 is too small",
+        "H2",
+        _FLOOR,
+        _family(
+            HALF + 25 * sigma,
+            (100 * sigma) ** -2,
+            kind("beta2 = 1/2", sp.Eq(worst, HALF)),
+            Hypothesis("sigma <= 0.005", sigma <= sp.Rational(1, 200)),
+        ),
+    ),
+    _at_least(
+        "greedy.lower.small-theta",
+        "A warm start of 1/(2 |theta|)^2 is too small",
+        "H3",
+        _FLOOR,
+        _family(
+            3 * worst / 2,
+            (2 * worst) ** -2,
+            kind("sigma = 0.1", sp.Eq(sigma, sp.Rational(1, 10))),
+            Hypothesis("beta2 <= 1/4", worst <= sp.Rational(1, 4)),
+        ),
+    ),
+)
