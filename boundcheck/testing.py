@@ -14,7 +14,7 @@ from boundcheck.errors import InputError, suggestion
 from boundcheck.scenarios.loading import ScenarioSource
 from boundcheck.sim.experiment import AgentSource, AttackSource, RunOptions
 
-__all__ = ["assert_holds", "scenarios"]
+__all__ = ["assert_holds", "scenarios", "smoothed_scenarios"]
 
 
 def assert_holds(
@@ -96,4 +96,45 @@ def scenarios(
         },
         "agent": {"kind": "linucb", "lambda": length * draw(st.floats(1, 4)), "delta": delta},
         "attack": {"kind": attack, "alpha": margin},
+    }
+
+
+@st.composite
+def smoothed_scenarios(
+    draw: st.DrawFn,
+    *,
+    arms: st.SearchStrategy[int] = st.integers(2, 5),  # noqa: B008
+    dim: st.SearchStrategy[int] = st.integers(1, 3),  # noqa: B008
+    shared: st.SearchStrategy[bool] = st.booleans(),  # noqa: B008
+    horizon: int = 2_000,
+    delta: float = 1e-9,
+) -> dict[str, Any]:
+    """Scenarios of one run of greedy, with no warm start, in Kannan et al.'s model."""
+    n_arms, n_dim = draw(arms), draw(dim)
+
+    def in_ball(number: int, shortest: float) -> Any:
+        row = st.tuples(*[st.floats(-1, 1)] * n_dim).filter(lambda v: np.linalg.norm(v) > 0.1)
+        rows = np.array([draw(row) for _ in range(number)])
+        lengths = np.array([draw(st.floats(shortest, 1)) for _ in range(number)])
+        return (rows * (lengths / np.linalg.norm(rows, axis=1))[:, None]).tolist()
+
+    environment = {
+        "kind": "smoothed",
+        "arms": n_arms,
+        "theta": in_ball(1 if draw(shared) else n_arms, 0.5),
+        "sigma": draw(st.floats(0.1, 1)),
+        "noise": draw(st.floats(0, 0.3)),
+        "rewards": draw(st.sampled_from(["gaussian", "uniform"])),
+        "adversary": draw(st.sampled_from(["cancel", "circle", "fixed"])),
+    }
+    if environment["adversary"] == "fixed":
+        environment["means"] = in_ball(n_arms, 0)
+    if draw(st.sampled_from([False, False, True])):
+        environment["truncate"] = draw(st.floats(2.5, 4))
+    return {
+        "horizon": horizon,
+        "runs": 1,
+        "seed": draw(st.integers(0, 2**32)),
+        "environment": environment,
+        "agent": {"kind": "greedy", "delta": delta},
     }

@@ -18,9 +18,10 @@ _SINGULAR = 1e-12  # a smaller share of the largest eigenvalue is rounding
 _NODES, _WEIGHTS = hermegauss(24)
 
 
+@once_per_block
 def placement(r: Rounds) -> Any:
     """The agent's estimates and the adversary's means, each of shape (rounds, arms, dim)."""
-    return r._block.trace.placement.reshape(-1, 2, *r.contexts.shape[1:]).swapaxes(0, 1)
+    return r._block.trace.placement.reshape(2, *r.contexts.shape[1:], -1).transpose(0, 3, 1, 2)
 
 
 def lengths(vectors: Array) -> Array:

@@ -15,8 +15,7 @@ from boundcheck.errors import InputError, suggestion
 from boundcheck.scenarios.schema import Conjecture
 
 _FIXED = {*PARAMETERS, *FACTS}
-_COUNTS = (run.cost, run.non_target_pulls, run.target_pulls, run.rewards_changed)
-_COUNTS += (run.M, run.N_i, run.N0_j)
+_COUNTS = sp.symbols("cost non_target_pulls target_pulls rewards_changed M N_i N0_j")
 _NO_TRIVIAL = "Without a `trivial` bound, a conjecture is not tested for being vacuous."
 
 

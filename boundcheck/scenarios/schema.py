@@ -211,8 +211,8 @@ class Smoothed(_Environment):
 
     @property
     def shape(self) -> tuple[int, int]:
-        rows = self.theta if len(self.theta) > 1 else self.means or [None] * 2
-        return len(rows) if self.arms is None else self.arms, len(self.theta[0])
+        rows = len(self.theta) if len(self.theta) > 1 else len(self.means or ()) or 2
+        return rows if self.arms is None else self.arms, len(self.theta[0])
 
     @model_validator(mode="after")
     def _is_smoothed(self) -> Self:

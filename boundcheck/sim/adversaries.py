@@ -43,7 +43,7 @@ class Cancel(Adversary):
 
 def circle(arms: int, dim: int) -> Array:
     angles = 2 * np.pi * np.arange(arms) / arms
-    return np.c_[np.cos(angles), np.sin(angles)] @ np.eye(2, dim)
+    return np.asarray(np.column_stack([np.cos(angles), np.sin(angles)]) @ np.eye(2, dim))
 
 
 def _expected_maximum(number: int) -> float:

@@ -17,7 +17,8 @@ class LeastSquares(Freezable):
         self.axes, self.design = axes_of(setting.dim), Gram(setting)
         self.theta = setting.per_arm(np.zeros(setting.dim))
         # The projector onto the directions that no sample has reached, and their number.
-        self.unseen, self.missing = map(setting.per_arm, (np.eye(setting.dim), setting.dim))
+        self.unseen = setting.per_arm(np.eye(setting.dim))
+        self.missing = setting.per_arm(setting.dim)
         self.gain, self.outside = np.zeros((2, setting.dim))
 
     def predict(self, x: Array, arm: int) -> float:

@@ -18,7 +18,7 @@ from boundcheck.sim.environment import Environment, draw_noise
 from boundcheck.sim.experiment import Experiment
 from boundcheck.sim.glm_fit import UnextendedFit
 from boundcheck.sim.instances import build_instance, build_link
-from boundcheck.sim.parts import Array, Setting
+from boundcheck.sim.parts import Adversary, Array, Setting, implements
 from boundcheck.sim.smoothed import SmoothedEnvironment
 from boundcheck.sim.trace import Tally, Trace, blank_trace
 from boundcheck.usercode import user_traceback
@@ -170,7 +170,9 @@ class Run:
         section = experiment.scenario.environment
         self.environment = Environment(self.instance, setting.link, section.rewards)
         if isinstance(section, Smoothed):
-            adversary = self._start_part("adversary", self._setting_of("adversary", True))
+            adversary = freeze(Adversary())  # those that never move share one compiled loop
+            if experiment.adversary and implements(experiment.adversary.part, "place"):
+                adversary = self._start_part("adversary", self._setting_of("adversary", True))
             peeks = experiment.is_adaptive or "agent" in wanted
             self.environment = SmoothedEnvironment(
                 self.instance, setting, section, adversary, self.first_means(), peeks

@@ -44,7 +44,7 @@ class Trace(NamedTuple):
     """Estimate, half-width and norm for each arm, before the round."""
     attacker: Array
     placement: Array
-    """Environment.placement, with the rounds along the first axis."""
+    """Environment.placement, flattened."""
 
     def note_round(self, i: int, arm: int, played: int, reward: float, shown: float) -> None:
         self.arm[i], self.played[i], self.reward[i], self.shown[i] = arm, played, reward, shown
@@ -54,8 +54,8 @@ class Trace(NamedTuple):
             self.totals[total, i] = tally.totals[total]
         for arm in range(environment.arms):
             self.scores[arm, i] = environment.score(x, arm)
-        for entry in range(self.placement.shape[1]):
-            self.placement[i, entry] = environment.placement.flat[entry]
+        for entry in range(len(self.placement)):
+            self.placement[entry, i] = environment.placement.flat[entry]
 
     def note_beliefs(self, beliefs: Array, i: int, x: Array, part: Any) -> None:
         if beliefs.shape[2]:
@@ -77,5 +77,5 @@ def blank_trace(arms: int, rounds: int, wanted: Collection[str], placed: int) ->
         np.zeros((arms, n)),
         np.empty((3, arms, n if "agent" in wanted else 0)),
         np.empty((3, arms, n if "attacker" in wanted else 0)),
-        np.empty((n, placed if "agent" in wanted else 0)),
+        np.empty((placed if "agent" in wanted else 0, n)),
     )

@@ -11,12 +11,12 @@ _lines = []
 def against_numpy(benchmark, request):
     """Time `function`, which plays `rounds` rounds, in turn with the NumPy loop."""
 
-    def measure(function, rounds, repeats=7):
+    def measure(function, rounds, repeats=7, loop=numpy_loop):
         yardstick = []
 
         def time_the_yardstick():
             start = time.perf_counter()
-            numpy_loop(YARDSTICK_ROUNDS)
+            loop(YARDSTICK_ROUNDS)
             yardstick.append((time.perf_counter() - start) / YARDSTICK_ROUNDS)
 
         result = benchmark.pedantic(

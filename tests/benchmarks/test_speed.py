@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+from benchmarks.yardstick import numpy_greedy
 from cases import ROOT
 
 from boundcheck import check_scenario, simulate
@@ -28,6 +29,21 @@ def test_simulate(against_numpy, attack, rounds):
         lambda: simulate("paper-white-box", attack=attack, horizon=rounds, **ONE_RUN), rounds
     )
     assert sum(result.runs[0].pulls) == rounds
+
+
+@pytest.mark.parametrize("rounds", [100_000, 1_000_000])
+def test_logistic_fit_on_continuous_contexts(against_numpy, rounds):
+    logistic = {"environment.link": "logistic", "agent.forced_pulls": 50}
+    options = {"agent": "ucb-glm", "overrides": logistic, "horizon": rounds, **ONE_RUN}
+    result = against_numpy(lambda: simulate("paper-white-box", **options), rounds)
+    assert sum(result.runs[0].pulls) == rounds
+
+
+def test_greedy(against_numpy):
+    result = against_numpy(
+        lambda: simulate("greedy-s1", horizon=2_000_000, **ONE_RUN), 2_000_000, loop=numpy_greedy
+    )
+    assert result.runs[0].regret < 10
 
 
 def test_check_with_every_claim(against_numpy):

@@ -1,4 +1,4 @@
-"""The NumPy loop that speeds are measured against: LinUCB under the white-box attack."""
+"""The NumPy loops that speeds are measured against."""
 
 import math
 
@@ -8,7 +8,7 @@ ARMS, DIM = 10, 6
 
 
 def numpy_loop(rounds):
-    """Vectorised over arms, with Sherman-Morrison updates and random numbers in bulk."""
+    """LinUCB under the white-box attack, by Sherman-Morrison, with random numbers in bulk."""
     rng = np.random.default_rng(0)
 
     def vectors(number):
@@ -34,3 +34,20 @@ def numpy_loop(rounds):
         pulls[arm] += 1
         radii[arm] = 2 + 0.1 * math.sqrt(2 * math.log(100) + DIM * math.log1p(pulls[arm] / DIM))
     return pulls
+
+
+def numpy_greedy(rounds):
+    """Greedy with one shared parameter at d = K = 2, in the same style."""
+    rng = np.random.default_rng(0)
+    contexts = np.array([[1, 0], [-1, 0]]) + rng.normal(0, 0.3, (rounds, 2, 2))
+    draws = contexts, contexts @ np.array([0, 1]), rng.normal(0, 0.1, rounds)
+    inverse, fit, regret = np.eye(2) * 1e8, np.zeros(2), 0
+    for x, means, noise in zip(*draws, strict=True):
+        estimates = x @ fit
+        arm = estimates.argmax()
+        leverage = inverse @ x[arm]
+        step = leverage / (1 + leverage @ x[arm])
+        inverse -= step[:, None] * leverage
+        fit += step * (means[arm] + noise - estimates[arm])
+        regret += max(means) - means[arm]
+    return regret

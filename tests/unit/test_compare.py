@@ -74,6 +74,7 @@ def test_a_grid_pastes_into_a_paper_and_curves_export(cli, tmp_path):
         (lambda t: 200 * np.log(t), "polylogarithmic"),
         (lambda t: 5 * np.log(t) ** 3, "polylogarithmic"),
         (lambda t: 3 * t**0.5, "a power"),
+        (lambda t: 1e6 * t**0.2, "a power"),
         (lambda t: t**0.75, "a power"),
         (lambda t: 0.01 * t, "linear"),
         (lambda t: 3000 * np.log(1 + 3 * t / t[-1]), "cannot tell"),

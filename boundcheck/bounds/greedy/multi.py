@@ -14,7 +14,7 @@ from boundcheck.bounds.greedy.notation import (
     PERTURBED,
     UNIT_THETA,
     C,
-    Q,
+    algebra,
     b,
     burn_in,
     c,
@@ -105,16 +105,12 @@ CLAIMS = (
         hypotheses=MODEL,
         rests_on=["greedy.link.error.multi"],
     ),
-    ours(
+    algebra(
         id="greedy.link.regret.multi",
         title="A round's regret is within the longest context times the two arms' errors",
         source="ours (A1)",
         observed=run.round_regret,
         bound=run.context_norm * run.pair_error,
-        failure=0,
-        when="every round",
-        algebra=True,
-        scale=run.context_norm,
         hypotheses=[MULTI],
     ),
     ours(

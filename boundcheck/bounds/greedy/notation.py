@@ -71,6 +71,7 @@ ours = partial(
     provenance="derived",
     note=OUR_CONSTANTS,
 )
+algebra = partial(ours, when="every round", failure=0, algebra=True, scale=run.context_norm)
 rate = partial(
     ours,
     provenance="printed",

@@ -17,6 +17,7 @@ from boundcheck.bounds.greedy.notation import (
     TRUNCATED,
     UNIT_THETA,
     C,
+    algebra,
     b,
     burn_in,
     c,
@@ -78,8 +79,6 @@ def _regret(name: str, title: str, label: str, bound: sp.Expr, *links: str) -> C
 _t0 = named("t0", ceiling((R**2 + burn_in(R, share)) / (c * lam)))
 _t1 = named("t1", ceiling(2 * burn_in(R, share) / (c * lam)))
 _crude = define("B2", lambda m: s * R * sqrt(2 * d * m * log(2 * d * T / share)))
-_every_round = {"when": "every round"}
-_ALGEBRA = {**_every_round, "failure": 0, "algebra": True, "scale": run.context_norm}
 _bounded_so_far = (run.largest_norm <= R) & (run.eigenvalue > 0)
 
 CLAIMS = (
@@ -125,25 +124,23 @@ CLAIMS = (
         hypotheses=_GENERAL,
         rests_on=["greedy.link.bounded.truncated", "greedy.link.eigenvalue.general"],
     ),
-    ours(
+    algebra(
         id="greedy.link.regret",
         title="A round's regret is within the error times the distance between the two contexts",
         source="ours (A1)",
         observed=run.round_regret,
         bound=run.error * run.context_gap,
         hypotheses=[SINGLE],
-        **_ALGEBRA,
     ),
-    ours(
+    algebra(
         id="greedy.link.regret.capped",
         title="A round's regret is within twice the longest context times the error, or |theta|",
         source="ours (A1)",
         observed=run.round_regret,
         bound=2 * run.context_norm * sp.Min(run.error, b),
         hypotheses=[SINGLE],
-        **_ALGEBRA,
     ),
-    ours(
+    algebra(
         id="greedy.link.regret.summed",
         title="Regret is within the summed errors, after a start of d rounds",
         source="ours (A2), after Kannan et al., Lemma 3.1",
@@ -151,7 +148,6 @@ CLAIMS = (
         bound=2 * run.largest_norm * (d + run.summed_error),
         hypotheses=[SINGLE, UNIT_THETA],
         rests_on=["greedy.link.regret.capped"],
-        **_ALGEBRA,
     ),
     ours(
         id="greedy.link.regret.expected",
@@ -175,7 +171,7 @@ CLAIMS = (
         trivial=1,
         scale=run.conditioning,
         hypotheses=[SINGLE, NOISE, COLD],
-        **_every_round,
+        when="every round",
     ),
     ours(
         id="greedy.link.error.crude",
@@ -188,7 +184,7 @@ CLAIMS = (
         trivial=1,
         scale=run.conditioning,
         hypotheses=[SINGLE, NOISE, COLD],
-        **_every_round,
+        when="every round",
     ),
     ours(
         id="greedy.link.eigenvalue",
@@ -202,7 +198,7 @@ CLAIMS = (
         trivial=0,
         hypotheses=[SINGLE, GAUSSIAN, *PERTURBED, COLD, DIVERSE],
         rests_on=["greedy.link.pulled-diversity"],
-        **_every_round,
+        when="every round",
     ),
     ours(
         id="greedy.link.eigenvalue.general",
@@ -216,6 +212,6 @@ CLAIMS = (
         trivial=0,
         hypotheses=_GENERAL,
         rests_on=["greedy.link.central.truncated", "greedy.link.diversity.truncated"],
-        **_every_round,
+        when="every round",
     ),
 )
