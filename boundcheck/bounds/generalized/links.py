@@ -5,7 +5,7 @@ from typing import Any
 
 import sympy as sp
 
-from boundcheck.bounds.claim import Claim, Hypothesis
+from boundcheck.bounds.claim import ROUNDING, Claim, Hypothesis
 from boundcheck.bounds.generalized.black_box import (
     AGENT_RADIUS,
     LEMMA6,
@@ -16,8 +16,9 @@ from boundcheck.bounds.generalized.notation import H4, HG, B, W5r, beta, phi_j, 
 from boundcheck.bounds.generalized.white_box import LEMMA5_REPAIRED
 from boundcheck.bounds.poisoning import agent_links, attack_links
 from boundcheck.bounds.poisoning.notation import Gamma, count, sigma
-from boundcheck.bounds.symbols import J, alpha, c, k, run
+from boundcheck.bounds.symbols import J, L, S, alpha, c, k, run
 
+_FIT_FLOOR = 1e-4  # the fit may be this share of LS from the root, however small the radius
 _PREFIX = "poisoning.link."
 _LINEAR = {
     link.id.removeprefix(_PREFIX): link for link in (*agent_links.CLAIMS, *attack_links.CLAIMS)
@@ -45,6 +46,7 @@ OPTIMISM = _like(
     source="ours, after Liu and Lai's E.3",
     provenance="repaired",
     hypotheses=[*_LINEAR["optimism"].hypotheses, H4, HG],
+    scale=L * S * (1 + _FIT_FLOOR / ROUNDING * run.norm),  # without noise the width is 0
 )
 
 
