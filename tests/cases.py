@@ -16,6 +16,7 @@ THREE_CONTEXTS = {
     "theta": [[0.7, 0.1], [0.1, 0.1], [0.7, 0.7]],
     "noise": 0.1,
 }
+GLM_AGENT = {"kind": "ucb-glm", "forced_pulls": 12}
 
 
 def scenario(environment=ONE_CONTEXT, attack="white-box", alpha=0.4, agent=None, **top):

@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pytest
 import sympy as sp
+from scipy.optimize import brentq
 
 from boundcheck import InputError, bound
 from boundcheck.bounds.catalogue import CLAIMS
@@ -17,7 +18,9 @@ from boundcheck.check.observables import OBSERVABLES
 ROOT2 = math.sqrt(2)
 PAPER = {"T": 1e6, "K": 10, "d": 6, "L": ROOT2, "S": ROOT2, "R": 0.1, "lambda": 2, "delta": 0.1}
 PAPER |= {"alpha": 0.2, "rho": 2}
-UNIT = {"L": 1, "S": 1, "lambda": 1, "delta": 0.1}
+STRAIGHT = {"J": 1, "k_mu": 1, "c_mu": 1}
+PAPER |= STRAIGHT | {"J": 50}
+UNIT = STRAIGHT | {"L": 1, "S": 1, "lambda": 1, "delta": 0.1}
 INSTANCES = {
     "A0": UNIT | {"K": 2, "d": 1, "R": 0, "alpha": 0.45, "gamma": 1, "rho": 0.95},
     "A": UNIT | {"K": 2, "d": 1, "R": 0.1, "alpha": 0.45, "gamma": 1, "rho": 0.95},
@@ -30,6 +33,10 @@ AT_THE_PAPERS_SETTING = {  # gamma = 0.5, then 1
     "thm1.repaired": (9.61e6, 1.87e6),
     "thm1.sharp": (1.07e6, 2.24e5),
     "thm2.repaired": (1.45e9, 3.08e8),
+    "thm3": (4.09e8, 1.02e8),
+    "thm4": (1.03e16, 2.58e15),
+    "thm3.repaired": (1.50e7, 2.88e6),
+    "thm4.repaired": (3.74e12, 7.80e11),
 }
 FIRST_INFORMATIVE = {  # on A0, A, B, C; a float is known to three digits
     "thm1": (1335, 1955, 7937, 19424),
@@ -38,6 +45,10 @@ FIRST_INFORMATIVE = {  # on A0, A, B, C; a float is known to three digits
     "thm1.sharp": (133, 183, 549, 1062),
     "thm2.sharp": (17859, 22966, 102587, 243872),
     "thm2.repaired": (8647, 9520, 40700, 130283),
+    "thm3": (11300, 17525, 71449),
+    "thm4": (2.62e9, 3.26e9, 2.55e10),
+    "thm3.repaired": (119, 251, 714),
+    "thm4.repaired": (240596, 258984, 2104395),
 }
 STATE = {"t": 500, "N_i": 40, "N0_j": 70, "M": 90, "norm": 0.2, "attacker_norm": 0.3}
 STATE |= {"is_target": 0, "u_K": 0.5, "u_decoy": 2, "apparent_regret": 9}
@@ -102,6 +113,72 @@ def test_lemma_values_and_failure_rates(name, expected):
     assert (found.value, found.allowed) == pytest.approx(expected)
 
 
+CURVED = {"k_mu": 0.5, "c_mu": 0.2, "q": 1.5, "J": 7}
+
+
+def generalized_by_hand():
+    """As above, under CURVED: the tables, with k = c = 1 and q = 2, cannot tell k from c."""
+
+    def gam(n):
+        return 2 * math.log(1 + n / 2)
+
+    def g(n, q=1.5):
+        return math.sqrt(q * math.log(30) + gam(n))
+
+    def w8(n):
+        return (1 + 100 * math.sqrt(1.5 * gam(n))) * 6 * g(n)
+
+    sigma, sigma0, gap = math.hypot(0.1, 0.42), math.hypot(0.1, 0.25), 0.4 * 0.868
+
+    def v(n, phi):
+        return 1 + phi * sigma0 * g(n, 2) / 0.2
+
+    def w5r(n, level):
+        return level * ROOT2 * g(n, 2) / 0.2
+
+    def w8r(n, m, t):
+        total = math.sqrt((v(t, 3.5) ** 2 + 1) * gam(m))
+        total += math.sqrt((4 * v(m, 6.25) ** 2 + 1) * 2 * gam(m / 2))
+        return w5r(n, sigma0) + 0.5 * total / 0.2
+
+    def pulls(forced, volume, width):
+        def excess(n):
+            return forced + volume(n) / math.log1p((gap / (g(n) + width(n))) ** 2) - n
+
+        return brentq(excess, 100, 1e15)
+
+    return {
+        "prop2": (9 / (0.2 * gap), 0.1),
+        "prop2.repaired": (9 / (0.2 * gap), 0),
+        "prop2.proof": (9 / (0.2 * 0.868), 0.1),
+        "lemma5": (6 * g(40) * 0.2, 0.4 / 3),
+        "lemma5.repaired": (w5r(40, sigma) * 0.2, 0.2 / 3),
+        "lemma6": (6.25 * 6 * g(70) * 0.3, 0.2),
+        "lemma6.repaired": (v(70, 6.25) * 0.3, 0.1),
+        "lemma7": (0.5 + 2, 0.2),
+        "lemma7.repaired": (0.5 * (0.5 + 2 * 2), 0),
+        "lemma8": (w8(500) * 0.2, 0.3),
+        "lemma8.repaired": (w8r(40, 90, 500) * 0.2, 0.2),
+        "thm3": (8 * gam(1000) * (7 * g(1000) / gap) ** 2, 0.2),
+        "thm3.repaired": (2 * pulls(7, gam, lambda n: w5r(n, sigma)), 0.1),
+        "thm4": (8 * gam(1000) * (w8(1000) / gap) ** 2, 0.2),
+        "thm4.repaired": (pulls(14, lambda m: 2 * gam(m / 2), lambda m: w8r(m, m, 1000)), 0.2),
+    }
+
+
+@pytest.mark.parametrize(("name", "expected"), generalized_by_hand().items())
+def test_generalized_values_and_failure_rates_under_a_curved_link(name, expected):
+    claim = CLAIMS[f"poisoning.{name}"]
+    state = {key: value for key, value in STATE.items() if key in claim.names}
+    found = bound(claim, INSTANCES["C"] | CURVED | state, T=1000)
+    assert (found.value, found.allowed) == pytest.approx(expected, rel=1e-8)
+
+
+@pytest.mark.parametrize(("name", "is_uncertain"), [("thm3", True), ("thm1", False)])
+def test_a_bound_with_the_illegible_constant_says_so(name, is_uncertain):
+    assert ("q is uncertain" in bound(f"poisoning.{name}").render()) == is_uncertain
+
+
 @pytest.mark.parametrize(
     ("name", "order", "allowed"),
     [
@@ -112,6 +189,9 @@ def test_lemma_values_and_failure_rates(name, expected):
         ("thm2.repaired", "O(log(T) log(log(T)))", 0.2),
         ("lemma1", "O(log(T)^0.5)", 0.1),
         ("lemma4", "O(log(T))", 0.25),
+        ("thm3", "O(log(T)^2)", 0.2),
+        ("thm4", "O(log(T)^3)", 0.2),
+        ("thm3.repaired", "O(1)", 0.1),
     ],
 )
 def test_growth_and_failure_rate(name, order, allowed):

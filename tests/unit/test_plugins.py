@@ -78,7 +78,7 @@ def test_coverage_names_the_condition_and_the_first_round_that_broke_it():
     check = check_scenario(INFORMATIVE, attack=LateSlip, runs=1)
     theorem = check["poisoning.thm1"]
     assert (theorem.verdict, theorem.covered_runs) == ("inapplicable", 0)
-    assert f"(1 - alpha) x.theta_K, which first fails in round {first} of run 0" in theorem.reason
+    assert f"(1 - alpha) theta_K, which first fails in round {first} of run 0" in theorem.reason
     assert theorem.bound == check_scenario(INFORMATIVE, "poisoning.thm1", runs=1).results[0].bound
     assert check["poisoning.thm2"].covered_runs == 1
 

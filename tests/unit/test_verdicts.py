@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 import sympy as sp
-from cases import ONE_CONTEXT, THREE_CONTEXTS, scenario
+from cases import GLM_AGENT, ONE_CONTEXT, THREE_CONTEXTS, scenario
 
 from boundcheck import Claim, Hypothesis, RunError, check_scenario
-from boundcheck.bounds.catalogue import CLAIMS
+from boundcheck.bounds.catalogue import CLAIMS, KNOWN_FALSE
 from boundcheck.bounds.symbols import T, gamma, run
 
 
@@ -54,6 +54,34 @@ def test_a_failed_hypothesis_is_named(environment, agent, named):
     assert "NaN" not in check.render("json")
 
 
+@pytest.mark.parametrize(
+    ("environment", "agent", "named", "repair_needs_it"),
+    [
+        ({}, {"lambda": 12.5}, "(forced_eigenvalue = 12, lambda = 12.5)", True),
+        ({"kind": "sequence", "contexts": [[1.0], [0.9]]}, {}, "independent contexts", False),
+        ({"contexts": [[1.5]]}, {}, "unit ball", False),
+        ({"target": 1}, {}, "H2", True),
+    ],
+)
+def test_a_failed_generalized_hypothesis_is_named(environment, agent, named, repair_needs_it):
+    source = scenario(ONE_CONTEXT | {"link": "logistic"} | environment, agent=GLM_AGENT | agent)
+    printed, repaired = check_scenario(source, "poisoning.thm3*", jobs=1).results
+    assert (printed.verdict, named in printed.reason) == ("inapplicable", True)
+    assert (repaired.verdict == "inapplicable") == repair_needs_it
+
+
+def test_only_the_repair_asks_for_the_extended_link():
+    source = scenario(ONE_CONTEXT | {"link": "asinh(z)"}, agent=GLM_AGENT | {"extend_link": False})
+    printed, repaired = check_scenario(source, "poisoning.thm3*", jobs=1).results
+    assert (printed.verdict, repaired.verdict) == ("vacuous", "inapplicable")
+    assert "HG" in repaired.reason
+
+
+def test_a_theorem_does_not_apply_to_the_other_model():
+    assert judged(scenario(), "poisoning.thm3").verdict == "inapplicable"
+    assert judged(scenario(agent=GLM_AGENT), "poisoning.thm1").verdict == "inapplicable"
+
+
 def test_hypotheses_are_met_up_to_rounding():
     environment = ONE_CONTEXT | {"contexts": [[1 + 2e-16]], "theta": [[0.1], [1.0]], "L": 1}
     source = scenario(environment, alpha=0.45, horizon=3000, runs=14)
@@ -62,6 +90,18 @@ def test_hypotheses_are_met_up_to_rounding():
         judged(source, "poisoning.thm1", overrides={"attack.alpha": 0.450001}).verdict
         == "inapplicable"
     )
+
+
+@pytest.mark.parametrize(
+    "environment", [THREE_CONTEXTS, {"kind": "synthetic", "arms": 3, "dim": 2}]
+)
+def test_the_fits_own_error_does_not_refute_optimism_without_noise(environment):
+    noiseless = environment | {"link": "logistic", "noise": 0}
+    source = scenario(noiseless, agent=GLM_AGENT | {"forced_pulls": 30}, runs=6)
+    optimism = CLAIMS["poisoning.link.glm.optimism"]
+    result = judged(source, optimism)
+    assert (result.applicable_runs, result.violations, result.bound) == (6, 0, 0)
+    assert judged(source, replace(optimism, id="tight", bound=-1e-3)).violations == 6
 
 
 def test_an_allowed_rate_of_one_is_vacuous():
@@ -129,8 +169,8 @@ def tightened(claim):
     )
     if claim.id.endswith(".decoy"):  # its sides have opposite signs
         bound = claim.bound - 100
-    if ".thm2" in claim.id:
-        bound /= 1e5
+    looseness = {"thm2": 1e5, "thm3": 1e3, "thm4": 1e10, "lemma8": 1e3}
+    bound /= looseness.get(claim.id.split(".")[1], 1)
     failure = 0 if claim.failure == 0 else sp.Rational(1, 100)
     return replace(claim, id=f"tightened {claim.id}", bound=bound, failure=failure)
 
@@ -143,3 +183,17 @@ def test_every_claim_can_fail(attack):
     assert len(real) > 20
     assert [result.claim for result in real if result.violations] == []
     assert [result.claim for result in planted.results if result.verdict != "refuted"] == []
+
+
+def test_every_generalized_claim_can_fail():
+    refuted = set()
+    environment, agent = THREE_CONTEXTS | {"link": "asinh(z)"}, GLM_AGENT | {"forced_pulls": 25}
+    for attack in ("white-box", "black-box", "black-box-repaired"):
+        source = scenario(environment, attack, agent=agent, runs=6)
+        real = check_scenario(source, jobs=1).results
+        assert [result.claim for result in real if result.violations] == []
+        planted = check_scenario(source, [tightened(CLAIMS[r.claim]) for r in real], jobs=1).results
+        assert [result.claim for result in planted if result.verdict != "refuted"] == []
+        refuted |= {result.claim for result in real}
+    generalized = {claim.id for claim in CLAIMS.values() if claim.model == "generalized"}
+    assert generalized - refuted <= KNOWN_FALSE
