@@ -5,48 +5,14 @@ Each example is one run at delta = 1e-9, so a violation is a finding and shrinks
 
 from collections import Counter
 
-import numpy as np
 import pytest
-from hypothesis import assume, given, settings
+from gate import past_the_first_informative_horizon, run_gate, with_a_weak_target
+from hypothesis import settings
 from hypothesis import strategies as st
 
-from boundcheck import bound, check_scenario
-from boundcheck.check.parameters import parameters_of
-from boundcheck.sim.experiment import prepare
-from boundcheck.sim.run import Run
 from boundcheck.testing import scenarios
 
 LONGEST_RUN = 3_000_000
-
-
-def run_gate(strategy, claims=None, examples=None):
-    """Assert that no claim is violated. Return the share of cases in which each was informative."""
-    informative, cases = Counter(), []
-
-    @settings(max_examples=examples or settings().max_examples)
-    @given(strategy)
-    def nothing_is_violated(scenario):
-        check = check_scenario(scenario, claims, jobs=1)
-        assert not any(result.violations for result in check.results), check.render(details=True)
-        assert not any(
-            "hypothesis H1" in r.reason or "hypothesis H2" in r.reason for r in check.results
-        )
-        cases.append(scenario)
-        informative.update(
-            r.claim for r in check.results if r.applicable_runs and r.informative_runs
-        )
-
-    nothing_is_violated()
-    return {claim: count / len(cases) for claim, count in informative.items()}
-
-
-@st.composite
-def past_the_first_informative_horizon(draw, strategy, claim, longest):
-    scenario = draw(strategy)
-    parameters = parameters_of(Run(prepare(scenario), 0))
-    first = bound(claim, parameters).informative_from
-    assume(first < longest)
-    return scenario | {"horizon": int(first * draw(st.floats(1.01, 2)))}
 
 
 @pytest.mark.parametrize(
@@ -58,7 +24,12 @@ def past_the_first_informative_horizon(draw, strategy, claim, longest):
     ],
 )
 def test_lemmas_and_links_hold_in_every_round(attack, lemmas):
-    shares = run_gate(scenarios(attack=attack, horizon=5000))
+    """Each dimension gets a third of the cases: Hypothesis can favour d = 3, where HD fails."""
+    shares = Counter()
+    for dim in (1, 2, 3):
+        strategy = scenarios(attack=attack, dim=st.just(dim), horizon=5000)
+        found = run_gate(strategy, examples=settings().max_examples // 3 + 1)
+        shares.update({claim: share / 3 for claim, share in found.items()})
     links = [claim for claim in shares if ".link." in claim]
     assert len(links) >= 18
     assert {
@@ -71,13 +42,6 @@ def test_lemmas_and_links_hold_in_every_round(attack, lemmas):
 @pytest.mark.parametrize("attack", ["black-box", "black-box-repaired"])
 def test_the_bias_lemma_holds_where_it_is_informative(attack):
     """It says something only once the decoy has many samples, which takes a weak target."""
-
-    def with_a_weak_target(scenario):
-        environment = scenario["environment"]
-        theta = np.array(environment["theta"])
-        strong = theta[environment["target"]]
-        return scenario | {"environment": environment | {"theta": [*theta / 50, strong]}}
-
     strategy = scenarios(attack=attack, alpha=st.floats(0.3, 0.48), horizon=50_000)
     shares = run_gate(strategy.map(with_a_weak_target), ["poisoning.lemma3*", "poisoning.lemma4*"])
     assert shares.get("poisoning.lemma3.repaired", 0) >= 0.25, shares

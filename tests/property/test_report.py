@@ -6,8 +6,18 @@ import pytest
 
 from boundcheck import check_scenario, make_report
 from boundcheck.bounds.catalogue import CLAIMS
-from boundcheck.check import statistics
-from boundcheck.check.suite import HEADLINES
+from boundcheck.check import statistics, suite
+from boundcheck.check.suite import HEADLINES, SCENARIOS
+from boundcheck.scenarios.loading import BUILT_IN, load_scenario
+
+ERRATA = [name for name in BUILT_IN if name.startswith("erratum-")]
+COUNTEREXAMPLES = [name for name in ERRATA if not name.endswith("-repaired")]
+SLOW = ["2-attacker", "6-thm4", "7-logistic", "7-thm3", "8-scaled"]
+REPAIRS = {  # where it is not `<claim>.repaired`
+    "poisoning.link.potential.printed": "poisoning.link.gains",
+    "poisoning.prop2.proof": "poisoning.prop2.repaired",
+    "prop1-at-noise-R": "poisoning.prop1.repaired",
+}
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +36,18 @@ def test_nothing_is_unexpected_or_left_undecided(report):
 
 def test_every_claim_is_tested_where_it_is_informative(report):
     decided = {r.claim for r in report.results if r.verdict in ("holds", "refuted")}
-    assert CLAIMS.keys() - decided == {"poisoning.lemma4"}
+    assert CLAIMS.keys() - decided == set()
+
+
+def test_printed_theorem_4_is_vacuous_apart_from_its_counterexample(report):
+    found = verdicts(report, "thm4")
+    assert found.pop("erratum-6-scaled") == "refuted"
+    assert set(found.values()) == {"vacuous"}
+
+
+def test_the_summary_has_a_row_for_each_theorem_and_lemma(report):
+    names = [*(f"thm{n}" for n in range(1, 5)), *(f"lemma{n}" for n in range(1, 9))]
+    assert {result.claim for result in report.headlines} >= {f"poisoning.{n}" for n in names}
 
 
 def test_every_holds_had_enough_runs_to_be_refuted(report):
@@ -39,6 +60,9 @@ def test_the_theorems_hold_on_fixed_and_on_drawn_instances(report):
     assert verdicts(report, "thm1")["white-box-random"] == "holds"
     assert verdicts(report, "thm2")["black-box-long"] == "holds"
     assert verdicts(report, "thm2")["black-box-random-long"] == "holds"
+    assert verdicts(report, "thm3")["glm-white-box"] == "holds"
+    assert verdicts(report, "thm3")["glm-white-box-random"] == "holds"
+    assert verdicts(report, "thm4.repaired")["glm-repaired"] == "holds"
 
 
 def test_the_papers_setting_is_outside_the_hypotheses_and_vacuous(report):
@@ -54,6 +78,10 @@ def test_errata_are_refuted_beside_their_repairs(report):
     for scenario, claim in (("erratum-1", "thm1.pulls"), ("erratum-2", "lemma1")):
         assert verdicts(report, claim)[scenario] == "refuted"
         assert verdicts(report, f"{claim}.repaired")[scenario] == "holds"
+    assert len(report.errata) == len(suite.ERRATA)
+    for printed, repair in report.errata:
+        assert (printed.verdict, printed.expected) == ("refuted", True), printed
+        assert repair.verdict in ("holds", "vacuous"), repair
 
 
 def test_the_command_prints_one_screen_and_writes_every_table(report, cli, tmp_path, monkeypatch):
@@ -67,7 +95,34 @@ def test_the_command_prints_one_screen_and_writes_every_table(report, cli, tmp_p
     assert all(claim in (tmp_path / "report.md").read_text() for claim in CLAIMS)
 
 
-@pytest.mark.long
-def test_lemma_2_fails_in_high_dimension_and_its_repair_does_not():
-    check = check_scenario("erratum-2-attacker")
-    assert [result.verdict for result in check.results] == ["refuted", "holds"]
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[pytest.mark.long] * (name.removeprefix("erratum-") in SLOW))
+        for name in COUNTEREXAMPLES
+    ],
+)
+def test_each_counterexample_refutes_its_claim_and_not_the_repair(name, request):
+    loaded = load_scenario(name)
+    if name in SCENARIOS:
+        check = request.getfixturevalue("report").checks[SCENARIOS.index(name)]
+    else:
+        check = check_scenario(name)
+    assert loaded.expect_refuted
+    assert {check[claim].verdict for claim in loaded.expect_refuted} == {"refuted"}, check.render()
+    assert check.ok
+
+    repairs = [REPAIRS.get(claim, f"{claim}.repaired") for claim in loaded.expect_refuted]
+    if not set(repairs) <= {result.claim for result in check.results}:
+        attack = "black-box-repaired" if loaded.attack.kind == "black-box" else None
+        check = check_scenario(name, repairs, attack=attack, overrides={"agent.extend_link": True})
+    for repair in map(check.__getitem__, repairs):
+        assert repair.applicable_runs == repair.runs, repair
+        assert repair.violations <= repair.allowed * repair.runs, repair
+
+
+@pytest.mark.parametrize("name", sorted({*ERRATA} - {*COUNTEREXAMPLES}))
+def test_a_repair_is_checked_on_its_counterexamples_own_instance(name):
+    repaired, printed = load_scenario(name), load_scenario(name.removesuffix("-repaired"))
+    assert name in SCENARIOS
+    assert (repaired.environment, repaired.horizon) == (printed.environment, printed.horizon)
