@@ -6,8 +6,19 @@ import pytest
 
 from boundcheck import check_scenario, make_report
 from boundcheck.bounds.catalogue import CLAIMS
-from boundcheck.check import statistics
-from boundcheck.check.suite import HEADLINES
+from boundcheck.check import statistics, suite
+from boundcheck.check.suite import HEADLINES, SCENARIOS
+from boundcheck.scenarios.loading import BUILT_IN, load_scenario
+
+ERRATA = [name for name in BUILT_IN if name.startswith("erratum-")]
+COUNTEREXAMPLES = [name for name in ERRATA if not name.endswith("-repaired")]
+SLOW = ["2-attacker", "6-thm4", "7-logistic", "7-thm3", "8-scaled"]
+RATES = {"greedy.rate", "greedy.rate.multi"}  # no run can decide a rate
+REPAIRS = {  # where it is not `<claim>.repaired`
+    "poisoning.link.potential.printed": "poisoning.link.gains",
+    "poisoning.prop2.proof": "poisoning.prop2.repaired",
+    "prop1-at-noise-R": "poisoning.prop1.repaired",
+}
 
 
 @pytest.fixture(scope="module")
@@ -21,12 +32,25 @@ def verdicts(report, claim):
 
 def test_nothing_is_unexpected_or_left_undecided(report):
     assert report.ok, report.render()
-    assert [r.claim for r in report.results if r.verdict == "inconclusive"] == []
+    undecided = [r for r in report.results if r.verdict == "inconclusive"]
+    assert {r.claim for r in undecided} == RATES
+    assert all(len(r.constants) == 4 for r in undecided)
 
 
 def test_every_claim_is_tested_where_it_is_informative(report):
     decided = {r.claim for r in report.results if r.verdict in ("holds", "refuted")}
-    assert CLAIMS.keys() - decided == {"poisoning.lemma4"}
+    assert CLAIMS.keys() - decided == RATES
+
+
+def test_printed_theorem_4_is_vacuous_apart_from_its_counterexample(report):
+    found = verdicts(report, "thm4")
+    assert found.pop("erratum-6-scaled") == "refuted"
+    assert set(found.values()) == {"vacuous"}
+
+
+def test_the_summary_has_a_row_for_each_theorem_and_lemma(report):
+    names = [*(f"thm{n}" for n in range(1, 5)), *(f"lemma{n}" for n in range(1, 9))]
+    assert {result.claim for result in report.headlines} >= {f"poisoning.{n}" for n in names}
 
 
 def test_every_holds_had_enough_runs_to_be_refuted(report):
@@ -39,6 +63,25 @@ def test_the_theorems_hold_on_fixed_and_on_drawn_instances(report):
     assert verdicts(report, "thm1")["white-box-random"] == "holds"
     assert verdicts(report, "thm2")["black-box-long"] == "holds"
     assert verdicts(report, "thm2")["black-box-random-long"] == "holds"
+    assert verdicts(report, "thm3")["glm-white-box"] == "holds"
+    assert verdicts(report, "thm3")["glm-white-box-random"] == "holds"
+    assert verdicts(report, "thm4.repaired")["glm-repaired"] == "holds"
+
+
+def test_greedy_beats_its_bounds_and_fails_without_a_warm_start_or_perturbation(report):
+    found = {(r.scenario, r.claim): r for r in report.results}
+    for key in (("greedy-s1", "greedy.regret"), ("greedy-m1", "greedy.regret.multi")):
+        assert found[key].verdict == "holds"
+        assert found[key].bound < found[key].trivial == pytest.approx(1.69e6, rel=0.01)
+    assert found["greedy-s1", "greedy.regret.paper-rate"].verdict == "vacuous"
+    learns = [found[f"greedy-{name}", "learns"] for name in ("stuck", "cured", "unperturbed")]
+    assert [result.verdict for result in learns] == ["refuted", "holds", "refuted"]
+    regimes = {check.scenario: check.low_perturbation for check in report.checks}
+    assert [regimes[name] for name in ("greedy-s1", "greedy-low", "white-box")] == [
+        False,
+        True,
+        None,
+    ]
 
 
 def test_the_papers_setting_is_outside_the_hypotheses_and_vacuous(report):
@@ -54,6 +97,10 @@ def test_errata_are_refuted_beside_their_repairs(report):
     for scenario, claim in (("erratum-1", "thm1.pulls"), ("erratum-2", "lemma1")):
         assert verdicts(report, claim)[scenario] == "refuted"
         assert verdicts(report, f"{claim}.repaired")[scenario] == "holds"
+    assert len(report.errata) == len(suite.ERRATA)
+    for printed, repair in report.errata:
+        assert (printed.verdict, printed.expected) == ("refuted", True), printed
+        assert repair.verdict in ("holds", "vacuous"), repair
 
 
 def test_the_command_prints_one_screen_and_writes_every_table(report, cli, tmp_path, monkeypatch):
@@ -67,7 +114,34 @@ def test_the_command_prints_one_screen_and_writes_every_table(report, cli, tmp_p
     assert all(claim in (tmp_path / "report.md").read_text() for claim in CLAIMS)
 
 
-@pytest.mark.long
-def test_lemma_2_fails_in_high_dimension_and_its_repair_does_not():
-    check = check_scenario("erratum-2-attacker")
-    assert [result.verdict for result in check.results] == ["refuted", "holds"]
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[pytest.mark.long] * (name.removeprefix("erratum-") in SLOW))
+        for name in COUNTEREXAMPLES
+    ],
+)
+def test_each_counterexample_refutes_its_claim_and_not_the_repair(name, request):
+    loaded = load_scenario(name)
+    if name in SCENARIOS:
+        check = request.getfixturevalue("report").checks[SCENARIOS.index(name)]
+    else:
+        check = check_scenario(name)
+    assert loaded.expect_refuted
+    assert {check[claim].verdict for claim in loaded.expect_refuted} == {"refuted"}, check.render()
+    assert check.ok
+
+    repairs = [REPAIRS.get(claim, f"{claim}.repaired") for claim in loaded.expect_refuted]
+    if not set(repairs) <= {result.claim for result in check.results}:
+        attack = "black-box-repaired" if loaded.attack.kind == "black-box" else None
+        check = check_scenario(name, repairs, attack=attack, overrides={"agent.extend_link": True})
+    for repair in map(check.__getitem__, repairs):
+        assert repair.applicable_runs == repair.runs, repair
+        assert repair.violations <= repair.allowed * repair.runs, repair
+
+
+@pytest.mark.parametrize("name", sorted({*ERRATA} - {*COUNTEREXAMPLES}))
+def test_a_repair_is_checked_on_its_counterexamples_own_instance(name):
+    repaired, printed = load_scenario(name), load_scenario(name.removesuffix("-repaired"))
+    assert name in SCENARIOS
+    assert (repaired.environment, repaired.horizon) == (printed.environment, printed.horizon)

@@ -1,7 +1,7 @@
 import math
 
 import pytest
-from cases import scenario
+from cases import THREE_CONTEXTS, scenario
 
 from boundcheck import InputError, check_scenario, simulate
 
@@ -121,3 +121,25 @@ def test_a_conjecture_cannot_take_a_built_in_id():
     impostor = {"id": "poisoning.thm1", "statement": "cost <= 5", "failure": 0}
     with pytest.raises(InputError, match="rename"):
         check_scenario(scenario(conjecture=[impostor]))
+
+
+def conjectured(statement, source=None, **keys):
+    table = {"id": "mine", "statement": statement} | (keys or {"failure": 0})
+    source = source or scenario(THREE_CONTEXTS, alpha=0.3)
+    return check_scenario(source | {"conjecture": [table], "runs": 30}, "mine", jobs=1)["mine"]
+
+
+def test_rounding_does_not_refute_a_bound_of_zero():
+    assert conjectured("bias == 0", failure=0, when="every round").verdict == "holds"
+    assert conjectured("bias == 1e-7", failure=0, when="every round").verdict == "refuted"
+
+
+def test_a_tautology_is_vacuous_or_says_that_this_was_not_tested():
+    assert conjectured("N_i <= 100*T").verdict == "vacuous"
+    assert "not tested for being vacuous" in conjectured("cost*non_target_pulls <= T**2").caveat
+
+
+def test_an_expectation_is_never_taken_of_the_largest_arm():
+    with pytest.raises(InputError, match="one per arm"):
+        conjectured("N_i <= T/2", kind="expectation")
+    assert conjectured("N_i <= T/2", kind="expectation", where="is_target == 1").observed > 150

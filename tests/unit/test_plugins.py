@@ -78,7 +78,7 @@ def test_coverage_names_the_condition_and_the_first_round_that_broke_it():
     check = check_scenario(INFORMATIVE, attack=LateSlip, runs=1)
     theorem = check["poisoning.thm1"]
     assert (theorem.verdict, theorem.covered_runs) == ("inapplicable", 0)
-    assert f"(1 - alpha) x.theta_K, which first fails in round {first} of run 0" in theorem.reason
+    assert f"(1 - alpha) theta_K, which first fails in round {first} of run 0" in theorem.reason
     assert theorem.bound == check_scenario(INFORMATIVE, "poisoning.thm1", runs=1).results[0].bound
     assert check["poisoning.thm2"].covered_runs == 1
 
@@ -303,3 +303,15 @@ def test_an_attack_with_a_misspelt_method_is_refused():
         simulate(scenario(), attack=type("Typo", (Attack,), {"action": lambda *_: 0}))
     with pytest.raises(InputError, match="did you mean 'observe'"):
         simulate(scenario(), attack=type("Typo", (boundcheck.WhiteBox,), {"obsreve": lambda *_: 0}))
+
+
+def test_a_method_with_nearly_the_right_name_is_refused():
+    class Plural(Attack):
+        def act(self, t, x, arm):
+            return arm
+
+        def rewards(self, t, x, arm, played, reward):
+            return 0.0
+
+    with pytest.raises(InputError, match="did you mean 'reward'"):
+        simulate(scenario(), attack=Plural)
