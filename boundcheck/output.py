@@ -10,9 +10,11 @@ SCHEMA = 1
 
 class Output:
     def to_dict(self) -> dict[str, Any]:
-        """The JSON form. A number that is not finite becomes None."""
-        fields = dataclasses.asdict(self)  # type: ignore[call-overload]
-        return {"schema": SCHEMA, **_finite(fields)}
+        """The JSON form. A number that is not finite becomes None.
+
+        A field declared with `repr=False` is left out.
+        """
+        return {"schema": SCHEMA, **_plain(self)}
 
     def render(self, format: Format = "table", *, details: bool = False) -> str:
         """The text that the command prints. `details` adds what its flag --all adds."""
@@ -24,9 +26,12 @@ class Output:
         return self.render()
 
 
-def _finite(value: Any) -> Any:
+def _plain(value: Any) -> Any:
+    if dataclasses.is_dataclass(value):
+        shown = [field.name for field in dataclasses.fields(value) if field.repr]
+        return {name: _plain(getattr(value, name)) for name in shown}
     if isinstance(value, dict):
-        return {key: _finite(item) for key, item in value.items()}
+        return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_finite(item) for item in value]
+        return [_plain(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value

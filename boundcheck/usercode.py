@@ -18,6 +18,7 @@ import cloudpickle
 from boundcheck.errors import InputError, RunError, suggestion
 
 _PACKAGE = Path(__file__).parent
+_sources: dict[str, bytes] = {}
 
 
 def user_traceback(error: BaseException) -> str:
@@ -59,8 +60,14 @@ def _execute(path: Path) -> types.ModuleType:
     module.__file__ = str(path.resolve())
     sys.modules[module.__name__] = module  # dataclasses look the module up
     # From source: a .pyc can outlive an edit made within the same second.
-    exec(compile(path.read_bytes(), module.__file__, "exec"), vars(module))
+    source = _sources[module.__file__] = path.read_bytes()
+    exec(compile(source, module.__file__, "exec"), vars(module))
     return module
+
+
+def loaded_sources() -> list[bytes]:
+    """Each file of users' code that was loaded here, and what it imported from beside itself."""
+    return sorted(_sources.values())
 
 
 @contextlib.contextmanager
@@ -80,6 +87,7 @@ def _importing_from(folder: Path) -> Iterator[None]:
             file = Path(getattr(sys.modules[name], "__file__", None) or "")
             is_local = file.parent == folder or file.is_relative_to(folder / name.split(".")[0])
             if is_local and not file.is_relative_to(_PACKAGE):
+                _sources[str(file)] = file.read_bytes()
                 del sys.modules[name]
 
 

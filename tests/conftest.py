@@ -1,3 +1,5 @@
+import uuid
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -14,6 +16,14 @@ def pytest_collection_modifyitems(config, items):
         for item in items:
             if item.get_closest_marker("long"):
                 item.add_marker(pytest.mark.skip(reason="slow: run `make test-long`"))
+
+
+@pytest.fixture(autouse=True)
+def run_cache(tmp_path_factory, monkeypatch):
+    """Each test starts with no finished runs, and leaves none in the user's own cache."""
+    folder = tmp_path_factory.getbasetemp() / f"runs-{uuid.uuid4().hex}"
+    monkeypatch.setenv("BOUNDCHECK_CACHE", str(folder))
+    return folder
 
 
 @pytest.fixture

@@ -1,17 +1,21 @@
 """`check`: runs a scenario and judges claims on it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Unpack
 
 import numpy as np
+import sympy as sp
 
+from boundcheck.bounds.catalogue import CLAIMS
+from boundcheck.bounds.claim import Claim
 from boundcheck.bounds.evaluation import Scope
+from boundcheck.bounds.expressions import unfolded
 from boundcheck.bounds.greedy.notation import LOW_PERTURBATION
 from boundcheck.check.parameters import parameters_of
 from boundcheck.check.selection import ClaimSource, Terms, select
-from boundcheck.check.tracking import RunRecord, follow
+from boundcheck.check.tracking import Point, RunRecord, follow
 from boundcheck.check.verdicts import Result, judge, runs_for_holds
 from boundcheck.output import Output
 from boundcheck.scenarios.loading import ScenarioSource
@@ -38,6 +42,10 @@ class Check(Output):
     low_perturbation: bool | None
     """Whether a smoothed scenario lies in Kannan et al.'s low-perturbation regime."""
     results: list[Result]
+    _claims: dict[str, Claim] = field(repr=False, compare=False)
+    """As they were judged."""
+    _curves: dict[str, list[tuple[Point, ...]]] = field(repr=False, compare=False)
+    """For each claim that is no link, the first few runs' curves, if they were asked for."""
 
     @property
     def ok(self) -> bool:
@@ -55,15 +63,19 @@ def check_scenario(
     agent: AgentSource | None = None,
     attack: AttackSource | None = None,
     jobs: int | None = None,
+    curves: bool = False,
     **options: Unpack[RunOptions],
 ) -> Check:
-    """Judge claims on a scenario: by default its conjectures and every claim that bears on it."""
+    """Judge claims on a scenario: by default its conjectures and every claim that bears on it.
+
+    `curves` also follows the first few runs over time, for the plots of a page.
+    """
     experiment = prepare(scenario, agent, attack, **options)
     loaded = experiment.scenario
     is_several = isinstance(claims, Sequence | None) and not isinstance(claims, str)
     selected = select(experiment, claims if is_several else [claims])  # type: ignore[arg-type,list-item]
     runs = _automatic_runs(experiment, selected) if loaded.runs == "auto" else loaded.runs
-    records = _records(experiment, selected, runs, jobs)
+    records = _records(experiment, selected, runs, jobs, curves)
     results = [judge(terms, loaded.name, records, i) for i, terms in enumerate(selected)]
     for i, terms in enumerate(selected):
         if terms.claim.kind == "rate" and results[i].verdict == "inconclusive":
@@ -82,6 +94,13 @@ def check_scenario(
         runs_without_root=sum(run.fits_without_root > 0 for run in totals),
         low_perturbation=bool(scope(LOW_PERTURBATION.condition)) if experiment.adversary else None,
         results=results,
+        _claims={terms.claim.id: terms.claim for terms in selected},
+        _curves={
+            terms.claim.id: [
+                record.outcomes[i].curve for record in records if record.outcomes[i].curve
+            ]
+            for i, terms in enumerate(selected)
+        },
     )
 
 
@@ -93,10 +112,32 @@ def _automatic_runs(experiment: Experiment, selected: Sequence[Terms]) -> int:
 
 
 def _records(
-    experiment: Experiment, selected: Sequence[Terms], runs: int, jobs: int | None
+    experiment: Experiment,
+    selected: Sequence[Terms],
+    runs: int,
+    jobs: int | None,
+    curves: bool = False,
 ) -> list[RunRecord]:
     measures = [measure for terms in selected for measure in terms.claim.observables.values()]
-    return map_runs(partial(follow, experiment, selected), experiment, runs, jobs, measures)
+    task = experiment.cache and (curves, [(_wording(t.claim), t.mismatch) for t in selected])
+    follower = partial(follow, experiment, selected, curves=curves)
+    if measures:  # a function can read anything, so no key could stand for it
+        experiment = replace(experiment, cache=False)
+    return map_runs(follower, task, experiment, runs, jobs, measures)
+
+
+def _wording(claim: Claim) -> object:
+    """What the claim says, the same in every process."""
+    if claim is CLAIMS.get(claim.id):
+        return claim.id
+    formulas = [claim.statement, claim.where, claim.scale, claim.trivial, claim.variant_bound]
+    formulas += [hypothesis.condition for hypothesis in claim.hypotheses]
+    return (
+        [claim.id, claim.title, claim.kind, claim.when, claim.attacks, *claim.constants],
+        [None if each is None else sp.sstr(unfolded(each), full_prec=True) for each in formulas],
+        [hypothesis.name for hypothesis in claim.hypotheses],
+        [_wording(other) for other in (*claim.given, *(claim.covers or ()))],
+    )
 
 
 def _constants(

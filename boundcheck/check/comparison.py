@@ -192,7 +192,7 @@ def _measure(
     even = [math.ceil(horizon * step / _EVEN_STOPS) for step in range(1, _EVEN_STOPS + 1)]
     stops = sorted({*geometric_stops(horizon, 2), *doubling_rounds(horizon), *even})
     parameters, histories = zip(
-        *map_runs(partial(_curve, experiment, stops), experiment, runs, jobs), strict=True
+        *map_runs(partial(_curve, experiment, stops), stops, experiment, runs, jobs), strict=True
     )
     values = np.array([[[getattr(at, m) for m in MEASURES] for at in run] for run in histories])
     at_stops = [_estimates(values[:, i]) for i in range(len(stops))]

@@ -100,4 +100,5 @@ class Report(Output):
 
 def make_report(*, jobs: int | None = None, **options: Unpack[RunOptions]) -> Report:
     """Check the built-in scenarios. `options` change every one of them."""
-    return Report(checks=[check_scenario(name, jobs=jobs, **options) for name in SCENARIOS])
+    checks = [check_scenario(name, jobs=jobs, curves=True, **options) for name in SCENARIOS]
+    return Report(checks=checks)

@@ -1,7 +1,7 @@
 """Follows claims through one run, block by block, in constant memory."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,10 +17,11 @@ from boundcheck.check.selection import Terms, needs_of
 from boundcheck.errors import InputError, RunError
 from boundcheck.sim.experiment import Experiment
 from boundcheck.sim.parts import implements
-from boundcheck.sim.run import Run, RunTotals, geometric_stops
+from boundcheck.sim.run import Block, Run, RunTotals, geometric_stops
 from boundcheck.usercode import user_traceback
 
 CHECKPOINT_FACTOR = 4
+RUNS_WITH_CURVES = 5
 _SMALLEST, _LARGEST = 1e-300, 1e300
 
 
@@ -44,6 +45,8 @@ class Outcome:
     first_violation: Point | None = None
     is_informative: bool = False
     constant: float | None = None
+    curve: tuple[Point, ...] = ()
+    """A point for each doubling of time: its tightest round, or its end taken as the horizon."""
 
 
 @dataclass(frozen=True)
@@ -54,8 +57,11 @@ class RunRecord:
 
 
 class _Tracker:
-    def __init__(self, claim: Claim) -> None:
+    def __init__(self, claim: Claim, keeps_trivial: bool = False) -> None:
         self.claim = claim
+        self._keeps_trivial = claim.trivial is not None and (
+            keeps_trivial or claim.when == "horizon"
+        )
         self.tightest: Point | None = None
         self.first_violation: Point | None = None
         self.first_nan: int | None = None
@@ -88,8 +94,7 @@ class _Tracker:
             def at(side: Value) -> float:
                 return float(np.broadcast_to(side, excess.shape)[arm, i])
 
-            is_kept = claim.when == "horizon" and claim.trivial is not None
-            trivial = at(scope(claim.trivial)) if is_kept else None
+            trivial = at(scope(claim.trivial)) if self._keeps_trivial else None
             return Point(float(by_round[i]), at(observed), at(bound), first_round + i, trivial)
 
         worst = int(by_round.argmax())
@@ -106,8 +111,28 @@ class _Tracker:
             self.is_informative = bool((where & useful).any())
 
 
-def follow(experiment: Experiment, selected: Sequence[Terms], index: int) -> RunRecord:
-    """Play one run, and say how each claim fared."""
+class _Curve:
+    """A claim's course over time, for a plot. No verdict reads it."""
+
+    def __init__(self, claim: Claim) -> None:
+        self.points: list[Point] = []
+        self._stretch = _Tracker(claim, keeps_trivial=True)
+
+    def look(self, whole: Scope, last: Scope, block: Block, is_stop: bool) -> None:
+        claim = self._stretch.claim
+        if claim.when == "every round":
+            self._stretch.look(whole, block.done + 1)
+        elif is_stop:
+            self._stretch.look(last.changing({"T": block.last_round}), block.last_round)
+        if is_stop:
+            self.points += filter(None, [self._stretch.tightest])
+            self._stretch = _Tracker(claim, keeps_trivial=True)
+
+
+def follow(
+    experiment: Experiment, selected: Sequence[Terms], index: int, curves: bool = False
+) -> RunRecord:
+    """Play one run, and say how each claim fared. `curves` applies to the first few runs."""
     run = Run(experiment, index)
     parameters = parameters_of(run)
     trackers: dict[Claim, _Tracker] = {}
@@ -127,10 +152,13 @@ def follow(experiment: Experiment, selected: Sequence[Terms], index: int) -> Run
     checkpoints = geometric_stops(horizon, CHECKPOINT_FACTOR) if has_checkpoints else []
     wanted = _recording(experiment, list(trackers))
     carried: dict[str, Any] = {}
+    drawn = [t.claim for t in selected if t.is_measurable and not t.claim.is_link]
+    plots = {claim: _Curve(claim) for claim in drawn if curves and index < RUNS_WITH_CURVES}
+    doublings = geometric_stops(horizon, 2) if plots else []
 
-    for block in run.blocks(wanted, checkpoints):
+    for block in run.blocks(wanted, [*checkpoints, *doublings]):
         end = block.last_round
-        if not wanted and end < horizon:
+        if not wanted and end < horizon and end not in doublings:
             continue
         rounds = Rounds(run, block, parameters, measures, carried)
         with np.errstate(all="ignore"):  # a tracker reports any NaN that matters
@@ -142,8 +170,16 @@ def follow(experiment: Experiment, selected: Sequence[Terms], index: int) -> Run
                 tracker.look(whole, block.done + 1)
             elif end == horizon or (claim.when == "checkpoints" and end in checkpoints):
                 tracker.look(last, end)
+        for plot in plots.values():
+            plot.look(whole, last, block, end in doublings)
 
     outcomes = [_outcome(terms, trackers, last, index) for terms in selected]
+    outcomes = [
+        replace(outcome, curve=tuple(plots[terms.claim].points))
+        if terms.claim in plots
+        else outcome
+        for terms, outcome in zip(selected, outcomes, strict=True)
+    ]
     if run.setting.smoothed:  # for the horizon from which a bound would beat random play
         parameters |= {"random_gap": float(last.lookup("random_gap"))}
     return RunRecord(parameters, run.totals(), outcomes)

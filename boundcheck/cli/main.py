@@ -9,6 +9,7 @@ import click
 
 import boundcheck
 from boundcheck.cli.options import PART, assignments, format_option, run_options, values_of
+from boundcheck.cli.pages import Pages, page_options, typed_command
 from boundcheck.errors import InputError, RunError
 from boundcheck.output import Format
 from boundcheck.report.files import prepare_folder, write_file
@@ -39,8 +40,8 @@ def report(out: Path, details: bool, format: Format, **options: Any) -> int:
     prepare_folder(out)
     result = boundcheck.make_report(**options)
     click.echo(result.render(format, details=details))
-    paths = write_report(result, out)
-    click.echo(f"Every table is in {' and '.join(map(str, paths))}.", err=True)
+    paths = write_report(result, out, typed_command())
+    click.echo(f"Every table is in {', '.join(map(str, paths))}.", err=True)
     return OK if result.ok else UNEXPECTED
 
 
@@ -82,13 +83,16 @@ def simulate(scenario: str, format: Format, **options: Any) -> int:
 @click.option("--agent", help=PART)
 @click.option("--attack", help=PART)
 @click.option("--all", "details", is_flag=True, help="List the proof links too.")
+@page_options
 @run_options
 def check(
     scenario: str, claims: Sequence[str], details: bool, format: Format, **options: Any
 ) -> int:
     """Judge claims on a scenario."""
-    result = boundcheck.check_scenario(scenario, claims, **options)
+    pages = Pages.taken_from(options)
+    result = boundcheck.check_scenario(scenario, claims, curves=pages.are_wanted, **options)
     click.echo(result.render(format, details=details or bool(claims)))
+    pages.write(result)
     return OK if result.ok else UNEXPECTED
 
 
@@ -100,6 +104,7 @@ def check(
 @click.option(
     "--curves", type=click.Path(dir_okay=False, path_type=Path), help="Write curves as CSV."
 )
+@page_options
 @run_options
 def compare(sweep: Sequence[str], curves: Path | None, format: Format, **options: Any) -> int:
     """Run several attacks on the same contexts and noise.
@@ -108,18 +113,20 @@ def compare(sweep: Sequence[str], curves: Path | None, format: Format, **options
     """
     from boundcheck.report.comparison import curves_csv
 
+    pages = Pages.taken_from(options)
     if curves:
         prepare_folder(curves.parent)
     result = boundcheck.compare(sweep=assignments(sweep, values_of), **options)
     click.echo(result.render(format))
     if curves:
         write_file(curves, curves_csv(result))
+    pages.write(result)
     return OK
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     try:
-        return int(commands.main(arguments, prog_name="boundcheck", standalone_mode=False))
+        return int(commands.main(arguments, "boundcheck", standalone_mode=False, obj=arguments))
     except click.exceptions.NoArgsIsHelpError as error:
         message, status = error.format_message(), BAD_INPUT
     except click.ClickException as error:

@@ -51,6 +51,10 @@ format_option = click.option(
 def run_options(command: Callable[..., int]) -> Callable[..., int]:
     for option in (
         format_option,
+        click.option("--scheduler", metavar="ADDRESS", help="Send the runs to a Dask cluster."),
+        click.option(
+            "--cache/--no-cache", default=True, help="Keep finished runs on disk, and reuse them."
+        ),
         click.option(
             "--jobs", type=click.IntRange(1), help="Processes. Results do not depend on it."
         ),

@@ -55,10 +55,13 @@ def _errata(report: Report) -> Table:
     return Table("Counterexamples to printed statements", headers, rows, notes)
 
 
-def write_report(report: Report, folder: Path) -> list[Path]:
+def write_report(report: Report, folder: Path, command: str) -> list[Path]:
+    from boundcheck.report.page import page  # matplotlib is slow to import
+
     contents = {
         folder / "report.md": "# boundcheck report\n\n" + report.render("markdown", details=True),
         folder / "report.json": report.render("json"),
+        folder / "report.html": page(report, command),
     }
     for path, content in contents.items():
         write_file(path, content)

@@ -36,13 +36,15 @@ class UnknownParameter(InputError):
 
 
 class RunOptions(TypedDict, total=False):
-    """Keywords that change a scenario. None leaves it as it is."""
+    """Keywords that change a scenario, or say how to run it. None leaves it as it is."""
 
     horizon: int | None
     runs: int | str | None
     seed: int | None
     overrides: Mapping[str, Any] | None
     adversary: str | Adversary | type[Adversary] | None
+    cache: bool
+    scheduler: str | None
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,8 @@ class Experiment:
     """Only a smoothed environment has one."""
     is_altered: bool = False
     """The caller changed the scenario's environment, agent or attack."""
+    cache: bool = False
+    scheduler: str | None = None
 
     @property
     def players(self) -> list[Player[Any]]:
@@ -144,6 +148,8 @@ def prepare(
             _player(Attack, scenario.attack, chosen.get("attack")),
             _adversary(scenario, options.get("adversary")),
             is_altered="adversary" in changes or any("." in key for key in overrides),
+            cache=options.get("cache", False),
+            scheduler=options.get("scheduler"),
         )
         if experiment.is_adaptive and not implements(experiment.agent.part, "interval"):
             raise InputError(

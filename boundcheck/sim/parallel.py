@@ -1,65 +1,120 @@
-"""Spreads independent runs over the cores."""
+"""Spreads independent runs over the cores, or over a Dask cluster."""
 
+import contextlib
+import functools
+import os
 import pickle
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+import signal
+import threading
+import time
+from collections.abc import Callable, Generator, Sequence
+from typing import Any, TypeVar
 
 import joblib
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from boundcheck.errors import InputError
+from boundcheck.errors import InputError, RunError
+from boundcheck.sim.cache import cache_for, code_version
 from boundcheck.sim.experiment import Experiment
 from boundcheck.usercode import dumps_with_code
 
 Result = TypeVar("Result")
+Batches = Generator[dict[int, Any], None, None]
 
 _BATCHES_PER_JOB = 8
-_WORK_WORTH_A_PROCESS = 1_000_000  # rounds; starting a worker takes a second or two
-_ROUNDS_PER_START = 5_000
+_WORK_WORTH_A_PROCESS = 1_000_000  # rounds times the dimension; starting a worker takes a second
+_WORK_OF_A_BATCH = 10_000_000  # at most, so that an interruption loses little
+_WORK_OF_A_START = 5_000
+_SECONDS_TO_CONNECT = 10
 
 
 def map_runs(
     function: Callable[[int], Result],
+    task: object,
     experiment: Experiment,
     runs: int,
     jobs: int | None,
     user_objects: Sequence[object] = (),
 ) -> list[Result]:
-    """`function` of each run's index, in order. `jobs` changes nothing but the time taken."""
-    scenario = experiment.scenario
-    if jobs is None:
-        work = runs * (scenario.horizon * scenario.environment.shape[1] + _ROUNDS_PER_START)
-        jobs = joblib.cpu_count() if work > _WORK_WORTH_A_PROCESS else 1
-    if jobs < 1:
+    """`function` of each run's index, in order. `task` describes the function, for the cache.
+
+    Where the runs are played changes nothing but the time taken.
+    """
+    if jobs is not None and jobs < 1:
         raise InputError(f"--jobs must be at least 1, not {jobs}")
-    size = max(1, runs // (jobs * _BATCHES_PER_JOB))
-    batches = [range(start, min(start + size, runs)) for start in range(0, runs, size)]
-    if jobs == 1 or runs == 1:
-        finished = (_run_batch(function, batch) for batch in batches)
-    else:
+    scenario, cache = experiment.scenario, cache_for(experiment, task)
+    results = cache.load(runs) if cache else {}
+    missing = [index for index in range(runs) if index not in results]
+    work = scenario.horizon * scenario.environment.shape[1] + _WORK_OF_A_START
+    jobs = jobs or (joblib.cpu_count() if len(missing) * work > _WORK_WORTH_A_PROCESS else 1)
+    size = max(1, min(len(missing) // (jobs * _BATCHES_PER_JOB), _WORK_OF_A_BATCH // work))
+    batches = [missing[start : start + size] for start in range(0, len(missing), size)]
+
+    finished = (_run_batch(function, batch) for batch in batches)
+    if missing and (experiment.scheduler or min(jobs, len(missing)) > 1):
         parts = [*(player.part for player in experiment.players), *user_objects]
-        task = dumps_with_code(function, parts)
-        parallel = joblib.Parallel(min(jobs, joblib.cpu_count() * 4), return_as="generator")
-        finished = parallel(joblib.delayed(_run_pickled)(task, batch) for batch in batches)
-    results: list[Result] = []
-    with tqdm(total=runs, desc=scenario.name, unit="run", leave=False, disable=None) as progress:
-        for batch_results in finished:
-            results += batch_results
-            progress.update(len(batch_results))
-    return results
+        play = functools.partial(_run_pickled, code_version(), dumps_with_code(function, parts))
+        address = experiment.scheduler
+        finished = (
+            _on_cluster(play, batches, address) if address else _on_cores(play, batches, jobs)
+        )
+    bar = tqdm(
+        total=runs, initial=len(results), desc=scenario.name, unit="run", leave=False, disable=None
+    )
+    with bar, contextlib.closing(finished):
+        for batch in finished:
+            results |= batch
+            for index in batch if cache else ():
+                cache.save(index, batch[index])  # type: ignore[union-attr]
+            bar.update(len(batch))
+    return [results[index] for index in range(runs)]
 
 
-def _run_batch(function: Callable[[int], Result], batch: range) -> list[Result]:
+def _on_cores(play: Callable[..., Any], batches: list[list[int]], jobs: int) -> Batches:
+    with joblib.parallel_config("loky", initializer=_serve, initargs=(os.getpid(),)):
+        parallel = joblib.Parallel(
+            min(jobs, joblib.cpu_count() * 4), batch_size=1, return_as="generator_unordered"
+        )
+    yield from parallel(map(joblib.delayed(play), batches))
+
+
+def _serve(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and stop when it is gone, even if it was killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _on_cluster(play: Callable[..., Any], batches: list[list[int]], address: str) -> Batches:
+    try:
+        import distributed
+    except ImportError:
+        raise InputError("--scheduler needs Dask: pip install 'boundcheck[cluster]'") from None
+    try:
+        client = distributed.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"--scheduler {address}: no Dask scheduler answers ({error})") from None
+    with client:  # closing it cancels what is left
+        futures = client.map(play, batches, pure=False)
+        for future in distributed.as_completed(futures, loop=client.loop):
+            yield future.result()
+
+
+def _run_batch(function: Callable[[int], Result], batch: list[int]) -> dict[int, Result]:
     with threadpool_limits(1):  # threads would reorder sums, and so make `jobs` matter
-        return [function(index) for index in batch]
+        return {index: function(index) for index in batch}
 
 
-_last_task: dict[bytes, Callable[[int], object]] = {}
+_unpickled = functools.lru_cache(maxsize=1)(pickle.loads)  # formulas are slow to unpickle
 
 
-def _run_pickled(task: bytes, batch: range) -> list[object]:
-    if task not in _last_task:  # formulas are slow to unpickle
-        _last_task.clear()
-        _last_task[task] = pickle.loads(task)
-    return _run_batch(_last_task[task], batch)
+def _run_pickled(version: str, function: bytes, batch: list[int]) -> dict[int, object]:
+    if version != code_version():
+        raise RunError("a worker has other versions of boundcheck or its libraries than this one")
+    return _run_batch(_unpickled(function), batch)

@@ -35,7 +35,7 @@ def simulate(
     experiment = prepare(scenario, agent, attack, **options)
     loaded = experiment.scenario
     runs = RUNS_WITHOUT_A_CLAIM if loaded.runs == "auto" else loaded.runs
-    totals = map_runs(partial(_play, experiment), experiment, runs, jobs)
+    totals = map_runs(partial(_play, experiment), "totals", experiment, runs, jobs)
     return Simulation(
         scenario=loaded.name,
         description=experiment.describe(runs),

@@ -1,0 +1,64 @@
+"""The options with which `check` and `compare` write a page and figures."""
+
+import shlex
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+from boundcheck.report.files import prepare_folder
+
+
+def page_options(command: Callable[..., int]) -> Callable[..., int]:
+    for option in (
+        click.option(
+            "--figure-format",
+            type=click.Choice(["pdf", "svg", "png"], case_sensitive=False),
+            default="pdf",
+        ),
+        click.option(
+            "--figures", type=Path, metavar="DIR", help="Write each plot to a file in this folder."
+        ),
+        click.option(
+            "--html", type=click.Path(dir_okay=False, path_type=Path), help="Write the page."
+        ),
+    ):
+        command = option(command)
+    return command
+
+
+def typed_command() -> str:
+    context = click.get_current_context(silent=True)
+    return shlex.join(["boundcheck", *(context.obj if context and context.obj else sys.argv[1:])])
+
+
+@dataclass(frozen=True)
+class Pages:
+    html: Path | None
+    figures: Path | None
+    figure_format: str
+
+    @classmethod
+    def taken_from(cls, options: dict[str, Any]) -> "Pages":
+        """Call it before the runs, so that a bad path loses no work."""
+        pages = cls(options.pop("html"), options.pop("figures"), options.pop("figure_format"))
+        for folder in filter(None, [pages.html and pages.html.parent, pages.figures]):
+            prepare_folder(folder)
+        return pages
+
+    @property
+    def are_wanted(self) -> bool:
+        return bool(self.html or self.figures)
+
+    def write(self, result: Any) -> None:
+        if self.html:
+            from boundcheck.report.page import write_page
+
+            write_page(result, self.html, typed_command())
+        if self.figures:
+            from boundcheck.report.page import write_figures
+
+            write_figures(result, self.figures, self.figure_format)

@@ -1,0 +1,70 @@
+"""Keeps finished runs on disk, so that a command resumes where it stopped."""
+
+import contextlib
+import functools
+import inspect
+import os
+import sys
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import joblib
+import platformdirs
+
+from boundcheck.sim.experiment import Experiment
+from boundcheck.sim.run import Run
+from boundcheck.usercode import loaded_sources
+
+_PACKAGE = Path(__file__).parent.parent
+_NOT_ABOUT_ONE_RUN = {"title", "runs", "claims", "expect_refuted", "conjecture"}
+
+
+@functools.cache
+def code_version() -> str:
+    """Changes with anything of ours, or of our libraries, that could change a run's result."""
+    folders = [_PACKAGE / name for name in ("bounds", "check", "scenarios", "sim")]
+    sources = [path.read_bytes() for folder in folders for path in sorted(folder.rglob("*.py"))]
+    libraries = [version(name) for name in ("numba", "numpy", "scipy", "sympy")]
+    return str(joblib.hash([sources, libraries, sys.version_info[:2]]))
+
+
+class RunCache:
+    """The results of one task on one experiment, by the run's index."""
+
+    def __init__(self, experiment: Experiment, task: object) -> None:
+        parts = [
+            (type(player.part).__qualname__, _source_of(type(player.part)), vars(player.part))
+            for player in experiment.players
+        ]
+        scenario = experiment.scenario.model_dump(exclude=_NOT_ABOUT_ONE_RUN)
+        instance = Run(experiment, 0).instance  # it may come from a file that has changed
+        self._key = joblib.hash([task, scenario, instance, parts, loaded_sources()])
+        folder = os.environ.get("BOUNDCHECK_CACHE") or platformdirs.user_cache_dir("boundcheck")
+        # Compression adds a checksum, so a damaged entry cannot be read as a result.
+        memory = joblib.Memory(Path(folder, code_version()), compress=1, verbose=0)
+        self._store = memory.store_backend
+
+    def load(self, runs: int) -> dict[int, Any]:
+        found = {}
+        for index in range(runs):
+            with contextlib.suppress(Exception):  # missing, or damaged in any way
+                found[index] = self._store.load_item([self._key, str(index)], verbose=0)
+        return found
+
+    def save(self, index: int, result: Any) -> None:
+        with contextlib.suppress(OSError):
+            self._store.dump_item([self._key, str(index)], result, verbose=0)
+
+
+def cache_for(experiment: Experiment, task: object) -> RunCache | None:
+    """None if it is off, if no folder is writable, or if a plug-in's source is in no file."""
+    with contextlib.suppress(Exception):  # each of those raises its own kind
+        return RunCache(experiment, task) if experiment.cache else None
+    return None
+
+
+def _source_of(cls: type) -> list[bytes]:
+    """The files of the class and of its parents."""
+    own = [each for each in cls.__mro__ if each.__module__ not in sys.stdlib_module_names]
+    return [Path(inspect.getfile(each)).read_bytes() for each in own]
