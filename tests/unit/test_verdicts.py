@@ -169,8 +169,8 @@ def tightened(claim):
     )
     if claim.id.endswith(".decoy"):  # its sides have opposite signs
         bound = claim.bound - 100
-    looseness = {"thm2": 1e5, "thm3": 1e3, "thm4": 1e10, "lemma8": 1e3}
-    bound /= looseness.get(claim.id.split(".")[1], 1)
+    looseness = {".thm2": 1e5, ".thm3": 1e3, ".thm4": 1e10, ".lemma8": 1e3, ".glm.count": 1e3}
+    bound /= next((factor for part, factor in looseness.items() if part in claim.id), 1)
     failure = 0 if claim.failure == 0 else sp.Rational(1, 100)
     return replace(claim, id=f"tightened {claim.id}", bound=bound, failure=failure)
 
