@@ -7,16 +7,17 @@ from typing import Any, Unpack, get_args
 import numpy as np
 from hypothesis import strategies as st
 
+from boundcheck.bounds.catalogue import KNOWN_FALSE
 from boundcheck.check.checking import Check, check_scenario
 from boundcheck.check.parameters import parameters_of
 from boundcheck.check.selection import ClaimSource
-from boundcheck.check.verdicts import Verdict
+from boundcheck.check.verdicts import Result, Verdict
 from boundcheck.errors import InputError, suggestion
 from boundcheck.scenarios.loading import ScenarioSource
 from boundcheck.sim.experiment import AgentSource, AttackSource, RunOptions, prepare
 from boundcheck.sim.run import Run
 
-__all__ = ["assert_holds", "scenarios"]
+__all__ = ["assert_holds", "scenarios", "smoothed_scenarios"]
 
 _PROBABILITY_LINKS = (None, "identity", "logistic", "probit")  # scores in [0, 1] stay in [0, 1]
 
@@ -40,11 +41,15 @@ def assert_holds(
     if unknown := allowed - set(get_args(Verdict)):
         raise InputError(f"allow: no such verdict; {suggestion(min(unknown), get_args(Verdict))}")
     check = check_scenario(scenario, claims, agent=agent, attack=attack, jobs=jobs, **options)
-    failing = [
-        result
-        for result in check.results
-        if (result.verdict != "refuted" if result.expected else result.verdict not in allowed)
-    ]
+    # `check` excuses any claim that is known to be false; here only the scenario can.
+    listed = prepare(scenario, agent, attack, **options).scenario.expect_refuted
+
+    def passes(result: Result) -> bool:
+        if result.verdict == "refuted" and result.expected:
+            return result.claim in listed or result.claim not in KNOWN_FALSE or "refuted" in allowed
+        return result.verdict in allowed and not (result.expected and result.unexpected)
+
+    failing = [result for result in check.results if not passes(result)]
     if failing:
         table = replace(check, results=failing).render(details=True)
         raise AssertionError(f"{len(failing)} of {len(check.results)} claims do not hold\n{table}")
@@ -129,3 +134,44 @@ def _with_enough_forced_pulls(scenario: dict[str, Any]) -> dict[str, Any]:
         if parameters_of(Run(prepare(scenario), 0))["forced_eigenvalue"] >= agent["lambda"]:
             return scenario
         pulls *= 2
+
+
+@st.composite
+def smoothed_scenarios(
+    draw: st.DrawFn,
+    *,
+    arms: st.SearchStrategy[int] = st.integers(2, 5),  # noqa: B008
+    dim: st.SearchStrategy[int] = st.integers(1, 3),  # noqa: B008
+    shared: st.SearchStrategy[bool] = st.booleans(),  # noqa: B008
+    horizon: int = 2_000,
+    delta: float = 1e-9,
+) -> dict[str, Any]:
+    """Scenarios of one run of greedy, with no warm start, in Kannan et al.'s model."""
+    n_arms, n_dim = draw(arms), draw(dim)
+
+    def in_ball(number: int, shortest: float) -> Any:
+        row = st.tuples(*[st.floats(-1, 1)] * n_dim).filter(lambda v: np.linalg.norm(v) > 0.1)
+        rows = np.array([draw(row) for _ in range(number)])
+        lengths = np.array([draw(st.floats(shortest, 1)) for _ in range(number)])
+        return (rows * (lengths / np.linalg.norm(rows, axis=1))[:, None]).tolist()
+
+    environment = {
+        "kind": "smoothed",
+        "arms": n_arms,
+        "theta": in_ball(1 if draw(shared) else n_arms, 0.5),
+        "sigma": draw(st.floats(0.1, 1)),
+        "noise": draw(st.floats(0, 0.3)),
+        "rewards": draw(st.sampled_from(["gaussian", "uniform"])),
+        "adversary": draw(st.sampled_from(["cancel", "circle", "fixed"])),
+    }
+    if environment["adversary"] == "fixed":
+        environment["means"] = in_ball(n_arms, 0)
+    if draw(st.sampled_from([False, False, True])):
+        environment["truncate"] = draw(st.floats(2.5, 4))
+    return {
+        "horizon": horizon,
+        "runs": 1,
+        "seed": draw(st.integers(0, 2**32)),
+        "environment": environment,
+        "agent": {"kind": "greedy", "delta": delta},
+    }

@@ -5,7 +5,7 @@ import pytest
 from cases import ROOT, THREE_CONTEXTS, scenario
 from scipy import stats
 
-from boundcheck import InputError, compare, simulate
+from boundcheck import Attack, InputError, compare, simulate
 from boundcheck.check.trend import doubling_rounds, trend
 
 BUDGET = f"{ROOT}/examples/budget.py:Budget"
@@ -74,6 +74,7 @@ def test_a_grid_pastes_into_a_paper_and_curves_export(cli, tmp_path):
         (lambda t: 200 * np.log(t), "polylogarithmic"),
         (lambda t: 5 * np.log(t) ** 3, "polylogarithmic"),
         (lambda t: 3 * t**0.5, "a power"),
+        (lambda t: 1e6 * t**0.2, "a power"),
         (lambda t: t**0.75, "a power"),
         (lambda t: 0.01 * t, "linear"),
         (lambda t: 3000 * np.log(1 + 3 * t / t[-1]), "cannot tell"),
@@ -84,3 +85,29 @@ def test_growth_is_recognised_on_curves_of_known_shape(curve, growth, horizon):
     costs = np.random.default_rng(0).poisson(np.diff(expected, prepend=0), (20, 6)).cumsum(axis=1)
     assert trend(costs, horizon)[0] == growth
     assert trend(costs[:2], horizon)[0] == "cannot tell"
+
+
+class Both(Attack):
+    """Changes one action and every other reward."""
+
+    alpha = 0.0
+
+    def act(self, t, x, arm):
+        return (arm + (t == 1)) % 3
+
+    def reward(self, t, x, arm, played, reward):
+        return reward + self.alpha * (t % 2)
+
+
+def test_changed_rewards_count_towards_growth_and_alpha_reaches_an_attribute():
+    [row] = compare("white-box", [Both], horizon=10_000, runs=5, jobs=1).rows
+    assert (row.means["cost"].mean, row.growth) == (1, "linear")
+    assert row.means["reward_change"].mean == pytest.approx(5000 * 0.4)
+
+
+def test_rows_on_different_instances_say_so():
+    source = scenario({"kind": "random", "arms": 3, "dim": 2}, horizon=10, runs=2)
+    swept = compare(source, sweep={"attack.alpha": [0.1, 0.4]})
+    assert swept.rows[1].same_instances is False
+    assert "another theta" in swept.render()
+    assert compare(source, sweep={"agent.lambda": [1, 2]}).rows[1].same_instances

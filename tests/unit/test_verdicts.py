@@ -9,6 +9,7 @@ from cases import GLM_AGENT, ONE_CONTEXT, THREE_CONTEXTS, scenario
 from boundcheck import Claim, Hypothesis, RunError, check_scenario
 from boundcheck.bounds.catalogue import CLAIMS, KNOWN_FALSE
 from boundcheck.bounds.symbols import T, gamma, run
+from boundcheck.testing import assert_holds
 
 
 def judged(source, claim, **options):
@@ -197,3 +198,16 @@ def test_every_generalized_claim_can_fail():
         refuted |= {result.claim for result in real}
     generalized = {claim.id for claim in CLAIMS.values() if claim.model == "generalized"}
     assert generalized - refuted <= KNOWN_FALSE
+
+
+def test_a_repair_tried_on_a_counterexample_need_not_be_refuted():
+    options = {"horizon": 200, "runs": 30, "jobs": 1}
+    assert not check_scenario("erratum-1", **options | {"horizon": 1}).ok
+    assert check_scenario("erratum-1", **options | {"horizon": 1}, overrides={"agent.q": 1}).ok
+
+
+def test_a_known_false_claim_fails_an_assertion_unless_the_scenario_expects_it():
+    options = {"horizon": 500, "runs": 30, "jobs": 1}
+    assert_holds("erratum-1", "poisoning.thm1.pulls", **options)
+    with pytest.raises(AssertionError, match="refuted"):
+        assert_holds("white-box", "poisoning.thm1.pulls", **options)
