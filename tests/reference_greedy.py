@@ -12,8 +12,8 @@ def play(source):
     beta, sigma = np.atleast_2d(environment["theta"]), environment["sigma"]
     k, d, is_single = environment.get("arms", len(beta)), beta.shape[1], len(beta) == 1
     beta = np.broadcast_to(beta, (k, d))
-    streams = np.random.SeedSequence(source.get("seed", 0), spawn_key=[0]).spawn(3)
-    perturbations, noise = map(np.random.default_rng, streams[1:])
+    streams = np.random.SeedSequence(source.get("seed", 0), spawn_key=[0]).spawn(9)
+    streams = [*map(np.random.default_rng, streams)]
     angles = 2 * np.pi * np.arange(k) / k
     circle = np.c_[np.cos(angles), np.sin(angles), np.zeros((k, d))][:, :d]
     means = np.array(environment.get("means", circle))
@@ -21,6 +21,7 @@ def play(source):
     samples = [[]] * k if is_single else [[] for _ in range(k)]
     arms, contexts, regret = [], [], 0
     for t in range(-k * agent.get("warm_start", 0), source["horizon"]):
+        perturbations, noise = streams[7:9] if t < 0 else streams[1:3]
         designs = [np.vstack([ridge, *(x for x, _ in each)]) for each in samples]
         fits = [
             np.linalg.lstsq(design, [0] * d + [reward for _, reward in each])[0]

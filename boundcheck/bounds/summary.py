@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ import sympy as sp
 from boundcheck.bounds.catalogue import built_in_claim
 from boundcheck.bounds.claim import ROUNDING, Claim
 from boundcheck.bounds.evaluation import Scope
-from boundcheck.bounds.expressions import definitions, latex, names_in, text, unfolded
+from boundcheck.bounds.expressions import Named, definitions, latex, names_in, text, unfolded
 from boundcheck.bounds.growth import growth
 from boundcheck.bounds.judging import beats_trivial, failed_hypothesis, informative_from
 from boundcheck.bounds.special import chi_quantile
@@ -23,6 +23,11 @@ _WHOLE_FROM = {"T": 1, "K": 2, "d": 1, "J": 0, "n": 0, "estimates": 1}
 _POSITIVE = {"L", "S", "lambda", "gamma", "delta", "alpha", "k_mu", "c_mu", "q", "sigma", "b"}
 _SIGNED = {*FACTS, "threshold", "level"}
 _BELOW = {"delta": 1, "alpha": 0.5}
+_SAMPLING_ERRORS = "odds_error", "expected_regret_error", "pulled_moment_error", "arm_moment_error"
+_DEFAULTS = {"q": 2.0} | dict.fromkeys(_SAMPLING_ERRORS, 0.0)
+_RANDOM_PLAY = (
+    "A check also needs the bound to beat random play: give its random_gap to do so here."
+)
 
 # A per-round bound is at its best for an arm pulled in every round on one context of length L.
 _BEST_CASE = {run.N_i: T, run.N0_j: T, run.M: T, run.t: T, run.is_target: 0}
@@ -61,7 +66,10 @@ class Bound(Output):
 def bound(claim: str | Claim, values: Mapping[str, float] | None = None, /, **more: float) -> Bound:
     """Describe a claim. Parameters left out stay symbolic; `lam` may stand for `lambda`."""
     found = built_in_claim(claim) if isinstance(claim, str) else claim
-    given = {"q": 2.0, "random_gap": math.inf} | _checked({**(values or {}), **more}, found)
+    given = _DEFAULTS | _checked({**(values or {}), **more}, found)
+    if isinstance(found.trivial, Named) and "random_gap" in found.names - given.keys():
+        weaker = found.trivial.unfold().subs(run.random_gap, sp.oo)
+        found = replace(found, trivial=weaker, note=f"{found.note} {_RANDOM_PLAY}")
     scope = Scope(given.__getitem__)
 
     def number(expression: sp.Expr | None) -> float | None:
@@ -74,7 +82,11 @@ def bound(claim: str | Claim, values: Mapping[str, float] | None = None, /, **mo
     best = found.bound.subs(_BEST_CASE)
     value, trivial = number(found.bound), number(found.trivial)
     if value is not None and math.isnan(value):
-        raise InputError(f"{found.id} has no real value at these parameters")
+        known = [each for each in found.hypotheses if names_in(each.condition) <= given.keys()]
+        failures = filter(None, (failed_hypothesis(each, scope) for each in known))
+        raise InputError(
+            "; ".join([f"{found.id} has no real value at these parameters", *failures])
+        )
     allowed = number(found.failure)
     says_nothing = allowed is not None and allowed >= 1
     first = informative_from(found, given, best.subs(_best_norms(found)))
@@ -87,7 +99,7 @@ def bound(claim: str | Claim, values: Mapping[str, float] | None = None, /, **mo
         provenance=found.provenance,
         source=found.source,
         setting=_setting(found),
-        caveat=" ".join(filter(None, [found.caveat, _about_random_play(found, given)])) or None,
+        caveat=found.caveat,
         when=_when(found),
         statement=text(found.statement),
         definitions=[f"{text(term)} = {text(body)}" for term, body in terms],
@@ -115,12 +127,6 @@ def bound(claim: str | Claim, values: Mapping[str, float] | None = None, /, **mo
         rests_on=list(found.rests_on),
         per_round=best != found.bound,
     )
-
-
-def _about_random_play(claim: Claim, given: Mapping[str, float]) -> str | None:
-    if "random_gap" not in claim.names or given["random_gap"] < math.inf:
-        return None
-    return "A check also needs the bound to beat random play: give its random_gap to do so here."
 
 
 def _best_norms(claim: Claim) -> dict[sp.Expr, sp.Expr]:

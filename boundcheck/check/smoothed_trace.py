@@ -75,7 +75,8 @@ def spectrum(r: Rounds) -> dict[str, Array]:
 
 def greedy_odds(estimates: Array, means: Array, sigma: float) -> Array:
     """Each arm's probability of the highest score, by Gauss-Hermite quadrature over that score."""
-    centres = (estimates * means).sum(axis=-1)
+    # Estimates of 0 tie, and the lowest arm wins.
+    centres = (estimates * means).sum(axis=-1) - 1e-200 * np.arange(means.shape[1])
     deviations = np.maximum(sigma * lengths(estimates), 1e-300)
     odds = np.empty(centres.shape)
     for arm in range(centres.shape[1]):

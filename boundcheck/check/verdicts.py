@@ -70,6 +70,8 @@ def runs_for_holds(claim: Claim, parameters: Mapping[str, float]) -> float:
         # A mean of zero, the best case, never happens: plan for half of the bound.
         return statistics.runs_to_support_mean(share / 2, share) if share > 0 else math.inf
     allowed = allowed_rate(claim, parameters)
+    if claim.is_event and 0 < allowed < 1:  # the fewest that could give `holds` would seldom decide
+        return math.ceil(math.log(statistics.REFUTATION_LEVEL) / math.log(allowed))
     if allowed > 0:
         return statistics.fewest_runs(allowed)
     return 1 if claim.algebra and claim.when == "every round" else statistics.RUNS_FOR_A_SURE_CLAIM

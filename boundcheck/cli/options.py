@@ -43,6 +43,12 @@ def _number(_: click.Context, __: click.Parameter, text: str | None) -> Any:
     return None if text is None else value_of(text)
 
 
+def _only_one(_: click.Context, __: click.Parameter, names: tuple[str, ...]) -> str | None:
+    if len(names) > 1:
+        raise InputError("give --adversary once; compare takes --sweep environment.adversary=A,B")
+    return names[0] if names else None
+
+
 format_option = click.option(
     "--format", type=click.Choice(get_args(Format), case_sensitive=False), default="table"
 )
@@ -66,7 +72,12 @@ def run_options(command: Callable[..., int]) -> Callable[..., int]:
             callback=lambda _, __, texts: assignments(texts),
             help="Change a key of the scenario.",
         ),
-        click.option("--adversary", help=f"Of a smoothed environment. {PART}"),
+        click.option(
+            "--adversary",
+            multiple=True,
+            callback=_only_one,
+            help=f"Of a smoothed environment. {PART}",
+        ),
         click.option("--seed", callback=_number, metavar="N", help="Seed of the runs."),
         click.option("--runs", callback=_number, metavar="N|auto", help="Independent runs."),
         click.option(

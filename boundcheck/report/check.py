@@ -101,7 +101,7 @@ def _coverage(result: Result) -> str:
 def _constants(result: Result) -> Table:
     headers = ["horizon", "mean", "least", "largest"]
     rows = [[number(fit[header]) for header in headers] for fit in result.constants]
-    note = "If the rate is right, the constant levels off as the horizon grows."
+    note = "If the rate is right, the constant levels off or falls; only growth counts against it."
     title = f"{result.claim}: the constant that makes the rate just true, over runs"
     return Table(title, headers, rows, [note], range(4))
 

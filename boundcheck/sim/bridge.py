@@ -17,6 +17,7 @@ from boundcheck.sim.parts import Adversary, Agent, Array, Attack, Mix, Setting, 
 
 _METHODS = ("act", "reward", "observe", "choose", "learn", "interval", "norm", "place")
 _ACT, _REWARD, _OBSERVE, _CHOOSE, _LEARN, _INTERVAL, _NORM, _PLACE = range(len(_METHODS))
+_TIMED = (_OBSERVE, _LEARN, _PLACE)  # also called in the warm start, where t <= 0
 _CALLBACK = ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_int64] * 4, ctypes.c_double)
 _SPREAD = -1  # act's answer when the distribution is in the stand-in's `odds`
 
@@ -137,7 +138,7 @@ class Bridge:
             else:
                 raise InvalidAnswer("returned a value; write into the array, as in means[:] = ...")
         except BaseException as error:  # Ctrl-C too: C would swallow it
-            self.failure = (error, _METHODS[method], self._now())
+            self.failure = (error, _METHODS[method], t if method in _TIMED else self._now())
         return math.nan
 
     def _arm(self, arm: Any) -> int:

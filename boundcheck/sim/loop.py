@@ -67,7 +67,9 @@ def warm_up(
         t, x, arm = done + i + 1, contexts[i], (done + i) % environment.arms
         if not environment.arrange(t, drawn[i], agent):
             return BAD_MEANS
-        agent.learn(t, x, arm, environment.reward(x, arm, noise[i]))
+        reward = environment.reward(x, arm, noise[i])
+        agent.learn(t, x, arm, reward)
+        environment.close(t, x, arm, arm, reward)
     return FINISHED
 
 

@@ -23,7 +23,17 @@ from boundcheck.sim.smoothed import SmoothedEnvironment
 from boundcheck.sim.trace import Tally, Trace, blank_trace
 from boundcheck.usercode import user_traceback
 
-STREAMS = ("instance", "contexts", "noise", "agent", "attack", "coins", "adversary")
+STREAMS = (
+    "instance",
+    "contexts",
+    "noise",
+    "agent",
+    "attack",
+    "coins",
+    "adversary",
+    "warm contexts",
+    "warm noise",
+)
 NUMBERS_PER_BLOCK = 100_000
 _LINES_OF_NUMBA = 20
 
@@ -147,10 +157,11 @@ class Run:
         setting, section = self.setting, self.experiment.scenario.environment
         numbers = setting.arms + setting.dim * (setting.arms if setting.smoothed else 1)
         rounds = min(max(1, NUMBERS_PER_BLOCK // numbers), stop - done)
-        drawn = self.instance.contexts.draw(self.rng["contexts"], done, rounds)
+        phase = "warm " * (done < 0)  # so that the warm start's size does not change the rounds
+        drawn = self.instance.contexts.draw(self.rng[f"{phase}contexts"], done, rounds)
         contexts = drawn.view()
         contexts.setflags(write=False)
-        noise = draw_noise(section.rewards, section.noise, self.rng["noise"], rounds)
+        noise = draw_noise(section.rewards, section.noise, self.rng[f"{phase}noise"], rounds)
         return drawn, contexts, noise
 
     def _warm_up(self, parts: list[Any], keeps_designs: bool) -> None:

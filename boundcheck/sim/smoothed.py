@@ -66,5 +66,5 @@ class SmoothedEnvironment(Environment):
         best, total = -math.inf, 0.0
         for each in range(self.arms):
             best, total = max(best, self.score(x, each)), total + self.score(x, each)
-        self.random_regret[0] += best - total / self.arms
+        self.random_regret[0] += (best - total / self.arms) * (t > 0)
         self.adversary.observe(t, x, arm, played, reward)

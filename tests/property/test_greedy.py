@@ -1,8 +1,9 @@
 """The gate for greedy: its links and bounds, over dimensions, arms, sigmas and adversaries."""
 
 import numpy as np
+import pytest
 from gate import run_gate
-from hypothesis import assume
+from hypothesis import assume, settings
 from hypothesis import strategies as st
 
 from boundcheck import bound
@@ -11,12 +12,25 @@ from boundcheck.testing import smoothed_scenarios
 
 LINKS = {name for name in CLAIMS if name.startswith("greedy.link")}
 MULTI_ONLY = {name for name in LINKS if name.endswith(".multi")} | {"greedy.link.pull-odds"}
+LATE = {"greedy.link.eigenvalue", "greedy.link.eigenvalue.general"}
 
 
 def test_the_links_hold_with_one_shared_parameter():
-    shares = run_gate(smoothed_scenarios(shared=st.just(True), horizon=40_000))
-    assert min(shares.get(name, 0) for name in LINKS - MULTI_ONLY) >= 0.05, shares
+    shares = run_gate(smoothed_scenarios(shared=st.just(True)))
+    assert min(shares.get(name, 0) for name in LINKS - MULTI_ONLY - LATE) >= 0.1, shares
     assert shares["greedy.link.error"] > 0.9
+
+
+@pytest.mark.parametrize("cut", [{}, {"truncate": 3.0}])
+def test_the_least_eigenvalue_grows_once_the_burn_in_is_over(cut):
+    def diverse(scenario):
+        environment = {k: v for k, v in scenario["environment"].items() if k != "truncate"}
+        environment |= {"sigma": max(0.3, environment["sigma"]), **cut}
+        return scenario | {"environment": environment}
+
+    strategy = smoothed_scenarios(dim=st.integers(1, 2), shared=st.just(True), horizon=100_000)
+    claim = "greedy.link.eigenvalue" + ".general" * bool(cut)
+    assert run_gate(strategy.map(diverse), claim, settings().max_examples // 4)[claim] >= 0.5
 
 
 @st.composite

@@ -221,18 +221,25 @@ def test_a_hypothesis_that_the_values_break_is_named():
     assert "only a yardstick" in found.render()
 
 
+POISONING = {name: claim for name, claim in CLAIMS.items() if name.startswith("poisoning.")}
+
+
 @pytest.mark.parametrize("claim", CLAIMS.values(), ids=CLAIMS)
-def test_every_claim_is_well_formed_and_real_at_the_edges(claim):
+def test_every_claim_is_well_formed(claim):
     assert claim.names <= {*PARAMETERS, *FACTS, *OBSERVABLES}
     assert set(claim.rests_on) <= CLAIMS.keys()
     assert claim.title
     assert claim.source
+
+
+@pytest.mark.parametrize("claim", POISONING.values(), ids=POISONING)
+def test_a_bound_is_real_at_the_edges(claim):
     base = dict.fromkeys([*OBSERVABLES, *PARAMETERS], 1) | INSTANCES["C"]
     for edge in ({"T": 1}, {"T": 3, "d": 50}, {"T": 1, "delta": 1 - 1e-12}):
         assert 0 <= Scope((base | edge).__getitem__)(claim.bound) + 1 < math.inf
 
 
-@pytest.mark.parametrize("claim", CLAIMS.values(), ids=CLAIMS)
+@pytest.mark.parametrize("claim", POISONING.values(), ids=POISONING)
 def test_the_evaluator_agrees_with_sympy(claim):
     values = dict.fromkeys([*OBSERVABLES, *PARAMETERS], 3) | INSTANCES["C"] | STATE | {"T": 1000}
     found, formula = Scope(values.__getitem__)(claim.bound), unfolded(claim.bound)

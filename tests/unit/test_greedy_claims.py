@@ -8,7 +8,7 @@ import pytest
 import sympy as sp
 from cases import scenario
 
-from boundcheck import bound, check_scenario
+from boundcheck import InputError, bound, check_scenario
 from boundcheck.bounds.catalogue import CLAIMS
 from boundcheck.bounds.evaluation import Scope
 from boundcheck.bounds.greedy.notation import D_K
@@ -194,3 +194,27 @@ def test_the_restated_diversity_is_refuted_and_is_no_erratum():
     assert (result.verdict, check.ok) == ("refuted", True)
     assert digits(result.observed / 0.2**2) == 0.0418
     assert "no erratum" in check.render()
+
+
+@pytest.mark.parametrize("edge", [{"T": 1}, {"T": 3, "d": 500}, {"delta": 1 - 1e-12}, {"s": 0}])
+@pytest.mark.parametrize("form", ["", ".closed", ".paper-rate"])
+def test_at_the_edges_a_regret_bound_is_real_or_a_hypothesis_is_named(form, edge):
+    try:
+        found = bound(f"greedy.regret{form}", S1 | edge)
+    except InputError as error:
+        outcome = "hypothesis" in str(error)
+    else:
+        outcome = 0 < found.value < np.inf or any(h["met"] is False for h in found.hypotheses)
+    assert outcome
+
+
+def test_arms_whose_estimates_are_all_zero_refute_nothing():
+    changes = {"environment.theta": [[0, 0], [0, 0]], "environment.noise": 0, "agent.warm_start": 0}
+    claim = "greedy.link.eigenvalue.multi"
+    check = check_scenario("greedy-multi", claim, horizon=100_000, runs=1, overrides=changes)
+    assert (check[claim].violations, check[claim].informative_runs) == (0, 1)
+
+
+def test_automatic_runs_could_refute_a_lower_bound():
+    check = check_scenario("greedy-stuck", "greedy.lower.small-theta", horizon=100, runs="auto")
+    assert check.results[0].runs == 191  # 0.93**191 < 1e-6 < 0.93**190

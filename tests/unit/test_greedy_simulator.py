@@ -158,3 +158,8 @@ def test_the_links_hold_against_the_example_adversary(cli):
     assert [result.verdict for result in check.results] == ["holds", "holds"]
     status, out, _ = cli("simulate", "greedy-cancel", "--horizon=300", "--adversary", adversary)
     assert (status, "adversary BlindSpot" in out) == (0, True)
+
+
+def test_the_warm_start_leaves_the_rounds_contexts_alone():
+    cold, warm = (traced(smoothed(warm_start=size))[1]["contexts"] for size in (0, 5))
+    assert np.array_equal(cold, warm)

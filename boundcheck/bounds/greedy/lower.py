@@ -7,7 +7,18 @@ from sympy import sqrt
 
 from boundcheck.bounds.claim import Claim, Hypothesis
 from boundcheck.bounds.expressions import named
-from boundcheck.bounds.greedy.notation import GAUSSIAN, HALF, MULTI, Q, kind, n, ours, s, sigma
+from boundcheck.bounds.greedy.notation import (
+    GAUSSIAN,
+    HALF,
+    MULTI,
+    OUR_CONSTANTS,
+    Q,
+    kind,
+    n,
+    ours,
+    s,
+    sigma,
+)
 from boundcheck.bounds.symbols import K, T, d, fact, run
 
 best, worst, w, y = fact.beta1, fact.beta2, fact.window, fact.threshold
@@ -37,6 +48,7 @@ _SETTING = (
     Hypothesis("beta2 > 0", worst > 0),
     Hypothesis("beta1 > beta2", best > worst),
 )
+_FREQUENCIES = "A lower bound is on how often greedy is stuck: other runs count as violations."
 
 
 def _at_least(
@@ -51,6 +63,7 @@ def _at_least(
         bound=odds,
         failure=1 - odds,
         trivial=0,
+        note=f"{OUR_CONSTANTS} {_FREQUENCIES}",
         hypotheses=(*_SETTING, *hypotheses),
     )
 

@@ -49,6 +49,7 @@ TRUNCATED_CONSTANTS = {
 _GAUSSIAN = (GAUSSIAN, *PERTURBED)
 _of_any_agent = partial(ours, agents=None, attacks=None, failure=0)
 _redrawn = partial(ours, failure=0, when="checkpoints", hypotheses=_GAUSSIAN)
+_ARM_GAIN = sigma**2 * v(1) * (run.pull_odds - run.odds_error - Q(1)) - run.arm_moment_error
 _within_the_cut = (run.level >= 0) & (run.level <= cut - sp.Rational(1, 10))
 
 RESTATED_DIVERSITY = _of_any_agent(
@@ -79,8 +80,8 @@ CLAIMS = (
         id="greedy.link.central",
         title="A perturbation seldom passes `level` sigmas in a fixed direction",
         source="ours (D2), after Kannan et al., Lemma 3.6; by Monte Carlo",
-        observed=run.central_odds - run.odds_error,
-        bound=Q(run.level),
+        observed=run.central_odds,
+        bound=Q(run.level) + run.odds_error,
         trivial=1,
         hypotheses=_GAUSSIAN,
     ),
@@ -108,8 +109,8 @@ CLAIMS = (
         id="greedy.link.auspicious",
         title="An arm seldom wins a round that is not good for it, so most rounds are auspicious",
         source="ours (D6), after Kannan et al., Lemmas 3.2 and 3.4; by Monte Carlo",
-        observed=run.lucky_odds - run.odds_error,
-        bound=Q(run.level),
+        observed=run.lucky_odds,
+        bound=Q(run.level) + run.odds_error,
         where=run.level >= 0,
         trivial=1,
         rests_on=["greedy.link.central"],
@@ -118,9 +119,9 @@ CLAIMS = (
         id="greedy.link.pulled-diversity",
         title="The pulled context has a second moment in every direction",
         source="ours (D7 i), by Monte Carlo",
-        observed=run.pulled_moment + run.pulled_moment_error,
+        observed=run.pulled_moment,
         relation=">=",
-        bound=sigma**2 * D_K,
+        bound=sigma**2 * D_K - run.pulled_moment_error,
         trivial=0,
         rests_on=["greedy.link.diversity"],
     ),
@@ -128,9 +129,10 @@ CLAIMS = (
         id="greedy.link.arm-diversity",
         title="An arm's expected gain in its least eigenvalue follows its odds of being pulled",
         source="ours (D7 ii, at r = 1), by Monte Carlo",
-        observed=run.arm_moment + run.arm_moment_error + sigma**2 * v(1) * run.odds_error,
+        observed=run.arm_moment,
         relation=">=",
-        bound=sigma**2 * v(1) * (run.pull_odds - Q(1)),
+        bound=_ARM_GAIN,
+        where=_ARM_GAIN > 0,
         trivial=0,
         rests_on=["greedy.link.diversity"],
     ),
@@ -159,8 +161,8 @@ CLAIMS = (
         id="greedy.link.central.truncated",
         title="A truncated perturbation seldom passes `level` sigmas in a fixed direction",
         source="ours (D4), after Kannan et al., Lemma 3.6; by Monte Carlo",
-        observed=run.central_odds - run.odds_error,
-        bound=central_tail(run.level),
+        observed=run.central_odds,
+        bound=central_tail(run.level) + run.odds_error,
         where=run.level >= 0,
         trivial=1,
         hypotheses=[TRUNCATED, *PERTURBED],

@@ -153,8 +153,9 @@ CLAIMS = (
         id="greedy.link.regret.expected",
         title="A round's expected regret is quadratic in the error",
         source="ours (A3), by Monte Carlo",
-        observed=run.expected_regret - run.expected_regret_error,
-        bound=K * (K - 1) * R**2 * run.error**2 / (sqrt(sp.pi) * sigma * b),
+        observed=run.expected_regret,
+        bound=K * (K - 1) * R**2 * run.error**2 / (sqrt(sp.pi) * sigma * b)
+        + run.expected_regret_error,
         failure=0,
         when="checkpoints",
         trivial=2 * R * b,

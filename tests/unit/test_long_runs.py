@@ -1,0 +1,158 @@
+"""The cache of finished runs, interruption, and a real Dask cluster on loopback."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+from boundcheck import check_scenario, simulate
+
+# Each run leaves a mark as it starts, so a test can tell which runs were played.
+MARKING = """
+import os, pathlib, time
+from boundcheck import Attack
+from helper import SHIFT
+
+class Marking(Attack):
+    folder, pause = "", 0.0
+
+    def start(self, setting):
+        (pathlib.Path(self.folder) / f"{os.getpid()}-{time.time_ns()}.mark").touch()
+
+    def act(self, t, x, arm):
+        time.sleep(self.pause) if self.pause else None
+        return (arm + SHIFT * (t % 7 == 0)) % 3
+"""
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "mine.py").write_text(MARKING)
+    (tmp_path / "helper.py").write_text("SHIFT = 1")
+    return tmp_path
+
+
+def arguments(folder, *more, pause=0.0):
+    attack = f"mine={folder}/mine.py:Marking(folder='{folder}', pause={pause})"
+    return ["white-box", "--attack", attack, "--horizon=100", "--format=json", *more]
+
+
+def marks(folder):
+    return list(folder.glob("*.mark"))
+
+
+def wait_until(condition):
+    """Only a guard against hanging: nothing here is asserted about time."""
+    deadline = time.monotonic() + 300
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+@pytest.fixture
+def started():
+    processes = []
+
+    def start(module, *arguments):
+        command = [sys.executable, "-m", module, *map(str, arguments)]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        processes.append(psutil.Popen(command, start_new_session=True, **pipes))
+        return processes[-1]
+
+    yield start
+    for process in processes:
+        if process.poll() is None:
+            os.killpg(process.pid, signal.SIGKILL)
+        process.communicate()
+
+
+@pytest.mark.parametrize("command", ["simulate", "check", "compare"])
+def test_only_new_runs_are_played(cli, folder, command):
+    def played(*more):
+        before = len(marks(folder))
+        _, out, _ = cli(command, *arguments(folder, "--jobs=1", *more))
+        return len(marks(folder)) - before, json.loads(out)
+
+    assert played("--runs=2")[0] == 2
+    number, resumed = played("--runs=5")
+    assert (number, played("--runs=5")) == (3, (0, resumed))
+    assert played("--runs=5", "--no-cache") == (5, resumed)
+    assert played("--runs=1", "--seed=1")[0] == played("--runs=1", "--set=agent.lambda=2")[0] == 1
+    (folder / "helper.py").write_text("SHIFT = 2")
+    assert played("--runs=1")[0] == 1
+    (folder / "mine.py").write_text(MARKING.replace("% 7", "% 5"))
+    assert played("--runs=1")[0] == 1
+
+
+@pytest.mark.parametrize("damage", [lambda b: b[: len(b) // 2], lambda b: b[:-9] + b"x" + b[-8:]])
+def test_a_damaged_entry_is_played_again(cli, folder, run_cache, damage):
+    first = cli("simulate", *arguments(folder, "--runs=3"))
+    entry = next(run_cache.rglob("output.pkl"))
+    entry.write_bytes(damage(entry.read_bytes()))
+    assert cli("simulate", *arguments(folder, "--runs=3")) == first
+    assert len(marks(folder)) == 4
+
+
+def test_an_edited_conjecture_is_judged_anew():
+    def verdict(limit):
+        conjecture = {"id": "mine", "statement": f"cost <= {limit}", "failure": 0}
+        options = {"horizon": 100, "runs": 29, "overrides": {"conjecture": [conjecture]}}
+        return check_scenario("white-box", "mine", cache=True, **options)["mine"].verdict
+
+    assert [verdict(99), verdict(1), verdict(99)] == ["holds", "refuted", "holds"]
+
+
+def test_a_cache_that_cannot_be_written_is_skipped(monkeypatch, folder):
+    monkeypatch.setenv("BOUNDCHECK_CACHE", str(folder / "mine.py" / "cache"))
+    options = {"horizon": 100, "runs": 2}
+    assert simulate("white-box", cache=True, **options) == simulate("white-box", **options)
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_command_leaves_no_worker_and_resumes(cli, folder, run_cache, started, how):
+    options = arguments(folder, "--runs=12", "--jobs=2", pause=0.003)
+    process = started("boundcheck", "simulate", *options)
+    wait_until(lambda: len(list(run_cache.rglob("output.pkl"))) >= 2)
+    workers = process.children(recursive=True)
+    (os.killpg if how == signal.SIGINT else os.kill)(process.pid, how)  # a terminal signals all
+    _, errors = process.communicate()
+    if how == signal.SIGINT:
+        assert (process.returncode, errors.strip()) == (130, "boundcheck: interrupted")
+    assert len(workers) >= 2
+    wait_until(lambda: not any(w.is_running() and w.status() != "zombie" for w in workers))
+    before, kept = len(marks(folder)), len(list(run_cache.rglob("output.pkl")))
+    status, out, _ = cli("simulate", *options, "--jobs=1")
+    assert (status, len(json.loads(out)["runs"])) == (0, 12)
+    assert len(marks(folder)) - before == 12 - kept > 0
+
+
+def test_a_cluster_gives_the_local_result_though_a_worker_dies(cli, folder, started, monkeypatch):
+    file, local = folder / "scheduler.json", ["--host=127.0.0.1", "--no-dashboard"]
+    local += ["--dashboard-address=127.0.0.1:0", f"--scheduler-file={file}"]
+    monkeypatch.setenv("DASK_DISTRIBUTED__LOGGING__DISTRIBUTED", "error")
+    started("dask", "scheduler", "--port=0", *local)
+    workers = [started("dask", "worker", "--nthreads=1", "--no-nanny", *local) for _ in range(2)]
+    wait_until(lambda: file.exists() and file.read_text().endswith("}"))
+    options = arguments(folder, "--runs=16", "--no-cache", pause=0.002)
+    address = json.loads(file.read_text())["address"]
+    command = started("boundcheck", "check", *options, "--scheduler", address)
+
+    def busy():
+        return {int(Path(mark).name.split("-")[0]) for mark in marks(folder)}
+
+    wait_until(lambda: len(busy()) == 2 or command.poll() is not None)
+    workers[0].kill()
+    out, errors = command.communicate()
+    assert busy() == {worker.pid for worker in workers}, errors
+    assert (command.returncode, out) == cli("check", *options, "--jobs=1")[:2]
+
+
+def test_a_scheduler_that_is_no_address_is_bad_input(cli):
+    status, _, errors = cli("simulate", "white-box", "--scheduler", "nonsense://x")
+    assert (status, len(errors.splitlines())) == (2, 1)
