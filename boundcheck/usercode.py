@@ -1,5 +1,6 @@
 """Loading users' Python, showing its errors, and sending it to workers."""
 
+import bisect
 import contextlib
 import importlib
 import inspect
@@ -18,7 +19,7 @@ import cloudpickle
 from boundcheck.errors import InputError, RunError, suggestion
 
 _PACKAGE = Path(__file__).parent
-_sources: dict[str, bytes] = {}
+_sources: dict[str, list[bytes]] = {}
 
 
 def user_traceback(error: BaseException) -> str:
@@ -60,14 +61,14 @@ def _execute(path: Path) -> types.ModuleType:
     module.__file__ = str(path.resolve())
     sys.modules[module.__name__] = module  # dataclasses look the module up
     # From source: a .pyc can outlive an edit made within the same second.
-    source = _sources[module.__file__] = path.read_bytes()
-    exec(compile(source, module.__file__, "exec"), vars(module))
+    exec(compile(path.read_bytes(), module.__file__, "exec"), vars(module))
     return module
 
 
-def loaded_sources() -> list[bytes]:
-    """Each file of users' code that was loaded here, and what it imported from beside itself."""
-    return sorted(_sources.values())
+def source_of(module: str) -> list[bytes] | None:
+    """Its file, and those that were imported from beside it. None for a notebook's code."""
+    file = getattr(sys.modules.get(module), "__file__", None)
+    return [Path(file).read_bytes()] if file else _sources.get(module)
 
 
 @contextlib.contextmanager
@@ -83,11 +84,13 @@ def _importing_from(folder: Path) -> Iterator[None]:
     finally:
         sys.path.remove(str(folder))
         sys.dont_write_bytecode = wrote_bytecode
+        sources: list[bytes] = []
         for name in set(sys.modules) - before:
             file = Path(getattr(sys.modules[name], "__file__", None) or "")
             is_local = file.parent == folder or file.is_relative_to(folder / name.split(".")[0])
             if is_local and not file.is_relative_to(_PACKAGE):
-                _sources[str(file)] = file.read_bytes()
+                bisect.insort(sources, file.read_bytes())
+                _sources[name] = sources
                 del sys.modules[name]
 
 

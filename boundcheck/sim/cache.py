@@ -2,8 +2,8 @@
 
 import contextlib
 import functools
-import inspect
 import os
+import pickle
 import sys
 from importlib.metadata import version
 from pathlib import Path
@@ -14,7 +14,7 @@ import platformdirs
 
 from boundcheck.sim.experiment import Experiment
 from boundcheck.sim.run import Run
-from boundcheck.usercode import loaded_sources
+from boundcheck.usercode import source_of
 
 _PACKAGE = Path(__file__).parent.parent
 _NOT_ABOUT_ONE_RUN = {"title", "runs", "claims", "expect_refuted", "conjecture"}
@@ -34,12 +34,12 @@ class RunCache:
 
     def __init__(self, experiment: Experiment, task: object) -> None:
         parts = [
-            (type(player.part).__qualname__, _source_of(type(player.part)), vars(player.part))
+            (type(player.part).__qualname__, _sources(player.part), vars(player.part))
             for player in experiment.players
         ]
         scenario = experiment.scenario.model_dump(exclude=_NOT_ABOUT_ONE_RUN)
         instance = Run(experiment, 0).instance  # it may come from a file that has changed
-        self._key = joblib.hash([task, scenario, instance, parts, loaded_sources()])
+        self._key = joblib.hash([task, scenario, instance, parts])
         folder = os.environ.get("BOUNDCHECK_CACHE") or platformdirs.user_cache_dir("boundcheck")
         # Compression adds a checksum, so a damaged entry cannot be read as a result.
         memory = joblib.Memory(Path(folder, code_version()), compress=1, verbose=0)
@@ -58,13 +58,16 @@ class RunCache:
 
 
 def cache_for(experiment: Experiment, task: object) -> RunCache | None:
-    """None if it is off, if no folder is writable, or if a plug-in's source is in no file."""
-    with contextlib.suppress(Exception):  # each of those raises its own kind
-        return RunCache(experiment, task) if experiment.cache else None
-    return None
+    """None if it is off, if a plug-in's source is in no file, or if the folder cannot be made."""
+    if not experiment.cache or any(None in _sources(player.part) for player in experiment.players):
+        return None
+    try:
+        return RunCache(experiment, task)
+    except (OSError, pickle.PicklingError):
+        return None
 
 
-def _source_of(cls: type) -> list[bytes]:
-    """The files of the class and of its parents."""
-    own = [each for each in cls.__mro__ if each.__module__ not in sys.stdlib_module_names]
-    return [Path(inspect.getfile(each)).read_bytes() for each in own]
+def _sources(part: object) -> list[list[bytes] | None]:
+    """The files of the part's class and of its parents."""
+    modules = [cls.__module__ for cls in type(part).__mro__]
+    return [source_of(module) for module in modules if module not in sys.stdlib_module_names]

@@ -49,7 +49,7 @@ def marks(folder):
 
 def wait_until(condition):
     """Only a guard against hanging: nothing here is asserted about time."""
-    deadline = time.monotonic() + 300
+    deadline = time.monotonic() + 120
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.05)
