@@ -1,0 +1,95 @@
+"""Fills the templates."""
+
+import math
+import platform
+from collections import Counter
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+import jinja2
+from markupsafe import Markup
+
+from boundcheck.bounds.catalogue import CLAIMS
+from boundcheck.check.checking import Check
+from boundcheck.check.comparison import Comparison
+from boundcheck.check.suite import Report
+from boundcheck.check.verdicts import Result
+from boundcheck.report import comparison
+from boundcheck.report.check import REGIME, labelled_verdict
+from boundcheck.report.files import write_file
+from boundcheck.report.page.formulas import definitions_of, typeset
+from boundcheck.report.page.images import inline_images
+from boundcheck.report.page.outline import checks_of, sections
+from boundcheck.report.simulation import FAILED, heading, rootless
+from boundcheck.report.tables import number, printable
+
+_PACKAGES = ("boundcheck", "numpy", "numba", "scipy", "sympy", "matplotlib")
+_DECADES_IN_A_BAR = 5
+
+
+def page(result: Report | Check | Comparison, command: str) -> str:
+    """`command` is shown as the way to reproduce the result."""
+    shared = {
+        "command": command,
+        "images": inline_images(result),
+        "versions": [f"{package} {version(package)}" for package in _PACKAGES]
+        + [f"Python {platform.python_version()}"],
+    }
+    if isinstance(result, Comparison):
+        return _TEMPLATES.get_template("comparison.html").render(
+            shared,
+            seeds=sorted({row.seed for row in result.rows}),
+            tables=comparison.tables(result, details=True),
+            yardsticks={
+                row.yardstick: CLAIMS[row.yardstick] for row in result.rows if row.yardstick
+            },
+        )
+    checks, found = checks_of(result), sections(result)
+    return _TEMPLATES.get_template("claims.html").render(
+        shared,
+        seeds=sorted({check.seed for check in checks}),
+        checks=checks,
+        results=result.results,
+        errata=result.errata if isinstance(result, Report) else [],
+        sections=found,
+        anchors={(r.claim, r.scenario): section.name for section in found for r in section.results},
+    )
+
+
+def write_page(result: Report | Check | Comparison, path: Path, command: str) -> None:
+    write_file(path, page(result, command))
+
+
+def _tally(results: Sequence[Result]) -> list[tuple[str, int]]:
+    return Counter(map(labelled_verdict, results)).most_common()
+
+
+def _bar(ratio: float) -> int:
+    """The slack as a percentage of a full bar, on a logarithmic scale."""
+    return round(100 * min(1, max(0, -math.log10(ratio) / _DECADES_IN_A_BAR))) if ratio else 100
+
+
+def _without_control_characters(value: object) -> object:
+    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("boundcheck.report.page"),
+    autoescape=True,
+    finalize=_without_control_characters,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters |= {
+    "bar": _bar,
+    "definitions": definitions_of,
+    "heading": heading,
+    "number": number,
+    "rootless": rootless,
+    "tally": _tally,
+    "typeset": typeset,
+    "verdict": labelled_verdict,
+}
+_TEMPLATES.globals |= {"FAILED": FAILED, "REGIME": REGIME}

@@ -1,0 +1,50 @@
+"""Formulas as MathML, which browsers typeset with no script."""
+
+import html
+import re
+from functools import lru_cache
+from xml.etree.ElementTree import Element, tostring
+
+import sympy as sp
+from latex2mathml.converter import convert_to_element
+from markupsafe import Markup
+
+from boundcheck.bounds.claim import Claim
+from boundcheck.bounds.expressions import Named, definitions, latex, text
+
+_NAME = re.compile(r"\\mathrm\{([^{}]*)\}")
+_BRACKETS = ("(", ")", "|")
+_TALL = ("mfrac", "msqrt", "mtable", "munderover")
+
+
+def definitions_of(claim: Claim) -> list[sp.Basic]:
+    conditions = [hypothesis.condition for hypothesis in claim.hypotheses]
+    terms = definitions(claim.statement, *conditions, claim.where, claim.trivial or 0)
+    return [sp.Eq(term, body, evaluate=False) for term, body in terms]
+
+
+@lru_cache(maxsize=1024)  # most claims share their hypotheses
+def typeset(formula: sp.Basic) -> Markup:
+    names = [symbol.name for symbol in formula.atoms(sp.Symbol)]
+    names += [term.label for term in formula.atoms(Named)]
+    if not all(re.fullmatch(r"[^\W_]+(_[^\W_]+)*", name) for name in names):
+        return Markup("<code>{}</code>").format(text(formula))  # it would be read as LaTeX
+    # The converter would make an element of each letter of a name.
+    source = _NAME.sub(lambda name: r"\text{" + name[1].replace(r"\_", "_") + "}", latex(formula))
+    math = convert_to_element(source)
+    math.attrib = {"displaystyle": "true"}
+    _tidy(math)
+    return Markup(tostring(math, encoding="unicode"))
+
+
+def _tidy(parent: Element) -> None:
+    is_tall = any(element.tag in _TALL for element in parent.iter())
+    for i, element in enumerate(parent):
+        while element.tag == "mrow" and len(element) == 1:
+            element = parent[i] = element[0]
+        # The converter writes entities as text. `tostring` then escapes what must be.
+        element.text = element.text and html.unescape(element.text)
+        if element.tag == "mo" and element.text in _BRACKETS and not is_tall:
+            element.attrib = {"stretchy": "false"} if element.text != "|" else element.attrib
+        element.attrib.pop("fence", None)
+        _tidy(element)

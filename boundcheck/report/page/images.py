@@ -1,0 +1,77 @@
+"""Turns plots into SVG for the page, or into files. The same result gives the same bytes."""
+
+import io
+import re
+import warnings
+from pathlib import Path
+from typing import Any
+
+import matplotlib.style
+from markupsafe import Markup
+
+from boundcheck.check.checking import Check
+from boundcheck.check.comparison import Comparison
+from boundcheck.check.suite import Report
+from boundcheck.errors import InputError, suggestion
+from boundcheck.report.files import prepare_folder, write_files
+from boundcheck.report.page.plots import figures
+
+_STYLE = {
+    "text.parse_math": False,  # a user's $ is a dollar
+    "font.size": 9.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.xmargin": 0,
+    "legend.frameon": False,
+    "legend.borderaxespad": 0.2,
+    "legend.columnspacing": 1.2,
+    "pdf.fonttype": 42,  # many journals refuse Type 3 fonts
+    "savefig.dpi": 200,
+}
+_UNDATED: dict[str, dict[str, Any]] = {
+    "pdf": {"CreationDate": None},
+    "svg": dict.fromkeys(["Date", "Creator", "Format", "Type"]),
+    "png": {},
+}
+
+
+def write_figures(result: Report | Check | Comparison, folder: Path, suffix: str) -> list[Path]:
+    """One file for each plot of the page."""
+    if suffix not in _UNDATED:
+        raise InputError(f"unknown figure format {suffix!r}; {suggestion(suffix, _UNDATED)}")
+    prepare_folder(folder)
+    files = {folder / f"{name}.{suffix}": data for name, data in _images(result, suffix).items()}
+    write_files(files)
+    return list(files)
+
+
+def inline_images(result: Report | Check | Comparison) -> dict[str, Markup]:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser supplies the fonts
+        images = _images(result, "svg", {"svg.fonttype": "none"})
+    return {name: Markup(_compact(svg.decode())) for name, svg in images.items()}
+
+
+def _images(
+    result: Report | Check | Comparison, suffix: str, style: dict[str, str] | None = None
+) -> dict[str, bytes]:
+    images = {}
+    # "default" sets aside the user's matplotlibrc.
+    with matplotlib.style.context(["default", _STYLE, style or {}]):
+        for name, figure in figures(result):
+            matplotlib.rcParams["svg.hashsalt"] = name  # ids are fixed, and differ between plots
+            image = io.BytesIO()
+            figure.savefig(image, format=suffix, metadata=_UNDATED[suffix])
+            images[name] = image.getvalue()
+    return images
+
+
+def _compact(svg: str) -> str:
+    """Without what would clash inside a page (ids, a style sheet) or only take room."""
+
+    def tag(match: re.Match[str]) -> str:
+        bare = re.sub(r' xmlns\S*="[^"]*"|(?<=<g) id="[^"]*"|font-family: [^;"]*;? ?', "", match[0])
+        return re.sub(r"(\.\d\d)\d+", r"\1", re.sub(r"\s+", " ", bare))
+
+    svg = re.sub(r"<style.*?</style>", "", svg[svg.index("<svg") :], flags=re.DOTALL)
+    return re.sub(r"<[^>]*>", tag, re.sub(r">\s+<", "><", svg))

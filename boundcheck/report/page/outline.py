@@ -1,0 +1,133 @@
+"""Regroups results by claim, and chooses the scenario on which each claim is shown."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple, get_args
+
+from boundcheck.bounds.catalogue import CLAIMS
+from boundcheck.bounds.claim import Claim, Provenance
+from boundcheck.check.checking import Check
+from boundcheck.check.suite import Report
+from boundcheck.check.tracking import Point
+from boundcheck.check.verdicts import Result
+from boundcheck.report.check import verdict_table
+from boundcheck.report.tables import Table
+
+_LONGEST_NAME = 80
+
+
+class Step(NamedTuple):
+    depth: int
+    claim: Claim
+    result: Result | None
+    is_assumed: bool
+    """The step above is conditional on it."""
+
+
+@dataclass(frozen=True)
+class Section:
+    name: str
+    """Unique, and safe as an anchor and as a file's name."""
+    claim: Claim
+    results: list[Result]
+    check: Check
+    """The most telling scenario."""
+
+    @property
+    def shown(self) -> Result:
+        return self.check[self.claim.id]
+
+    @property
+    def curves(self) -> list[tuple[Point, ...]]:
+        return self.check._curves.get(self.claim.id, [])
+
+    @property
+    def has_plot(self) -> bool:
+        return _can_be_drawn(self.check, self.claim)
+
+    @property
+    def table(self) -> Table:
+        """The claim's verdicts, early in the row so that a narrow screen shows them."""
+        table = verdict_table("", self.results, by_scenario=True)
+        headers = ["scenario", "verdict"]
+        headers += [h for h in table.headers if h not in (*headers, "claim", "origin")]
+        return replace(
+            table,
+            headers=headers,
+            rows=[[row[table.headers.index(header)] for header in headers] for row in table.rows],
+            notes=[note for note in table.notes if note != self.claim.caveat],
+            numeric=range(2, len(headers)),
+        )
+
+    @property
+    def chain(self) -> list[Step]:
+        """The claim, then all that it rests on, depth first and each once."""
+        results = {result.claim: result for result in self.check.results}
+        known = CLAIMS | self.check._claims
+        seen = set()
+
+        def steps(claim: Claim, depth: int, is_assumed: bool) -> Iterator[Step]:
+            if claim.id not in seen:
+                seen.add(claim.id)
+                yield Step(depth, claim, results.get(claim.id), is_assumed)
+                for other in (*(known[id] for id in claim.rests_on if id in known), *claim.given):
+                    yield from steps(other, depth + 1, other in claim.given)
+
+        return list(steps(self.claim, 0, False))
+
+
+def checks_of(result: Report | Check) -> list[Check]:
+    return result.checks if isinstance(result, Report) else [result]
+
+
+def sections(result: Report | Check) -> list[Section]:
+    """By origin, and within one in the catalogue's order."""
+    featured = set()
+    if isinstance(result, Report):
+        chosen = [*result.headlines, *(each for pair in result.errata for each in pair)]
+        featured = {(each.claim, each.scenario) for each in chosen}
+    judged: dict[object, list[tuple[Claim, Check]]] = {}
+    for check in checks_of(result):
+        for claim in check._claims.values():
+            # Two scenarios may each have a conjecture of the same id.
+            wording = claim.id, claim.statement, claim.failure, tuple(claim.hypotheses)
+            judged.setdefault(wording, []).append((claim, check))
+
+    def interest(pair: tuple[Claim, Check]) -> tuple[float, ...]:
+        claim, check = pair
+        result = check[claim.id]
+        return (
+            result.unexpected,
+            result.verdict == "refuted",
+            _can_be_drawn(check, claim),
+            result.verdict in ("holds", "inconclusive"),
+            (claim.id, check.scenario) in featured,
+            result.verdict == "vacuous",
+            result.ratio or 0,
+        )
+
+    found: list[Section] = []
+    for pairs in judged.values():
+        claim, telling = max(pairs, key=interest)
+        name = safe_name(claim.id, [section.name for section in found])
+        found.append(Section(name, claim, [check[claim.id] for _, check in pairs], telling))
+    origins, places = get_args(Provenance), {id: i for i, id in enumerate(CLAIMS)}
+    return sorted(
+        found,
+        key=lambda s: (origins.index(s.claim.provenance), places.get(s.claim.id, len(places))),
+    )
+
+
+def safe_name(text: str, taken: list[str]) -> str:
+    """Lower case, since some file systems ignore case."""
+    stem = re.sub(r"[^a-z0-9._]+", "-", text.lower())[:_LONGEST_NAME].strip(".-") or "unnamed"
+    name, copies = stem, 1
+    while name in taken:
+        copies += 1
+        name = f"{stem}-{copies}"
+    return name
+
+
+def _can_be_drawn(check: Check, claim: Claim) -> bool:
+    return bool(check[claim.id].constants if claim.kind == "rate" else check._curves.get(claim.id))
