@@ -14,10 +14,13 @@ from tabulate import tabulate
 WIDTH = 100
 
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])")
+_MARKDOWN_BLOCK = re.compile(r"^\s*(\d*)([-+.)])")  # at the start of a note: a list or a rule
+_LIGATURE = re.compile(r"-(?=-)|'(?=')|,(?=,)")
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "^": r"\^{}", "~": r"\textasciitilde{}", "|": r"\textbar{}"}
     | {"<": "$<$", ">": "$>$", "±": r"$\pm$", "[": "{[}", "]": "{]}", "*": "{*}"}
+    | {"`": r"\textasciigrave{}"}
 )
 
 
@@ -48,7 +51,7 @@ def markdown_text(text: str) -> str:
 
 
 def latex_text(text: str) -> str:
-    return printable(text).translate(_LATEX)
+    return _LIGATURE.sub(r"\g<0>{}", printable(text).translate(_LATEX))
 
 
 def _grid(table: Table, style: str, escape: Callable[[str], str]) -> list[str]:
@@ -75,7 +78,7 @@ def as_text(table: Table) -> str:
 
 def as_markdown(table: Table) -> str:
     title = f"## {markdown_text(table.title)}" if table.title else ""
-    notes = "\n".join(f"- {markdown_text(note)}" for note in table.notes)
+    notes = "\n".join("- " + _MARKDOWN_BLOCK.sub(r"\1\\\2", markdown_text(n)) for n in table.notes)
     return "\n\n".join(filter(None, [title, *_grid(table, "pipe", markdown_text), notes]))
 
 
@@ -88,15 +91,17 @@ def as_latex(table: Table) -> str:
     return "\n".join(filter(None, [f"% {printable(table.title)}", grid, *notes]))
 
 
+def _csv_cell(value: Any) -> Any:
+    """Text that a spreadsheet would run as a formula gets a leading quote."""
+    if not isinstance(value, str):
+        return value
+    text = printable(value)  # a bare carriage return would start a new row
+    return f"'{text}" if re.match(r"\s*[=+@-]", text) else text
+
+
 def as_csv(records: Iterable[dict[str, Any]]) -> str:
-    """Full precision. Text that a spreadsheet would run as a formula gets a leading quote."""
-    rows = [
-        {
-            key: f"'{value}" if isinstance(value, str) and re.match(r"\s*[=+@-]", value) else value
-            for key, value in record.items()
-        }
-        for record in records
-    ]
+    """Numbers keep their full precision."""
+    rows = [{_csv_cell(key): _csv_cell(value) for key, value in r.items()} for r in records]
     output = io.StringIO()
     columns = list(dict.fromkeys(key for row in rows for key in row))
     writer = csv.DictWriter(output, columns, lineterminator="\n")

@@ -18,7 +18,7 @@ from boundcheck.check.verdicts import Result
 from boundcheck.report import comparison
 from boundcheck.report.check import REGIME, labelled_verdict
 from boundcheck.report.files import write_file
-from boundcheck.report.page.formulas import definitions_of, typeset
+from boundcheck.report.page.formulas import definitions_of, notation, typeset
 from boundcheck.report.page.images import inline_images
 from boundcheck.report.page.outline import checks_of, sections
 from boundcheck.report.simulation import FAILED, heading, rootless
@@ -53,6 +53,7 @@ def page(result: Report | Check | Comparison, command: str) -> str:
         results=result.results,
         errata=result.errata if isinstance(result, Report) else [],
         sections=found,
+        notation=notation(section.claim for section in found),
         anchors={(r.claim, r.scenario): section.name for section in found for r in section.results},
     )
 

@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from xml.etree.ElementTree import Element, tostring
 
@@ -11,6 +12,8 @@ from markupsafe import Markup
 
 from boundcheck.bounds.claim import Claim
 from boundcheck.bounds.expressions import Named, definitions, latex, text
+from boundcheck.bounds.symbols import FACTS, PARAMETERS
+from boundcheck.check.observables import OBSERVABLES
 
 _NAME = re.compile(r"\\mathrm\{([^{}]*)\}")
 _BRACKETS = ("(", ")", "|")
@@ -21,6 +24,13 @@ def definitions_of(claim: Claim) -> list[sp.Basic]:
     conditions = [hypothesis.condition for hypothesis in claim.hypotheses]
     terms = definitions(claim.statement, *conditions, claim.where, claim.trivial or 0)
     return [sp.Eq(term, body, evaluate=False) for term, body in terms]
+
+
+def notation(claims: Iterable[Claim]) -> list[tuple[sp.Symbol, str]]:
+    """Each built-in name that the claims use, with its meaning."""
+    used = set().union(*(claim.names for claim in claims))
+    meanings = PARAMETERS | FACTS | {name: each.meaning for name, each in OBSERVABLES.items()}
+    return [(sp.Symbol(name), meaning) for name, meaning in meanings.items() if name in used]
 
 
 @lru_cache(maxsize=1024)  # most claims share their hypotheses
@@ -47,4 +57,7 @@ def _tidy(parent: Element) -> None:
         if element.tag == "mo" and element.text in _BRACKETS and not is_tall:
             element.attrib = {"stretchy": "false"} if element.text != "|" else element.attrib
         element.attrib.pop("fence", None)
+        if element.tag in ("mtext", "mi") and len(element.text or "") > 1:
+            element.tag = "mi"  # an operator between two <mtext> gets no space
+            element.set("class", "word")
         _tidy(element)

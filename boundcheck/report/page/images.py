@@ -18,10 +18,9 @@ from boundcheck.report.page.plots import figures
 
 _STYLE = {
     "text.parse_math": False,  # a user's $ is a dollar
-    "font.size": 9.5,
+    "font.size": 10,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.xmargin": 0,
     "legend.frameon": False,
     "legend.borderaxespad": 0.2,
     "legend.columnspacing": 1.2,

@@ -21,10 +21,10 @@ from boundcheck.report.tables import number, printable
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#000000")
 _DASHES = ("-", "--", "-.", ":")
-_RUNS, _BOUND, _SHADE = *_COLOURS[:2], "#e6e6e6"
+_RUNS, _BOUND, _SHADE = *_COLOURS[:2], "#e0e0e0"
 # In inches. They are fixed because a layout engine would double the time to draw.
-_WIDTH, _LEFT, _RIGHT, _TOP, _BELOW, _GAP, _LINE = 5.0, 0.85, 0.15, 0.52, 0.52, 0.15, 0.2
-_LETTERS_IN_A_LINE, _MOST_TICKS, _MOST_DECADES = 58, 6, 12
+_WIDTH, _LEFT, _RIGHT, _TOP, _BELOW, _GAP, _LINE = 5.0, 0.85, 0.3, 0.52, 0.52, 0.15, 0.2
+_LETTERS_IN_A_LINE, _MOST_DECADES = 54, 12
 
 
 def figures(result: Report | Check | Comparison) -> Iterator[tuple[str, Figure]]:
@@ -44,51 +44,66 @@ def figures(result: Report | Check | Comparison) -> Iterator[tuple[str, Figure]]
 
 def _claim(section: Section) -> Figure:
     claim, result = section.claim, section.shown
-    figure, [axes] = _frame(_title(section), [result.observable], height=2.3, legend_lines=3)
-    runs = [
-        np.array([(p.round, p.observed, p.bound, p.trivial) for p in curve], float).T
-        for curve in section.curves
-    ]
-    runs = [np.where(np.isfinite(run), run, np.nan) for run in runs]
-    legend: dict[str, Any] = {}
-    for rounds, observed, *_ in runs:
-        label = f"first {len(runs)} runs" if len(runs) < result.runs else "each run"
-        [legend[label]] = axes.plot(rounds, observed, _RUNS, lw=1, alpha=0.7, **_dots(observed))
-    for rounds, bound in {run[::2].tobytes(): run[::2] for run in runs}.values():
-        label = "lower bound" if claim.relation == ">=" else "bound"
-        [legend[label]] = axes.plot(rounds, bound, _BOUND, lw=1.6, **_dots(bound))
-    mark = np.nan if result.observed is None else result.observed
-    _scale_y(axes, np.concatenate([[mark], *(run[1:].ravel() for run in runs)]))
-    rounds, trivial = max(runs, key=lambda run: run.shape[1])[::3]
-    if np.isfinite(trivial).any():
-        edge = axes.get_ylim()[claim.relation != ">="]
-        legend["vacuous: no better than trivial"] = axes.fill_between(
-            rounds, trivial, edge, color=_SHADE, lw=0
-        )
-        axes.plot(rounds, trivial, "#888888", lw=0.8, ls="--", zorder=1.8)
-    if result.round and math.isfinite(mark):
+    measure = heading(result.observable) if result.observable.isidentifier() else "left side"
+    figure, [axes] = _frame(_title(section), [measure], height=2.4, legend_lines=3)
+    legend = _draw_runs(axes, section)
+    if result.round and result.observed is not None:
         is_mean = claim.kind == "expectation" or claim.is_event
-        label = f"{'mean' if is_mean else 'tightest'} of {result.runs:,}: {number(mark)}"
+        label = f"{'mean' if is_mean else 'tightest'} of {result.runs:,}: {number(result.observed)}"
         if result.observable == "cost" and not is_mean:
             label += f"\n({number(result.non_target_pulls)} non-target pulls)"
-        [legend[label]] = axes.plot(result.round, mark, "ko", ms=4.5, mfc="white", clip_on=False)
-    _scale_x(axes, "horizon" if claim.when == "horizon" else "round")
+        for value, colour in ((result.bound, _BOUND), (result.observed, _RUNS)):
+            [legend[label]] = axes.plot(
+                result.round, _finite(value), "o", color=colour, ms=5, mec="white", clip_on=False
+            )
+    trivial = {point.round: point.trivial for curve in section.curves for point in curve}
+    rounds, limits = _finite(sorted(trivial.items())).T
+    _scale_y(axes, np.concatenate([limits, *(line.get_ydata() for line in axes.lines)]))
+    if np.isfinite(limits).any():
+        edge = axes.get_ylim()[claim.relation != ">="]
+        legend["vacuous: beyond trivial"] = axes.fill_between(rounds, limits, edge, fc=_SHADE)
+    _scale_x(axes, "horizon" if claim.when == "horizon" else "round", [*rounds, result.round])
     _add_legend(figure, list(legend.items()), columns=2)
     return figure
+
+
+def _draw_runs(axes: Axes, section: Section) -> dict[str, Any]:
+    """Returns the legend's entries."""
+    claim, curves = section.claim, section.curves
+    judged = slice(-1 if claim.when == "horizon" else 0, None)
+    runs = [
+        _finite([(point.round, point.observed, point.bound) for point in curve]).T
+        for curve in sorted(curves, key=lambda curve: max(p.excess for p in curve[judged]))
+    ]
+    # Five runs against five bounds would seem to cross, so then all but the tightest are faint.
+    shares_bound = len({run[::2].tobytes() for run in runs}) == 1
+    for i, (rounds, observed, bound) in enumerate(runs, 1):
+        if claim.when == "horizon" and (observed >= 0).all():
+            bound[:-1][bound[:-1] < 0] = np.nan  # a formula outside its range
+        alpha = 1 if i == len(runs) or shares_bound else 0.22
+        if i == len(runs) or not shares_bound:
+            [limit] = axes.plot(rounds, bound, _BOUND, lw=1.8, alpha=alpha, **_dots(bound))
+        [line] = axes.plot(rounds, observed, _RUNS, lw=1, alpha=alpha, **_dots(observed))
+    label = f"first {len(runs)} runs" if len(runs) < section.shown.runs else "each run"
+    return {"lower bound" if claim.relation == ">=" else "bound": limit, label: line}
+
+
+def _finite(values: Any) -> Any:
+    """None and infinity become NaN, which is not drawn."""
+    array = np.array(values, float)
+    return np.where(np.isfinite(array), array, np.nan)
 
 
 def _rate(section: Section) -> Figure:
     figure, [axes] = _frame(_title(section), ["fitted constant"], height=2.3, legend_lines=1)
     horizons, mean, least, largest = (
-        np.array(
-            [fit[key] if math.isfinite(fit[key]) else np.nan for fit in section.shown.constants]
-        )
+        _finite([fit[key] for fit in section.shown.constants])
         for key in ("horizon", "mean", "least", "largest")
     )
     [line] = axes.plot(horizons, mean, _RUNS, marker="o", ms=4, clip_on=False)
     band = axes.fill_between(horizons, least, largest, color=_RUNS, alpha=0.2, lw=0)
     _scale_y(axes, np.concatenate([least, mean, largest]))
-    _scale_x(axes, "horizon")
+    _scale_x(axes, "horizon", horizons)
     axes.set_xticks(horizons)
     _add_legend(figure, [("mean over runs", line), ("least to largest", band)], columns=2)
     return figure
@@ -110,7 +125,7 @@ def _comparison(scenario: str, rows: Sequence[tuple[str, Row]]) -> Figure:
             legend.append((label + " (failed)" * row.attack_failed, line))
             means.append(mean)
         _scale_y(axes, np.concatenate(means))
-    _scale_x(panels[-1], "round")
+    _scale_x(panels[-1], "round", [t for _, row in rows for t in row.rounds])
     _add_legend(figure, legend, columns=1)
     return figure
 
@@ -148,8 +163,8 @@ def _frame(
     for i, (line, weight) in enumerate(zip(title, ("bold", "normal"), strict=True)):
         figure.text(0.02, 1 - _LINE * (i + 1) / total, _fitted(line), weight=weight)
     for axes, measure in zip(panels, measures, strict=True):
-        axes.set_ylabel(_fitted(measure, 36))
-        axes.yaxis.set_label_coords(-0.17, 0.5)
+        axes.set_ylabel(_fitted(measure, 30))
+        axes.yaxis.set_label_coords(-0.175, 0.5)
     return figure, panels
 
 
@@ -166,17 +181,21 @@ def _dots(values: Any) -> dict[str, Any]:
 
 def _add_legend(figure: Figure, entries: list[tuple[str, Any]], columns: int) -> None:
     handles = [handle for _, handle in entries]
-    legend = figure.legend(handles, ["-"] * len(handles), loc="lower left", ncols=columns)
+    corner = (0, figure.subplotpars.bottom - _BELOW / figure.get_figheight())
+    legend = figure.legend(
+        handles, ["-"] * len(handles), loc="upper left", bbox_to_anchor=corner, ncols=columns
+    )
     # Set afterwards, because a label that starts with _ would be dropped.
     for text, (label, _) in zip(legend.get_texts(), entries, strict=True):
         text.set_text(label if columns > 1 else _fitted(label))
 
 
-def _scale_x(axes: Axes, label: str) -> None:
+def _scale_x(axes: Axes, label: str, rounds: Any) -> None:
+    low, high = np.nanmin(_finite(rounds)), np.nanmax(_finite(rounds))
+    axes.set_xlim(low, high if high > low else 2 * low)
     axes.set_xscale("log")
-    low, high = axes.get_xlim()
-    ticks = [tick for tick in _decades(low, high) if low <= tick <= high]
-    axes.set_xticks(ticks if len(ticks) > 1 else [low, high])
+    ticks = [tick for tick in _decades(low, high, 5) if low <= tick <= high]
+    axes.set_xticks(ticks if len(ticks) > 1 else sorted({low, high}))
     axes.xaxis.set_minor_locator(NullLocator())
     axes.xaxis.set_major_formatter(lambda value, _: _tick(value))
     axes.set_xlabel(label)
@@ -188,7 +207,7 @@ def _scale_y(axes: Axes, values: Any) -> None:
     sizes = np.abs(values[values != 0])
     if sizes.size and sizes.max() > 30 * sizes.min() and -values.min() < values.max():
         least = max(sizes.min(), sizes.max() / 10**_MOST_DECADES)
-        ticks = _decades(least, sizes.max())
+        ticks = _decades(least, sizes.max(), 7)
         if values.min() >= least:
             axes.set_yscale("log")
             axes.set_yticks(ticks)
@@ -199,16 +218,16 @@ def _scale_y(axes: Axes, values: Any) -> None:
             axes.set_yticks([-t for t in ticks if -t >= values.min()] + [0, *ticks])
             axes.set_ylim(min(values.min() * 1.5, -ticks[0] / 4), sizes.max() * 3)
     else:
-        axes.yaxis.set_major_locator(MaxNLocator(_MOST_TICKS - 1, steps=[1, 2, 5]))
+        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5]))
         axes.update_datalim([(1, value) for value in (0, *values)], updatex=False)
         axes.set_ylim(axes.get_ylim())
     axes.yaxis.set_minor_locator(NullLocator())
     axes.yaxis.set_major_formatter(lambda value, _: _tick(value))
 
 
-def _decades(low: float, high: float) -> list[float]:
+def _decades(low: float, high: float, most: int) -> list[float]:
     first, last = math.floor(math.log10(low)), math.ceil(math.log10(high))
-    step = math.ceil((last - first + 1) / (_MOST_TICKS + 1))
+    step = math.ceil(max(1, last - first) / most)
     return [10.0**power for power in range(first, min(last, 308) + 1, step)]
 
 

@@ -1,0 +1,188 @@
+import html
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import cloudpickle
+import numpy as np
+import pytest
+import sympy as sp
+from cases import ROOT, scenario
+
+import boundcheck
+from boundcheck.bounds.catalogue import CLAIMS
+from boundcheck.check.suite import Report
+from boundcheck.check.tracking import Point
+from boundcheck.report.page import page, write_figures, write_page
+from boundcheck.report.page.formulas import definitions_of, typeset
+from boundcheck.report.page.outline import sections
+from boundcheck.report.page.plots import figures
+
+THM1 = "poisoning.thm1"
+AWKWARD = '_../<b id="x">$\\frac{$ & {{7*7}}'
+CONJECTURES = [
+    {"id": AWKWARD, "title": f"<i>{AWKWARD}", "statement": "cost <= 0", "failure": "0"},
+    {"id": "rate", "statement": "cost <= c*log(T)", "kind": "rate", "constants": ["c"]},
+]
+
+
+@pytest.fixture(scope="module")
+def check():
+    source = scenario(horizon=2_000, runs=6, conjecture=CONJECTURES)
+    claims = [THM1, "poisoning.lemma1*", "poisoning.link.optimism", AWKWARD, "rate"]
+    return boundcheck.check_scenario(source, claims, curves=True, jobs=1, cache=False)
+
+
+@pytest.fixture(scope="module")
+def text(check):
+    return page(check, "boundcheck check '<mine>.toml'")
+
+
+def only(check, claim, name="scenario", **changes):
+    """The check, cut down to one claim."""
+    result = replace(check[claim], scenario=name, **changes)
+    return replace(check, scenario=name, results=[result], _claims={claim: check._claims[claim]})
+
+
+def test_verdicts_come_first_and_origins_are_kept_apart(text):
+    parts = dict(re.findall(r'<h2 id="(\w+)">(.*?)(?=<h2|</main)', text, re.DOTALL))
+    assert list(parts)[:4] == ["verdicts", "printed", "repaired", "conjecture"]
+    assert "1 unexpected" in parts["verdicts"]
+    for origin in ("printed", "repaired", "conjecture"):
+        assert set(re.findall(r'class="origin">(\w+)', parts[origin])) == {origin}
+    assert "never proves" in text
+    assert "boundcheck check '<mine>.toml'" in html.unescape(parts["reproduce"])
+    assert re.search(f"Seed 0.*boundcheck .*numpy {np.__version__}", parts["reproduce"])
+    assert str(ROOT) not in text
+
+
+def test_a_chain_gives_each_steps_ratio_on_the_same_scenario(check):
+    [section] = [each for each in sections(check) if each.claim.id == THM1]
+    assert [(step.depth, step.claim.id, step.result) for step in section.chain[:3]] == [
+        (0, THM1, check[THM1]),
+        (1, "poisoning.lemma1", check["poisoning.lemma1"]),
+        (2, "poisoning.link.no-bias", None),
+    ]
+
+
+def test_a_claim_is_shown_on_a_counterexample_then_a_headline_then_where_it_is_tightest(check):
+    checks = [
+        only(check, THM1, "refuted", verdict="refuted", ratio=0.1),
+        only(check, THM1, "white-box", verdict="holds", ratio=0.1),
+        only(check, THM1, "tight", verdict="holds", ratio=0.5),
+        only(check, THM1, "loose", verdict="holds", ratio=0.2),
+        only(check, THM1, "paper-white-box", verdict="vacuous", ratio=0.9),
+    ]
+    for first, best in enumerate(checks):
+        [section] = sections(Report(checks=checks[first:][::-1]))
+        assert section.check.scenario == best.scenario
+
+
+def test_two_conjectures_of_one_id_are_not_merged(check):
+    first = only(check, "rate", "a")
+    other = replace(first._claims["rate"], observed=sp.Symbol("regret"))
+    second = replace(only(check, "rate", "b"), _claims={"rate": other})
+    assert [each.name for each in sections(Report(checks=[first, second]))] == ["rate", "rate-2"]
+
+
+def test_a_plot_has_the_bound_the_runs_and_the_region_beyond_the_trivial_bound(check):
+    [(_, figure)] = figures(only(check, THM1))
+    [axes] = figure.axes
+    ends = {tuple(line.get_xydata()[-1]) for line in axes.lines}
+    assert (2_000, check[THM1].bound) in ends
+    assert {(2_000, curve[-1].observed) for curve in check._curves[THM1]} <= ends
+    [shade] = axes.collections[0].get_paths()
+    assert shade.contains_point((500, 600))
+    assert not shade.contains_point((500, 400))
+
+
+@pytest.mark.parametrize(
+    "values", [[0], [np.nan, np.inf], [-np.inf, -5, 0, 1e-300, 1e300], [-1e9, -1], [3, 3]]
+)
+def test_any_numbers_can_be_drawn(check, values):
+    curve = tuple(Point(0, v, v, 2**i, v) for i, v in enumerate(values))
+    odd = only(check, THM1, observed=values[0], bound=values[-1], round=1, ratio=0.0)
+    assert page(replace(odd, _curves={THM1: [curve]}), "").count("<svg") == 1
+
+
+def test_every_built_in_formula_typesets():
+    for claim in CLAIMS.values():
+        formulas = [claim.statement, claim.where, claim.failure, claim.trivial]
+        formulas += [*definitions_of(claim), *(each.condition for each in claim.hypotheses)]
+        for formula in (each for each in formulas if each is not None):
+            math = ElementTree.fromstring(typeset(formula))
+            assert math.tag == "math", claim.id
+            assert not re.search(r"\\|&#|^$", "".join(math.itertext())), claim.id
+
+
+def test_a_name_is_never_read_as_latex_or_html():
+    assert typeset(sp.Symbol(r"\text{<b>}") + 1) == r"<code>\text{&lt;b&gt;} + 1</code>"
+
+
+def test_another_process_gives_the_same_bytes_whatever_its_matplotlibrc(check, text, tmp_path):
+    (tmp_path / "check").write_bytes(cloudpickle.dumps(check))
+    (tmp_path / "matplotlibrc").write_text("text.usetex: True\nlines.linewidth: 9")
+    script = """
+import pathlib, pickle
+from boundcheck.report.page import write_page
+check = pickle.loads(pathlib.Path("check").read_bytes())
+write_page(check, pathlib.Path("page"), "boundcheck check '<mine>.toml'")
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    assert (tmp_path / "page").read_text(encoding="utf-8") == text + "\n"
+
+
+@pytest.mark.parametrize(
+    ("suffix", "start"), [("pdf", b"%PDF"), ("svg", b"<?xml"), ("png", b"\x89PNG")]
+)
+def test_figures_are_undated_and_stay_in_their_folder(check, tmp_path, suffix, start):
+    [path] = write_figures(only(check, AWKWARD), tmp_path / "new", suffix)
+    assert path == tmp_path / "new" / f"_..-b-id-x-frac-7-7.{suffix}"
+    assert path.read_bytes().startswith(start)
+    assert not re.search(rb"CreationDate|dc:date", path.read_bytes())
+
+
+def test_check_and_compare_write_a_page_and_figures(cli, tmp_path):
+    options = ["white-box", "--horizon", 300, "--runs", 2, "--jobs", 1, "--figures", tmp_path]
+    assert cli("check", *options, "--claim", THM1, "--html", tmp_path / "a.html")[0] == 0
+    labelled = ["--attack", "_a$b$<i>=white-box", "--sweep", "attack.alpha=0.3,0.4"]
+    assert cli("compare", *options, *labelled, "--html", tmp_path / "b.html")[0] == 0
+    assert {path.name for path in tmp_path.iterdir()} == {
+        "a.html",
+        "b.html",
+        f"{THM1}.pdf",
+        "white-box.pdf",
+    }
+    labels = re.findall(r">([^<]*)</text>", (tmp_path / "b.html").read_text(encoding="utf-8"))
+    assert {"cost", "non-target pulls", "_a$b$&lt;i&gt;, attack.alpha = 0.3"} <= set(labels)
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="there is no chromium on PATH")
+def test_in_a_browser_it_is_offline_typeset_and_fits_a_phone(check, tmp_path):
+    from playwright.sync_api import sync_playwright
+
+    path = tmp_path / "page.html"
+    write_page(check, path, "boundcheck check " + "long" * 50)
+    with sync_playwright() as playwright:
+        tab = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        events = []
+        tab.on("request", lambda request: events.append(request.url))
+        tab.on("console", lambda message: events.append(message.text))
+        tab.goto(path.as_uri())
+        assert tab.locator("script, i, #x").count() == 0
+        assert f"<i>{AWKWARD}" in tab.locator("h3").all_inner_texts()
+        assert f"{AWKWARD} (conjecture)" in tab.locator("svg text").all_text_contents()
+        above, below = (tab.locator("mfrac > *").nth(i).bounding_box() for i in (0, 1))
+        assert above["y"] + above["height"] <= below["y"]
+        ids = tab.eval_on_selector_all("[id]", "all => all.map(each => '#' + each.id)")
+        assert len(ids) == len(set(ids))
+        assert set(tab.eval_on_selector_all("a", "all => all.map(a => a.hash)")) <= set(ids)
+        tab.locator(".chain a[href$='link.optimism']").first.click()
+        assert tab.locator("details .formula").is_visible()
+        for width in (1280, 700, 360):
+            tab.set_viewport_size({"width": width, "height": 800})
+            assert tab.evaluate("document.documentElement.scrollWidth") <= width
+        assert events == [path.as_uri()]
