@@ -113,8 +113,8 @@ def test_every_built_in_formula_typesets():
         formulas = [claim.statement, claim.where, claim.failure, claim.trivial]
         formulas += [*definitions_of(claim), *(each.condition for each in claim.hypotheses)]
         for formula in (each for each in formulas if each is not None):
-            math = ElementTree.fromstring(typeset(formula))
-            assert math.tag == "math", claim.id
+            math = ElementTree.fromstring(f"<p>{typeset(formula)}</p>".replace("<wbr>", ""))
+            assert {piece.tag for piece in math} == {"math"}, claim.id
             assert not re.search(r"\\|&#|^$", "".join(math.itertext())), claim.id
 
 

@@ -17,12 +17,16 @@ from boundcheck.check.observables import OBSERVABLES
 
 _NAME = re.compile(r"\\mathrm\{([^{}]*)\}")
 _BRACKETS = ("(", ")", "|")
+_BREAKS = ("=", "≤", "≥", "+", "\N{MINUS SIGN}")
+_LETTERS_IN_A_PIECE = 16
 _TALL = ("mfrac", "msqrt", "mtable", "munderover")
 
 
 def definitions_of(claim: Claim) -> list[sp.Basic]:
     conditions = [hypothesis.condition for hypothesis in claim.hypotheses]
-    terms = definitions(claim.statement, *conditions, claim.where, claim.trivial or 0)
+    terms = definitions(
+        claim.statement, *conditions, claim.where, claim.trivial or 0, claim.failure or 0
+    )
     return [sp.Eq(term, body, evaluate=False) for term, body in terms]
 
 
@@ -41,10 +45,17 @@ def typeset(formula: sp.Basic) -> Markup:
         return Markup("<code>{}</code>").format(text(formula))  # it would be read as LaTeX
     # The converter would make an element of each letter of a name.
     source = _NAME.sub(lambda name: r"\text{" + name[1].replace(r"\_", "_") + "}", latex(formula))
-    math = convert_to_element(source)
-    math.attrib = {"displaystyle": "true"}
-    _tidy(math)
-    return Markup(tostring(math, encoding="unicode"))
+    [row] = convert_to_element(source)
+    _tidy(row)
+    # Browsers break no line inside <math>, so a long formula is cut after = + and the like.
+    pieces = [Element("math")]
+    for element in row:
+        pieces[-1].append(element)
+        is_long = len("".join(pieces[-1].itertext())) > _LETTERS_IN_A_PIECE
+        if is_long and element.tag == "mo" and element.text in _BREAKS:
+            element.set("form", "infix")
+            pieces.append(Element("math"))
+    return Markup("<wbr>".join(tostring(piece, encoding="unicode") for piece in pieces))
 
 
 def _tidy(parent: Element) -> None:

@@ -50,8 +50,9 @@ def _claim(section: Section) -> Figure:
     if result.round and result.observed is not None:
         is_mean = claim.kind == "expectation" or claim.is_event
         label = f"{'mean' if is_mean else 'tightest'} of {result.runs:,}: {number(result.observed)}"
-        if result.observable == "cost" and not is_mean:
-            label += f"\n({number(result.non_target_pulls)} non-target pulls)"
+        if result.observable == "cost":
+            missed = section.check.means["non_target_pulls"] if is_mean else result.non_target_pulls
+            label += f"\n({number(missed)} non-target pulls)"
         for value, colour in ((result.bound, _BOUND), (result.observed, _RUNS)):
             [legend[label]] = axes.plot(
                 result.round, _finite(value), "o", color=colour, ms=5, mec="white", clip_on=False
@@ -85,7 +86,8 @@ def _draw_runs(axes: Axes, section: Section) -> dict[str, Any]:
             [limit] = axes.plot(rounds, bound, _BOUND, lw=1.8, alpha=alpha, **_dots(bound))
         [line] = axes.plot(rounds, observed, _RUNS, lw=1, alpha=alpha, **_dots(observed))
     label = f"first {len(runs)} runs" if len(runs) < section.shown.runs else "each run"
-    return {"lower bound" if claim.relation == ">=" else "bound": limit, label: line}
+    name = "lower " * (claim.relation == ">=") + "bound" + ", per run" * (not shares_bound)
+    return {name: limit, label: line}
 
 
 def _finite(values: Any) -> Any:
@@ -153,7 +155,7 @@ def _title(section: Section) -> list[str]:
 def _frame(
     title: list[str], measures: list[str], height: float, legend_lines: int
 ) -> tuple[Figure, list[Axes]]:
-    bottom = _BELOW + _LINE * legend_lines + 0.05
+    bottom = _BELOW + _LINE * legend_lines + 0.12
     total = _TOP + len(measures) * (height + _GAP) - _GAP + bottom
     figure = Figure((_WIDTH, total))
     figure.subplots_adjust(
