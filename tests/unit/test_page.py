@@ -59,8 +59,10 @@ def test_verdicts_come_first_and_origins_are_kept_apart(text):
     assert str(ROOT) not in text
 
 
-def test_a_chain_gives_each_steps_ratio_on_the_same_scenario(check):
-    [section] = [each for each in sections(check) if each.claim.id == THM1]
+def test_a_chain_gives_each_steps_ratio_on_a_scenario_that_judged_them(check):
+    report = Report(checks=[only(check, THM1, "bare", verdict="refuted"), check])
+    [section] = [each for each in sections(report) if each.claim.id == THM1]
+    assert section.check.scenario == "bare"
     assert [(step.depth, step.claim.id, step.result) for step in section.chain[:3]] == [
         (0, THM1, check[THM1]),
         (1, "poisoning.lemma1", check["poisoning.lemma1"]),

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, get_args
 
 from boundcheck.bounds.catalogue import CLAIMS
@@ -31,8 +32,12 @@ class Section:
     """Unique, and safe as an anchor and as a file's name."""
     claim: Claim
     results: list[Result]
-    check: Check
-    """The most telling scenario."""
+    checks: list[Check]
+    """The most telling first."""
+
+    @property
+    def check(self) -> Check:
+        return self.checks[0]
 
     @property
     def shown(self) -> Result:
@@ -60,11 +65,17 @@ class Section:
             numeric=range(2, len(headers)),
         )
 
-    @property
+    @cached_property
     def chain(self) -> list[Step]:
+        """On the scenario that judged the most steps, as a counterexample often judges none."""
+        applicable = [c for c in self.checks if c[self.claim.id].verdict != "inapplicable"]
+        chains = map(self._chain_on, applicable or self.checks)
+        return max(chains, key=lambda chain: sum(step.result is not None for step in chain))
+
+    def _chain_on(self, check: Check) -> list[Step]:
         """The claim, then all that it rests on, depth first and each once."""
-        results = {result.claim: result for result in self.check.results}
-        known = CLAIMS | self.check._claims
+        results = {result.claim: result for result in check.results}
+        known = CLAIMS | check._claims
         seen = set()
 
         def steps(claim: Claim, depth: int, is_assumed: bool) -> Iterator[Step]:
@@ -109,9 +120,9 @@ def sections(result: Report | Check) -> list[Section]:
 
     found: list[Section] = []
     for pairs in judged.values():
-        claim, telling = max(pairs, key=interest)
+        (claim, *_), ranked = zip(*sorted(pairs, key=interest, reverse=True), strict=True)
         name = safe_name(claim.id, [section.name for section in found])
-        found.append(Section(name, claim, [check[claim.id] for _, check in pairs], telling))
+        found.append(Section(name, claim, [check[claim.id] for _, check in pairs], list(ranked)))
     origins, places = get_args(Provenance), {id: i for i, id in enumerate(CLAIMS)}
     return sorted(
         found,
