@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from boundcheck.check.suite import make_report as make_report
     from boundcheck.errors import InputError as InputError
     from boundcheck.errors import RunError as RunError
+    from boundcheck.experiments.reproduction import reproduce as reproduce
     from boundcheck.sim.agents import LinUCB as LinUCB
     from boundcheck.sim.attacks import BlackBox as BlackBox
     from boundcheck.sim.attacks import WhiteBox as WhiteBox
@@ -37,6 +38,7 @@ _HOMES = {
     "make_report": "check.suite",
     "InputError": "errors",
     "RunError": "errors",
+    "reproduce": "experiments.reproduction",
     "LinUCB": "sim.agents",
     "BlackBox": "sim.attacks",
     "WhiteBox": "sim.attacks",

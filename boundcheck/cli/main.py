@@ -9,6 +9,7 @@ import click
 
 import boundcheck
 from boundcheck.cli.options import PART, assignments, format_option, run_options, values_of
+from boundcheck.cli.reproduce import reproduce
 from boundcheck.errors import InputError, RunError
 from boundcheck.output import Format
 from boundcheck.report.files import prepare_folder, write_file
@@ -115,6 +116,9 @@ def compare(sweep: Sequence[str], curves: Path | None, format: Format, **options
     if curves:
         write_file(curves, curves_csv(result))
     return OK
+
+
+commands.add_command(reproduce)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
