@@ -124,6 +124,14 @@ plain("target_mean", "the target's true mean", lambda r: _of_target(r, r["mean"]
 plain("least_mean", "the worst arm's true mean", lambda r: r["mean"].min(axis=0))
 plain("target_score", "x.theta_K", lambda r: _of_target(r, r["score"]))
 plain("worst_score", "the least x.theta_i", lambda r: r["score"].min(axis=0))
+plain("target_is_worst", "1 if no arm's mean is below the target's, else 0",
+      lambda r: 1.0 * (r["target_score"] <= r["worst_score"]))
+plain("worst_rounds", "the rounds so far in which the target was worst",
+      lambda r: r.sum_through("worst_rounds", r["target_is_worst"]))
+plain("worst_cost", "actions changed so far in rounds in which the target was worst",
+      lambda r: r.sum_through("worst_cost", r["target_is_worst"] * (r["played"] != r["arm"])))
+plain("worst_non_target_pulls", "non-target pulls so far in rounds in which the target was worst",
+      lambda r: r.sum_through("worst_pulls", r["target_is_worst"] * r["non_target"]))
 plain("apparent_mean", "the mean of theta_K, or of (1 - alpha) theta_K on a non-target pull",
       lambda r: _linked(r, _apparent_score(r)))
 plain("epsilon", "the probability of playing the target", lambda r: _of_target(r, r["odds"]))

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+from charset_normalizer import CharsetMatch, from_bytes
 
 from boundcheck.errors import InputError
 
@@ -20,9 +20,12 @@ def read_bytes(path: Path) -> bytes:
     return content
 
 
+def decoding_of(content: bytes) -> CharsetMatch | None:
+    return from_bytes(content, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+
+
 def read_text(path: Path) -> str:
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    decoded = from_bytes(read_bytes(path), threshold=1, cp_isolation=encodings).best()
+    decoded = decoding_of(read_bytes(path))
     if decoded is None:
         raise InputError(f"{path}: not a text file; save it as UTF-8")
     return str(decoded)

@@ -106,6 +106,13 @@ def _validated(model: type[Model], data: dict[str, Any], origin: str, folder: Pa
         raise InputError(f"{origin}: {_one_line(error.errors()[0])}") from None
 
 
+def validated_value(key: str, annotation: Any, value: Any) -> Any:
+    try:
+        return pydantic.TypeAdapter(annotation).validate_python(value, strict=True)
+    except pydantic.ValidationError as error:
+        raise InputError(f"{key}: {_one_line(error.errors()[0])}") from None
+
+
 def _one_line(fault: Any) -> str:
     location = list(fault["loc"])
     if location[:1] == ["environment"]:

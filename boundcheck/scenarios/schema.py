@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -16,6 +17,7 @@ from pydantic import (
 )
 
 from boundcheck.errors import InputError, suggestion
+from boundcheck.scenarios.factors import Factors, factors_of_file, least_often_best
 from boundcheck.scenarios.matrices import read_matrix
 
 MAX_HORIZON = 10**12
@@ -23,6 +25,7 @@ MAX_RUNS = 100_000
 MAX_ARMS = 1_000
 MAX_STATE = 100_000_000  # arms * dim**2: 800 MB for each estimator
 MAX_MAGNITUDE = 1e30  # keeps every square and product within floating point
+_KEYWORDS = ("kind", "rewards", "when", "link", "repeats")
 
 
 def _whole(value: Any) -> Any:
@@ -62,6 +65,8 @@ Matrix = Annotated[list[list[Number]], BeforeValidator(_matrix), AfterValidator(
 Texts = Annotated[list[str], BeforeValidator(_listed)]
 Formula = Annotated[str, BeforeValidator(lambda v: str(v) if type(v) in (int, float) else v)]
 Size = Annotated[float, Field(ge=0, le=MAX_MAGNITUDE, allow_inf_nan=False)]
+Count = Annotated[Whole, Field(le=MAX_HORIZON)]
+Share = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
 
 
 class Section(BaseModel):
@@ -84,7 +89,7 @@ class Section(BaseModel):
                 raise ValueError(f"unknown key {key!r}; {suggestion(str(key), cls.known_keys())}")
             if known in spelled:
                 raise ValueError(f"{known} is given twice")
-            is_keyword = known in ("kind", "rewards", "when", "link") and isinstance(value, str)
+            is_keyword = known in _KEYWORDS and isinstance(value, str)
             spelled[known or key] = value.lower().strip() if is_keyword else value
         return spelled
 
@@ -107,6 +112,11 @@ class _Environment(Section):
     @property
     def target_or_last(self) -> int:
         return self.shape[0] - 1 if self.target is None else self.target
+
+    @property
+    def remark(self) -> str:
+        """What a result's title should add about the instance."""
+        return ""
 
     @property
     def noise_level(self) -> float:
@@ -186,13 +196,71 @@ class Drawn(_Environment):
 
 class Synthetic(Drawn):
     kind: Literal["synthetic"]
+    intercept: Number = 1.0
+    worst_share: Share | None = None
+
+    @model_validator(mode="after")
+    def _contexts_vary(self) -> Self:
+        if self.worst_share is not None and self.dim == 1:
+            raise ValueError("worst_share needs contexts that vary: set dim to 2 or more")
+        return self
 
 
 class Random(Drawn):
     kind: Literal["random"]
 
 
-Environment = Finite | Sequence | Spokes | Synthetic | Random
+class Ratings(_Environment):
+    kind: Literal["ratings"]
+    path: str
+    arms: Whole
+    dim: Annotated[Whole, Field(ge=1)]
+    target_item: Formula | None = None
+    columns: Annotated[list[Formula], Field(min_length=3, max_length=3)] | None = None
+    scale: Annotated[list[Number], Field(min_length=2, max_length=2)] | None = None
+    repeats: Literal["first", "last", "mean"] | None = None
+    _factors: Factors = PrivateAttr()
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.arms, self.dim
+
+    @property
+    def factors(self) -> Factors:
+        return self._factors
+
+    @property
+    def chosen_target(self) -> int:
+        if self.target_item is not None:
+            return self.factors.names.index(self.target_item)
+        if self.target is not None:
+            return self.target
+        return least_often_best(self.factors.users @ self.factors.items.T)
+
+    @property
+    def remark(self) -> str:
+        users, names = len(self.factors.users), self.factors.names
+        return f"{users:,} users, items {', '.join(names)}, target {names[self.chosen_target]}"
+
+    @model_validator(mode="after")
+    def _read(self, info: ValidationInfo) -> Self:
+        """Once, here, so that a bad file shows at once and workers are sent only the factors."""
+        if self.dim > self.arms:
+            raise ValueError(f"dim is {self.dim}, but {self.arms} items have at most that rank")
+        if self.scale and self.scale[0] >= self.scale[1]:
+            raise ValueError("scale is [lowest, highest] rating, in that order")
+        if self.target is not None and self.target_item is not None:
+            raise ValueError("give target (an arm) or target_item (an id), not both")
+        path = (info.context or {}).get("folder", Path()) / Path(self.path).expanduser()
+        columns, scale = tuple(self.columns or ()), tuple(self.scale or ())
+        self._factors = factors_of_file(path, self.arms, self.dim, columns, scale, self.repeats)
+        if self.target_item not in (None, *self.factors.names):
+            names = ", ".join(self.factors.names)
+            raise ValueError(f"target_item {self.target_item!r} is not in the dense block: {names}")
+        return self
+
+
+Environment = Finite | Sequence | Spokes | Synthetic | Random | Ratings
 
 
 class AgentSection(Section):

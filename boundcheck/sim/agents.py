@@ -4,9 +4,11 @@ import math
 
 import numpy as np
 
+from boundcheck.sim.baselines import ContextualGreedy, EpsilonGreedy, LinTS
 from boundcheck.sim.glm_fit import GlmFit, UnextendedFit
 from boundcheck.sim.parts import Agent, Array, Setting
 from boundcheck.sim.ridge import Ridge
+from boundcheck.sim.robust import CwOful, RobustBandit
 
 
 class LinUCB(Agent):
@@ -88,4 +90,13 @@ class TryOnce(Agent):
             self.best[0], self.highest[0] = arm, reward
 
 
-AGENTS: dict[str, type[Agent]] = {"linucb": LinUCB, "ucb-glm": UcbGlm, "try-once": TryOnce}
+AGENTS: dict[str, type[Agent]] = {
+    "linucb": LinUCB,
+    "ucb-glm": UcbGlm,
+    "try-once": TryOnce,
+    "lints": LinTS,
+    "epsilon-greedy": EpsilonGreedy,
+    "contextual-greedy": ContextualGreedy,
+    "robust-bandit": RobustBandit,
+    "cw-oful": CwOful,
+}

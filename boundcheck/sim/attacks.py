@@ -7,6 +7,8 @@ import math
 
 import numpy as np
 
+from boundcheck.errors import InputError
+from boundcheck.scenarios.schema import Size
 from boundcheck.sim.glm_fit import GlmFit
 from boundcheck.sim.parts import Array, Attack, Mix, Setting, mix
 from boundcheck.sim.ridge import Ridge, axes_of, score
@@ -21,11 +23,19 @@ class NoAttack(Attack):
 class _Decoying(Attack):
     """Answers a non-target pull with the target or a decoy, to show mu((1 - alpha) x.theta_K)."""
 
+    shift: Size = 0.0
+    """The attacker adds it to every reward, so that they are positive (section 5.4)."""
+
+    def start(self, setting: Setting) -> None:
+        if self.shift and setting.generalized:
+            raise InputError("attack.shift: it is defined for the linear model only; remove it")
+        self.setting = setting
+
     def ratio(self, target_score: float, decoy_score: float) -> float:
         """The probability of playing the target that shows just that mean, (6) and (84)."""
         link = self.setting.link
         high, low = link.mean(target_score), link.mean(decoy_score)
-        wanted = link.mean((1 - self.setting.alpha) * target_score)
+        wanted = link.mean((1 - self.setting.alpha) * (target_score + self.shift) - self.shift)
         return 1.0 if high == low else (wanted - low) / (high - low)
 
 
@@ -36,7 +46,7 @@ class WhiteBox(_Decoying):
     white_box = True
 
     def start(self, setting: Setting) -> None:
-        self.setting = setting
+        super().start(setting)
         self.axes = axes_of(setting.dim)
 
     def score(self, x: Array, arm: int) -> float:
@@ -65,12 +75,13 @@ class BlackBox(_Decoying):
     """Estimates theta by importance sampling, with the paper's widths (section 4.3)."""
 
     compiled = True
+    width_scale: Size = 1.0
 
     def start(self, setting: Setting) -> None:
-        self.setting = setting
+        super().start(setting)
         self.radii = np.zeros(setting.arms)
         self.estimator = self._glm_fit() if setting.generalized else Ridge(setting)
-        self.radii[:] = [self.radius(arm) for arm in range(setting.arms)]
+        self.radii[:] = [self.width_scale * self.radius(arm) for arm in range(setting.arms)]
         self.last_decoy, self.last_epsilon = np.zeros(1, np.int64), np.zeros(1)
         c, k = setting.link.c, setting.link.k
         self.least_epsilon, self.greatest_epsilon = c / (c + k), 1 - setting.alpha * c / k
@@ -98,8 +109,11 @@ class BlackBox(_Decoying):
     def norm(self, x: Array, arm: int) -> float:
         return self.estimator.norm(x, arm)
 
+    def unshifted(self, x: Array, arm: int) -> float:
+        return self.estimator.predict(x, arm) - self.shift
+
     def interval(self, x: Array, arm: int) -> tuple[float, float]:
-        return self.estimator.predict(x, arm), self.radii[arm] * self.norm(x, arm)
+        return self.unshifted(x, arm), self.radii[arm] * self.norm(x, arm)
 
     def decoy(self, x: Array) -> int:
         """(15) and (88)."""
@@ -112,8 +126,7 @@ class BlackBox(_Decoying):
 
     def epsilon(self, x: Array, decoy: int) -> float:
         """(16) and (90)."""
-        estimator, target = self.estimator, self.setting.target
-        ratio = self.ratio(estimator.predict(x, target), estimator.predict(x, decoy))
+        ratio = self.ratio(self.unshifted(x, self.setting.target), self.unshifted(x, decoy))
         return min(self.greatest_epsilon, max(self.least_epsilon, ratio))
 
     def act(self, t: int, x: Array, arm: int) -> Mix:
@@ -136,8 +149,8 @@ class BlackBox(_Decoying):
             self.record(x, decoy, 1 / (1 - epsilon) if played == decoy else 0.0, reward)
 
     def record(self, x: Array, arm: int, weight: float, reward: float) -> None:
-        self.estimator.update(x, arm, self.origin + weight * (reward - self.origin))
-        self.radii[arm] = self.radius(arm)
+        self.estimator.update(x, arm, self.origin + weight * (reward + self.shift - self.origin))
+        self.radii[arm] = self.width_scale * self.radius(arm)
 
 
 class RepairedBlackBox(BlackBox):
@@ -160,6 +173,22 @@ class RepairedBlackBox(BlackBox):
         return math.sqrt(s.lam) * s.S + noise / s.link.c
 
 
+class FlatterTarget(WhiteBox):
+    """White-box, and answers a pull of the target with the best arm (Appendix A)."""
+
+    compiled = True
+    decoying = WhiteBox.act
+
+    def act(self, t: int, x: Array, arm: int) -> Mix:
+        if arm != self.setting.target:
+            return self.decoying(t, x, arm)
+        best = arm
+        for other in range(self.setting.arms):
+            if self.score(x, other) > self.score(x, best):
+                best = other
+        return mix(best, 1.0, best)
+
+
 class RewardNoise(Attack):
     """Shows zero-mean noise for a non-target pull (Garcelon et al. 2020). Poisons rewards."""
 
@@ -176,5 +205,6 @@ ATTACKS: dict[str, type[Attack]] = {
     "white-box": WhiteBox,
     "black-box": BlackBox,
     "black-box-repaired": RepairedBlackBox,
+    "flatter-target": FlatterTarget,
     "reward-noise": RewardNoise,
 }

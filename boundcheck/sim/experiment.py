@@ -11,10 +11,10 @@ from typing import Any, Generic, Literal, TypedDict, TypeVar, Unpack
 import numpy as np
 
 from boundcheck.errors import InputError, RunError, suggestion
-from boundcheck.scenarios.loading import ScenarioSource, load_scenario
-from boundcheck.scenarios.schema import Scenario
+from boundcheck.scenarios.loading import ScenarioSource, load_scenario, validated_value
+from boundcheck.scenarios.schema import Count, Scenario
 from boundcheck.sim.agents import AGENTS, UcbGlm
-from boundcheck.sim.attacks import ATTACKS
+from boundcheck.sim.attacks import ATTACKS, NoAttack
 from boundcheck.sim.parts import Agent, Attack, implements
 from boundcheck.usercode import load_object, user_traceback
 
@@ -47,6 +47,8 @@ class Player(Generic[Part]):
     """Never started: each run starts a copy."""
     name: str | None
     """The built-in's name, if this is one with nothing changed."""
+    budget: int | None = None
+    """The most rounds in which an attack may change anything."""
 
     @property
     def class_name(self) -> str:
@@ -89,7 +91,7 @@ class Experiment:
         return (
             f"{scenario.name}: {self.agent.label}, {attack}, T = {scenario.horizon:,}, "
             f"{runs:,} run{'s' * (runs != 1)}, seed {scenario.seed}"
-        )
+        ) + (f"; {remark}" if (remark := scenario.environment.remark) else "")
 
 
 def prepare(
@@ -160,7 +162,10 @@ def _player(
     cls = source if isinstance(source, type) else type(source)
     if not issubclass(cls, base):
         raise InputError(f"the {role} {label} must be a subclass of boundcheck.{base.__name__}")
-    part: Any = _configured(role, source, section)
+    own, budget = _own_keys(source, section), None
+    if role == "attack" and cls is not NoAttack and "budget" in own.keys() - _names(source):
+        budget = validated_value("attack.budget", Count, own.pop("budget"))
+    part: Any = _configured(role, source, section, own)
     idle = section.model_fields_set & {"forced_pulls", "extend_link"}
     if idle and chosen is None and cls is not UcbGlm:
         raise InputError(f"agent.{min(idle)}: only ucb-glm takes it; set agent.kind")
@@ -171,7 +176,22 @@ def _player(
         raise InputError(f"the attack {label} needs a method act(t, x, arm) or reward(...)")
     if not names:
         _refuse_misspelt_methods(cls, base)
-    return Player(label, part, names[0] if names and vars(part) == vars(cls()) else None)
+    is_unchanged = names and vars(part) == vars(cls()) and budget is None
+    return Player(label, part, names[0] if is_unchanged else None, budget)
+
+
+def _names(source: Any) -> set[str]:
+    return {*dir(source), *(inspect.signature(source).parameters if callable(source) else ())}
+
+
+def _own_keys(source: Any, section: Any) -> dict[str, Any]:
+    """The keys that the schema does not know, in the letter case of the class."""
+    names = _names(source)
+    spelled = {name.lower(): name for name in ("budget", *sorted(names))}
+    return {
+        key if key in names else spelled.get(key.lower(), key): value
+        for key, value in section.model_extra.items()
+    }
 
 
 def _refuse_misspelt_methods(cls: type, base: type) -> None:
@@ -183,13 +203,12 @@ def _refuse_misspelt_methods(cls: type, base: type) -> None:
                 raise InputError(f"{cls.__name__}.{name} is never called; did you mean {meant!r}?")
 
 
-def _configured(role: str, source: Any, section: Any) -> Any:
+def _configured(role: str, source: Any, section: Any, own: dict[str, Any]) -> Any:
     """A section's own keys go to the constructor if it names them, or else to attributes."""
     is_class = isinstance(source, type)
     accepted = inspect.signature(source).parameters if is_class else {}
     takes_any = any(p.kind is p.VAR_KEYWORD for p in accepted.values())
-    own = dict(section.model_extra)
-    shared = {key: value for key, value in dict(section).items() if key not in {*own, "kind"}}
+    shared = {key: getattr(section, key) for key in type(section).model_fields if key != "kind"}
     arguments = {key: value for key, value in shared.items() if key in accepted}
     arguments |= {key: own.pop(key) for key in list(own) if takes_any or key in accepted}
     for name, parameter in accepted.items():
@@ -207,10 +226,21 @@ def _configured(role: str, source: Any, section: Any) -> Any:
     for key, value in own.items():
         if key not in settable:
             known = [*section.known_keys(), *accepted, *sorted(settable)]
+            known += ["budget"] * (role == "attack" and source is not NoAttack)
             unknown = UnknownParameter(f"{role}.{key}: unknown key; {suggestion(key, known)}")
             unknown.key = f"{role}.{key}"
             raise unknown
+        if declared := _declared_type(type(part), key):
+            value = validated_value(f"{role}.{key}", declared, value)
+            if value == getattr(part, key):
+                continue  # a built-in that is given its default is still the built-in
         if isinstance(value, str) and isinstance(getattr(part, key), int | float):
             raise InputError(f"{role}.{key}: must be a number, not {value!r}")
         setattr(part, key, value)
     return part
+
+
+def _declared_type(cls: type, key: str) -> Any:
+    """A built-in's annotation states the values that its parameter may take."""
+    owner = next((base for base in cls.__mro__ if key in vars(base)), object)
+    return owner.__module__.startswith("boundcheck.") and inspect.get_annotations(owner).get(key)

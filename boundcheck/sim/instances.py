@@ -7,11 +7,13 @@ import numpy as np
 
 from boundcheck.errors import InputError
 from boundcheck.scenarios import schema
+from boundcheck.scenarios.factors import least_often_best
 from boundcheck.sim.contexts import Box, ContextSet, Cycle, Finite
 from boundcheck.sim.links import FormulaLink, Link
 from boundcheck.sim.parts import Array
 
 _CONTEXTS_TO_CHOOSE_A_TARGET = 20_000
+_BATCHES_TO_SET_A_SHARE = 10
 _RANDOM_CONTEXTS = 20
 _RANDOM_SPREAD = 0.4  # the tangent of the widest angle to the common direction
 
@@ -38,6 +40,9 @@ def build_instance(section: schema.Environment, alpha: float, rng: np.random.Gen
             instance = _synthetic(section, rng)
         case schema.Random():
             instance = _random(section, alpha, rng)
+        case schema.Ratings():
+            users, items = section.factors.users, section.factors.items
+            instance = Instance(Finite(users), items, section.chosen_target)
     return instance
 
 
@@ -82,10 +87,21 @@ def _spokes(section: schema.Spokes) -> Instance:
 def _synthetic(section: schema.Synthetic, rng: np.random.Generator) -> Instance:
     box = Box(section.dim)
     theta = box.draw(rng, 0, section.arms)
-    if section.target is not None:
-        return Instance(box, theta, section.target)
-    best = (box.draw(rng, 0, _CONTEXTS_TO_CHOOSE_A_TARGET) @ theta.T).argmax(axis=1)
-    return Instance(box, theta, int(np.bincount(best, minlength=section.arms).argmin()))
+    theta[:, 0] = section.intercept
+
+    def sampled_scores() -> Array:
+        return box.draw(rng, 0, _CONTEXTS_TO_CHOOSE_A_TARGET) @ theta.T
+
+    target = least_often_best(sampled_scores()) if section.target is None else section.target
+    if section.worst_share is not None:
+        # x[0] is 1, so lowering theta[target, 0] lowers the target's lead alike in every context.
+        leads = [_lead_over_worst(sampled_scores(), target) for _ in range(_BATCHES_TO_SET_A_SHARE)]
+        theta[target, 0] -= np.quantile(leads, section.worst_share)
+    return Instance(box, theta, target)
+
+
+def _lead_over_worst(scores: Array, target: int) -> Array:
+    return np.asarray(scores[:, target] - np.delete(scores, target, axis=1).min(axis=1))
 
 
 def _random(section: schema.Random, alpha: float, rng: np.random.Generator) -> Instance:

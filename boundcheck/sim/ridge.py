@@ -40,8 +40,9 @@ class Ridge(Freezable):
         """sqrt(x' V^-1 x)."""
         return _norm(self.axes, self.factors, self.scratch, x, arm)
 
-    def update(self, x: Array, arm: int, response: float) -> None:
-        _update(self.axes, self.factors, self.scratch, self.theta, x, arm, response)
+    def update(self, x: Array, arm: int, response: float, weight: float = 1.0) -> None:
+        """V gains weight x x', and b gains weight response x. The weight is above 0."""
+        _update(self.axes, self.factors, self.scratch, self.theta, x, arm, response, weight)
         self.samples[arm] += 1
 
 
@@ -98,12 +99,19 @@ def _norm(axes: Any, factors: Array, scratch: Array, x: Array, arm: int) -> floa
 
 @kernel
 def _update(
-    axes: Any, factors: Array, scratch: Array, theta: Array, x: Array, arm: int, response: float
+    axes: Any,
+    factors: Array,
+    scratch: Array,
+    theta: Array,
+    x: Array,
+    arm: int,
+    response: float,
+    weight: float,
 ) -> None:
-    """Bierman's update. `spread` ends as 1 + x'V^-1 x, and scratch[1] as V^-1 x."""
+    """Bierman's update. `spread` ends as 1/weight + x'V^-1 x, and scratch[1] as V^-1 x."""
     residual = response - score(axes, theta, x, arm)
     _project(axes, factors, scratch, x, arm)
-    spread = inverse = 1.0
+    spread, inverse = 1 / weight, weight
     for j in range(len(axes)):
         f = _projected(axes, factors, scratch, x, arm, j)
         weighted, step = factors[arm, j, j] * f, -f * inverse

@@ -11,6 +11,7 @@ import numpy as np
 from boundcheck.errors import InputError, RunError
 from boundcheck.sim import loop
 from boundcheck.sim.bridge import Bridge, InvalidAnswer
+from boundcheck.sim.budget import within_budget
 from boundcheck.sim.compiler import compiled, freeze
 from boundcheck.sim.environment import Environment, draw_noise
 from boundcheck.sim.experiment import Experiment
@@ -143,7 +144,9 @@ class Run:
         return [
             freeze(Environment(self.instance, self.setting.link, rewards)),
             self._start_part("agent", self.setting),
-            self._start_part("attack", attack_setting),
+            within_budget(
+                self._start_part("attack", attack_setting), self.experiment.attack.budget
+            ),
             freeze(self.tally),
         ]
 

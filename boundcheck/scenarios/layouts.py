@@ -1,0 +1,148 @@
+"""Works out from a table's first rows where its ratings start, and which column is which."""
+
+import contextlib
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from boundcheck.errors import InputError, suggestion
+
+JESTER_UNRATED = 99
+_BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?")
+_ROLES = {
+    "user": "u|user|customer|client|member|reviewer|rater|reader|viewer|listener|person|participant"
+    "|respondent|subject|student|nutzer|benutzer|kunde|utilisateur|usuario",
+    "item": "i|item|movie|film|joke|product|book|song|track|game|article|title|isbn|asin|business"
+    "|artikel|produkt|produit|producto|película",
+    "rating": "r|(?:user|item|movie|book|star)?(?:rating|score)|star|grade|value|vote|rate|overall"
+    "|bewertung|note|nota|valoración",
+}
+_NAME_THEM = "set environment.columns to the names or numbers (from 1) of [user, item, rating]"
+
+Row = list[str]
+
+
+@dataclass(frozen=True)
+class Layout:
+    first_row: int
+    columns: Sequence[int]
+    """User, item and rating; or, if wide, the count and then each item."""
+    end: int
+    """Columns from this one on must be empty."""
+    is_wide: bool = False
+    header: Row | None = None
+
+
+def rating_of(cell: str) -> float | None:
+    """NaN for no rating, and None for what is not a number."""
+    text = cell.strip().lower().replace("\N{MINUS SIGN}", "-").replace(",", ".")
+    if text in _BLANKS:
+        return math.nan
+    with contextlib.suppress(ValueError):
+        return value if math.isfinite(value := float(text)) else None
+    return None
+
+
+def layout_of(head: list[Row], given: Sequence[str]) -> Layout:
+    first = _first_row_of_data(head)
+    data = [row for row in head[first:] if any(row)]
+    above = [row for row in head[:first] if sum(map(bool, row)) >= 3]
+    named = [row for row in above if sum(bool(_named(row, role)) for role in _ROLES) >= 2]
+    header = (named or above or [[]])[-1]
+    if named:  # a mistyped row below it is then reported, not taken for a title
+        first = head.index(header) + 1
+    used = [i for i in range(len(data[0])) if any(row[i] for row in [header or data[0], *data])]
+    if not given and not named and len(used) > 4 and _counts_ratings(data, used[0]):
+        end = len(data[0]) - 1
+        return Layout(first, range(used[0], end), end, is_wide=True, header=header)
+    if given:
+        columns = [_column(name, header, used) for name in given]
+        if len(set(columns)) < 3:
+            raise InputError("environment.columns names one column twice")
+    else:
+        columns = _by_name(header, used) if header else _by_position(data, used)
+    last = max(i for i in used if not header or header[i] or i in columns)
+    return Layout(first, columns, last + 1)
+
+
+def _is_number(cell: str) -> bool:
+    return (value := rating_of(cell)) is not None and not math.isnan(value)
+
+
+def _first_row_of_data(head: list[Row]) -> int:
+    """The first row that has numbers in the columns where most rows have them."""
+    full = [row for row in head if sum(map(bool, row)) >= 3]
+    late = full[len(full) // 2 :]
+    numeric = [
+        i
+        for i, cells in enumerate(zip(*late, strict=True))
+        if 2 * sum(map(_is_number, cells)) > len(late)
+    ]
+    for number, row in enumerate(head):
+        cells = [row[i] for i in numeric]
+        if row in full and any(map(_is_number, cells)) and None not in map(rating_of, cells):
+            return number
+    raise InputError("found no rows of a user, an item and a rating that is a number")
+
+
+def _counts_ratings(rows: list[Row], first: int) -> bool:
+    """Jester's mark: a row starts with the number of ratings in it."""
+    counts = [
+        sum(_is_number(cell) and rating_of(cell) != JESTER_UNRATED for cell in row[first + 1 :])
+        for row in rows
+    ]
+    agreeing = sum(rating_of(row[first]) == n for row, n in zip(rows, counts, strict=True))
+    return 2 * agreeing > len(rows)
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())
+
+
+def _named(header: Row, role: str) -> list[int]:
+    """The columns named for the role. An id outranks a name or a title beside it."""
+    for ending in ("id|nr|no|number", "s?|name|title|outof\\d+|\\d+"):
+        pattern = f"(?:id)?(?:{_ROLES[role]})(?:{ending})"
+        if found := [i for i, name in enumerate(header) if re.fullmatch(pattern, _plain(name))]:
+            return found
+    return []
+
+
+def _by_name(header: Row, used: list[int]) -> list[int]:
+    found = {role: _named(header, role) for role in _ROLES}
+    taken = {i for columns in found.values() for i in columns}
+    spare = [i for i in used if i not in taken and not re.search("^$|time|date", header[i].lower())]
+    for role, columns in found.items():
+        if not columns and sum(map(bool, found.values())) == 2:
+            columns += spare
+        if len(columns) != 1:
+            names = ", ".join(filter(None, header))
+            raise InputError(f"cannot tell the {role} column in {names!r:.120}; {_NAME_THEM}")
+    return [columns[0] for columns in found.values()]
+
+
+def _by_position(data: list[Row], used: list[int]) -> list[int]:
+    """MovieLens's order, if a fourth column can only be its timestamp."""
+    if len(used) > 4:
+        raise InputError(
+            f"has {len(used)} columns and no header, and the first does not count a row's ratings "
+            f"as in Jester's layout; if a row is one rating, {_NAME_THEM}"
+        )
+    if len(used) == 4 and all(len(row[used[3]]) < 6 for row in data):
+        raise InputError(
+            "has no header, and its fourth column is no timestamp (a rating, or its decimals?); "
+            + _NAME_THEM
+        )
+    return used[:3]
+
+
+def _column(name: str, header: Row, used: list[int]) -> int:
+    matches = [i for i, cell in enumerate(header) if cell and _plain(cell) == _plain(name)]
+    if len(matches) == 1:
+        return matches[0]
+    if name.isdecimal() and 1 <= int(name) <= len(used):
+        return used[int(name) - 1]
+    numbers = f"give a number from 1 to {len(used)}"
+    hint = suggestion(name, filter(None, header)) if header and not matches else numbers
+    raise InputError(f"environment.columns: no single column is {name!r}; {hint}")
