@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 Array = NDArray[np.float64]
 _LARGEST_UNDECLARED_RATING = 100
+_CANDIDATES, _STARTS = 500, 100  # of the most rated items
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,24 +83,46 @@ def _range(values: Array, scale: tuple[float, ...]) -> tuple[float, ...]:
 
 
 def _dense_block(ratings: "RatingList", arms: int, least_users: int) -> tuple[Array, list[int]]:
-    """Greedily add the item that keeps the most users who rated every item so far."""
+    """The ratings of the users who rated all of some items, and those items."""
     users, items, values = ratings.users, ratings.items, ratings.values
-    rated = np.count_nonzero(np.bincount(items))
-    if rated < arms:
+    counts, totals = np.bincount(items), np.bincount(items, values).round(6)
+    if (rated := np.count_nonzero(counts)) < arms:
         raise InputError(f"only {rated} items have ratings, and environment.arms is {arms}")
-    chosen: list[int] = []
-    while len(chosen) < arms:
-        counts = np.bincount(items, minlength=len(ratings.names))
-        counts[chosen] = 0
-        if counts.max() < least_users:
-            raise InputError(
-                f"found no {len(chosen) + 1} items that {least_users} users have all rated; "
-                "lower environment.arms or environment.dim"
-            )
-        totals = np.bincount(items, values).round(6)
-        tied = np.flatnonzero(counts == counts.max())
-        chosen.append(int(min(tied, key=lambda item: (-totals[item], ratings.names[item]))))
-        kept = np.isin(users, users[items == chosen[-1]], kind="table")
-        users, items, values = users[kept], items[kept], values[kept]
-    columns = [values[items == item][users[items == item].argsort()] for item in chosen]
-    return np.column_stack(columns), chosen
+    by_popularity = sorted(
+        range(len(counts)), key=lambda i: (-counts[i], -totals[i], ratings.names[i])
+    )
+    candidates = np.array(by_popularity[: max(_CANDIDATES, arms)])
+    is_eligible = np.bincount(users) >= arms
+    wanted = np.isin(items, candidates, kind="table") & is_eligible[users]
+    rows = (is_eligible.cumsum(dtype=np.int32) - 1)[users[wanted]]
+    places = np.zeros(len(counts), np.int32)
+    places[candidates] = range(len(candidates))
+    columns, values = places[items[wanted]], values[wanted]
+
+    raters = np.zeros((len(candidates), is_eligible.sum() // 64 + 1), np.uint64)
+    np.bitwise_or.at(raters, (columns, rows // 64), np.uint64(1) << (rows % 64).astype(np.uint8))
+    size, chosen = _most_shared(raters, arms)
+    if size < least_users:
+        raise InputError(
+            f"found no {arms} items that {least_users} users have all rated; "
+            "lower environment.arms or environment.dim"
+        )
+    block = np.full((is_eligible.sum(), arms), np.nan)
+    for arm, column in enumerate(chosen):
+        block[rows[columns == column], arm] = values[columns == column]
+    return block[~np.isnan(block).any(axis=1)], candidates[chosen].tolist()
+
+
+def _most_shared(raters: NDArray[np.uint64], arms: int) -> tuple[int, list[int]]:
+    """Rows that share many bits: from each start, add the row that keeps the most."""
+    best: tuple[int, list[int]] = (0, [])
+    for start in range(min(_STARTS, len(raters))):
+        chosen, shared, size = [start], raters[start], math.inf
+        while len(chosen) < arms and size > best[0]:
+            sizes = np.bitwise_count(raters & shared).sum(axis=1, dtype=np.int64)
+            sizes[chosen] = -1
+            chosen.append(int(sizes.argmax()))
+            shared, size = shared & raters[chosen[-1]], sizes.max()
+        if size > best[0]:
+            best = int(size), chosen
+    return best
