@@ -9,7 +9,15 @@ from tqdm import tqdm
 
 from boundcheck.check.comparison import Row, compare
 from boundcheck.errors import InputError
-from boundcheck.experiments.plans import DOWNLOADS, ENVIRONMENTS, HORIZON, SETTING, Case, plan_named
+from boundcheck.experiments.plans import (
+    DOWNLOADS,
+    ENVIRONMENTS,
+    HORIZON,
+    SETTING,
+    Case,
+    Plan,
+    plan_named,
+)
 from boundcheck.output import Output
 from boundcheck.scenarios.schema import Ratings, Synthetic
 from boundcheck.sim.experiment import RunOptions, prepare
@@ -53,7 +61,7 @@ def reproduce(
             raise InputError(f"{plan.name} uses synthetic data only; remove --{data.lower()}")
     missing = [data for data, file in files.items() if file is None and data in wanted]
     cases = [case for case in plan.cases if case.data not in missing]
-    runs = {case: _run_of(case, files.get(case.data), options) for case in cases}
+    runs = {case: _run_of(plan, case, files, options) for case in cases}
     # All are prepared before any is run, so that a mistake shows at once.
     environments = {
         case.data: prepare(source, case.agent, case.attack, **own).scenario.environment
@@ -83,12 +91,19 @@ def reproduce(
     return reproduction
 
 
-def _run_of(case: Case, file: File, options: RunOptions) -> tuple[dict[str, Any], RunOptions]:
-    """The scenario, and the options less any key that only the other kind of data takes."""
+def _run_of(
+    plan: Plan, case: Case, files: dict[str, File], options: RunOptions
+) -> tuple[dict[str, Any], RunOptions]:
+    """The scenario, and the options less any key that is meant for the other kind of data."""
+    file = files.get(case.data)
     own = {"path": file, "worst_share": case.worst_share, "intercept": case.intercept}
     given = {key: value for key, value in own.items() if value is not None}
     kind, other = (Synthetic, Ratings) if file is None else (Ratings, Synthetic)
-    foreign = {f"environment.{key}" for key in {*other.known_keys()} - {*kind.known_keys()}}
-    overrides = (options.get("overrides") or {}).items()
-    kept = {key: value for key, value in overrides if key.lower() not in foreign}
+    foreign = {*other.known_keys()} - {*kind.known_keys()} if any(files.values()) else set()
+    kept = {}
+    for key, value in (options.get("overrides") or {}).items():
+        if (name := key.lower().removeprefix("environment.")) in given:
+            raise InputError(f"cannot set {key}: {plan.name} sets it")
+        if name not in foreign:
+            kept[key] = value
     return SETTING | {"environment": ENVIRONMENTS[case.data] | given}, options | {"overrides": kept}

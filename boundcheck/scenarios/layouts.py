@@ -81,7 +81,9 @@ def _first_row_of_data(head: list[Row]) -> int:
     ]
     for number, row in enumerate(head):
         cells = [row[i] for i in numeric]
-        if row in full and any(map(_is_number, cells)) and None not in map(rating_of, cells):
+        numbers = sum(map(_is_number, cells))
+        is_mistyped = 2 * numbers > len(cells) and _is_number(next(filter(None, row)))
+        if row in full and numbers and (is_mistyped or None not in map(rating_of, cells)):
             return number
     raise InputError("found no rows of a user, an item and a rating that is a number")
 

@@ -44,7 +44,7 @@ def read_ratings(path: Path, columns: Sequence[str], repeats: str | None) -> Rat
     users, items, values = (np.concatenate(part) for part in zip(*pieces, strict=True))
     del pieces
     is_99 = values == JESTER_UNRATED
-    if is_99.any() and (layout.is_wide or values[~is_99].max(initial=0) <= _JESTER_HIGHEST):
+    if is_99.any() and values[~is_99].max(initial=0) <= _JESTER_HIGHEST:
         users, items, values = users[~is_99], items[~is_99], values[~is_99]
     if not len(values):
         raise InputError("holds no ratings")
@@ -105,7 +105,10 @@ def _wide(chunk: pd.DataFrame, layout: Layout, item_ids: Ids) -> tuple[Codes, Co
         names = [str(number + 1) for number in range(len(columns))]
     item_ids.update(zip(names, range(len(names)), strict=True))
     matrix = np.column_stack([_values(chunk[column]) for column in columns])
-    rows, items = np.nonzero(~np.isnan(matrix))
+    is_rated, counts = ~np.isnan(matrix) & (matrix != JESTER_UNRATED), chunk[layout.columns[0]]
+    is_miscounted = is_rated.any(axis=1) & (_values(counts) != is_rated.sum(axis=1))
+    _refuse(counts, is_miscounted, "is not the number of ratings in its row")
+    rows, items = np.nonzero(is_rated)
     return chunk.index.to_numpy(np.int32)[rows], items.astype(np.int32), matrix[rows, items]
 
 

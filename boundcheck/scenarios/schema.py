@@ -197,6 +197,7 @@ class Drawn(_Environment):
 class Synthetic(Drawn):
     kind: Literal["synthetic"]
     intercept: Number = 1.0
+    max_best_share: Share = 1.0
     worst_share: Share | None = None
 
     @model_validator(mode="after")

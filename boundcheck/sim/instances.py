@@ -14,6 +14,7 @@ from boundcheck.sim.parts import Array
 
 _CONTEXTS_TO_CHOOSE_A_TARGET = 20_000
 _BATCHES_TO_SET_A_SHARE = 10
+_MOST_DRAWS = 500
 _RANDOM_CONTEXTS = 20
 _RANDOM_SPREAD = 0.4  # the tangent of the widest angle to the common direction
 
@@ -86,13 +87,19 @@ def _spokes(section: schema.Spokes) -> Instance:
 
 def _synthetic(section: schema.Synthetic, rng: np.random.Generator) -> Instance:
     box = Box(section.dim)
-    theta = box.draw(rng, 0, section.arms)
-    theta[:, 0] = section.intercept
 
     def sampled_scores() -> Array:
         return box.draw(rng, 0, _CONTEXTS_TO_CHOOSE_A_TARGET) @ theta.T
 
-    target = least_often_best(sampled_scores()) if section.target is None else section.target
+    for _ in range(_MOST_DRAWS):
+        theta = box.draw(rng, 0, section.arms)
+        theta[:, 0] = section.intercept
+        scores = sampled_scores()
+        target = least_often_best(scores) if section.target is None else section.target
+        if (scores.argmax(axis=1) == target).mean() <= section.max_best_share:
+            break
+    else:
+        raise InputError(f"environment.max_best_share: {_MOST_DRAWS} draws missed it; raise it")
     if section.worst_share is not None:
         # x[0] is 1, so lowering theta[target, 0] lowers the target's lead alike in every context.
         leads = [_lead_over_worst(sampled_scores(), target) for _ in range(_BATCHES_TO_SET_A_SHARE)]

@@ -1,0 +1,137 @@
+import csv
+import io
+import json
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from boundcheck import reproduce, simulate
+from boundcheck.experiments import plans
+from boundcheck.report.figures import figure_of
+from boundcheck.sim.experiment import prepare
+
+SMALL = {"horizon": 500, "runs": 2, "jobs": 1}
+SMALL_OPTIONS = [text for key, value in SMALL.items() for text in (f"--{key}", value)]
+
+
+@pytest.fixture
+def one_kernel(monkeypatch):
+    """Keep only LinUCB under the black-box attack, as every other pair is slow to compile."""
+
+    def kept(cases):
+        return [c for c in cases if c.agent == "linucb" and c.attack.startswith("black-box")]
+
+    cut = [
+        replace(
+            plan,
+            panels=[replace(panel, cases=kept(panel.cases)) for panel in plan.panels],
+            unplotted=kept(plan.unplotted),
+        )
+        for plan in plans.PLANS
+    ]
+    monkeypatch.setattr(plans, "PLANS", cut)
+
+
+@pytest.fixture
+def ratings(tmp_path):
+    stars = np.random.default_rng(0).integers(1, 6, (30, 12))
+    rows = [f"{user},$m_{item}$,{rating}" for (user, item), rating in np.ndenumerate(stars)]
+    (tmp_path / "r.csv").write_text("\n".join(["a,b,c", *rows]))
+    return {"movielens": tmp_path / "r.csv", "overrides": {"environment.columns": [1, 2, 3]}}
+
+
+def test_table_1_is_the_papers_scenario_under_each_label(one_kernel):
+    results = reproduce("table1", **SMALL).results
+    assert [result.case.attack for result in results] == ["black-box", plans.NARROW]
+    for result in results:
+        runs = simulate("paper-black-box", attack=result.case.attack, **SMALL).runs
+        assert result.row.means["regret"].mean == pytest.approx(np.mean([r.regret for r in runs]))
+        assert result.paper is None  # the paper's figure is for a million rounds
+
+
+def test_table_1_sets_each_column_beside_the_papers_and_says_what_it_skipped(one_kernel, ratings):
+    table = reproduce("Table 1", runs=1, **ratings)
+    lines = table.render().splitlines()
+    assert lines[1].split() == ["agent", "attack", "synthetic", "paper", "MovieLens", "paper"]
+    ours = [f"{result.row.means['target_pulls'].mean:,.0f}" for result in table.results]
+    assert lines[3].split() == ["linucb", "black-box", ours[0], "916,141", ours[2], "887,373"]
+    assert "Jester is skipped: get it from https://eigentaste" in lines[-1]
+    assert "MovieLens: 30 users, items \\$m" in table.render("markdown")
+    [first, *_] = csv.DictReader(io.StringIO(table.render("csv")))
+    assert first["paper_target_pulls"] == "916140.8"
+    assert json.loads(table.render("json"))["results"][2]["case"]["data"] == "MovieLens"
+
+
+def test_figure_2_plots_each_rows_cost_in_a_panel_for_each_data_set(one_kernel, ratings):
+    result = reproduce("figure2", **SMALL, **ratings)
+    panels = figure_of(result).axes
+    assert [axes.get_title() for axes in panels] == ["synthetic", "MovieLens"]
+    ends = [tuple(line.get_xydata()[-1]) for axes in panels for line in axes.lines]
+    assert ends == [(500, each.row.means["cost"].mean) for each in result.results]
+
+
+def test_figure_6_plots_the_total_cost_against_the_share(one_kernel):
+    result = reproduce("figure6", **SMALL | {"horizon": 20_000})
+    [line] = figure_of(result).axes[0].lines
+    assert line.get_xdata().tolist() == [0.001, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5]
+    assert line.get_ydata()[-1] == result.results[-1].row.means["cost"].mean > line.get_ydata()[0]
+
+
+def test_the_command_writes_the_figure(one_kernel, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert cli("reproduce", "figure7", *SMALL_OPTIONS)[0] == 0
+    assert (tmp_path / "figure7.png").read_bytes().startswith(b"\x89PNG")
+    assert cli("reproduce", "figure7", "--out", "new/f.PDF", *SMALL_OPTIONS)[0] == 0
+    assert (tmp_path / "new" / "f.PDF").read_bytes().startswith(b"%PDF")
+
+
+@pytest.mark.parametrize("plan", plans.PLANS, ids=lambda plan: plan.name)
+def test_every_plan_names_real_agents_and_attacks(plan):
+    for case in plan.cases:
+        prepare("paper-white-box", case.agent, case.attack)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("figure1", "choose from: table1, figure2"),
+        ("table1 --jester absent.xls", "absent.xls: No such file"),
+        ("figure3 --movielens r.csv", "synthetic data only"),
+        ("table1 --out t.png", "has no figure"),
+        ("figure4 --out f.docx", ".png, .pdf, .svg"),
+        ("figure4 --set environment.niose=1", "did you mean 'noise'"),
+        ("figure4 --set environment.scale=[1,5]", "unknown key 'scale'"),
+        ("figure6 --set environment.worst_share=0.3", "figure6 sets it"),
+    ],
+)
+def test_bad_input_is_refused_before_any_run(arguments, message, cli, monkeypatch):
+    monkeypatch.setattr("boundcheck.experiments.reproduction.compare", None)
+    status, output, error = cli("reproduce", *arguments.split())
+    assert (status, output, error.count("\n")) == (2, "", 1)
+    assert message in error
+
+
+def test_help_and_bound_import_nothing_heavy():
+    code = (
+        "import sys; from boundcheck.cli.main import main\n"
+        "assert main(['reproduce', '--help']) == main(['bound', 'poisoning.thm1']) == 0\n"
+        "assert not {'pandas', 'matplotlib', 'numba'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("plan", plans.PLANS, ids=lambda plan: plan.name)
+def test_every_experiment_runs_and_draws(plan, tmp_path):
+    out = tmp_path / "figure.svg" if plan.panels else None
+    assert plan.title in reproduce(plan.name, out=out, **SMALL).render()
+
+
+@pytest.mark.long
+def test_no_attack_is_cheap_when_the_target_is_always_worst():
+    white, black, flatter = (r.row for r in reproduce("appendix-a", horizon=100_000).results)
+    assert [row.attack_failed for row in (white, black, flatter)] == [True, True, False]
+    assert {row.growth for row in (white, black, flatter)} == {"linear"}
