@@ -19,6 +19,7 @@ _ROLES = {
     "|bewertung|note|nota|valoración",
 }
 _NAME_THEM = "set environment.columns to the names or numbers (from 1) of [user, item, rating]"
+_WIDE = "a table with a user per row must start each row with its count of ratings"
 
 Row = list[str]
 
@@ -120,17 +121,15 @@ def _by_name(header: Row, used: list[int]) -> list[int]:
             columns += spare
         if len(columns) != 1:
             names = ", ".join(filter(None, header))
-            raise InputError(f"cannot tell the {role} column in {names!r:.120}; {_NAME_THEM}")
+            wide = f" ({_WIDE})" * (len(used) > 4)
+            raise InputError(f"cannot tell the {role} column in {names!r:.80}; {_NAME_THEM}{wide}")
     return [columns[0] for columns in found.values()]
 
 
 def _by_position(data: list[Row], used: list[int]) -> list[int]:
     """MovieLens's order, if a fourth column can only be its timestamp."""
     if len(used) > 4:
-        raise InputError(
-            f"has {len(used)} columns and no header, and the first does not count a row's ratings "
-            f"as in Jester's layout; if a row is one rating, {_NAME_THEM}"
-        )
+        raise InputError(f"has {len(used)} columns and no header; {_NAME_THEM} ({_WIDE})")
     if len(used) == 4 and all(len(row[used[3]]) < 6 for row in data):
         raise InputError(
             "has no header, and its fourth column is no timestamp (a rating, or its decimals?); "

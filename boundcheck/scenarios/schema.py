@@ -252,7 +252,7 @@ class Ratings(_Environment):
             raise ValueError("scale is [lowest, highest] rating, in that order")
         if self.target is not None and self.target_item is not None:
             raise ValueError("give target (an arm) or target_item (an id), not both")
-        path = (info.context or {}).get("folder", Path()) / Path(self.path).expanduser()
+        path = (info.context or {}).get("folder", Path()) / self.path
         columns, scale = tuple(self.columns or ()), tuple(self.scale or ())
         self._factors = factors_of_file(path, self.arms, self.dim, columns, scale, self.repeats)
         if self.target_item not in (None, *self.factors.names):

@@ -17,9 +17,11 @@ from boundcheck.errors import InputError
 from boundcheck.scenarios.files import MAX_FILE_BYTES, decoding_of
 
 MAX_TEXT_BYTES = 10**9
+MAX_LINE = 50_000
 _WORKBOOKS = (".xls", ".xlsx", ".ods")
 _MOVIELENS_NAMES = ("ratings.csv", "ratings.dat", "u.data")
 _HEAD_BYTES, _HEAD_LINES = 1 << 18, 100
+_SNIFFED_CHARACTERS = 500  # of each line: the sniffer's time grows with the square of a cell
 _CELLS_PER_CHUNK = 4_000_000
 _UNREADABLE = (
     *(csv.Error, clevercsv.Error, pd.errors.ParserError, UnicodeError, CalamineError),
@@ -38,6 +40,8 @@ class Sheet:
         if decoded is None or "\0" in str(decoded):
             raise InputError("not a text file; save it as .csv or .xlsx")
         lines = io.StringIO(str(decoded), newline=None).readlines()[:_HEAD_LINES]
+        if any(len(line) > MAX_LINE for line in lines):
+            raise InputError(f"the limit for a line is {MAX_LINE:,} characters")
         self._stream, self._encoding = stream, decoded.encoding
         self._separator = _separator([line for line in lines if line.strip()])
         rows = list(csv.reader(lines, delimiter=self._separator, skipinitialspace=True))
@@ -70,10 +74,10 @@ class Sheet:
 
 def _separator(lines: list[str]) -> str:
     """From the later lines, since a title may hold any punctuation."""
-    sample = lines[len(lines) // 2 :]
-    if sample and all("::" in line for line in sample if line.strip(":\n")):
+    sample = [line.rstrip("\n")[:_SNIFFED_CHARACTERS] for line in lines[len(lines) // 2 :]]
+    if sample and all("::" in line for line in sample if line.strip(":")):
         return ":"  # pandas is fast only on one character; the empty columns are passed over
-    dialect = clevercsv.Detector().detect("".join(sample), delimiters=list(",;\t| "))
+    dialect = clevercsv.Detector().detect("\n".join(sample), delimiters=list(",;\t| "))
     return dialect.delimiter if dialect and dialect.delimiter else ","
 
 
