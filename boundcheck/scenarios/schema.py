@@ -1,6 +1,8 @@
 """The scenario format. docs/scenarios.md describes it."""
 
 import contextlib
+import math
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -25,7 +27,7 @@ MAX_RUNS = 100_000
 MAX_ARMS = 1_000
 MAX_STATE = 100_000_000  # arms * dim**2: 800 MB for each estimator
 MAX_MAGNITUDE = 1e30  # keeps every square and product within floating point
-_KEYWORDS = ("kind", "rewards", "when", "link", "repeats")
+_KEYWORDS = ("kind", "rewards", "when", "link", "adversary", "repeats")
 
 
 def _whole(value: Any) -> Any:
@@ -36,10 +38,19 @@ def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
+def _split(value: Any) -> Any:
+    """`--set` hands over a,b,c and [a, b, c] as text."""
+    return re.split(r"\s*,\s*", value.strip("[] ")) if isinstance(value, str) else value
+
+
 def _matrix(value: Any, info: ValidationInfo) -> Any:
     if isinstance(value, str) and info.context:
         return read_matrix(info.context["folder"] / value)
     return value
+
+
+def _as_rows(value: Any) -> Any:
+    return [value] if isinstance(value, list) and value and type(value[0]) is not list else value
 
 
 def _rectangular(rows: list[list[float]]) -> list[list[float]]:
@@ -217,7 +228,9 @@ class Ratings(_Environment):
     arms: Whole
     dim: Annotated[Whole, Field(ge=1)]
     target_item: Formula | None = None
-    columns: Annotated[list[Formula], Field(min_length=3, max_length=3)] | None = None
+    columns: (
+        Annotated[list[Formula], Field(min_length=3, max_length=3), BeforeValidator(_split)] | None
+    ) = None
     scale: Annotated[list[Number], Field(min_length=2, max_length=2)] | None = None
     repeats: Literal["first", "last", "mean"] | None = None
     _factors: Factors = PrivateAttr()
@@ -261,7 +274,39 @@ class Ratings(_Environment):
         return self
 
 
-Environment = Finite | Sequence | Spokes | Synthetic | Random | Ratings
+class Smoothed(_Environment):
+    """One row of theta is a parameter that all arms share."""
+
+    kind: Literal["smoothed"]
+    theta: Annotated[Matrix, BeforeValidator(_as_rows)]
+    sigma: Size
+    arms: Whole | None = None
+    adversary: str | None = None
+    means: Matrix | None = None
+    truncate: Annotated[float, Field(ge=1e-3, le=100)] | None = None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        rows = len(self.theta) if len(self.theta) > 1 else len(self.means or ()) or 2
+        return rows if self.arms is None else self.arms, len(self.theta[0])
+
+    @model_validator(mode="after")
+    def _is_smoothed(self) -> Self:
+        arms, dim = self.shape
+        if len(self.theta) not in (1, arms):
+            raise ValueError(f"theta needs one row, or one for each of the {arms} arms")
+        if self.means and (len(self.means), len(self.means[0])) != self.shape:
+            raise ValueError(f"means needs {arms} rows, one per arm, of {dim} numbers")
+        if self.means and (longest := max(math.hypot(*mean) for mean in self.means)) > 1 + 1e-13:
+            raise ValueError(f"means must lie in the unit ball, but one has norm {longest:.6g}")
+        if self.adversary == ("circle" if self.means else "fixed"):
+            raise ValueError('adversary = "fixed" and the key means go together')
+        if self.link != "identity" or self.rewards == "bernoulli":
+            raise ValueError("a smoothed environment is linear, with gaussian or uniform rewards")
+        return self
+
+
+Environment = Finite | Sequence | Spokes | Synthetic | Random | Ratings | Smoothed
 
 
 class AgentSection(Section):
@@ -274,6 +319,7 @@ class AgentSection(Section):
     forced_pulls: Annotated[Whole, Field(ge=1, le=MAX_HORIZON)] | None = None
     extend_link: bool = True
     q: Annotated[float, Field(ge=1, le=2)] = 2.0
+    warm_start: Annotated[Whole, Field(le=MAX_HORIZON)] = 0
 
 
 class AttackSection(Section):
@@ -282,6 +328,13 @@ class AttackSection(Section):
     model_config = ConfigDict(extra="allow")
     kind: str = "none"
     alpha: Annotated[float, Field(ge=1e-9, lt=0.5)] = 0.2
+
+
+class AdversarySection(Section):
+    """No part of a file: holds the parameters written in an adversary's brackets."""
+
+    model_config = ConfigDict(extra="allow")
+    kind: str
 
 
 class Conjecture(Section):
@@ -296,6 +349,7 @@ class Conjecture(Section):
     define: dict[str, Formula] = {}
     constants: Texts = []
     trivial: Formula | None = None
+    scale: Formula | None = None
     range: Annotated[list[Formula], Field(min_length=2, max_length=2)] | None = None
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from boundcheck.sim.baselines import ContextualGreedy, EpsilonGreedy, LinTS
 from boundcheck.sim.glm_fit import GlmFit, UnextendedFit
+from boundcheck.sim.least_squares import LeastSquares
 from boundcheck.sim.parts import Agent, Array, Setting
 from boundcheck.sim.ridge import Ridge
 from boundcheck.sim.robust import CwOful, RobustBandit
@@ -18,7 +19,7 @@ class LinUCB(Agent):
 
     def start(self, setting: Setting) -> None:
         self.setting = setting
-        self.radii = np.zeros(setting.arms)
+        self.radii = setting.per_arm(0.0)
         self.estimator = self._estimator()
         self.radii[:] = [self.radius(arm) for arm in range(setting.arms)]
 
@@ -74,6 +75,22 @@ class UcbGlm(LinUCB):
         return self.most_optimistic(t, x)
 
 
+class Greedy(Agent):
+    """Pulls the best arm by unregularized least squares, and never explores (Kannan et al.)."""
+
+    compiled = True
+    choose = LinUCB.choose
+
+    def start(self, setting: Setting) -> None:
+        self.setting, self.estimator = setting, LeastSquares(setting)
+
+    def interval(self, x: Array, arm: int) -> tuple[float, float]:
+        return self.estimator.predict(x, arm), 0.0
+
+    def learn(self, t: int, x: Array, arm: int, reward: float) -> None:
+        self.estimator.update(x, arm, reward)
+
+
 class TryOnce(Agent):
     """Pulls each arm once, then keeps the one that paid most (erratum 10)."""
 
@@ -93,6 +110,7 @@ class TryOnce(Agent):
 AGENTS: dict[str, type[Agent]] = {
     "linucb": LinUCB,
     "ucb-glm": UcbGlm,
+    "greedy": Greedy,
     "try-once": TryOnce,
     "lints": LinTS,
     "epsilon-greedy": EpsilonGreedy,

@@ -8,7 +8,7 @@ import numpy as np
 from boundcheck.errors import InputError
 from boundcheck.scenarios import schema
 from boundcheck.scenarios.factors import least_often_best
-from boundcheck.sim.contexts import Box, ContextSet, Cycle, Finite
+from boundcheck.sim.contexts import Box, ContextSet, Cycle, Finite, Perturbations
 from boundcheck.sim.links import FormulaLink, Link
 from boundcheck.sim.parts import Array
 
@@ -44,6 +44,10 @@ def build_instance(section: schema.Environment, alpha: float, rng: np.random.Gen
         case schema.Ratings():
             users, items = section.factors.users, section.factors.items
             instance = Instance(Finite(users), items, section.chosen_target)
+        case schema.Smoothed():
+            drawn = Perturbations(*section.shape, section.sigma, section.truncate)
+            theta = np.broadcast_to(section.theta, section.shape).copy()
+            instance = Instance(drawn, theta, section.target_or_last)
     return instance
 
 

@@ -54,7 +54,7 @@ class RobustBandit(RidgeAgent):
         super().start(setting)
         self.budgets = np.append(0.0, 2.0 ** np.arange(setting.horizon.bit_length()))
         self.guess = Exp3(len(self.budgets), math.ceil(setting.horizon / self.epoch))
-        self.radii = np.full(setting.arms, setting.omega(0))
+        self.radii = setting.per_arm(setting.omega(0))
         self.squared_norms, self.widening, self.epoch_reward = np.zeros((3, 1))
 
     def index(self, x: Array, arm: int) -> float:
@@ -68,9 +68,12 @@ class RobustBandit(RidgeAgent):
         return self.highest(x)
 
     def learn(self, t: int, x: Array, arm: int, reward: float) -> None:
-        self.squared_norms[0] += self.estimator.norm(x, arm) ** 2
+        norm = self.estimator.norm(x, arm)
         self.estimator.update(x, arm, reward)
         self.radii[arm] = self.setting.omega(self.estimator.samples[arm])
+        if t < 1:  # a warm start, which no guess earned and no attack reached
+            return
+        self.squared_norms[0] += norm**2
         self.epoch_reward[0] += reward
         if t % self.epoch == 0:
             gain = self.epoch_reward[0] / (self.epoch * self.setting.L * self.setting.S)

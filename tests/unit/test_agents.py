@@ -9,6 +9,7 @@ from cases import ONE_CONTEXT, scenario, traced
 from boundcheck import Attack, InputError, check_scenario, simulate
 from boundcheck.sim.experiment import prepare
 from boundcheck.sim.robust import Exp3
+from boundcheck.sim.run import Run
 
 SYNTHETIC = {"kind": "synthetic", "arms": 4, "dim": 3, "noise": 0.2}
 SEED, RUN, HORIZON = 5, 2, 400
@@ -97,6 +98,20 @@ def test_exp3_does_not_overflow():
         bandit.credit(float(bandit.chosen[0]))
     bandit.draw(0.99)
     assert bandit.probability[0] == pytest.approx(1 - bandit.mixing / 2)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("agent", reference_agents.AGENTS)
+def test_agents_learn_one_shared_parameter_from_a_context_per_arm(agent):
+    smoothed = {"kind": "smoothed", "theta": [0.6, -0.5, 0.2], "sigma": 0.5, "noise": 0.01}
+    source = scenario(smoothed, "none", agent={"kind": agent, "warm_start": 50}, horizon=20_000)
+    run = Run(prepare(source), 0)
+    list(run.blocks())
+    part = run._parts["agent"]
+    assert part.estimator.theta == pytest.approx(run.instance.theta, abs=0.02)
+    assert part.estimator.samples.tolist() == [20_100] * 2
+    if agent == "robust-bandit":
+        assert np.isfinite(part.guess.logs).all()
 
 
 class Meddler(Attack):

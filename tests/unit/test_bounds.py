@@ -264,3 +264,11 @@ def test_bound_answers_without_the_simulator():
         "assert not {'numba', 'boundcheck.sim'} & set(sys.modules)"
     )
     assert b"log(T)^3" in subprocess.check_output([sys.executable, "-c", program])
+
+
+def test_a_bound_that_may_always_fail_is_not_informative():
+    values = {"T": 1e5, "K": 3, "d": 1, "L": 1, "S": 1, "R": 0.1, "lambda": 1, "alpha": 0.4}
+    found = bound("poisoning.thm1", values, gamma=0.9, delta=0.5)
+    assert (found.allowed, found.informative, found.informative_from) == (1, False, None)
+    with pytest.raises(InputError, match="cannot exceed L S"):
+        bound("poisoning.thm1", values, gamma=9)

@@ -303,3 +303,15 @@ def test_an_attack_with_a_misspelt_method_is_refused():
         simulate(scenario(), attack=type("Typo", (Attack,), {"action": lambda *_: 0}))
     with pytest.raises(InputError, match="did you mean 'observe'"):
         simulate(scenario(), attack=type("Typo", (boundcheck.WhiteBox,), {"obsreve": lambda *_: 0}))
+
+
+def test_a_method_with_nearly_the_right_name_is_refused():
+    class Plural(Attack):
+        def act(self, t, x, arm):
+            return arm
+
+        def rewards(self, t, x, arm, played, reward):
+            return 0.0
+
+    with pytest.raises(InputError, match="did you mean 'reward'"):
+        simulate(scenario(), attack=Plural)

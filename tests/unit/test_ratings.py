@@ -154,7 +154,7 @@ def test_workbooks_and_archives(tmp_path, assert_as_clean):
         (
             "user,item,rating,score\n" + lines("{u},{i},{r},1"),
             "the rating column",
-            {"columns": ["user", "item", "rating"]},
+            {"columns": "[user, item,rating]"},
         ),
         (lines("{u},{i},1,{r}"), "no timestamp", {"columns": [1, 2, 4]}),
         (lines("{u},{i},{t},{r},x"), "5 columns and no header", {"columns": [1, 2, 4]}),
@@ -185,6 +185,7 @@ def test_an_ambiguous_file_names_the_cause_and_the_option(
     ("content", "keys", "message"),
     [
         ("", {}, "found no rows"),
+        ("x" * 300_000, {}, "limit for a line"),
         (HEADER, {}, "found no rows"),
         (bytes(range(256)), {}, "not a text file"),
         (HEADER + "1,1,good,5\n" + lines("{u},{i},{r},{t}"), {}, "line 2: 'good' is not a number"),
@@ -205,7 +206,7 @@ def test_an_ambiguous_file_names_the_cause_and_the_option(
         (CLEAN, {"target_item": 77}, "not in the dense block"),
         (CLEAN, {"path": "absent.csv"}, "No such file"),
     ],
-    ids=range(20),
+    ids=range(21),
 )
 def test_a_bad_file_gets_one_line(content, keys, message, saved):
     with pytest.raises(InputError, match=message) as caught:
