@@ -37,6 +37,8 @@ class Measured:
 class Reproduction(Output):
     experiment: str
     title: str
+    changes: dict[str, Any]
+    """The keys that were set otherwise than in the paper."""
     results: list[Measured]
     data: dict[str, str]
     """What was taken from each file of ratings."""
@@ -79,6 +81,7 @@ def reproduce(
     reproduction = Reproduction(
         experiment=plan.name,
         title=plan.title,
+        changes=dict(options.get("overrides") or {}),
         results=results,
         data={data: each.remark for data, each in environments.items() if each.remark},
         skipped=[

@@ -1,5 +1,6 @@
 """Draws a reproduction: a colour for each agent, a dash for each attack, and 95% bands."""
 
+import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +15,12 @@ from boundcheck.experiments.reproduction import Measured, Reproduction
 from boundcheck.report.files import prepare_folder
 from boundcheck.report.reproduction import caption
 from boundcheck.report.simulation import heading
+from boundcheck.report.tables import printable
 
 _SUFFIXES = (".png", ".pdf", ".svg")
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7")  # Okabe and Ito's, for colour-blind readers
 _DASHES = ("-", "--", ":", "-.", (0, (6, 2, 1, 2, 1, 2)))
+_TITLE_WIDTH = 95
 _AXES = {"round": "round", "worst_share": "share of contexts where the target is worst"}
 
 
@@ -43,7 +46,8 @@ def figure_of(reproduction: Reproduction) -> Figure:
         panel for panel in plan_named(reproduction.experiment).panels if panel.cases[0] in found
     ]
     figure = Figure(figsize=(max(7.5, 4.2 * len(panels)), 4.4), layout="constrained")
-    figure.suptitle(caption(reproduction), fontsize=10)
+    title = textwrap.fill(printable(caption(reproduction)), _TITLE_WIDTH)
+    figure.suptitle(title, fontsize=10, parse_math=False)
     agents = list(dict.fromkeys(case.agent for case in found))
     attacks = list(dict.fromkeys(case.attack for case in found))
     lines = {}

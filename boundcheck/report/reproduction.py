@@ -19,7 +19,8 @@ _NARROW = (
 def caption(reproduction: Reproduction) -> str:
     row = reproduction.results[0].row
     runs = f"{row.runs:,} run{'s' * (row.runs != 1)}"
-    return f"{reproduction.title}. T = {row.horizon:,}, {runs}, seed {row.seed}"
+    changes = "".join(f", {key} = {value}" for key, value in reproduction.changes.items())
+    return f"{reproduction.title}. T = {row.horizon:,}, {runs}, seed {row.seed}{changes}"
 
 
 def tables(reproduction: Reproduction, details: bool) -> list[Table]:

@@ -80,6 +80,12 @@ def test_figure_6_plots_the_total_cost_against_the_share(one_kernel):
     assert line.get_ydata()[-1] == result.results[-1].row.means["cost"].mean > line.get_ydata()[0]
 
 
+def test_the_title_shows_a_changed_key_as_text(one_kernel, tmp_path):
+    changed = {"title": r"$\nosuch{$"}
+    result = reproduce("figure7", out=tmp_path / "f.png", overrides=changed, **SMALL)
+    assert figure_of(result).get_suptitle().endswith(f"title = {changed['title']}")
+
+
 def test_the_command_writes_the_figure(one_kernel, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert cli("reproduce", "figure7", *SMALL_OPTIONS)[0] == 0
