@@ -10,6 +10,7 @@ import click
 import boundcheck
 from boundcheck.cli.options import PART, assignments, format_option, run_options, values_of
 from boundcheck.cli.pages import Pages, page_options, typed_command
+from boundcheck.cli.reproduce import reproduce
 from boundcheck.errors import InputError, RunError
 from boundcheck.output import Format
 from boundcheck.report.files import prepare_folder, write_file
@@ -122,6 +123,9 @@ def compare(sweep: Sequence[str], curves: Path | None, format: Format, **options
         write_file(curves, curves_csv(result))
     pages.write(result)
     return OK
+
+
+commands.add_command(reproduce)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -6,7 +6,7 @@ from boundcheck.check.suite import Report
 from boundcheck.check.verdicts import Result
 from boundcheck.report import check
 from boundcheck.report.check import REGIME, labelled_verdict, records, tally, verdict_table
-from boundcheck.report.files import write_file
+from boundcheck.report.files import write_files
 from boundcheck.report.tables import Table
 
 __all__ = ["records", "tables", "write_report"]
@@ -63,6 +63,5 @@ def write_report(report: Report, folder: Path, command: str) -> list[Path]:
         folder / "report.json": report.render("json"),
         folder / "report.html": page(report, command),
     }
-    for path, content in contents.items():
-        write_file(path, content)
+    write_files(contents)
     return list(contents)

@@ -2,7 +2,9 @@
 
 import contextlib
 import math
+import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -17,6 +19,7 @@ from pydantic import (
 )
 
 from boundcheck.errors import InputError, suggestion
+from boundcheck.scenarios.factors import Factors, factors_of_file, least_often_best
 from boundcheck.scenarios.matrices import read_matrix
 
 MAX_HORIZON = 10**12
@@ -24,7 +27,7 @@ MAX_RUNS = 100_000
 MAX_ARMS = 1_000
 MAX_STATE = 100_000_000  # arms * dim**2: 800 MB for each estimator
 MAX_MAGNITUDE = 1e30  # keeps every square and product within floating point
-_KEYWORDS = ("kind", "rewards", "when", "link", "adversary")
+_KEYWORDS = ("kind", "rewards", "when", "link", "adversary", "repeats")
 
 
 def _whole(value: Any) -> Any:
@@ -33,6 +36,11 @@ def _whole(value: Any) -> Any:
 
 def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
+
+
+def _split(value: Any) -> Any:
+    """`--set` hands over a,b,c and [a, b, c] as text."""
+    return re.split(r"\s*,\s*", value.strip("[] ")) if isinstance(value, str) else value
 
 
 def _matrix(value: Any, info: ValidationInfo) -> Any:
@@ -68,6 +76,8 @@ Matrix = Annotated[list[list[Number]], BeforeValidator(_matrix), AfterValidator(
 Texts = Annotated[list[str], BeforeValidator(_listed)]
 Formula = Annotated[str, BeforeValidator(lambda v: str(v) if type(v) in (int, float) else v)]
 Size = Annotated[float, Field(ge=0, le=MAX_MAGNITUDE, allow_inf_nan=False)]
+Count = Annotated[Whole, Field(le=MAX_HORIZON)]
+Share = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
 
 
 class Section(BaseModel):
@@ -113,6 +123,11 @@ class _Environment(Section):
     @property
     def target_or_last(self) -> int:
         return self.shape[0] - 1 if self.target is None else self.target
+
+    @property
+    def remark(self) -> str:
+        """What a result's title should add about the instance."""
+        return ""
 
     @property
     def noise_level(self) -> float:
@@ -192,10 +207,71 @@ class Drawn(_Environment):
 
 class Synthetic(Drawn):
     kind: Literal["synthetic"]
+    intercept: Number = 1.0
+    max_best_share: Share = 1.0
+    worst_share: Share | None = None
+
+    @model_validator(mode="after")
+    def _contexts_vary(self) -> Self:
+        if self.worst_share is not None and self.dim == 1:
+            raise ValueError("worst_share needs contexts that vary: set dim to 2 or more")
+        return self
 
 
 class Random(Drawn):
     kind: Literal["random"]
+
+
+class Ratings(_Environment):
+    kind: Literal["ratings"]
+    path: str
+    arms: Whole
+    dim: Annotated[Whole, Field(ge=1)]
+    target_item: Formula | None = None
+    columns: (
+        Annotated[list[Formula], Field(min_length=3, max_length=3), BeforeValidator(_split)] | None
+    ) = None
+    scale: Annotated[list[Number], Field(min_length=2, max_length=2)] | None = None
+    repeats: Literal["first", "last", "mean"] | None = None
+    _factors: Factors = PrivateAttr()
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.arms, self.dim
+
+    @property
+    def factors(self) -> Factors:
+        return self._factors
+
+    @property
+    def chosen_target(self) -> int:
+        if self.target_item is not None:
+            return self.factors.names.index(self.target_item)
+        if self.target is not None:
+            return self.target
+        return least_often_best(self.factors.users @ self.factors.items.T)
+
+    @property
+    def remark(self) -> str:
+        users, names = len(self.factors.users), self.factors.names
+        return f"{users:,} users, items {', '.join(names)}, target {names[self.chosen_target]}"
+
+    @model_validator(mode="after")
+    def _read(self, info: ValidationInfo) -> Self:
+        """Once, here, so that a bad file shows at once and workers are sent only the factors."""
+        if self.dim > self.arms:
+            raise ValueError(f"dim is {self.dim}, but {self.arms} items have at most that rank")
+        if self.scale and self.scale[0] >= self.scale[1]:
+            raise ValueError("scale is [lowest, highest] rating, in that order")
+        if self.target is not None and self.target_item is not None:
+            raise ValueError("give target (an arm) or target_item (an id), not both")
+        path = (info.context or {}).get("folder", Path()) / self.path
+        columns, scale = tuple(self.columns or ()), tuple(self.scale or ())
+        self._factors = factors_of_file(path, self.arms, self.dim, columns, scale, self.repeats)
+        if self.target_item not in (None, *self.factors.names):
+            names = ", ".join(self.factors.names)
+            raise ValueError(f"target_item {self.target_item!r} is not in the dense block: {names}")
+        return self
 
 
 class Smoothed(_Environment):
@@ -230,7 +306,7 @@ class Smoothed(_Environment):
         return self
 
 
-Environment = Finite | Sequence | Spokes | Synthetic | Random | Smoothed
+Environment = Finite | Sequence | Spokes | Synthetic | Random | Ratings | Smoothed
 
 
 class AgentSection(Section):

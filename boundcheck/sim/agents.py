@@ -4,10 +4,12 @@ import math
 
 import numpy as np
 
+from boundcheck.sim.baselines import ContextualGreedy, EpsilonGreedy, LinTS
 from boundcheck.sim.glm_fit import GlmFit, UnextendedFit
 from boundcheck.sim.least_squares import LeastSquares
 from boundcheck.sim.parts import Agent, Array, Setting
 from boundcheck.sim.ridge import Ridge
+from boundcheck.sim.robust import CwOful, RobustBandit
 
 
 class LinUCB(Agent):
@@ -110,4 +112,9 @@ AGENTS: dict[str, type[Agent]] = {
     "ucb-glm": UcbGlm,
     "greedy": Greedy,
     "try-once": TryOnce,
+    "lints": LinTS,
+    "epsilon-greedy": EpsilonGreedy,
+    "contextual-greedy": ContextualGreedy,
+    "robust-bandit": RobustBandit,
+    "cw-oful": CwOful,
 }

@@ -13,6 +13,7 @@ from boundcheck.scenarios.schema import Smoothed
 from boundcheck.sim import loop
 from boundcheck.sim.adversaries import circle
 from boundcheck.sim.bridge import Bridge, InvalidAnswer
+from boundcheck.sim.budget import within_budget
 from boundcheck.sim.compiler import compiled, freeze
 from boundcheck.sim.environment import Environment, draw_noise
 from boundcheck.sim.experiment import Experiment
@@ -190,12 +191,11 @@ class Run:
             )
         # The GLM's fit keeps each arm's samples apart.
         pooled = self.shares_theta and not setting.generalized
+        attack_setting = self._setting_of("attack", experiment.attack.part.white_box)
         return [
             freeze(self.environment),
             self._start_part("agent", replace(setting, pooled=pooled)),
-            self._start_part(
-                "attack", self._setting_of("attack", experiment.attack.part.white_box)
-            ),
+            within_budget(self._start_part("attack", attack_setting), experiment.attack.budget),
             freeze(self.tally),
         ]
 
