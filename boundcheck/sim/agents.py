@@ -10,6 +10,7 @@ from boundcheck.sim.least_squares import LeastSquares
 from boundcheck.sim.parts import Agent, Array, Setting
 from boundcheck.sim.ridge import Ridge
 from boundcheck.sim.robust import CwOful, RobustBandit
+from boundcheck.sim.scan import scan_for
 
 
 class LinUCB(Agent):
@@ -21,6 +22,7 @@ class LinUCB(Agent):
         self.setting = setting
         self.radii = setting.per_arm(0.0)
         self.estimator = self._estimator()
+        self.scan = scan_for(self, LinUCB, setting)
         self.radii[:] = [self.radius(arm) for arm in range(setting.arms)]
 
     def _estimator(self) -> Ridge | GlmFit:
@@ -36,6 +38,11 @@ class LinUCB(Agent):
         return self.estimator.predict(x, arm), self.radii[arm] * self.norm(x, arm)
 
     def choose(self, t: int, x: Array) -> int:
+        if self.scan.is_on:
+            return self.scan.extreme(x, self.radii, 1.0, -1)
+        return self.most_optimistic(t, x)
+
+    def most_optimistic(self, t: int, x: Array) -> int:
         best, highest, total = 0, -math.inf, 0.0
         for arm in range(self.setting.arms):
             estimate, width = self.interval(x, arm)
@@ -56,7 +63,6 @@ class UcbGlm(LinUCB):
     """
 
     compiled = True
-    most_optimistic = LinUCB.choose
 
     def _estimator(self) -> GlmFit:
         return (GlmFit if self.setting.extend_link else UnextendedFit)(self.setting, self.radii)
@@ -79,7 +85,7 @@ class Greedy(Agent):
     """Pulls the best arm by unregularized least squares, and never explores (Kannan et al.)."""
 
     compiled = True
-    choose = LinUCB.choose
+    choose = LinUCB.most_optimistic
 
     def start(self, setting: Setting) -> None:
         self.setting, self.estimator = setting, LeastSquares(setting)

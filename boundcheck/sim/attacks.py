@@ -12,6 +12,7 @@ from boundcheck.scenarios.schema import Size
 from boundcheck.sim.glm_fit import GlmFit
 from boundcheck.sim.parts import Array, Attack, Mix, Setting, mix
 from boundcheck.sim.ridge import Ridge, axes_of, score
+from boundcheck.sim.scan import scan_for
 
 
 class NoAttack(Attack):
@@ -81,6 +82,9 @@ class BlackBox(_Decoying):
         super().start(setting)
         self.radii = np.zeros(setting.arms)
         self.estimator = self._glm_fit() if setting.generalized else Ridge(setting)
+        self.scan = scan_for(self, BlackBox, setting)
+        union = math.log(2.0 * setting.arms * setting.horizon / setting.delta)
+        self.azuma = setting.L * setting.S * math.sqrt(union / 2)
         self.radii[:] = [self.width_scale * self.radius(arm) for arm in range(setting.arms)]
         self.last_decoy, self.last_epsilon = np.zeros(1, np.int64), np.zeros(1)
         c, k = setting.link.c, setting.link.k
@@ -103,8 +107,7 @@ class BlackBox(_Decoying):
         if s.generalized:
             spread = (s.link.k * s.L * s.S + s.R) / s.link.c
             return 2 * self.phi(arm) * spread * math.sqrt(s.log_term(samples, s.q))
-        azuma = s.L * s.S * math.sqrt(0.5 * math.log(2.0 * s.arms * s.horizon / s.delta))
-        return self.phi(arm) * (s.omega(samples) + azuma)
+        return self.phi(arm) * (s.omega(samples) + self.azuma)
 
     def norm(self, x: Array, arm: int) -> float:
         return self.estimator.norm(x, arm)
@@ -117,6 +120,8 @@ class BlackBox(_Decoying):
 
     def decoy(self, x: Array) -> int:
         """(15) and (88)."""
+        if self.scan.is_on:
+            return self.scan.extreme(x, self.radii, -1.0, self.setting.target)
         worst, lowest = -1, math.inf
         for arm in range(self.setting.arms):
             estimate, width = self.interval(x, arm)

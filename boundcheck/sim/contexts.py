@@ -55,7 +55,7 @@ class Finite(_Listed):
 
     def draw(self, rng: np.random.Generator, done: int, rounds: int) -> Array:
         if len(self.rows) == 1:
-            return np.tile(self.rows, (rounds, 1))
+            return np.full((rounds, self.rows.size), self.rows)
         if self.weights is None:
             chosen = (rng.random(rounds) * len(self.rows)).astype(np.int64)
         else:

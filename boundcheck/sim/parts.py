@@ -52,10 +52,19 @@ class Setting(Freezable):
             return copies
         return as_strided(copies, (self.arms, *copies.shape[1:]), (0, *copies.strides[1:]))
 
+    @property
+    def log_union(self) -> float:
+        """A frozen setting holds this as a number, so the loop does not recompute it."""
+        return math.log(self.arms / self.delta)
+
+    @property
+    def volume_per_pull(self) -> float:
+        return self.L**2 / (self.dim * self.lam)
+
     def log_term(self, pulls: float, q: float = 2.0) -> float:
         """What is under the root in the confidence radii of Algorithms 2 and 3."""
-        growth = math.log(1 + pulls * self.L**2 / (self.dim * self.lam))
-        return q * math.log(self.arms / self.delta) + self.dim * growth
+        growth = math.log(1 + pulls * self.volume_per_pull)
+        return q * self.log_union + self.dim * growth
 
     def omega(self, pulls: float) -> float:
         """LinUCB's confidence radius after so many pulls (Algorithm 2)."""

@@ -138,7 +138,7 @@ class Run:
         done, placed = 0, self.environment.placement.size
         for stop in sorted({*stops, setting.horizon // 2, setting.horizon}):
             while done < stop:
-                drawn, contexts, noise = self._draw(done, stop)
+                drawn, contexts, noise = self._draw(done, stop, bool(wanted))
                 coins = self.rng["coins"].random(len(noise))
                 trace = blank_trace(setting.arms, len(noise), wanted, placed)
                 self._call(loop.play, parts, trace, done, drawn, contexts, noise, coins)
@@ -153,10 +153,11 @@ class Run:
         is_circle = self.experiment.adversary and self.experiment.adversary.name == "circle"
         return circle(*self.instance.theta.shape) if is_circle or not given else np.array(given)
 
-    def _draw(self, done: int, stop: int) -> tuple[Array, Array, Array]:
+    def _draw(self, done: int, stop: int, is_traced: bool) -> tuple[Array, Array, Array]:
         """A block's contexts, a read-only view of them, and its noise."""
         setting, section = self.setting, self.experiment.scenario.environment
-        numbers = setting.arms + setting.dim * (setting.arms if setting.smoothed else 1)
+        numbers = setting.dim * (setting.arms if setting.smoothed else 1)
+        numbers += setting.arms if is_traced else 1  # so that a block stays in the cache
         rounds = min(max(1, NUMBERS_PER_BLOCK // numbers), stop - done)
         phase = "warm " * (done < 0)  # so that the warm start's size does not change the rounds
         drawn = self.instance.contexts.draw(self.rng[f"{phase}contexts"], done, rounds)
@@ -170,7 +171,7 @@ class Run:
         self.warm_designs = np.zeros((arms, dim, dim) if keeps_designs else (arms, 0, 0))
         done = -arms * self.experiment.scenario.agent.warm_start
         while done < 0:
-            drawn, contexts, noise = self._draw(done, 0)
+            drawn, contexts, noise = self._draw(done, 0, is_traced=False)
             self._call(loop.warm_up, parts, done, drawn, contexts, noise)
             for arm in range(arms * keeps_designs):
                 samples = contexts[(arm - done) % arms :: arms, arm]

@@ -1,0 +1,86 @@
+"""Finds the arm with the most extreme confidence bound, four arms at a time.
+
+It computes what `interval` would, so it is used only by a class that has not changed that.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from boundcheck.sim.compiler import Freezable, kernel
+from boundcheck.sim.lanes import WIDTH, load, root, store, times_plus
+from boundcheck.sim.parts import Array, Setting
+from boundcheck.sim.ridge import LARGEST_UNROLLED_DIM, Ridge, check_shape
+
+_FEWEST_ARMS = 6
+
+
+class NoScan(Freezable):
+    is_on = False
+
+    def extreme(self, x: Array, radii: Array, side: float, skipped: int) -> int:
+        return -1
+
+
+class Scan(NoScan):
+    """Moves a Ridge's arrays to memory in which the arms lie side by side."""
+
+    is_on = True
+
+    def __init__(self, ridge: Ridge) -> None:
+        arms, dim = ridge.theta.shape
+        padded = WIDTH * math.ceil(arms / WIDTH)
+        self.axes, self.found = ridge.axes, np.zeros((2, padded))
+        self.theta, self.factors = np.zeros((dim, padded)), np.zeros((dim, dim, padded))
+        self.factors[..., :arms] = np.moveaxis(ridge.factors, 0, -1)
+        ridge.theta = self.theta[:, :arms].T
+        ridge.factors = np.moveaxis(self.factors[..., :arms], -1, 0)
+
+    def extreme(self, x: Array, radii: Array, side: float, skipped: int) -> int:
+        """The highest upper bound (side 1) or lowest lower bound (-1); -1 if any is NaN."""
+        return _extreme(self.axes, self.theta, self.factors, self.found, x, radii, side, skipped)
+
+
+def scan_for(part: Any, original: type, setting: Setting) -> NoScan:
+    """Call it before `part.estimator` has any sample."""
+    hooks = [name for name in ("interval", "norm", "unshifted") if hasattr(original, name)]
+    is_original = all(getattr(type(part), name) is getattr(original, name) for name in hooks)
+    fits = setting.arms >= _FEWEST_ARMS and setting.dim <= LARGEST_UNROLLED_DIM
+    if is_original and fits and type(part.estimator) is Ridge and not setting.smoothed:
+        return Scan(part.estimator)
+    return NoScan()
+
+
+@kernel
+def _extreme(
+    axes: Any,
+    theta: Array,
+    factors: Array,
+    found: Array,
+    x: Array,
+    radii: Array,
+    side: float,
+    skipped: int,
+) -> int:
+    check_shape(axes, 1, x, 0)
+    dim, padded = len(axes), found.shape[1]
+    for first in range(0, padded, WIDTH):
+        estimate = square = times_plus(0.0, 0.0, 0.0)
+        for j in range(dim):  # as in ridge.py
+            estimate = times_plus(load(theta, j * padded + first), x[j], estimate)
+            f = times_plus(0.0, 0.0, x[j])
+            for i in range(dim):
+                if i < j:
+                    f = times_plus(load(factors, (j * dim + i) * padded + first), x[i], f)
+            weighted = times_plus(load(factors, (j * dim + j) * padded + first), f, -0.0)
+            square = times_plus(weighted, f, square)
+        store(found, first, estimate)
+        store(found, padded + first, root(square))
+    best, highest, total = -1, -math.inf, 0.0
+    for arm in range(len(radii)):
+        bound = side * found[0, arm] + radii[arm] * found[1, arm]
+        total += bound
+        if arm != skipped and bound > highest:
+            best, highest = arm, bound
+    return -1 if math.isnan(total) else best
