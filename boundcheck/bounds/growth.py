@@ -99,12 +99,12 @@ def _order_of_solution(right_side: sp.Lambda, growing: dict[str, Order]) -> Orde
 
 
 def first_horizon(is_informative: Callable[[Value], Value], start: float = 1) -> int | None:
-    """The first horizon from `start` on that is informative: a fine scan, then bisection."""
+    """Where the last informative stretch from `start` on begins: a fine scan, then bisection."""
     horizons = np.unique(np.ceil(np.geomspace(start, LONGEST_HORIZON_SEARCHED, 1000)))
     informative = np.broadcast_to(is_informative(horizons), horizons.shape)
     if not informative.any():
         return None
-    first = int(informative.argmax())
+    first = int(np.flatnonzero(np.diff(informative.astype(int), prepend=0) == 1)[-1])
     low, high = int(horizons[max(first - 1, 0)]), int(horizons[first])
     while high - low > 1:
         middle = (low + high) // 2

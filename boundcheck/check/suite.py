@@ -48,6 +48,8 @@ HEADLINES = {
     "greedy-cured": ["learns"],
     "greedy-unperturbed": ["learns"],
 }
+# What `--full` adds: tens of minutes.
+LONG = {"glm-black-box-long": ["poisoning.thm4"], "erratum-6-thm4": ["poisoning.thm4"]}
 # Each counterexample and its printed claim, then the scenario that checks `<claim>.repaired`.
 ERRATA = [
     ("erratum-1", "poisoning.thm1.pulls", "erratum-1"),
@@ -74,7 +76,7 @@ class Report(Output):
         return [
             result
             for result in self.results
-            if result.unexpected or result.claim in HEADLINES.get(result.scenario, ())
+            if result.unexpected or result.claim in (HEADLINES | LONG).get(result.scenario, ())
         ]
 
     @property
@@ -98,7 +100,8 @@ class Report(Output):
         return {**data, "scenarios": scenarios, "results": results}
 
 
-def make_report(*, jobs: int | None = None, **options: Unpack[RunOptions]) -> Report:
+def make_report(*, full: bool = False, jobs: int | None = None, **options: Unpack[RunOptions]) -> Report:
     """Check the built-in scenarios. `options` change every one of them."""
-    checks = [check_scenario(name, jobs=jobs, curves=True, **options) for name in SCENARIOS]
+    names = [*SCENARIOS, *(LONG if full else ())]
+    checks = [check_scenario(name, jobs=jobs, curves=True, **options) for name in names]
     return Report(checks=checks)

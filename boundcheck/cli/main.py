@@ -33,6 +33,7 @@ def commands() -> None:
 @commands.command()
 @click.option("--out", type=Path, default="reports", metavar="DIR", help="Default: reports")
 @click.option("--all", "details", is_flag=True, help="Print every table and proof link.")
+@click.option("--full", is_flag=True, help="Add the long scenarios, which take many minutes.")
 @run_options
 def report(out: Path, details: bool, format: Format, **options: Any) -> int:
     """Check every claim on the built-in scenarios."""

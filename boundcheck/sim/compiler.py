@@ -10,8 +10,9 @@ import functools
 import hashlib
 import inspect
 import operator
+import sys
 from collections import namedtuple
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar, cast
@@ -19,10 +20,11 @@ from typing import Any, TypeVar, cast
 import numba
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, event
 from numba.core.imputils import impl_ret_borrowed
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
 from numba.extending import intrinsic, lower_builtin, register_jitable, type_callable
+from tqdm import tqdm
 
 from boundcheck.usercode import dumps_with_code
 
@@ -156,6 +158,25 @@ def _compiled(function: Any, classes: tuple[Any, ...]) -> Any:
         with contextlib.suppress(RuntimeError):  # no folder is writable: compile each time
             dispatcher.enable_caching()
     return dispatcher
+
+
+@contextlib.contextmanager
+def announcing(what: str) -> Iterator[None]:
+    """Tell a terminal if something is compiled inside, and not just loaded from the cache."""
+
+    class Announcer(event.Listener):  # type: ignore[misc]
+        is_due = sys.stderr.isatty()
+
+        def on_start(self, _: Any) -> None:
+            if self.is_due:
+                self.is_due = False
+                tqdm.write(f"Compiling the loop for {what}: this takes some seconds.", sys.stderr)
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Announcer()):
+        yield
 
 
 def compile_for_python(thing: Freezable, method: str) -> None:

@@ -14,7 +14,7 @@ from boundcheck.sim import loop
 from boundcheck.sim.adversaries import circle
 from boundcheck.sim.bridge import Bridge, InvalidAnswer
 from boundcheck.sim.budget import within_budget
-from boundcheck.sim.compiler import compiled, freeze
+from boundcheck.sim.compiler import announcing, compiled, freeze
 from boundcheck.sim.environment import Environment, draw_noise
 from boundcheck.sim.experiment import Experiment
 from boundcheck.sim.glm_fit import UnextendedFit
@@ -226,7 +226,8 @@ class Run:
     def _compile(self, play: Any, arguments: tuple[Any, ...]) -> Any:
         """The entry point for these types: it does not work them out again for each block."""
         try:
-            return play.compile(tuple(map(play.typeof_pyval, arguments)))
+            with announcing(" and ".join(player.label for player in self.experiment.players)):
+                return play.compile(tuple(map(play.typeof_pyval, arguments)))
         except Exception as error:  # numba raises many kinds
             raise RunError(
                 f"{self._compiled_plugins()} cannot be compiled. With `compiled = True`, "
