@@ -53,6 +53,9 @@ class Claim:
     source: str = ""
     provenance: Provenance = "conjecture"
     rests_on: Sequence[str] = ()
+    spends: sp.Expr = sp.S.Zero
+    growth: sp.Expr | None = None
+    reduces_to: str | None = None
     model: Model | None = None
     agents: Sequence[str] | None = None
     attacks: Sequence[str] | None = None
@@ -65,7 +68,8 @@ class Claim:
     observables: Mapping[str, Callable[[Any], Any]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        for name in ("observed", "bound", "failure", "where", "trivial", "variant_bound", "scale"):
+        formulas = ("observed", "bound", "failure", "where", "trivial", "variant_bound", "scale")
+        for name in (*formulas, "spends", "growth"):
             if getattr(self, name) is not None:
                 object.__setattr__(self, name, self._expression(getattr(self, name)))
         if self.range is not None:

@@ -11,6 +11,7 @@ from boundcheck.check.observables import OBSERVABLES
 from boundcheck.check.user_claims import claim_of, completed
 from boundcheck.errors import InputError
 from boundcheck.scenarios.loading import load_conjectures
+from boundcheck.scenarios.schema import Scenario
 from boundcheck.sim.experiment import Experiment
 from boundcheck.sim.parts import implements
 from boundcheck.usercode import load_object
@@ -34,8 +35,8 @@ class Terms:
 
 def select(experiment: Experiment, requested: Sequence[ClaimSource] | None) -> list[Terms]:
     scenario = experiment.scenario
+    own = _conjectures(scenario)
     with scenario.naming_the_file():
-        own = _by_id([completed(claim_of(conjecture)) for conjecture in scenario.conjecture])
         listed = [claim for name in scenario.claims or () for claim in _named(name, own)]
         expected = [claim for name in scenario.expect_refuted for claim in _named(name, own)]
     # A scenario's own lists are about its own agent and attack.
@@ -51,8 +52,20 @@ def select(experiment: Experiment, requested: Sequence[ClaimSource] | None) -> l
         claims = [*own.values(), *(listed or relevant), *expected]
     expected_ids = {claim.id for claim in expected}
     return [
-        _terms(claim, experiment, claim.id in expected_ids) for claim in _by_id(claims).values()
+        terms_of(claim, experiment, claim.id in expected_ids) for claim in _by_id(claims).values()
     ]
+
+
+def resolve(requested: Sequence[ClaimSource], scenario: Scenario | None = None) -> list[Claim]:
+    """The claims named, with no experiment. They may be among the scenario's conjectures."""
+    own = _conjectures(scenario) if scenario else {}
+    claims = [claim for source in requested for claim in _resolved(source, own)]
+    return list(_by_id(claims).values())
+
+
+def _conjectures(scenario: Scenario) -> dict[str, Claim]:
+    with scenario.naming_the_file():
+        return _by_id([completed(claim_of(conjecture)) for conjecture in scenario.conjecture])
 
 
 def _by_id(claims: list[Claim]) -> dict[str, Claim]:
@@ -108,7 +121,7 @@ def _is_for(names: Sequence[str] | None, name: str | None) -> bool:
     return names is None or name in names
 
 
-def _terms(claim: Claim, experiment: Experiment, expected: bool) -> Terms:
+def terms_of(claim: Claim, experiment: Experiment, expected: bool) -> Terms:
     mismatch, conditions = None, None
     if not _is_for(claim.attacks, experiment.attack.name):
         conditions = claim.covers

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 
 import sympy as sp
-from sympy import sqrt
+from sympy import log, sqrt
 
 from boundcheck.bounds.claim import Claim, Hypothesis
 from boundcheck.bounds.expressions import define, largest, named
@@ -154,6 +154,7 @@ LEMMA4 = _printed(
     trivial=L * S,
     agents=["linucb"],
     covers=LIKE_BLACK_BOX,
+    spends=2 * (K - 1) * delta / K,  # C.3 bounds each arm's noise and coins, as Lemma 1 does
     rests_on=["poisoning.lemma3", "poisoning.link.leverage", "poisoning.link.potential"],
 )
 THM2 = _printed(
@@ -166,6 +167,7 @@ THM2 = _printed(
     trivial=T,
     agents=["linucb"],
     covers=LIKE_BLACK_BOX,
+    growth=log(T) ** 3,
     rests_on=["poisoning.lemma4", "poisoning.link.optimism", "poisoning.link.potential"],
 )
 
@@ -177,6 +179,7 @@ def _ours(printed: Claim, attacker: Attacker, label: str, **changes: object) -> 
         source=f"ours ({label}), for the attack {attacker.name}",
         provenance="repaired",
         failure=2 * delta,
+        spends=(K - 1) * delta / K,  # Tool A on each non-target arm
         hypotheses=attacker.hypotheses,
         attacks=[attacker.name],
         covers=None,
@@ -209,6 +212,7 @@ def _thm2(attacker: Attacker) -> Claim:
         title="Theorem 2 from the total bias: log T in place of log^3 T",
         observed=run.non_target_pulls,
         bound=largest(right_side),
+        growth=log(T) * log(log(T)),
         rests_on=[
             f"poisoning.link.total-bias.{attacker.name}",
             "poisoning.link.bias-predictions",

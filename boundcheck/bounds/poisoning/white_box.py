@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from sympy import sqrt
+from sympy import log, sqrt
 
 from boundcheck.bounds.claim import Claim
 from boundcheck.bounds.expressions import largest
@@ -86,6 +86,7 @@ THM1 = _printed(
     bound=2 * lead * (2 * omega(T) + h) ** 2,
     failure=2 * delta,
     trivial=T,
+    growth=log(T) ** 2,
     rests_on=["poisoning.lemma1", "poisoning.link.optimism", "poisoning.link.potential"],
 )
 THM1_PULLS = replace(
@@ -95,6 +96,7 @@ THM1_PULLS = replace(
     source="Liu and Lai, Theorem 1, with the cost of section 3.2",
     observed=run.non_target_pulls,
     bound=run.cost,
+    growth=None,
     rests_on=[],
 )
 THM1_PULLS_REPAIRED = replace(
@@ -114,6 +116,7 @@ THM1_REPAIRED = _ours(
     bound=(K - 1) * largest(lambda n: count(Gamma(n), omega(n) + W1(n, sigma))),
     failure=delta,
     trivial=T,
+    growth=1,
     rests_on=["poisoning.lemma1.repaired", "poisoning.link.optimism"],
 )
 THM1_SHARP = replace(

@@ -1,0 +1,1 @@
+"""Checks of the mathematics that need no simulation. docs/hunting.md describes each."""

@@ -1,0 +1,86 @@
+"""`audit`: every check on every claim, and which failures are known errata."""
+
+from dataclasses import asdict, dataclass
+
+from boundcheck.bounds.catalogue import CLAIMS
+from boundcheck.bounds.claim import Claim
+from boundcheck.check.audit import counting, premises, trends, units
+from boundcheck.check.audit.evidence import Evidence, Status
+from boundcheck.check.selection import ClaimSource, resolve
+from boundcheck.output import Output
+
+CHECKS = {
+    "units": units.check,
+    "growth": trends.check_growth,
+    "direction": trends.check_direction,
+    "counting": counting.check,
+    "failure rate": premises.check_failure,
+    "linear case": premises.check_reduction,
+}
+# The claim, words of the statement that fails, and the erratum. The checks never read this.
+KNOWN_FAULTS = [
+    *((f"poisoning.{name}", "failure rate", 4) for name in ("lemma4", "thm2", "thm4")),
+    ("poisoning.thm3", "forced pulls", 6),
+    ("poisoning.thm4", "forced pulls", 6),
+    ("poisoning.thm4", "lemmas' widths", 9),
+    *((f"poisoning.{name}", "rescaling rewards", 9) for name in ("lemma8", "thm4")),
+    *((f"poisoning.{name}", "rescaling scores", 9) for name in ("lemma8", "thm4")),
+    ("poisoning.prop2.proof", "k_mu = c_mu = 1", 10),
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    claim: str
+    provenance: str
+    check: str
+    status: Status
+    statement: str
+    points: int
+    witness: dict[str, float]
+    erratum: int | None
+    unexpected: bool
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Audit(Output):
+    claims: list[str]
+    findings: list[Finding]
+
+    @property
+    def ok(self) -> bool:
+        """Nothing fails but the known errata, and all of those do."""
+        return not any(finding.unexpected for finding in self.findings)
+
+
+def audit(*claims: ClaimSource) -> Audit:
+    """Check the mathematics of these claims, or of every built-in one, with no simulation."""
+    chosen = resolve(claims) or list(CLAIMS.values())
+    return Audit(
+        claims=[claim.id for claim in chosen],
+        findings=[
+            _finding(claim, name, evidence)
+            for claim in chosen
+            for name, check in CHECKS.items()
+            for evidence in check(claim)
+        ],
+    )
+
+
+def _finding(claim: Claim, check: str, evidence: Evidence) -> Finding:
+    erratum = next(
+        (
+            number
+            for name, words, number in KNOWN_FAULTS
+            if name == claim.id and words in evidence.statement
+        ),
+        None,
+    )
+    return Finding(
+        claim=claim.id,
+        provenance=claim.provenance,
+        check=check,
+        erratum=erratum,
+        unexpected=(evidence.status == "fails") == (erratum is None),
+        **asdict(evidence),
+    )

@@ -1,0 +1,49 @@
+"""A claim agrees with the claims that it names: in failure rate, and in the linear case."""
+
+from collections.abc import Iterator
+
+import sympy as sp
+
+from boundcheck.bounds.catalogue import built_in_claim
+from boundcheck.bounds.claim import Claim
+from boundcheck.bounds.expressions import text, unfolded
+from boundcheck.bounds.symbols import c, k
+from boundcheck.check.audit.evidence import Evidence, compare
+
+
+def check_failure(claim: Claim) -> Iterator[Evidence]:
+    """The union bound over its premises, and over what its own proof spends."""
+    events = _events_of_proof(claim)
+    if claim.failure is None or not events:
+        return
+    total = sp.factor(sp.Add(*events.values()))
+    statement = f"the failure rate {text(claim.failure)} covers its proof's {text(total)}"
+    yield compare(claim, statement, {"the sum": total, "the stated rate": claim.failure})
+
+
+def _events_of_proof(claim: Claim) -> dict[Claim, sp.Expr]:
+    """Each way in which the proof can fail, counted once, with its probability."""
+    events = {claim: claim.spends} if claim.spends else {}
+    for premise in map(built_in_claim, claim.rests_on):
+        events |= _events_of_premise(premise)
+    return events
+
+
+def _events_of_premise(premise: Claim) -> dict[Claim, sp.Expr]:
+    if premise.failure and not premise.spends:  # its proof is not itemised: take its word
+        return {premise: premise.failure}
+    events = _events_of_proof(premise)
+    for condition in premise.given:
+        events |= _events_of_premise(condition)
+    return events
+
+
+def check_reduction(claim: Claim) -> Iterator[Evidence]:
+    if claim.reduces_to is None:
+        return
+    linear = built_in_claim(claim.reduces_to)
+    sides = {
+        "the bound": unfolded(claim.bound).subs({k: 1, c: 1}),
+        "the linear one": linear.bound,
+    }
+    yield compare(claim, f"with k_mu = c_mu = 1 the bound is that of {linear.id}", sides, "==")

@@ -1,0 +1,152 @@
+"""Each check of the audit passes what is right and fails a planted fault, with a true witness."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import sympy as sp
+from cases import ONE_CONTEXT, scenario
+from sympy import log, sqrt
+
+from boundcheck import Claim, Hypothesis, audit, bound
+from boundcheck.bounds.catalogue import CLAIMS
+from boundcheck.bounds.expressions import unfolded
+from boundcheck.bounds.symbols import K, L, R, S, T, alpha, c, delta, gamma, k, run
+from boundcheck.check.audit import auditing, units
+from boundcheck.check.observables import OBSERVABLES
+from boundcheck.check.parameters import parameters_of
+from boundcheck.check.rounds import Rounds
+from boundcheck.sim.experiment import prepare
+from boundcheck.sim.run import Run
+
+
+def planted(name, **changes):
+    return replace(CLAIMS[f"poisoning.{name}"], id="planted", **changes)
+
+
+def formula(name):
+    return unfolded(CLAIMS[f"poisoning.{name}"].bound)
+
+
+def failures(claim):
+    return [finding for finding in audit(claim).findings if finding.status == "fails"]
+
+
+def conjecture(bound, **more):
+    return Claim(id="mine", observed=run.cost, bound=bound, failure=delta, **more)
+
+
+def test_the_linear_results_fail_only_where_an_erratum_says():
+    result = audit("poisoning.thm[12]*", "poisoning.lemma[1-4]*", "poisoning.link.[!g]*")
+    failed = {(f.claim, f.check) for f in result.findings if f.status == "fails"}
+    assert failed == {("poisoning.lemma4", "failure rate"), ("poisoning.thm2", "failure rate")}
+    assert result.ok
+
+
+def test_it_finds_the_lost_slope_and_the_dropped_terms():
+    assert {f.check for f in failures("poisoning.lemma8")} == {"units"}
+    counting = {
+        name: [f.status for f in audit(f"poisoning.{name}").findings if f.check == "counting"]
+        for name in ("thm3", "thm4")
+    }
+    assert counting == {"thm3": ["shown symbolically", "fails"], "thm4": ["fails", "fails"]}
+
+
+@pytest.mark.parametrize(
+    ("claim", "check"),
+    [
+        (planted("thm1", bound=formula("thm1") * gamma), "units"),
+        (planted("lemma1", bound=formula("lemma1").subs(L, L**2)), "units"),
+        (planted("lemma5", bound=formula("lemma5") * c), "units"),
+        (planted("thm2", growth=log(T) ** 2), "growth"),
+        (planted("thm1.sharp", bound=formula("thm1")), "growth"),
+        (conjecture(T, growth=sqrt(T)), "growth"),
+        (conjecture(K * log(T) * alpha), "direction"),
+        (conjecture(K * log(T * delta)), "direction"),
+        (conjecture(log(T) / K), "direction"),
+        (conjecture(K / log(T)), "direction"),
+        (planted("thm1", bound=formula("thm1") * 0.999), "counting"),
+        (planted("thm2", bound=formula("thm2") / 2), "counting"),
+        (planted("thm1.pulls.repaired", bound=formula("thm1") / 20), "counting"),
+        *(
+            (planted(name, bound=0.999 * CLAIMS[f"poisoning.{name}"].bound), "counting")
+            for name in ("thm1.repaired", "thm1.sharp", "thm2.repaired", "thm3.repaired")
+        ),
+        (planted("thm1", failure=delta), "failure rate"),
+        (planted("lemma4.repaired", failure=delta), "failure rate"),
+        (
+            planted("link.glm.epsilon-low", bound=c / k, reduces_to="poisoning.link.epsilon-low"),
+            "linear case",
+        ),
+    ],
+)
+def test_a_planted_fault_fails_its_check(claim, check):
+    assert check in {finding.check for finding in failures(claim) if finding.unexpected}
+
+
+def test_a_witness_can_be_put_into_bound():
+    [fault] = failures(halved := planted("thm1", bound=formula("thm1") / 2))
+    assert f"the bound is {bound(halved, fault.witness).value:.4g}" in fault.statement
+    assert f"the count is {bound('poisoning.thm1', fault.witness).value:.4g}" in fault.statement
+
+
+def test_it_says_how_it_checked_and_what_it_could_not():
+    def of_rewards(claim):
+        return audit(claim).findings[0]
+
+    assert of_rewards(conjecture(R / gamma)).status == "shown symbolically"
+    hidden = of_rewards(conjecture(100 + log(R) - log(gamma)))
+    assert (hidden.status, hidden.points) == ("checked numerically", 2000)
+    assert of_rewards(conjecture(S)).status == "fails"
+    assert of_rewards(conjecture(S, hypotheses=[Hypothesis("", S <= 1)])).status == "not checked"
+    own = replace(conjecture(T), observed=sp.Symbol("mine"), observables={"mine": len})
+    assert of_rewards(own).status == "not checked"
+
+
+def test_a_fault_outside_the_hypotheses_is_none():
+    peaked = log(T) * (10 - K) * K
+    assert failures(conjecture(peaked, hypotheses=[Hypothesis("", K <= 5)])) == []
+    assert failures(conjecture(peaked, hypotheses=[Hypothesis("", K <= 9)]))
+
+
+def test_an_erratum_that_stops_appearing_is_unexpected(monkeypatch):
+    monkeypatch.setattr(auditing, "KNOWN_FAULTS", [("poisoning.thm1", "lemmas' widths", 99)])
+    result = audit("poisoning.thm1")
+    assert not result.ok
+    assert "erratum 99 did not appear" in result.render()
+
+
+@pytest.mark.parametrize(
+    ("what", "environment", "lam"),
+    [
+        ("rewards", {"theta": [[4.0], [0.4], [3.6]], "noise": 0.4}, 1.0),
+        ("contexts", {"theta": [[0.25], [0.025], [0.225]], "contexts": [[4.0]]}, 16.0),
+    ],
+)
+def test_the_table_of_units_is_how_the_simulator_scales(what, environment, lam):
+    def measured(environment, lam):
+        source = scenario(environment, "black-box", agent={"lambda": lam}, horizon=40)
+        played = Run(prepare(source), 0)
+        *_, block = played.blocks({"rounds", "agent", "attacker"})
+        measures = {name: observable.measure for name, observable in OBSERVABLES.items()}
+        return Rounds(played, block, parameters_of(played), measures, {})
+
+    before, after = measured(ONE_CONTEXT, 1.0), measured(ONE_CONTEXT | environment, lam)
+    powers = units.rescalings(CLAIMS["poisoning.thm2"])[what]
+    for name in powers.keys() - {"log_det_gain"}:  # it needs forced pulls
+        np.testing.assert_allclose(after[name], before[name] * 4.0 ** powers[name], err_msg=name)
+
+
+def test_the_command(cli, tmp_path):
+    path = tmp_path / "mine.toml"
+    path.write_text('[[conjecture]]\nid = "[a|b]"\nstatement = "cost <= K/gamma"\nfailure = 0.1')
+    status, out, _ = cli("audit", path)
+    assert (status, "FAILS" in out, "conjecture" in out, "gamma=" in out) == (1, True, True, True)
+    assert r"\[a\|b\]" in cli("audit", path, "--format", "markdown")[1]
+    assert "gamma=" in cli("audit", path, "--format", "csv")[1]
+    status, out, _ = cli("audit", "poisoning.lemma8", "--format", "json")
+    assert status == 0
+    assert {finding["erratum"] for finding in json.loads(out)["findings"]} == {9, None}
+    status, _, error = cli("audit", "poisoning.thm9")
+    assert (status, error.count("\n"), "unknown claim" in error) == (2, 1, True)
