@@ -12,8 +12,10 @@ if TYPE_CHECKING:
     from boundcheck.bounds.claim import Hypothesis as Hypothesis
     from boundcheck.bounds.summary import bound as bound
     from boundcheck.catalogue import list_names as list_names
+    from boundcheck.check.audit.auditing import audit as audit
     from boundcheck.check.checking import check_scenario as check_scenario
     from boundcheck.check.comparison import compare as compare
+    from boundcheck.check.falsify.falsifying import falsify as falsify
     from boundcheck.check.suite import make_report as make_report
     from boundcheck.errors import InputError as InputError
     from boundcheck.errors import RunError as RunError
@@ -32,8 +34,10 @@ _HOMES = {
     "Hypothesis": "bounds.claim",
     "bound": "bounds.summary",
     "list_names": "catalogue",
+    "audit": "check.audit.auditing",
     "check_scenario": "check.checking",
     "compare": "check.comparison",
+    "falsify": "check.falsify.falsifying",
     "make_report": "check.suite",
     "InputError": "errors",
     "RunError": "errors",

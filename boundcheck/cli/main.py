@@ -117,6 +117,59 @@ def compare(sweep: Sequence[str], curves: Path | None, format: Format, **options
     return OK
 
 
+@commands.command()
+@click.argument("claim")
+@click.option("--scenario", help="Supplies a conjecture, the agent and attack, and a start.")
+@click.option("--budget", type=float, default=120, metavar="SECONDS", help="Default: 120")
+@click.option("--trials", type=int, metavar="N", help="Stop after so many instances.")
+@click.option("--assume", multiple=True, help="Search only where this holds, as in 'd >= 100'.")
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE.toml",
+    help="Default: counterexample.toml, or the next free name.",
+)
+@click.option("--agent", help=PART)
+@click.option("--attack", help=PART)
+@click.option("--all", "details", is_flag=True, help="Always list what was searched.")
+@run_options
+def falsify(
+    claim: str, out: Path | None, details: bool, format: Format, runs: Any, **options: Any
+) -> int:
+    """Search for an instance that breaks a claim. Exit status 1 if one is found.
+
+    CLAIM is an id, file.toml or file.py:NAME. --horizon and --set fix a key in every instance.
+    """
+    from boundcheck.report.falsification import check_command, free_name, scenario_file
+
+    if runs is not None:
+        raise InputError("falsify chooses its own runs; leave out --runs")
+    path = out or free_name()
+    prepare_folder(path.parent)
+    result = boundcheck.falsify(claim, **{k: v for k, v in options.items() if v is not None})
+    click.echo(result.render(format, details=details))
+    if not result.found:
+        return OK
+    write_file(path, scenario_file(result.scenario))
+    command = check_command(path, claim, options["agent"], options["attack"])
+    click.echo(f"To see it refuted again: {printable(command)}", err=True)
+    return UNEXPECTED
+
+
+@commands.command()
+@click.argument("claims", nargs=-1, metavar="[CLAIM]...")
+@click.option("--all", "details", is_flag=True, help="List every result.")
+@format_option
+def audit(claims: Sequence[str], details: bool, format: Format) -> int:
+    """Check the mathematics of claims, with no simulation.
+
+    CLAIM is an id, a pattern, file.toml or file.py:NAME. The default is every built-in claim.
+    """
+    result = boundcheck.audit(*claims)
+    click.echo(result.render(format, details=details))
+    return OK if result.ok else UNEXPECTED
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return int(commands.main(arguments, prog_name="boundcheck", standalone_mode=False))

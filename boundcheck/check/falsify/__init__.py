@@ -1,0 +1,1 @@
+"""The search for an instance that breaks a claim. docs/hunting.md describes it."""

@@ -1,0 +1,170 @@
+"""What is hunted: one claim, its agent and attack, and the instances that they may meet."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from boundcheck.bounds.catalogue import CLAIMS
+from boundcheck.bounds.claim import Claim, Hypothesis
+from boundcheck.bounds.expressions import text
+from boundcheck.bounds.parsing import Parser
+from boundcheck.bounds.symbols import FACTS, PARAMETERS
+from boundcheck.check.checking import check_scenario
+from boundcheck.check.falsify import space
+from boundcheck.check.falsify.space import GIVEN, Knobs, Source
+from boundcheck.check.falsify.trials import Clock, Rejected, refuse_if_silent, work
+from boundcheck.check.selection import ClaimSource, Terms, resolve, terms_of
+from boundcheck.check.verdicts import Result
+from boundcheck.errors import InputError, RunError
+from boundcheck.scenarios.loading import ScenarioSource, load_conjectures, load_scenario
+from boundcheck.scenarios.schema import Section
+from boundcheck.sim.experiment import AgentSource, AttackSource, Experiment, prepare
+from boundcheck.sim.link_formula import link_formula
+
+RUN_FAILED = "a run failed"
+_OF_THE_RUNS = {"title", "runs", "seed", "claims", "expect_refuted", "conjecture"}
+
+
+class Quarry:
+    def __init__(
+        self,
+        claim: ClaimSource,
+        scenario: ScenarioSource | None,
+        agent: AgentSource | None,
+        attack: AttackSource | None,
+        assume: Sequence[str],
+        overrides: Mapping[str, Any],
+        jobs: int | None,
+    ) -> None:
+        given = None if scenario is None else load_scenario(scenario, overrides)
+        self.claim = _only(resolve([claim], given), claim)
+        self.agent, self.attack, self._overrides, self._jobs = agent, attack, overrides, jobs
+        self._assumed = _hypotheses(assume)
+        is_file = not isinstance(claim, Claim) and os.fspath(claim).lower().endswith(".toml")
+        stated = load_conjectures(claim) if is_file else given.conjecture if given else []  # type: ignore[arg-type]
+        self.conjectures = [_dumped(each) for each in stated if each.id == self.claim.id]
+        self._base = _stated_for(self.claim) if given is None else _dumped(given, _OF_THE_RUNS)
+
+        plain = {name: ladder[0] for name, ladder in space.ladders_for(False, False).items()}
+        first = self._prepared(self._base if given else space.build(plain, self._base))
+        self.ladders = space.ladders_for(first.model == "generalized", bool(first.forced_pulls))
+        if given is None and attack is None and self.claim.attacks:
+            self.ladders["attack"] = list(self.claim.attacks)
+        self._is_compiled = first.agent.is_compiled and first.attack.is_compiled
+        self._is_built_in = first.agent.name and first.attack.name
+        self._given_shape = first.scenario.environment.shape
+        self._place_the_start(first, given is not None)
+        if mismatch := terms_of(self.claim, first, expected=False).mismatch:
+            raise InputError(f"{self.claim.id} cannot apply: {mismatch}")
+
+    def _place_the_start(self, first: Experiment, is_given: bool) -> None:
+        stated = {}
+        if is_given:
+            self.ladders["contexts"].append(GIVEN)
+            stated = space.knobs_of(first.scenario.model_dump(by_alias=True, exclude_none=True))
+            stated = {name: stated[name] for name in stated.keys() & self.ladders.keys()}
+            for name, value in stated.items():
+                space.add_rung(self.ladders, name, value)
+            stated["contexts"] = GIVEN
+        if "horizon" in self._overrides:
+            self.ladders["T"] = [first.scenario.horizon]
+        space.narrow(self.ladders, [*self.claim.hypotheses, *self._assumed])
+        self.start = {}
+        for name, ladder in self.ladders.items():
+            if not ladder:
+                raise InputError(
+                    f"{self.claim.id}: no value of {name} searched meets the hypotheses"
+                )
+            self.start[name] = stated[name] if stated.get(name) in ladder else ladder[0]
+
+    def source(self, knobs: Knobs) -> Source:
+        return space.build(knobs, self._base)
+
+    def within(self, knobs: Knobs, most_work: float) -> Knobs:
+        """The same knobs, with the horizon cut to what a run may cost."""
+        arms, dim = self._given_shape if knobs["contexts"] == GIVEN else (knobs["K"], knobs["d"])
+        per_round = work(self.claim, self._is_compiled, arms, dim, space.has_spokes(knobs))
+        knobs = space.lowered(knobs, self.ladders, "T", most_work / per_round)
+        if knobs["T"] * per_round > most_work:
+            raise Rejected("the shortest horizon is too long for the budget")
+        return space.reaching_lambda(knobs, self.ladders)
+
+    def prepare(self, knobs: Knobs, seed: int, clock: Clock) -> tuple[Experiment, Terms]:
+        experiment = self._prepared(self.source(knobs), seed)
+        if (link := experiment.scenario.environment.link) != "identity":
+            with clock.stopped():
+                link_formula(link)  # compiled once for each formula
+        refuse_if_silent(experiment, self.claim, self._assumed)
+        return experiment, terms_of(self.claim, experiment, expected=False)
+
+    def _prepared(self, source: Source, seed: int = 0) -> Experiment:
+        return prepare(source, self.agent, self.attack, seed=seed, overrides=self._overrides)
+
+    def check(self, knobs: Knobs, seed: int, runs: int) -> Result:
+        return check_scenario(
+            self.source(knobs),
+            self.claim,
+            agent=self.agent,
+            attack=self.attack,
+            jobs=self._jobs,
+            seed=seed,
+            runs=runs,
+            overrides=self._overrides,
+        ).results[0]
+
+    def written(self, knobs: Knobs, seed: int, runs: int) -> Source:
+        """The scenario on which `check` repeats `self.check`. A user's code is not in it."""
+        experiment = self._prepared(self.source(knobs), seed)
+        source = _dumped(experiment.scenario, _OF_THE_RUNS)
+        for role, is_chosen in (("agent", self.agent), ("attack", self.attack)):
+            if is_chosen is not None:
+                known = getattr(experiment.scenario, role).known_keys()
+                source[role] = {key: value for key, value in source[role].items() if key in known}
+                source[role].pop("kind", None)
+                if name := getattr(experiment, role).name:
+                    source[role] = {"kind": name} | source[role]
+        is_named = self.conjectures or self.claim.id in CLAIMS
+        source |= {"claims": [self.claim.id]} if is_named else {}
+        source |= {"conjecture": self.conjectures} if self.conjectures else {}
+        return {"runs": runs, "seed": seed} | source
+
+    @contextlib.contextmanager
+    def blaming(self, knobs: Knobs) -> Iterator[None]:
+        """Pass over an instance that the simulator cannot take. Name one where a plug-in fails."""
+        try:
+            yield
+        except InputError as error:  # such as a link that is flat where these scores lie
+            raise Rejected(str(error).removeprefix("scenario: ").partition(", but")[0]) from None
+        except RunError as error:
+            if self._is_built_in and type(error.__cause__) is ArithmeticError:
+                raise Rejected(f"{RUN_FAILED}: {error.__cause__}") from None
+            raise RunError(f"{error}\nThe instance: {self.source(knobs)!s:.2000}") from error
+
+
+def _only(claims: list[Claim], source: ClaimSource) -> Claim:
+    if len(claims) > 1:
+        raise InputError(f"{source} names {len(claims)} claims; name one, such as {claims[0].id}")
+    if claims[0].kind == "rate":
+        raise InputError(f"claim {claims[0].id!r}: no run can refute a rate; fix its constants")
+    return claims[0]
+
+
+def _hypotheses(assume: Sequence[str]) -> list[Hypothesis]:
+    try:
+        parser = Parser({*PARAMETERS, *FACTS})
+        return [Hypothesis(text(c), c) for source in assume for c in parser.comparisons(source)]
+    except InputError as error:
+        raise InputError(f"--assume: {error}") from None
+
+
+def _stated_for(claim: Claim) -> Source:
+    usual = "ucb-glm" if claim.model == "generalized" else "linucb"
+    return {
+        "agent": {"kind": claim.agents[0] if claim.agents else usual},
+        "attack": {"kind": claim.attacks[0] if claim.attacks else "white-box"},
+    }
+
+
+def _dumped(section: Section, without: set[str] | None = None) -> Source:
+    return section.model_dump(by_alias=True, exclude_unset=True, exclude=without)

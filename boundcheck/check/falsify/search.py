@@ -1,0 +1,178 @@
+"""Climbs towards an instance that breaks the claim, confirms it, and shrinks it."""
+
+import contextlib
+import itertools
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import differential_evolution
+
+from boundcheck.check.falsify.quarry import Quarry
+from boundcheck.check.falsify.space import Knobs
+from boundcheck.check.falsify.trials import OutOfBudget, Player, Rejected, Trial
+from boundcheck.check.verdicts import Result
+from boundcheck.errors import RunError
+
+_POPULATION, _GENERATIONS, _DRAWS_FOR_A_POPULATION = 20, 15, 500
+_FIRST_WORK, _WORK_FACTOR = 1e7, 3  # nanoseconds a run; cheap instances are searched first
+_RUNS_IN_A_BUDGET = 200  # of the dearest instance
+_REJECTIONS_TO_GIVE_UP = 5_000
+_REJECTED = -10.0
+
+
+@dataclass(frozen=True)
+class Candidate:
+    knobs: Knobs
+    trial: Trial
+
+
+@dataclass(frozen=True)
+class Checked(Candidate):
+    seed: int
+    result: Result
+
+
+class _Found(Exception):
+    pass
+
+
+def maximise(
+    score: Callable[[Sequence[int]], float],
+    sizes: Sequence[int],
+    start: Sequence[int],
+    rng: np.random.Generator,
+) -> None:
+    """One round of search over points whose i-th entry is below sizes[i]."""
+    draws = rng.integers(sizes, size=(_DRAWS_FOR_A_POPULATION, len(sizes))).tolist()
+    usable = (point for point in draws if score(point) > _REJECTED)
+    population = [start, *itertools.islice(usable, _POPULATION - 1), *draws][:_POPULATION]
+    differential_evolution(
+        lambda point: -score([int(rung) for rung in point]),
+        [(0, size - 1) for size in sizes],
+        init=population,
+        integrality=[True] * len(sizes),
+        maxiter=_GENERATIONS,
+        tol=0,
+        atol=-1,  # a population of equal scores has not converged: it is on a plateau
+        polish=False,
+        seed=rng,
+    )
+
+
+class Search:
+    def __init__(self, quarry: Quarry, player: Player, seed: int, most_trials: float) -> None:
+        self.quarry, self.player, self.most_trials = quarry, player, most_trials
+        self.leaders: list[Candidate] = []
+        self.found: Checked | None = None
+        self.played: list[Knobs] = []
+        self.rejections: Counter[str] = Counter()
+        self.confirmations = 0
+        self._rng = np.random.default_rng(seed)
+        self._seeds = itertools.count(seed * 10**9)  # no two trials or confirmations share one
+        self._scores: dict[tuple[object, ...], float] = {}
+        self._work = _FIRST_WORK
+
+    def climb(self) -> None:
+        """Until a counterexample is confirmed, or the time or the trials run out."""
+        ladders, most_work = self.quarry.ladders, self.player.clock.deadline * 1e9
+        sizes = [len(ladder) for ladder in ladders.values()]
+        with contextlib.suppress(OutOfBudget, _Found):
+            self._visit(self.quarry.start)
+            while self.leaders or self.rejections.total() < _REJECTIONS_TO_GIVE_UP:
+                knobs = self.leaders[-1].knobs if self.leaders else self.quarry.start
+                start = [ladder.index(knobs[name]) for name, ladder in ladders.items()]
+                maximise(self._score, sizes, start, self._rng)
+                self._work = min(self._work * _WORK_FACTOR, most_work / _RUNS_IN_A_BUDGET)
+
+    def _score(self, point: Sequence[int]) -> float:
+        self.player.clock.tick()
+        ladders = self.quarry.ladders
+        knobs = {name: ladders[name][rung] for name, rung in zip(ladders, point, strict=True)}
+        with self._passing_over():
+            return self._visit(self.quarry.within(knobs, self._work))
+        return _REJECTED
+
+    def _visit(self, knobs: Knobs) -> float:
+        key = tuple(knobs.values())
+        if key not in self._scores:
+            if len(self.played) >= self.most_trials:
+                raise OutOfBudget
+            to_beat = self.leaders[-1].trial.score if self.leaders else _REJECTED
+            candidate = self._try(knobs, to_beat)
+            self._scores[key] = candidate.trial.score if candidate else _REJECTED
+            if candidate and candidate.trial.score > to_beat:
+                self.leaders.append(candidate)
+            if candidate and (found := self._confirm(candidate)):
+                self.found = found
+                raise _Found
+        return self._scores[key]
+
+    def _try(self, knobs: Knobs, to_beat: float) -> Candidate | None:
+        with self._passing_over(), self.quarry.blaming(knobs):
+            prepared = self.quarry.prepare(knobs, next(self._seeds), self.player.clock)
+            trial = self.player.play(*prepared, to_beat)
+            self.played.append(knobs)
+            return Candidate(knobs, trial)
+        return None
+
+    def _confirm(self, candidate: Candidate) -> Checked | None:
+        """The exact test, on a seed that the search has not seen and runs fixed beforehand."""
+        trial, clock = candidate.trial, self.player.clock
+        runs = trial.runs_to_confirm()
+        if runs is None or clock.now + runs * trial.seconds_a_run > clock.deadline:
+            return None
+        checked = self._check(candidate, runs)
+        return checked if checked and checked.result.verdict == "refuted" else None
+
+    def run_the_tightest_again(self, most_runs: int) -> Checked:
+        """Its score was the best of many, so only new runs give a fair ratio."""
+        clock = self.player.clock
+        for leader in reversed(self.leaders):
+            affordable = int((clock.deadline - clock.now) / leader.trial.seconds_a_run)
+            if checked := self._check(leader, max(1, min(most_runs, affordable))):
+                return checked
+        raise RunError(f"{self.quarry.claim.id}: runs failed on every instance that led")
+
+    def _check(self, candidate: Candidate, runs: int) -> Checked | None:
+        self.confirmations += 1
+        seed = next(self._seeds)
+        with self._passing_over(), self.quarry.blaming(candidate.knobs):
+            result = self.quarry.check(candidate.knobs, seed, runs)
+            return Checked(candidate.knobs, candidate.trial, seed, result)
+        return None
+
+    @contextlib.contextmanager
+    def _passing_over(self) -> Iterator[None]:
+        try:
+            yield
+        except Rejected as reason:
+            self.rejections[str(reason)] += 1
+
+    def shrink(self) -> None:
+        """Step each knob down while the claim breaks as plainly. Keep the result if confirmed."""
+        assert self.found
+        smallest: Candidate = self.found
+        clock, most_runs = self.player.clock, 2 * self.found.result.runs
+        deadline, clock.deadline = clock.deadline, (clock.now + clock.deadline) / 2
+        with contextlib.suppress(OutOfBudget):
+            previous = None
+            while smallest is not previous:
+                previous = smallest
+                for name in self.quarry.ladders:
+                    smallest = self._step_down(smallest, name, most_runs)
+        clock.deadline = deadline
+        if smallest is not self.found:
+            self.found = self._confirm(smallest) or self.found
+
+    def _step_down(self, candidate: Candidate, name: str, most_runs: int) -> Candidate:
+        ladder = self.quarry.ladders[name]
+        for value in ladder[: ladder.index(candidate.knobs[name])]:
+            knobs = {**candidate.knobs, name: value}
+            if self.quarry.source(knobs) == self.quarry.source(candidate.knobs):
+                return Candidate(knobs, candidate.trial)  # the knob does nothing here
+            smaller = self._try(knobs, np.inf)
+            if smaller and (smaller.trial.runs_to_confirm() or np.inf) <= most_runs:
+                return smaller
+        return candidate

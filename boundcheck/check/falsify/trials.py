@@ -1,0 +1,149 @@
+"""Plays one instance for a few runs, and scores how near it comes to breaking the claim."""
+
+import contextlib
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from boundcheck.bounds.claim import ROUNDING, Claim, Hypothesis
+from boundcheck.bounds.evaluation import Scope
+from boundcheck.bounds.expressions import names_in
+from boundcheck.bounds.judging import failed_hypothesis
+from boundcheck.check.parameters import parameters_of
+from boundcheck.check.selection import Terms, needs_of
+from boundcheck.check.tracking import RunRecord, follow
+from boundcheck.check.verdicts import allowed_rate, judge
+from boundcheck.sim.experiment import Experiment
+from boundcheck.sim.ridge import LARGEST_UNROLLED_DIM
+from boundcheck.sim.run import Run
+
+MOST_RUNS_TO_CONFIRM = 1_000
+_FEWEST_RUNS_TO_CONFIRM = 30
+_RUNS_OF_A_LEADER, _RUNS_OF_A_SUSPECT = 3, 12
+_HIGHEST_RATE_SEARCHED = 0.5
+
+
+class OutOfBudget(Exception):
+    pass
+
+
+class Rejected(Exception):
+    """The claim says nothing about this instance. The message says why."""
+
+
+class Clock:
+    """Seconds of search. Compiling is off the clock, so a cold cache costs no trials."""
+
+    def __init__(self, deadline: float, on_tick: Callable[[float], object]) -> None:
+        self.deadline, self.compiling = deadline, 0.0
+        self._start, self._on_tick = time.monotonic(), on_tick
+
+    @property
+    def now(self) -> float:
+        return time.monotonic() - self._start - self.compiling
+
+    def tick(self) -> None:
+        self._on_tick(self.now)
+        if self.now > self.deadline:
+            raise OutOfBudget
+
+    @contextlib.contextmanager
+    def stopped(self) -> Iterator[None]:
+        before = time.monotonic()
+        yield
+        self.compiling += time.monotonic() - before
+
+
+@dataclass
+class Trial:
+    experiment: Experiment
+    terms: Terms
+    records: list[RunRecord] = field(default_factory=list)
+    seconds: float = 0.0
+
+    @property
+    def excess(self) -> float:
+        """The ratio less 1, at the mean or quantile of runs that the claim is about."""
+        outcomes = [record.outcomes[0] for record in self.records]
+        excesses = [o.tightest.excess if o.tightest and not o.unmet else -1e300 for o in outcomes]
+        if self.terms.claim.kind == "expectation":
+            return float(np.mean(excesses))
+        allowed = allowed_rate(self.terms.claim, self.records[0].parameters)
+        return float(np.quantile(excesses, 1 - allowed, method="lower"))
+
+    @property
+    def score(self) -> float:
+        """Every instance where the bound is informative beats every one where it is not."""
+        is_informative = any(record.outcomes[0].is_informative for record in self.records)
+        return math.atan(self.excess) - math.pi * (not is_informative and self.excess <= ROUNDING)
+
+    @property
+    def seconds_a_run(self) -> float:
+        return self.seconds / len(self.records)
+
+    def runs_to_confirm(self) -> int | None:
+        """Twice the runs like these that would refute the claim; None if that is too many."""
+        repeats = 1
+        while self.excess > ROUNDING and 2 * repeats * len(self.records) <= MOST_RUNS_TO_CONFIRM:
+            if judge(self.terms, "", self.records * repeats, 0).verdict == "refuted":
+                return max(2 * repeats * len(self.records), _FEWEST_RUNS_TO_CONFIRM)
+            repeats *= 2
+        return None
+
+
+def work(claim: Claim, is_compiled: bool, arms: int, dim: int, is_sparse: bool) -> float:
+    """Roughly the nanoseconds of one round. It is a formula, so that a search can be repeated."""
+    per_arm = 30 + 500 * bool(needs_of(claim)) + 2_000 * (not is_compiled)
+    return arms * per_arm + dim**2 * (1 if is_sparse else arms)
+
+
+class Player:
+    def __init__(self, clock: Clock) -> None:
+        self.clock = clock
+        self._compiled: set[object] = set()
+
+    def play(self, experiment: Experiment, terms: Terms, to_beat: float) -> Trial:
+        """One run, and more only while the instance looks better than `to_beat`, or false."""
+        self._compile(experiment)
+        trial = Trial(experiment, terms)
+        self._extend(trial, 1)
+        if unmet := trial.records[0].outcomes[0].unmet:
+            raise Rejected(unmet[0].partition(", which first")[0].partition(" (")[0])
+        if trial.score > to_beat or trial.excess > ROUNDING:
+            self._extend(trial, _RUNS_OF_A_LEADER)
+            if trial.excess > ROUNDING:
+                self._extend(trial, _RUNS_OF_A_SUSPECT)
+        return trial
+
+    def _extend(self, trial: Trial, runs: int) -> None:
+        for index in range(len(trial.records), runs):
+            self.clock.tick()
+            before = self.clock.now
+            trial.records.append(follow(trial.experiment, [trial.terms], index))
+            trial.seconds += self.clock.now - before
+
+    def _compile(self, experiment: Experiment) -> None:
+        scenario = experiment.scenario
+        dim = min(scenario.environment.shape[1], LARGEST_UNROLLED_DIM + 1)
+        is_linked = scenario.environment.link != "identity"
+        kernel = (experiment.attack.label, dim, is_linked, scenario.agent.extend_link)
+        if kernel not in self._compiled:
+            brief = replace(experiment, scenario=scenario.model_copy(update={"horizon": 2}))
+            with self.clock.stopped():
+                for _ in Run(brief, 0).blocks():
+                    pass
+            self._compiled.add(kernel)
+
+
+def refuse_if_silent(experiment: Experiment, claim: Claim, assumed: Sequence[Hypothesis]) -> None:
+    """Before any round is played."""
+    parameters = parameters_of(Run(experiment, 0))
+    for hypothesis in (*claim.hypotheses, *assumed):
+        is_fixed = names_in(hypothesis.condition) <= parameters.keys()
+        if is_fixed and failed_hypothesis(hypothesis, Scope(parameters.__getitem__)):
+            raise Rejected(f"hypothesis {hypothesis.name} fails")
+    if claim.kind == "probability" and allowed_rate(claim, parameters) > _HIGHEST_RATE_SEARCHED:
+        raise Rejected(f"the allowed failure rate is above {_HIGHEST_RATE_SEARCHED}")
