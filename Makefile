@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/installed
 
-.PHONY: report test test-long bench lint
+.PHONY: report test test-long mutants bench lint
 
 report: $(READY)
 	@$(BIN)/boundcheck report
@@ -12,6 +12,9 @@ test: $(READY)
 
 test-long: $(READY)
 	$(BIN)/pytest --hypothesis-profile=long
+
+mutants: $(READY)
+	$(BIN)/python -m mutants.run
 
 bench: $(READY)
 	$(BIN)/pytest tests/benchmarks --benchmark-columns=min,median,rounds

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from dataclasses import asdict
-from typing import Any
+from typing import Any, get_args
 
 from boundcheck.check.audit.auditing import CHECKS, Audit, Finding
+from boundcheck.check.audit.evidence import Status
 from boundcheck.report.tables import Table
 
-_STATUSES = ("shown symbolically", "checked numerically", "fails", "not checked")
+_STATUSES = get_args(Status)
 _MOST_CLAIMS_LISTED = 5
 
 
@@ -27,7 +28,8 @@ def tables(audit: Audit, details: bool) -> list[Table]:
 
 
 def _listing(title: str, findings: list[Finding]) -> Table:
-    rows, notes = [], []
+    rows: list[list[str]] = []
+    notes: list[str] = []
     for finding in findings:
         checked, _, fault = finding.statement.partition(": ")
         result = _result(finding)

@@ -10,6 +10,7 @@ from typing import Any
 from boundcheck.check.falsify.falsifying import Falsification
 from boundcheck.check.falsify.quarry import RUN_FAILED
 from boundcheck.report.check import verdict_table
+from boundcheck.report.simulation import rootless
 from boundcheck.report.tables import Table, number
 
 _LONGEST_VALUE_SHOWN = 70
@@ -30,7 +31,7 @@ def tables(hunt: Falsification, details: bool) -> list[Table]:
         if section != "conjecture" and key != "title"
     ]
     found = [
-        verdict_table(title, [hunt.result], notes),
+        verdict_table(title, [hunt.result], notes + rootless(hunt.runs_without_root)),
         Table(f"The instance: {hunt.agent}, attack {hunt.attack}", rows=instance),
     ]
     return [*found, _searched(hunt, details or not hunt.found)]

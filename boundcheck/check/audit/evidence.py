@@ -1,7 +1,7 @@
 """Compares two formulas: on a fixed sample of points, and then symbolically if that is easy."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -53,7 +53,7 @@ def _draw(name: str, scope: Scope, is_generalized: bool) -> Value:
 
     if name in ("J", "k_mu", "c_mu") and not is_generalized:
         return np.full(POINTS, float(name != "J"))
-    draws = {
+    draws: dict[str, Callable[[], Value]] = {
         "T": lambda: between(100, 1e15),
         "K": lambda: np.floor(between(2, 50)),
         "d": lambda: np.floor(between(1, 200)),

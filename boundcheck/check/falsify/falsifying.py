@@ -35,6 +35,7 @@ class Falsification(Output):
     scenario: dict[str, Any]
     agent: str
     attack: str
+    runs_without_root: int
     trials: int
     rejected: dict[str, int]
     searched: dict[str, list[Any]]
@@ -82,9 +83,10 @@ def falsify(
         claim=quarry.claim.id,
         found=found,
         result=replace(last.result, scenario="counterexample" if found else "tightest"),
-        scenario={"title": title} | quarry.written(last.knobs, last.seed, last.result.runs),
+        scenario={"title": title} | quarry.written(last.knobs, last.check.seed, last.result.runs),
         agent=last.trial.experiment.agent.label,
         attack=last.trial.experiment.attack.label,
+        runs_without_root=last.check.runs_without_root,
         trials=len(search.played),
         rejected=dict(search.rejections.most_common()),
         searched={name: sorted({knobs[name] for knobs in own}) for name in quarry.ladders if own},

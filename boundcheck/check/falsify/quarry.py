@@ -10,12 +10,11 @@ from boundcheck.bounds.claim import Claim, Hypothesis
 from boundcheck.bounds.expressions import text
 from boundcheck.bounds.parsing import Parser
 from boundcheck.bounds.symbols import FACTS, PARAMETERS
-from boundcheck.check.checking import check_scenario
+from boundcheck.check.checking import Check, check_scenario
 from boundcheck.check.falsify import space
 from boundcheck.check.falsify.space import GIVEN, Knobs, Source
 from boundcheck.check.falsify.trials import Clock, Rejected, refuse_if_silent, work
 from boundcheck.check.selection import ClaimSource, Terms, resolve, terms_of
-from boundcheck.check.verdicts import Result
 from boundcheck.errors import InputError, RunError
 from boundcheck.scenarios.loading import ScenarioSource, load_conjectures, load_scenario
 from boundcheck.scenarios.schema import Section
@@ -101,7 +100,7 @@ class Quarry:
     def _prepared(self, source: Source, seed: int = 0) -> Experiment:
         return prepare(source, self.agent, self.attack, seed=seed, overrides=self._overrides)
 
-    def check(self, knobs: Knobs, seed: int, runs: int) -> Result:
+    def check(self, knobs: Knobs, seed: int, runs: int) -> Check:
         return check_scenario(
             self.source(knobs),
             self.claim,
@@ -111,7 +110,7 @@ class Quarry:
             seed=seed,
             runs=runs,
             overrides=self._overrides,
-        ).results[0]
+        )
 
     def written(self, knobs: Knobs, seed: int, runs: int) -> Source:
         """The scenario on which `check` repeats `self.check`. A user's code is not in it."""

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import differential_evolution
 
+from boundcheck.check.checking import Check
 from boundcheck.check.falsify.quarry import Quarry
 from boundcheck.check.falsify.space import Knobs
 from boundcheck.check.falsify.trials import OutOfBudget, Player, Rejected, Trial
@@ -30,8 +31,11 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Checked(Candidate):
-    seed: int
-    result: Result
+    check: Check
+
+    @property
+    def result(self) -> Result:
+        return self.check.results[0]
 
 
 class _Found(Exception):
@@ -137,10 +141,9 @@ class Search:
 
     def _check(self, candidate: Candidate, runs: int) -> Checked | None:
         self.confirmations += 1
-        seed = next(self._seeds)
         with self._passing_over(), self.quarry.blaming(candidate.knobs):
-            result = self.quarry.check(candidate.knobs, seed, runs)
-            return Checked(candidate.knobs, candidate.trial, seed, result)
+            check = self.quarry.check(candidate.knobs, next(self._seeds), runs)
+            return Checked(candidate.knobs, candidate.trial, check)
         return None
 
     @contextlib.contextmanager

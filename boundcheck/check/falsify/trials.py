@@ -22,7 +22,7 @@ from boundcheck.sim.run import Run
 
 MOST_RUNS_TO_CONFIRM = 1_000
 _FEWEST_RUNS_TO_CONFIRM = 30
-_RUNS_OF_A_LEADER, _RUNS_OF_A_SUSPECT = 3, 12
+_RUNS_OF_A_LEADER, _RUNS_OF_A_SUSPECT = 3, (12, 24, 48, 96)
 _HIGHEST_RATE_SEARCHED = 0.5
 
 
@@ -114,8 +114,9 @@ class Player:
             raise Rejected(unmet[0].partition(", which first")[0].partition(" (")[0])
         if trial.score > to_beat or trial.excess > ROUNDING:
             self._extend(trial, _RUNS_OF_A_LEADER)
-            if trial.excess > ROUNDING:
-                self._extend(trial, _RUNS_OF_A_SUSPECT)
+        for runs in _RUNS_OF_A_SUSPECT:  # most suspects are failures that the claim allows
+            if trial.excess > ROUNDING and (runs == _RUNS_OF_A_SUSPECT[0] or _is_borderline(trial)):
+                self._extend(trial, runs)
         return trial
 
     def _extend(self, trial: Trial, runs: int) -> None:
@@ -136,6 +137,10 @@ class Player:
                 for _ in Run(brief, 0).blocks():
                     pass
             self._compiled.add(kernel)
+
+
+def _is_borderline(trial: Trial) -> bool:
+    return (trial.runs_to_confirm() or math.inf) > 8 * len(trial.records)
 
 
 def refuse_if_silent(experiment: Experiment, claim: Claim, assumed: Sequence[Hypothesis]) -> None:

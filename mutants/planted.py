@@ -1,0 +1,89 @@
+"""The bugs. Each replaces one piece of text in one file of a copy of the package."""
+
+from typing import NamedTuple
+
+
+class Mutant(NamedTuple):
+    name: str
+    file: str
+    old: str
+    new: str
+    likeliest: tuple[str, ...]
+    """Steps of the gate to try first: "audit", a scenario of the report, or a test file."""
+
+
+_REFERENCE = "tests/unit/test_simulator.py"
+_GLM_REFERENCE = "tests/unit/test_glm_simulator.py"
+_WHITE = ("weak-white-box", "white-box", _REFERENCE)
+_BLACK = ("weak-black-box", "black-box", _REFERENCE)
+_REPAIRED = ("weak-repaired", "black-box-repaired", _REFERENCE)
+_FORMULA = ("audit", "tests/unit/test_bounds.py")
+
+# fmt: off
+MUTANTS = [
+    Mutant("the target's importance weight dropped", "sim/attacks.py",
+           "1 / epsilon if played == target", "1.0 if played == target", _REPAIRED),
+    Mutant("the decoy's importance weight dropped", "sim/attacks.py",
+           "1 / (1 - epsilon) if played == decoy", "1.0 if played == decoy", _REPAIRED),
+    Mutant("epsilon and 1 - epsilon swapped", "sim/attacks.py",
+           "mix(self.setting.target, self.epsilon(x, decoy), decoy)",
+           "mix(decoy, self.epsilon(x, decoy), self.setting.target)", _WHITE),
+    Mutant("the coin lands the other way", "sim/parts.py",
+           "self.second if coin < 1 - self.probability", "self.second if coin < self.probability",
+           _WHITE),
+    Mutant("the reward credited to the played arm", "sim/loop.py",
+           "agent.learn(t, x, arm, shown)", "agent.learn(t, x, played, shown)", _WHITE),
+    Mutant("a width without its root", "sim/ridge.py",
+           "return math.sqrt(total)", "return total", _WHITE),
+    Mutant("the agent's count off by one", "sim/agents.py",
+           "omega(self.estimator.samples[arm])", "omega(self.estimator.samples[arm] + 1)", _WHITE),
+    Mutant("the agent uses its lower bound", "sim/agents.py",
+           "if estimate + width > highest:", "if estimate - width > highest:", _WHITE),
+    Mutant("the decoy chosen by its upper bound", "sim/attacks.py",
+           "estimate - width < lowest:\n                worst, lowest = arm, estimate - width",
+           "estimate + width < lowest:\n                worst, lowest = arm, estimate + width",
+           _BLACK),
+    Mutant("noise twice as large as declared", "sim/environment.py",
+           "rng.standard_normal(rounds) * deviation", "rng.standard_normal(rounds) * 2 * deviation",
+           _WHITE),
+    Mutant("the margin 2 alpha in place of alpha", "sim/attacks.py",
+           "(1 - self.setting.alpha) * target_score", "(1 - 2 * self.setting.alpha) * target_score",
+           _WHITE),
+    Mutant("epsilon not clipped from above", "sim/attacks.py",
+           "min(self.greatest_epsilon, max(", "min(0.99, max(", _BLACK),
+    Mutant("the attacker's width without Azuma's term", "sim/attacks.py",
+           "(s.omega(samples) + azuma)", "s.omega(samples)", _BLACK),
+    Mutant("the estimate's step not normalised", "sim/ridge.py",
+           "(residual * inverse)", "residual", _WHITE),
+    Mutant("every pull of the played target is charged", "sim/trace.py",
+           "self.totals[0] += played != arm", "self.totals[0] += played == self.target", _WHITE),
+    Mutant("UCB-GLM's width without 1/c_mu", "sim/agents.py",
+           "2 * s.R / s.link.c * math.sqrt", "2 * s.R * math.sqrt",
+           ("glm-weak-white-box", "glm-white-box", _GLM_REFERENCE)),
+    Mutant("the repaired attacker does not centre rewards", "sim/attacks.py",
+           "0, setting.link.mean(0.0)", "0, 0.0", ("erratum-8-repaired", _GLM_REFERENCE)),
+    Mutant("the checker's count includes the round", "check/observables.py",
+           'r.sum_before("N", ', 'r.sum_through("N", ', _WHITE),
+    Mutant("the checker takes a run's slackest round", "check/tracking.py",
+           "int(by_round.argmax())", "int(by_round.argmin())",
+           ("erratum-8", "tests/unit/test_verdicts.py")),
+    Mutant("Theorem 1 without its factor 2", "bounds/poisoning/white_box.py",
+           "bound=2 * lead * (2 * omega(T) + h) ** 2", "bound=lead * (2 * omega(T) + h) ** 2",
+           _FORMULA),
+    Mutant("the gap without its square", "bounds/poisoning/notation.py",
+           "Gamma(T) / (alpha * gamma) ** 2", "Gamma(T) / (alpha * gamma)", _FORMULA),
+    Mutant("L without its square", "bounds/poisoning/notation.py",
+           "log(1 + n * L**2 / (d * lam))", "log(1 + n * L / (d * lam))", _FORMULA),
+    Mutant("Azuma's term with delta upside down", "bounds/poisoning/notation.py",
+           "log(2 * K * T / delta)", "log(2 * K * T * delta)", _FORMULA),
+    Mutant("Lemma 4's factor without its log", "bounds/poisoning/coverage.py",
+           "sqrt(K * ell(n))", "sqrt(K)", _FORMULA),
+    Mutant("Theorem 2 too sure of itself", "bounds/poisoning/black_box.py",
+           "        failure=2 * delta,\n        spends", "        failure=delta,\n        spends",
+           _FORMULA),
+    Mutant("the repaired Lemma 8 loses its 1/c_mu", "bounds/generalized/black_box.py",
+           "B(run.M, run.t) / c", "B(run.M, run.t)", _FORMULA),
+    Mutant("the repaired Theorem 3 forgets the forced pulls", "bounds/generalized/white_box.py",
+           "lambda n: J + count(", "lambda n: count(", _FORMULA),
+]
+# fmt: on
