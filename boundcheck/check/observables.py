@@ -134,6 +134,10 @@ plain("played_mean", "the mean reward under the attack's distribution",
       lambda r: (r["odds"] * r["mean"]).sum(axis=0))
 plain("bias", "on a non-target pull, played_mean - apparent_mean; else 0",
       lambda r: r["non_target"] * (r["played_mean"] - r["apparent_mean"]))
+plain("noise_energy", "the squares of reward less the played arm's mean, summed so far",
+      lambda r: r.sum_through("noise", (r["reward"] - _of(r["played"], r["mean"])) ** 2))
+plain("coin_luck", "the plays of the target so far, less the sum of epsilon",
+      lambda r: r.sum_through("coin", (r["played"] == r._run.setting.target) - r["epsilon"]))
 plain("total_bias", "the root sum of squared biases so far",
       lambda r: np.sqrt(r.sum_through("bias2", r["bias"] ** 2)))
 plain("xi", "shown_reward - apparent_mean", lambda r: r["shown_reward"] - r["apparent_mean"])

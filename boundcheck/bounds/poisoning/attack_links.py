@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 import sympy as sp
+from sympy import log, sqrt
 
 from boundcheck.bounds.claim import Claim
 from boundcheck.bounds.poisoning.agent_links import OPTIMISM, PAPER_ATTACKS, link
@@ -22,6 +23,7 @@ from boundcheck.bounds.poisoning.notation import (
     HALF,
     MODEL,
     W1,
+    WELL_SPECIFIED,
     E,
     count,
     non_target_arms,
@@ -30,10 +32,11 @@ from boundcheck.bounds.poisoning.notation import (
     sigma,
 )
 from boundcheck.bounds.poisoning.white_box import LEMMA1_REPAIRED
-from boundcheck.bounds.symbols import L, S, alpha, run
+from boundcheck.bounds.symbols import L, R, S, T, alpha, delta, run
 
 _printed = partial(link, provenance="printed", attacks=PAPER_ATTACKS)
 _of_the_coin = partial(_printed, where=non_target_rounds, hypotheses=MODEL)
+_random = partial(link, failure=delta, algebra=False, attacks=PAPER_ATTACKS)
 
 
 def _counting(attack: str, lemma: Claim, radius: sp.Expr) -> tuple[Claim, Claim]:
@@ -107,6 +110,24 @@ CLAIMS = (
         observed=run.target_pulls,
         relation="==",
         bound=run.t - run.M - run.non_target,
+    ),
+    # Every width takes these two for granted, and is too loose to notice if they are false.
+    _random(
+        id="poisoning.link.noise",
+        title="the noise is as small as declared",
+        source="ours: Chernoff's bound on a chi-square's tail, in each round",
+        observed=run.noise_energy,
+        bound=R**2 * (run.t + 2 * sqrt(run.t * log(T / delta)) + 2 * log(T / delta)),
+        scale=(L * S) ** 2,
+        hypotheses=WELL_SPECIFIED,
+    ),
+    _random(
+        id="poisoning.link.coin",
+        title="the target is played as often as epsilon says",
+        source="ours: Azuma's inequality, for each number of coins",
+        observed=abs(run.coin_luck),
+        bound=sqrt(run.non_target_pulls * log(2 * T / delta) / 2),
+        where=non_target_rounds,
     ),
     _of_the_coin(
         id="poisoning.link.epsilon-low",

@@ -25,11 +25,11 @@ _NAMES_BY_UNIT = {
     Unit(): """T K d delta alpha J q worst_to_target iid_contexts extended_link t cost target_pulls
         non_target_pulls rewards_changed arm played non_target M epsilon target_redirected odds
         is_target is_pulled N_i N0_j weight norm sum_s sum_norm sum_gain LD decoy attacker_norm
-        log_det leverage log_det_gain ridge_norm""",
+        log_det leverage log_det_gain ridge_norm coin_luck""",
     Unit(rewards=1): """R rho noise_level regret reward_change reward shown_reward target_mean
         least_mean apparent_mean mixed_range played_mean bias total_bias xi apparent_regret
         random_regret mean arm_bias bias_predictions bias_projection""",
-    Unit(rewards=2): "sum_xi2",
+    Unit(rewards=2): "sum_xi2 noise_energy",
     Unit(scores=1): """gamma least_score least_target_score target_score worst_score score estimate
         width pulled_index target_index prediction_error attacker_estimate attacker_width u_K
         u_decoy decoy_lower_bound""",
