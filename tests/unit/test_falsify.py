@@ -8,6 +8,7 @@ import shlex
 import tomllib
 from dataclasses import replace
 
+import numba
 import numpy as np
 import pytest
 from cases import ROOT, scenario
@@ -179,10 +180,12 @@ def test_compiling_is_off_the_clock(monkeypatch):
     now = [0.0]
     monkeypatch.setattr(trials.time, "monotonic", lambda: now[0])
     clock = trials.Clock(10, lambda _: None)
-    with clock.stopped():
-        now[0] += 60
+    with clock.watching_the_compiler():
+        numba.njit(lambda: 1)()
+    assert clock.compiling > 0
+    now[0] = 10 + clock.compiling / 2
     clock.tick()
-    now[0] += 11
+    now[0] = 11 + clock.compiling
     with pytest.raises(trials.OutOfBudget):
         clock.tick()
 

@@ -11,7 +11,7 @@ from tqdm import tqdm
 from boundcheck.check.falsify.quarry import Quarry
 from boundcheck.check.falsify.search import Search
 from boundcheck.check.falsify.space import GIVEN
-from boundcheck.check.falsify.trials import Clock, Player
+from boundcheck.check.falsify.trials import Clock
 from boundcheck.check.selection import ClaimSource
 from boundcheck.check.verdicts import Result
 from boundcheck.errors import InputError
@@ -64,9 +64,10 @@ def falsify(
     overrides = {**(overrides or {}), **({} if horizon is None else {"horizon": horizon})}
     quarry = Quarry(claim, scenario, agent, attack, assume, overrides, jobs)
     bar = tqdm(total=budget, desc=quarry.claim.id, bar_format=_BAR, leave=False, disable=None)
-    with bar, threadpool_limits(1):  # on small matrices, threads only wait for each other
-        clock = Clock(_SHARE_TO_CLIMB * budget, lambda now: bar.update(min(now, budget) - bar.n))
-        search = Search(quarry, Player(clock), seed, trials or math.inf)
+    clock = Clock(_SHARE_TO_CLIMB * budget, lambda now: bar.update(min(now, budget) - bar.n))
+    search = Search(quarry, clock, seed, trials or math.inf)
+    # On small matrices, threads only wait for each other.
+    with bar, clock.watching_the_compiler(), threadpool_limits(1):
         search.climb()
         clock.deadline = budget
         if search.found:

@@ -13,13 +13,12 @@ from boundcheck.bounds.symbols import FACTS, PARAMETERS
 from boundcheck.check.checking import Check, check_scenario
 from boundcheck.check.falsify import space
 from boundcheck.check.falsify.space import GIVEN, Knobs, Source
-from boundcheck.check.falsify.trials import Clock, Rejected, refuse_if_silent, work
+from boundcheck.check.falsify.trials import Rejected, refuse_if_silent, work
 from boundcheck.check.selection import ClaimSource, Terms, resolve, terms_of
 from boundcheck.errors import InputError, RunError
 from boundcheck.scenarios.loading import ScenarioSource, load_conjectures, load_scenario
 from boundcheck.scenarios.schema import Section
 from boundcheck.sim.experiment import AgentSource, AttackSource, Experiment, prepare
-from boundcheck.sim.link_formula import link_formula
 
 RUN_FAILED = "a run failed"
 _OF_THE_RUNS = {"title", "runs", "seed", "claims", "expect_refuted", "conjecture"}
@@ -89,11 +88,8 @@ class Quarry:
             raise Rejected("the shortest horizon is too long for the budget")
         return space.reaching_lambda(knobs, self.ladders)
 
-    def prepare(self, knobs: Knobs, seed: int, clock: Clock) -> tuple[Experiment, Terms]:
+    def prepare(self, knobs: Knobs, seed: int) -> tuple[Experiment, Terms]:
         experiment = self._prepared(self.source(knobs), seed)
-        if (link := experiment.scenario.environment.link) != "identity":
-            with clock.stopped():
-                link_formula(link)  # compiled once for each formula
         refuse_if_silent(experiment, self.claim, self._assumed)
         return experiment, terms_of(self.claim, experiment, expected=False)
 

@@ -12,7 +12,7 @@ from scipy.optimize import differential_evolution
 from boundcheck.check.checking import Check
 from boundcheck.check.falsify.quarry import Quarry
 from boundcheck.check.falsify.space import Knobs
-from boundcheck.check.falsify.trials import OutOfBudget, Player, Rejected, Trial
+from boundcheck.check.falsify.trials import Clock, OutOfBudget, Rejected, Trial, play
 from boundcheck.check.verdicts import Result
 from boundcheck.errors import RunError
 
@@ -66,8 +66,8 @@ def maximise(
 
 
 class Search:
-    def __init__(self, quarry: Quarry, player: Player, seed: int, most_trials: float) -> None:
-        self.quarry, self.player, self.most_trials = quarry, player, most_trials
+    def __init__(self, quarry: Quarry, clock: Clock, seed: int, most_trials: float) -> None:
+        self.quarry, self.clock, self.most_trials = quarry, clock, most_trials
         self.leaders: list[Candidate] = []
         self.found: Checked | None = None
         self.played: list[Knobs] = []
@@ -80,7 +80,7 @@ class Search:
 
     def climb(self) -> None:
         """Until a counterexample is confirmed, or the time or the trials run out."""
-        ladders, most_work = self.quarry.ladders, self.player.clock.deadline * 1e9
+        ladders, most_work = self.quarry.ladders, self.clock.deadline * 1e9
         sizes = [len(ladder) for ladder in ladders.values()]
         with contextlib.suppress(OutOfBudget, _Found):
             self._visit(self.quarry.start)
@@ -91,7 +91,7 @@ class Search:
                 self._work = min(self._work * _WORK_FACTOR, most_work / _RUNS_IN_A_BUDGET)
 
     def _score(self, point: Sequence[int]) -> float:
-        self.player.clock.tick()
+        self.clock.tick()
         ladders = self.quarry.ladders
         knobs = {name: ladders[name][rung] for name, rung in zip(ladders, point, strict=True)}
         with self._passing_over():
@@ -115,15 +115,14 @@ class Search:
 
     def _try(self, knobs: Knobs, to_beat: float) -> Candidate | None:
         with self._passing_over(), self.quarry.blaming(knobs):
-            prepared = self.quarry.prepare(knobs, next(self._seeds), self.player.clock)
-            trial = self.player.play(*prepared, to_beat)
+            trial = play(*self.quarry.prepare(knobs, next(self._seeds)), to_beat, self.clock)
             self.played.append(knobs)
             return Candidate(knobs, trial)
         return None
 
     def _confirm(self, candidate: Candidate) -> Checked | None:
         """The exact test, on a seed that the search has not seen and runs fixed beforehand."""
-        trial, clock = candidate.trial, self.player.clock
+        trial, clock = candidate.trial, self.clock
         runs = trial.runs_to_confirm()
         if runs is None or clock.now + runs * trial.seconds_a_run > clock.deadline:
             return None
@@ -132,7 +131,7 @@ class Search:
 
     def run_the_tightest_again(self, most_runs: int) -> Checked:
         """Its score was the best of many, so only new runs give a fair ratio."""
-        clock = self.player.clock
+        clock = self.clock
         for leader in reversed(self.leaders):
             affordable = int((clock.deadline - clock.now) / leader.trial.seconds_a_run)
             if checked := self._check(leader, max(1, min(most_runs, affordable))):
@@ -157,7 +156,7 @@ class Search:
         """Step each knob down while the claim breaks as plainly. Keep the result if confirmed."""
         assert self.found
         smallest: Candidate = self.found
-        clock, most_runs = self.player.clock, 2 * self.found.result.runs
+        clock, most_runs = self.clock, 2 * self.found.result.runs
         deadline, clock.deadline = clock.deadline, (clock.now + clock.deadline) / 2
         with contextlib.suppress(OutOfBudget):
             previous = None

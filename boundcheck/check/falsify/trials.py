@@ -3,10 +3,11 @@
 import contextlib
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
+from numba.core import event
 
 from boundcheck.bounds.claim import ROUNDING, Claim, Hypothesis
 from boundcheck.bounds.evaluation import Scope
@@ -17,7 +18,6 @@ from boundcheck.check.selection import Terms, needs_of
 from boundcheck.check.tracking import RunRecord, follow
 from boundcheck.check.verdicts import allowed_rate, judge
 from boundcheck.sim.experiment import Experiment
-from boundcheck.sim.ridge import LARGEST_UNROLLED_DIM
 from boundcheck.sim.run import Run
 
 MOST_RUNS_TO_CONFIRM = 1_000
@@ -38,8 +38,15 @@ class Clock:
     """Seconds of search. Compiling is off the clock, so a cold cache costs no trials."""
 
     def __init__(self, deadline: float, on_tick: Callable[[float], object]) -> None:
-        self.deadline, self.compiling = deadline, 0.0
-        self._start, self._on_tick = time.monotonic(), on_tick
+        self.deadline, self._on_tick = deadline, on_tick
+        self._start, self._compiler = time.monotonic(), event.TimingListener()
+
+    def watching_the_compiler(self) -> contextlib.AbstractContextManager[object]:
+        return event.install_listener("numba:compiler_lock", self._compiler)  # type: ignore[no-any-return]
+
+    @property
+    def compiling(self) -> float:
+        return float(self._compiler.duration) if self._compiler.done else 0.0
 
     @property
     def now(self) -> float:
@@ -50,12 +57,6 @@ class Clock:
         if self.now > self.deadline:
             raise OutOfBudget
 
-    @contextlib.contextmanager
-    def stopped(self) -> Iterator[None]:
-        before = time.monotonic()
-        yield
-        self.compiling += time.monotonic() - before
-
 
 @dataclass
 class Trial:
@@ -63,6 +64,13 @@ class Trial:
     terms: Terms
     records: list[RunRecord] = field(default_factory=list)
     seconds: float = 0.0
+
+    def extend(self, runs: int, clock: Clock) -> None:
+        for index in range(len(self.records), runs):
+            clock.tick()
+            before = clock.now
+            self.records.append(follow(self.experiment, [self.terms], index))
+            self.seconds += clock.now - before
 
     @property
     def excess(self) -> float:
@@ -100,43 +108,18 @@ def work(claim: Claim, is_compiled: bool, arms: int, dim: int, is_sparse: bool) 
     return arms * per_arm + dim**2 * (1 if is_sparse else arms)
 
 
-class Player:
-    def __init__(self, clock: Clock) -> None:
-        self.clock = clock
-        self._compiled: set[object] = set()
-
-    def play(self, experiment: Experiment, terms: Terms, to_beat: float) -> Trial:
-        """One run, and more only while the instance looks better than `to_beat`, or false."""
-        self._compile(experiment)
-        trial = Trial(experiment, terms)
-        self._extend(trial, 1)
-        if unmet := trial.records[0].outcomes[0].unmet:
-            raise Rejected(unmet[0].partition(", which first")[0].partition(" (")[0])
-        if trial.score > to_beat or trial.excess > ROUNDING:
-            self._extend(trial, _RUNS_OF_A_LEADER)
-        for runs in _RUNS_OF_A_SUSPECT:  # most suspects are failures that the claim allows
-            if trial.excess > ROUNDING and (runs == _RUNS_OF_A_SUSPECT[0] or _is_borderline(trial)):
-                self._extend(trial, runs)
-        return trial
-
-    def _extend(self, trial: Trial, runs: int) -> None:
-        for index in range(len(trial.records), runs):
-            self.clock.tick()
-            before = self.clock.now
-            trial.records.append(follow(trial.experiment, [trial.terms], index))
-            trial.seconds += self.clock.now - before
-
-    def _compile(self, experiment: Experiment) -> None:
-        scenario = experiment.scenario
-        dim = min(scenario.environment.shape[1], LARGEST_UNROLLED_DIM + 1)
-        is_linked = scenario.environment.link != "identity"
-        kernel = (experiment.attack.label, dim, is_linked, scenario.agent.extend_link)
-        if kernel not in self._compiled:
-            brief = replace(experiment, scenario=scenario.model_copy(update={"horizon": 2}))
-            with self.clock.stopped():
-                for _ in Run(brief, 0).blocks():
-                    pass
-            self._compiled.add(kernel)
+def play(experiment: Experiment, terms: Terms, to_beat: float, clock: Clock) -> Trial:
+    """One run, and more only while the instance looks better than `to_beat`, or false."""
+    trial = Trial(experiment, terms)
+    trial.extend(1, clock)
+    if unmet := trial.records[0].outcomes[0].unmet:
+        raise Rejected(unmet[0].partition(", which first")[0].partition(" (")[0])
+    if trial.score > to_beat or trial.excess > ROUNDING:
+        trial.extend(_RUNS_OF_A_LEADER, clock)
+    for runs in _RUNS_OF_A_SUSPECT:  # most suspects are failures that the claim allows
+        if trial.excess > ROUNDING and (runs == _RUNS_OF_A_SUSPECT[0] or _is_borderline(trial)):
+            trial.extend(runs, clock)
+    return trial
 
 
 def _is_borderline(trial: Trial) -> bool:

@@ -1,0 +1,35 @@
+"""The knobs of the smoothed environment."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from boundcheck.sim.adversaries import circle
+
+LADDERS: dict[str, list[Any]] = {
+    "d": [1, 2, 16],
+    "K": [2, 3, 5],
+    "rewards": ["gaussian", "uniform"],
+    "contexts": ["circle", "cancel", "fixed"],  # the adversary; the fixed means are all alike
+    "sigma": [0.1, 0.3, 0.5, 1.0, 0.03, 0.003],
+    "truncate": [0.0, 5.0, 3.0, 1.0],  # 0 for Gaussian perturbations
+    "shared": [True, False],
+    "S": [1.0, 0.5, 0.1, 0.01],
+    "others": [1.0, 0.9, 0.7, 0.5, 0.1],  # their theta, as a share of the first arm's
+    "fanned": [False, True],  # the arms' thetas point around the circle
+    "across": [False, True],  # the first theta is at a right angle to the first mean
+    "n": [0, *(digit * 10**power for power in range(8) for digit in (1, 3))],
+}
+
+
+def environment(knobs: Mapping[str, Any]) -> dict[str, Any]:
+    arms, dim = knobs["K"], knobs["d"]
+    alike = np.tile(np.eye(1, dim), (arms, 1))
+    theta = np.trunc(circle(arms, dim) * 1000) / 1000 if knobs["fanned"] else alike.copy()
+    theta[1:] *= knobs["others"]
+    theta = (knobs["S"] * np.roll(theta, int(knobs["across"]), axis=1)).round(12) + 0.0
+    keys = {"kind": "smoothed", "sigma": knobs["sigma"], "adversary": knobs["contexts"]}
+    keys |= {"arms": arms, "theta": theta[: 1 if knobs["shared"] else arms].tolist()}
+    keys |= {"means": alike.tolist()} if knobs["contexts"] == "fixed" else {}
+    return keys | ({"truncate": knobs["truncate"]} if knobs["truncate"] else {})
