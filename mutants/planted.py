@@ -30,7 +30,7 @@ MUTANTS = [
            "mix(decoy, self.epsilon(x, decoy), self.setting.target)", _WHITE),
     Mutant("the coin lands the other way", "sim/parts.py",
            "self.second if coin < 1 - self.probability", "self.second if coin < self.probability",
-           _WHITE),
+           _BLACK),
     Mutant("the reward credited to the played arm", "sim/loop.py",
            "agent.learn(t, x, arm, shown)", "agent.learn(t, x, played, shown)", _WHITE),
     Mutant("a width without its root", "sim/ridge.py",

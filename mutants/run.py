@@ -19,6 +19,7 @@ ROOT = Path(__file__).parent.parent
 WHOLE_GATE = ("tests/property", "tests/unit")
 _COPIED = ("boundcheck", "docs", "examples", "mutants", "tests")
 _TESTS_FAILED = 1  # pytest's other statuses mean that it could not run them
+_FAILED_TEST = re.compile(r"^(?:FAILED|ERROR) \S*?([\w.]+)(?:[\[ ]|$)", re.MULTILINE)
 
 
 class Catch(NamedTuple):
@@ -67,9 +68,7 @@ def first_catch(folder: Path, steps: Sequence[str]) -> Catch | None:
     for step in tests:
         done = python("pytest", "-x", "-q", "--tb=no", step, allowed=_TESTS_FAILED)
         if done.returncode:
-            return Catch(
-                step, re.findall(r"(?m)^(?:FAILED|ERROR) \S*?([\w.]+)(?:[\[ ]|$)", done.stdout)
-            )
+            return Catch(step, re.findall(_FAILED_TEST, done.stdout))
     return None
 
 

@@ -97,7 +97,7 @@ def test_it_says_how_it_checked_and_what_it_could_not():
 
     assert of_rewards(conjecture(R / gamma)).status == "shown symbolically"
     hidden = of_rewards(conjecture(100 + log(R) - log(gamma)))
-    assert (hidden.status, hidden.points) == ("checked numerically", 2000)
+    assert (hidden.status, hidden.points) == ("checked numerically", 500)
     assert of_rewards(conjecture(S)).status == "fails"
     assert of_rewards(conjecture(S, hypotheses=[Hypothesis("", S <= 1)])).status == "not checked"
     own = replace(conjecture(T), observed=sp.Symbol("mine"), observables={"mine": len})

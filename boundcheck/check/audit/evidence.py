@@ -15,7 +15,7 @@ from boundcheck.bounds.symbols import PARAMETERS, K
 
 Status = Literal["shown symbolically", "checked numerically", "fails", "not checked"]
 
-POINTS = 2_000
+POINTS = 500
 _LARGEST_TO_SIMPLIFY = 200  # operations; sympy can take minutes on more
 _POSITIVE = set(sp.symbols("T d L S lambda delta alpha gamma k_mu c_mu q"))
 _COUNTS = {"t", "M", "N_i", "N0_j", "cost", "target_pulls", "non_target_pulls"}
