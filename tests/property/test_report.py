@@ -13,6 +13,7 @@ from boundcheck.scenarios.loading import BUILT_IN, load_scenario
 ERRATA = [name for name in BUILT_IN if name.startswith("erratum-")]
 COUNTEREXAMPLES = [name for name in ERRATA if not name.endswith("-repaired")]
 SLOW = ["2-attacker", "6-thm4", "7-logistic", "7-thm3", "8-scaled"]
+RATES = {"greedy.rate", "greedy.rate.multi"}  # no run can decide a rate
 REPAIRS = {  # where it is not `<claim>.repaired`
     "poisoning.link.potential.printed": "poisoning.link.gains",
     "poisoning.prop2.proof": "poisoning.prop2.repaired",
@@ -31,12 +32,14 @@ def verdicts(report, claim):
 
 def test_nothing_is_unexpected_or_left_undecided(report):
     assert report.ok, report.render()
-    assert [r.claim for r in report.results if r.verdict == "inconclusive"] == []
+    undecided = [r for r in report.results if r.verdict == "inconclusive"]
+    assert {r.claim for r in undecided} == RATES
+    assert all(len(r.constants) == 4 for r in undecided)
 
 
 def test_every_claim_is_tested_where_it_is_informative(report):
     decided = {r.claim for r in report.results if r.verdict in ("holds", "refuted")}
-    assert CLAIMS.keys() - decided == set()
+    assert CLAIMS.keys() - decided == RATES
 
 
 def test_printed_theorem_4_is_vacuous_apart_from_its_counterexample(report):
@@ -63,6 +66,22 @@ def test_the_theorems_hold_on_fixed_and_on_drawn_instances(report):
     assert verdicts(report, "thm3")["glm-white-box"] == "holds"
     assert verdicts(report, "thm3")["glm-white-box-random"] == "holds"
     assert verdicts(report, "thm4.repaired")["glm-repaired"] == "holds"
+
+
+def test_greedy_beats_its_bounds_and_fails_without_a_warm_start_or_perturbation(report):
+    found = {(r.scenario, r.claim): r for r in report.results}
+    for key in (("greedy-s1", "greedy.regret"), ("greedy-m1", "greedy.regret.multi")):
+        assert found[key].verdict == "holds"
+        assert found[key].bound < found[key].trivial == pytest.approx(1.69e6, rel=0.01)
+    assert found["greedy-s1", "greedy.regret.paper-rate"].verdict == "vacuous"
+    learns = [found[f"greedy-{name}", "learns"] for name in ("stuck", "cured", "unperturbed")]
+    assert [result.verdict for result in learns] == ["refuted", "holds", "refuted"]
+    regimes = {check.scenario: check.low_perturbation for check in report.checks}
+    assert [regimes[name] for name in ("greedy-s1", "greedy-low", "white-box")] == [
+        False,
+        True,
+        None,
+    ]
 
 
 def test_the_papers_setting_is_outside_the_hypotheses_and_vacuous(report):
