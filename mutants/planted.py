@@ -17,6 +17,7 @@ _GLM_REFERENCE = "tests/unit/test_glm_simulator.py"
 _WHITE = ("weak-white-box", "white-box", _REFERENCE)
 _BLACK = ("weak-black-box", "black-box", _REFERENCE)
 _REPAIRED = ("weak-repaired", "black-box-repaired", _REFERENCE)
+_GREEDY = ("greedy-cancel", "greedy-multi", "tests/unit/test_greedy_simulator.py")
 _FORMULA = ("audit", "tests/unit/test_bounds.py")
 
 # fmt: off
@@ -62,6 +63,10 @@ MUTANTS = [
            ("glm-weak-white-box", "glm-white-box", _GLM_REFERENCE)),
     Mutant("the repaired attacker does not centre rewards", "sim/attacks.py",
            "0, setting.link.mean(0.0)", "0, 0.0", ("erratum-8-repaired", _GLM_REFERENCE)),
+    Mutant("perturbations scaled by their variance", "sim/contexts.py",
+           "normals *= self.sigma", "normals *= self.sigma**2", _GREEDY),
+    Mutant("least squares takes half a step", "sim/least_squares.py",
+           "residual * self.gain[j]", "residual * self.gain[j] / 2", _GREEDY),
     Mutant("the checker's count includes the round", "check/observables.py",
            'r.sum_before("N", ', 'r.sum_through("N", ', _WHITE),
     Mutant("the checker takes a run's slackest round", "check/tracking.py",
@@ -85,5 +90,9 @@ MUTANTS = [
            "B(run.M, run.t) / c", "B(run.M, run.t)", _FORMULA),
     Mutant("the repaired Theorem 3 forgets the forced pulls", "bounds/generalized/white_box.py",
            "lambda n: J + count(", "lambda n: count(", _FORMULA),
+    Mutant("greedy's regret bound without its root", "bounds/greedy/single.py",
+           "sqrt(2 * spread(T) * T / (c * lam))", "2 * spread(T) * T / (c * lam)", _FORMULA),
+    Mutant("the least-squares error with s squared", "bounds/greedy/single.py",
+           "lambda m, e: s * sqrt(", "lambda m, e: s**2 * sqrt(", _FORMULA),
 ]
 # fmt: on

@@ -151,7 +151,7 @@ def falsify(
     if not result.found:
         return OK
     write_file(path, scenario_file(result.scenario))
-    command = check_command(path, claim, options["agent"], options["attack"])
+    command = check_command(path, claim, options)
     click.echo(f"To see it refuted again: {printable(command)}", err=True)
     return UNEXPECTED
 

@@ -43,9 +43,9 @@ def _listing(title: str, findings: list[Finding]) -> Table:
 
 def _result(finding: Finding) -> str:
     if finding.status == "fails":
-        return "FAILS" if finding.unexpected else f"fails (erratum {finding.erratum})"
+        return "FAILS" if finding.unexpected else f"fails ({finding.known})"
     points = f" on {finding.points:,} points" * bool(finding.points)
-    missing = f" (UNEXPECTED: erratum {finding.erratum} did not appear)" * finding.unexpected
+    missing = f" (UNEXPECTED: it should fail, {finding.known})" * finding.unexpected
     return finding.status + points + missing
 
 

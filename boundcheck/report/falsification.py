@@ -3,6 +3,7 @@
 import itertools
 import json
 import shlex
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -72,11 +73,14 @@ def free_name() -> Path:
     return next(path for path in paths if not path.exists())
 
 
-def check_command(path: Path, claim: str, agent: str | None, attack: str | None) -> str:
-    """A scenario is data, so a user's code has to be named again."""
-    options = {"--claim": claim, "--agent": agent, "--attack": attack}
-    own = [(flag, spec) for flag, spec in options.items() if spec and set(spec) & set(":(")]
-    return shlex.join(["boundcheck", "check", str(path), *itertools.chain(*own)])
+def check_command(path: Path, claim: str, options: Mapping[str, Any]) -> str:
+    """A scenario is data, so a user's code and its parameters have to be named again."""
+    words = ["boundcheck", "check", str(path)]
+    for name in ("claim", "agent", "attack", "adversary"):
+        spec = claim if name == "claim" else options[name]
+        if spec and (set(spec) & set(":(") or name == "adversary"):
+            words += [f"--{name}", spec]
+    return shlex.join(words)
 
 
 def scenario_file(scenario: dict[str, Any]) -> str:

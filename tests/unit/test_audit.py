@@ -11,7 +11,7 @@ from sympy import log, sqrt
 
 from boundcheck import Claim, Hypothesis, audit, bound
 from boundcheck.bounds.catalogue import CLAIMS
-from boundcheck.bounds.expressions import unfolded
+from boundcheck.bounds.expressions import names_in, unfolded
 from boundcheck.bounds.symbols import K, L, R, S, T, alpha, c, delta, gamma, k, run
 from boundcheck.check.audit import auditing, units
 from boundcheck.check.observables import OBSERVABLES
@@ -62,6 +62,7 @@ def test_it_finds_the_lost_slope_and_the_dropped_terms():
         (planted("thm2", growth=log(T) ** 2), "growth"),
         (planted("thm1.sharp", bound=formula("thm1")), "growth"),
         (conjecture(T, growth=sqrt(T)), "growth"),
+        (conjecture(T ** (sp.erf(T) * 3 / 4), growth=sqrt(T)), "growth"),
         (conjecture(K * log(T) * alpha), "direction"),
         (conjecture(K * log(T * delta)), "direction"),
         (conjecture(log(T) / K), "direction"),
@@ -111,30 +112,47 @@ def test_a_fault_outside_the_hypotheses_is_none():
 
 
 def test_an_erratum_that_stops_appearing_is_unexpected(monkeypatch):
-    monkeypatch.setattr(auditing, "KNOWN_FAULTS", [("poisoning.thm1", "lemmas' widths", 99)])
+    monkeypatch.setattr(
+        auditing, "KNOWN_FAULTS", [("poisoning.thm1", "lemmas' widths", "erratum 99")]
+    )
     result = audit("poisoning.thm1")
     assert not result.ok
-    assert "erratum 99 did not appear" in result.render()
+    assert "it should fail, erratum 99" in result.render()
+
+
+def smoothed(scale):
+    theta = [[0.125 * scale, 0.0], [0.0, 0.25 * scale]]
+    environment = {"kind": "smoothed", "theta": theta, "sigma": 0.3, "noise": 0.125 * scale}
+    return scenario(environment, "none", agent={"kind": "greedy", "warm_start": 5}, horizon=40)
+
+
+def poisoned(rewards=1.0, contexts=1.0):
+    theta = np.array(ONE_CONTEXT["theta"]) * rewards / contexts
+    environment = {"contexts": [[contexts]], "theta": theta, "noise": 0.1 * rewards}
+    return scenario(
+        ONE_CONTEXT | environment, "black-box", 0.4, {"lambda": contexts**2}, horizon=40
+    )
 
 
 @pytest.mark.parametrize(
-    ("what", "environment", "lam"),
+    ("what", "sources", "claims"),
     [
-        ("rewards", {"theta": [[4.0], [0.4], [3.6]], "noise": 0.4}, 1.0),
-        ("contexts", {"theta": [[0.25], [0.025], [0.225]], "contexts": [[4.0]]}, 16.0),
+        ("rewards", (poisoned(), poisoned(rewards=4.0)), "poisoning."),
+        ("contexts", (poisoned(), poisoned(contexts=4.0)), "poisoning."),
+        ("rewards", (smoothed(1), smoothed(4)), "greedy."),
     ],
 )
-def test_the_table_of_units_is_how_the_simulator_scales(what, environment, lam):
-    def measured(environment, lam):
-        source = scenario(environment, "black-box", agent={"lambda": lam}, horizon=40)
+def test_the_table_of_units_is_how_the_simulator_scales(what, sources, claims):
+    def measured(source):
         played = Run(prepare(source), 0)
         *_, block = played.blocks({"rounds", "agent", "attacker"})
         measures = {name: observable.measure for name, observable in OBSERVABLES.items()}
         return Rounds(played, block, parameters_of(played), measures, {})
 
-    before, after = measured(ONE_CONTEXT, 1.0), measured(ONE_CONTEXT | environment, lam)
-    powers = units.rescalings(CLAIMS["poisoning.thm2"])[what]
-    for name in powers.keys() - {"log_det_gain"}:  # it needs forced pulls
+    before, after = map(measured, sources)
+    powers = units.rescalings(conjecture(T))[what]
+    names = set().union(*(names_in(c.statement) for i, c in CLAIMS.items() if i.startswith(claims)))
+    for name in names - {"C", "log_det_gain"}:  # a free constant; a measure of forced pulls
         np.testing.assert_allclose(after[name], before[name] * 4.0 ** powers[name], err_msg=name)
 
 
@@ -147,6 +165,6 @@ def test_the_command(cli, tmp_path):
     assert "gamma=" in cli("audit", path, "--format", "csv")[1]
     status, out, _ = cli("audit", "poisoning.lemma8", "--format", "json")
     assert status == 0
-    assert {finding["erratum"] for finding in json.loads(out)["findings"]} == {9, None}
+    assert {finding["known"] for finding in json.loads(out)["findings"]} == {"erratum 9", None}
     status, _, error = cli("audit", "poisoning.thm9")
     assert (status, error.count("\n"), "unknown claim" in error) == (2, 1, True)

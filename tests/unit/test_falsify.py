@@ -112,6 +112,15 @@ def test_the_scenario_is_the_first_instance_tried():
     assert hunt("poisoning.thm1", source, trials=1).scenario["environment"] == environment
 
 
+def test_smoothed_instances_are_searched():
+    """Without noise, greedy knows theta after d rounds. So only a noisy instance breaks this."""
+    late = replace(CLAIMS["greedy.link.regret"], id="late", bound=0, where=run.t > 2)
+    options = {"trials": 50, "budget": 1e4, "assume": ["d == 2"], "adversary": "cancel"}
+    found = falsify(late, overrides={"environment.truncate": 3.0}, **options)
+    assert found.found
+    assert found.scenario["environment"]["noise"] > 0
+
+
 def test_a_mean_is_hunted_too():
     mean = Claim(id="mean", observed=run.cost, bound=T / 4, kind="expectation")
     assert hunt(mean).result.reason.startswith("the mean of")

@@ -17,15 +17,16 @@ CHECKS = {
     "failure rate": premises.check_failure,
     "linear case": premises.check_reduction,
 }
-# The claim, words of the statement that fails, and the erratum. The checks never read this.
+# The claim, words of the statement that fails, and why. The checks never read this.
 KNOWN_FAULTS = [
-    *((f"poisoning.{name}", "failure rate", 4) for name in ("lemma4", "thm2", "thm4")),
-    ("poisoning.thm3", "forced pulls", 6),
-    ("poisoning.thm4", "forced pulls", 6),
-    ("poisoning.thm4", "lemmas' widths", 9),
-    *((f"poisoning.{name}", "rescaling rewards", 9) for name in ("lemma8", "thm4")),
-    *((f"poisoning.{name}", "rescaling scores", 9) for name in ("lemma8", "thm4")),
-    ("poisoning.prop2.proof", "k_mu = c_mu = 1", 10),
+    *((f"poisoning.{name}", "failure rate", "erratum 4") for name in ("lemma4", "thm2", "thm4")),
+    ("poisoning.thm3", "forced pulls", "erratum 6"),
+    ("poisoning.thm4", "forced pulls", "erratum 6"),
+    ("poisoning.thm4", "lemmas' widths", "erratum 9"),
+    *((f"poisoning.{name}", "rescaling rewards", "erratum 9") for name in ("lemma8", "thm4")),
+    *((f"poisoning.{name}", "rescaling scores", "erratum 9") for name in ("lemma8", "thm4")),
+    ("poisoning.prop2.proof", "k_mu = c_mu = 1", "erratum 10"),
+    ("greedy.regret.multi", "K + 1", "more arms need a longer warm start"),
 ]
 
 
@@ -38,7 +39,8 @@ class Finding:
     statement: str
     points: int
     witness: dict[str, float]
-    erratum: int | None
+    known: str | None
+    """Why it is expected to fail."""
     unexpected: bool
 
 
@@ -49,7 +51,7 @@ class Audit(Output):
 
     @property
     def ok(self) -> bool:
-        """Nothing fails but the known errata, and all of those do."""
+        """Nothing fails but what is known to, and all of that does."""
         return not any(finding.unexpected for finding in self.findings)
 
 
@@ -68,10 +70,10 @@ def audit(*claims: ClaimSource) -> Audit:
 
 
 def _finding(claim: Claim, check: str, evidence: Evidence) -> Finding:
-    erratum = next(
+    known = next(
         (
-            number
-            for name, words, number in KNOWN_FAULTS
+            why
+            for name, words, why in KNOWN_FAULTS
             if name == claim.id and words in evidence.statement
         ),
         None,
@@ -80,7 +82,7 @@ def _finding(claim: Claim, check: str, evidence: Evidence) -> Finding:
         claim=claim.id,
         provenance=claim.provenance,
         check=check,
-        erratum=erratum,
-        unexpected=(evidence.status == "fails") == (erratum is None),
+        known=known,
+        unexpected=(evidence.status == "fails") == (known is None),
         **asdict(evidence),
     )

@@ -18,7 +18,7 @@ Status = Literal["shown symbolically", "checked numerically", "fails", "not chec
 POINTS = 500
 _LARGEST_TO_SIMPLIFY = 200  # operations; sympy can take minutes on more
 _POSITIVE = set(sp.symbols("T d L S lambda delta alpha gamma k_mu c_mu q"))
-_COUNTS = {"t", "M", "N_i", "N0_j", "cost", "target_pulls", "non_target_pulls"}
+_COUNTS = {"t", "M", "N_i", "N0_j", "samples", "cost", "target_pulls", "non_target_pulls"}
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,11 @@ def _draw(name: str, scope: Scope, is_generalized: bool) -> Value:
         "gamma": lambda: between(0.05 * of("L", "S"), of("L", "S")),
         "rho": lambda: between(of("alpha", "gamma", "c_mu"), of("L", "S", "k_mu")),
         "c_mu": lambda: between(0.05 * of("k_mu"), of("k_mu")),
+        "n": lambda: np.floor(between(1, 1e15)) * rng.integers(0, 2, POINTS),
+        "sigma": lambda: between(0.003, 1),
+        "cut": lambda: between(1, 10),
+        "delta0": lambda: between(1e-3, 1) / of("K"),
+        "window": lambda: between(0.01, 1),
         "J": lambda: np.floor(between(1, of("T") / of("K"))),
         "lambda": lambda: between(1e-4 * most_lambda(), most_lambda()),
     }
@@ -91,7 +96,7 @@ def on_points(
     left, right = (np.broadcast_to(side, POINTS) for side in sides.values())
     usable = where & np.isfinite(left) & np.isfinite(right)
     if not usable.any():
-        return Evidence("not checked", f"{statement}: no sampled point meets the hypotheses")
+        return Evidence("not checked", f"{statement}: no sampled point is within its scope")
     with np.errstate(all="ignore"):
         gap = (left - right) / np.maximum(np.maximum(abs(left), abs(right)), 1e-300)
     gap = np.where(usable, abs(gap) if relation == "==" else gap, -np.inf)

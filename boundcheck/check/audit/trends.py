@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import sympy as sp
 
 from boundcheck.bounds.claim import Claim
 from boundcheck.bounds.expressions import names_in, text
 from boundcheck.bounds.growth import growth
+from boundcheck.bounds.judging import beats_trivial
 from boundcheck.bounds.symbols import K, T, alpha, delta, run
 from boundcheck.check.audit.evidence import Evidence, meets_hypotheses, on_points, sample
 
 _HARDER = {T: 2 * T, delta: delta / 2, K: K + 1, alpha: alpha / 2}
+_FAR, _ALLOWANCE_FOR_LOGS = 1e40, 0.1
 _NORMS = {"norm", "attacker_norm"}
 
 
@@ -18,20 +21,37 @@ def check_growth(claim: Claim) -> Iterator[Evidence]:
     if claim.growth is None:
         return
     stated, derived = growth(claim.growth), growth(claim.bound)
-    statement = f"the bound grows as {stated or text(claim.growth)}"
+    statement = f"the bound grows as {stated}"
     if stated is None or derived is None:
-        yield Evidence("not checked", f"{statement}: only powers of T and of its logs are derived")
+        yield _power_of_the_horizon(claim, claim.growth)
     elif stated == derived:
         yield Evidence("shown symbolically", statement)
     else:
         yield Evidence("fails", f"{statement}: its formula is {derived}")
 
 
+def _power_of_the_horizon(claim: Claim, stated: sp.Expr) -> Evidence:
+    """Where no order can be derived, numbers can still tell the power, though not the logs."""
+    near, far = (sample(claim).changing({"T": horizon}) for horizon in (_FAR, 2 * _FAR))
+    with np.errstate(all="ignore"):
+        power = np.log2(far(claim.bound / stated) / near(claim.bound / stated))
+    return on_points(
+        f"the bound has the power of T of {text(stated)}, at T = {_FAR:g}",
+        {"the difference": abs(power), "the allowance for logs": _ALLOWANCE_FOR_LOGS},
+        "<=",
+        near,
+        names_in(claim.bound) - {"T"},
+        meets_hypotheses(claim, near),
+    )
+
+
 def check_direction(claim: Claim) -> Iterator[Evidence]:
     before, names = sample(claim), names_in(claim.bound)
-    for parameter in _with_a_right_way(claim):
-        if parameter.name not in names:
-            continue
+    parameters = [each for each in _with_a_right_way(claim) if each.name in names]
+    says_something = meets_hypotheses(claim, before) if parameters else False
+    if parameters and claim.when == "horizon" and claim.trivial is not None:
+        says_something &= beats_trivial(claim, before(claim.bound), before(claim.trivial))
+    for parameter in parameters:
         after = before.changing({parameter.name: before(_HARDER[parameter])})
         harder = text(_HARDER[parameter])
         sides = [("the bound", before(claim.bound)), (f"at {harder} it", after(claim.bound))]
@@ -41,15 +61,18 @@ def check_direction(claim: Claim) -> Iterator[Evidence]:
             "<=",
             before,
             names,
-            meets_hypotheses(claim, before) & meets_hypotheses(claim, after),
+            says_something & meets_hypotheses(claim, after),
         )
 
 
 def _with_a_right_way(claim: Claim) -> list[sp.Symbol]:
     """More confidence costs any claim something. The others cost totals and confidence widths."""
-    if claim.relation == "==" or "delta" in names_in(claim.observed):
+    if claim.relation == "==":
         return []
     is_width = bool(names_in(claim.bound) & _NORMS)
     if claim.relation == "<=" and (is_width or claim.observed in (run.cost, run.non_target_pulls)):
         return [T, delta, K, alpha]
-    return [T, delta, K] if claim.relation == "<=" and claim.observed == run.regret else [delta]
+    if claim.relation == "<=" and claim.observed == run.regret:
+        return [T, delta, K]
+    is_a_confidence = claim.failure is not None and "delta" in names_in(claim.failure)
+    return [delta] * (is_a_confidence and "delta" not in names_in(claim.observed))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import sympy as sp
+from sympy.core.relational import Relational
 
 from boundcheck.bounds.claim import Claim
 from boundcheck.bounds.expressions import Largest, names_in, text, unfolded
@@ -39,7 +40,20 @@ _NAMES_BY_UNIT = {
     Unit(contexts=2): "lambda forced_eigenvalue",
     Unit(scores=1, contexts=-1): "S largest_theta",
 }
-UNITS = {name: unit for unit, names in _NAMES_BY_UNIT.items() for name in names.split()}
+_SMOOTHED_NAMES_BY_UNIT = {
+    Unit(): """n cut delta0 estimates truncated samples log_volume conditioning counted_odds level
+        beta1_pulls least_margin odds_error pull_odds best_odds lucky_odds central_odds""",
+    Unit(rewards=1): "s round_regret random_gap expected_regret expected_regret_error threshold",
+    Unit(contexts=1): "sigma reach window context_gap context_norm largest_norm along_estimate",
+    Unit(contexts=2): """lambda0 eigenvalue least_moment pulled_moment pulled_moment_error
+        arm_moment arm_moment_error""",
+    Unit(scores=1, contexts=-1): "b beta1 beta2 error largest_error pair_error summed_error",
+}
+UNITS = {
+    name: unit
+    for unit, names in (*_NAMES_BY_UNIT.items(), *_SMOOTHED_NAMES_BY_UNIT.items())
+    for name in names.split()
+}
 
 
 def rescalings(claim: Claim) -> dict[str, dict[str, int]]:
@@ -48,12 +62,17 @@ def rescalings(claim: Claim) -> dict[str, dict[str, int]]:
     if claim.model != "generalized":
         scores = powers.pop("scores")
         powers["rewards"] = {n: power + scores[n] for n, power in powers["rewards"].items()}
+    if claim.model == "smoothed":  # its means lie in the unit ball, so contexts have no free scale
+        del powers["contexts"]
     return powers
 
 
 def check(claim: Claim) -> Iterator[Evidence]:
-    if unknown := names_in(claim.statement) - UNITS.keys():
+    if unknown := names_in(claim.statement) - {*UNITS, *claim.constants}:
         yield Evidence("not checked", f"the unit of {min(unknown)} is not known")
+        return
+    if claim.constants:
+        yield Evidence("not checked", "its free constants can take any unit")
         return
     for what, powers in rescalings(claim).items():
         evidence = _rescaled(claim, what, powers)
@@ -77,10 +96,16 @@ def _rescaled(claim: Claim, what: str, powers: Mapping[str, int]) -> Evidence:
 def _power(node: sp.Expr, powers: Mapping[str, int]) -> sp.Expr | None:
     """The degree in which the formula is homogeneous, if its structure shows that it is."""
     if node.is_Atom:
-        return sp.S(powers.get(node.name, 0) if node.is_Symbol else 0)
+        return sp.S(powers.get(node.name, 0) if type(node) is sp.Symbol else 0)
     if isinstance(node, Largest):  # of a count
         return sp.S.Zero if _power(node.args[0].expr, powers) == 0 else None
+    if isinstance(node, sp.Sum | sp.Integral):  # over a count, or a standard normal
+        is_plain = all(_power(limit, powers) == 0 for limit in node.limits[0][1:])
+        return _power(node.function, powers) if is_plain else None
     if isinstance(node, sp.Piecewise):
+        tests = [_power(test.lhs - test.rhs, powers) for test in node.atoms(Relational)]
+        if None in tests:
+            return None
         node = sp.Tuple(*(case.expr for case in node.args))
     inner = [_power(argument, powers) for argument in node.args]
     if None in inner:

@@ -18,6 +18,7 @@ from boundcheck.errors import InputError
 from boundcheck.output import Output
 from boundcheck.scenarios.loading import ScenarioSource
 from boundcheck.sim.experiment import AgentSource, AttackSource
+from boundcheck.sim.parts import Adversary
 
 LONGEST_BUDGET = 1e6
 _SHARE_TO_CLIMB = 0.9  # the rest is for running the tightest instance again
@@ -53,6 +54,7 @@ def falsify(
     assume: Sequence[str] = (),
     agent: AgentSource | None = None,
     attack: AttackSource | None = None,
+    adversary: str | Adversary | type[Adversary] | None = None,
     horizon: int | None = None,
     seed: int = 0,
     jobs: int | None = None,
@@ -62,7 +64,8 @@ def falsify(
     _refuse_bad_limits(budget, trials, seed)
     assume = [assume] if isinstance(assume, str) else assume
     overrides = {**(overrides or {}), **({} if horizon is None else {"horizon": horizon})}
-    quarry = Quarry(claim, scenario, agent, attack, assume, overrides, jobs)
+    changes = {"agent": agent, "attack": attack, "adversary": adversary, "overrides": overrides}
+    quarry = Quarry(claim, scenario, assume, jobs, **changes)
     bar = tqdm(total=budget, desc=quarry.claim.id, bar_format=_BAR, leave=False, disable=None)
     clock = Clock(_SHARE_TO_CLIMB * budget, lambda now: bar.update(min(now, budget) - bar.n))
     search = Search(quarry, clock, seed, trials or math.inf)

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from boundcheck.bounds.catalogue import CLAIMS
@@ -17,9 +17,14 @@ from boundcheck.check.falsify.trials import Rejected, refuse_if_silent, work
 from boundcheck.check.selection import ClaimSource, Terms, resolve, terms_of
 from boundcheck.errors import InputError, RunError
 from boundcheck.scenarios.loading import ScenarioSource, load_conjectures, load_scenario
-from boundcheck.scenarios.schema import Section
-from boundcheck.sim.experiment import AgentSource, AttackSource, Experiment, prepare
+from boundcheck.scenarios.schema import Conjecture, Scenario, Section
+from boundcheck.sim.experiment import Experiment, prepare
 
+_USUAL_PLAYERS = {
+    "linear": ("linucb", "white-box"),
+    "generalized": ("ucb-glm", "white-box"),
+    "smoothed": ("greedy", "none"),
+}
 RUN_FAILED = "a run failed"
 _OF_THE_RUNS = {"title", "runs", "seed", "claims", "expect_refuted", "conjecture"}
 
@@ -29,32 +34,34 @@ class Quarry:
         self,
         claim: ClaimSource,
         scenario: ScenarioSource | None,
-        agent: AgentSource | None,
-        attack: AttackSource | None,
         assume: Sequence[str],
-        overrides: Mapping[str, Any],
         jobs: int | None,
+        **changes: Any,
     ) -> None:
-        given = None if scenario is None else load_scenario(scenario, overrides)
+        """`changes` are the agent, attack, adversary and overrides of every instance."""
+        given = None if scenario is None else load_scenario(scenario, changes["overrides"])
         self.claim = _only(resolve([claim], given), claim)
-        self.agent, self.attack, self._overrides, self._jobs = agent, attack, overrides, jobs
-        self._assumed = _hypotheses(assume)
-        is_file = not isinstance(claim, Claim) and os.fspath(claim).lower().endswith(".toml")
-        stated = load_conjectures(claim) if is_file else given.conjecture if given else []  # type: ignore[arg-type]
-        self.conjectures = [_dumped(each) for each in stated if each.id == self.claim.id]
-        self._base = _stated_for(self.claim) if given is None else _dumped(given, _OF_THE_RUNS)
-
-        plain = {name: ladder[0] for name, ladder in space.ladders_for(False, False).items()}
-        first = self._prepared(self._base if given else space.build(plain, self._base))
-        self.ladders = space.ladders_for(first.model == "generalized", bool(first.forced_pulls))
-        if given is None and attack is None and self.claim.attacks:
-            self.ladders["attack"] = list(self.claim.attacks)
-        self._is_compiled = first.agent.is_compiled and first.attack.is_compiled
-        self._is_built_in = first.agent.name and first.attack.name
-        self._given_shape = first.scenario.environment.shape
-        self._place_the_start(first, given is not None)
+        self._changes, self._jobs, self._assumed = changes, jobs, _hypotheses(assume)
+        self._conjectures = [
+            _dumped(each) for each in _conjectures(claim, given) if each.id == self.claim.id
+        ]
+        if given:
+            self._base = source = _dumped(given, _OF_THE_RUNS)
+        else:
+            model = "smoothed" if changes["adversary"] else self.claim.model
+            plain = {name: ladder[0] for name, ladder in space.ladders_for(model).items()}
+            self._base = _stated_for(self.claim, model)
+            source = space.build(plain, self._base)
+        first = self._prepared(source)
         if mismatch := terms_of(self.claim, first, expected=False).mismatch:
             raise InputError(f"{self.claim.id} cannot apply: {mismatch}")
+        self._is_compiled = all(player.is_compiled for player in first.players)
+        self._is_built_in = all(player.name for player in first.players)
+        self._given_shape = first.scenario.environment.shape
+        self.ladders = space.ladders_for(first.model, bool(first.forced_pulls))
+        if not given and changes["attack"] is None and self.claim.attacks:
+            self.ladders["attack"] = list(self.claim.attacks)
+        self._place_the_start(first, given is not None)
 
     def _place_the_start(self, first: Experiment, is_given: bool) -> None:
         stated = {}
@@ -65,7 +72,7 @@ class Quarry:
             for name, value in stated.items():
                 space.add_rung(self.ladders, name, value)
             stated["contexts"] = GIVEN
-        if "horizon" in self._overrides:
+        if "horizon" in self._changes["overrides"]:
             self.ladders["T"] = [first.scenario.horizon]
         space.narrow(self.ladders, [*self.claim.hypotheses, *self._assumed])
         self.start = {}
@@ -86,6 +93,8 @@ class Quarry:
         knobs = space.lowered(knobs, self.ladders, "T", most_work / per_round)
         if knobs["T"] * per_round > most_work:
             raise Rejected("the shortest horizon is too long for the budget")
+        if "n" in knobs:  # a warm start is compiled, and never recorded
+            knobs = space.lowered(knobs, self.ladders, "n", most_work / (arms * (50 + dim**2)))
         return space.reaching_lambda(knobs, self.ladders)
 
     def prepare(self, knobs: Knobs, seed: int) -> tuple[Experiment, Terms]:
@@ -94,34 +103,26 @@ class Quarry:
         return experiment, terms_of(self.claim, experiment, expected=False)
 
     def _prepared(self, source: Source, seed: int = 0) -> Experiment:
-        return prepare(source, self.agent, self.attack, seed=seed, overrides=self._overrides)
+        return prepare(source, seed=seed, **self._changes)
 
     def check(self, knobs: Knobs, seed: int, runs: int) -> Check:
-        return check_scenario(
-            self.source(knobs),
-            self.claim,
-            agent=self.agent,
-            attack=self.attack,
-            jobs=self._jobs,
-            seed=seed,
-            runs=runs,
-            overrides=self._overrides,
-        )
+        options = self._changes | {"jobs": self._jobs, "seed": seed, "runs": runs}
+        return check_scenario(self.source(knobs), self.claim, **options)
 
     def written(self, knobs: Knobs, seed: int, runs: int) -> Source:
         """The scenario on which `check` repeats `self.check`. A user's code is not in it."""
         experiment = self._prepared(self.source(knobs), seed)
         source = _dumped(experiment.scenario, _OF_THE_RUNS)
-        for role, is_chosen in (("agent", self.agent), ("attack", self.attack)):
-            if is_chosen is not None:
+        for role in ("agent", "attack"):
+            if self._changes[role] is not None:
                 known = getattr(experiment.scenario, role).known_keys()
                 source[role] = {key: value for key, value in source[role].items() if key in known}
                 source[role].pop("kind", None)
                 if name := getattr(experiment, role).name:
                     source[role] = {"kind": name} | source[role]
-        is_named = self.conjectures or self.claim.id in CLAIMS
+        is_named = self._conjectures or self.claim.id in CLAIMS
         source |= {"claims": [self.claim.id]} if is_named else {}
-        source |= {"conjecture": self.conjectures} if self.conjectures else {}
+        source |= {"conjecture": self._conjectures} if self._conjectures else {}
         return {"runs": runs, "seed": seed} | source
 
     @contextlib.contextmanager
@@ -153,11 +154,17 @@ def _hypotheses(assume: Sequence[str]) -> list[Hypothesis]:
         raise InputError(f"--assume: {error}") from None
 
 
-def _stated_for(claim: Claim) -> Source:
-    usual = "ucb-glm" if claim.model == "generalized" else "linucb"
+def _conjectures(claim: ClaimSource, given: Scenario | None) -> list[Conjecture]:
+    if not isinstance(claim, Claim) and os.fspath(claim).lower().endswith(".toml"):
+        return load_conjectures(claim)
+    return given.conjecture if given else []
+
+
+def _stated_for(claim: Claim, model: str | None) -> Source:
+    agent, attack = _USUAL_PLAYERS[model or "linear"]
     return {
-        "agent": {"kind": claim.agents[0] if claim.agents else usual},
-        "attack": {"kind": claim.attacks[0] if claim.attacks else "white-box"},
+        "agent": {"kind": claim.agents[0] if claim.agents else agent},
+        "attack": {"kind": claim.attacks[0] if claim.attacks else attack},
     }
 
 

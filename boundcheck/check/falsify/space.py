@@ -13,6 +13,7 @@ import sympy as sp
 from boundcheck.bounds.claim import Hypothesis
 from boundcheck.bounds.evaluation import Scope
 from boundcheck.bounds.expressions import names_in
+from boundcheck.check.falsify import smoothed
 
 Knobs = Mapping[str, Any]
 Ladders = dict[str, list[Any]]
@@ -68,14 +69,16 @@ _KEYS = {
     "lambda": ("agent", "lambda"),
     "J": ("agent", "forced_pulls"),
     "extend_link": ("agent", "extend_link"),
+    "n": ("agent", "warm_start"),
     "alpha": ("attack", "alpha"),
     "attack": ("attack", "kind"),
 }
 
 
-def ladders_for(is_generalized: bool, has_forced_pulls: bool) -> Ladders:
-    ladders = _SIZES | _POISONING | (_GENERALIZED if is_generalized else {})
-    ladders |= _UCB_GLM if has_forced_pulls else {}
+def ladders_for(model: str | None, has_forced_pulls: bool = False) -> Ladders:
+    ladders = _SIZES | (smoothed.LADDERS if model == "smoothed" else _POISONING)
+    ladders |= _GENERALIZED if model == "generalized" else {}
+    ladders |= _UCB_GLM if has_forced_pulls and model == "generalized" else {}
     return {name: list(values) for name, values in ladders.items()}
 
 
@@ -120,7 +123,8 @@ def build(knobs: Knobs, base: Source) -> Source:
         if name in knobs:
             (source[section[0]] if section else source)[key] = knobs[name]
     if knobs["contexts"] != GIVEN:
-        source["environment"] = _geometry(knobs) | _rewards(knobs)
+        geometry = smoothed.environment if "sigma" in knobs else _geometry
+        source["environment"] = geometry(knobs) | _rewards(knobs)
     return source
 
 

@@ -23,7 +23,7 @@ from boundcheck.sim.run import Run
 MOST_RUNS_TO_CONFIRM = 1_000
 _FEWEST_RUNS_TO_CONFIRM = 30
 _RUNS_OF_A_LEADER, _RUNS_OF_A_SUSPECT = 3, (12, 24, 48, 96)
-_HIGHEST_RATE_SEARCHED = 0.5
+_HIGHEST_RATE, _HIGHEST_RATE_OF_AN_EVENT = 0.5, 0.95  # a higher one takes too many runs to refute
 
 
 class OutOfBudget(Exception):
@@ -133,5 +133,6 @@ def refuse_if_silent(experiment: Experiment, claim: Claim, assumed: Sequence[Hyp
         is_fixed = names_in(hypothesis.condition) <= parameters.keys()
         if is_fixed and failed_hypothesis(hypothesis, Scope(parameters.__getitem__)):
             raise Rejected(f"hypothesis {hypothesis.name} fails")
-    if claim.kind == "probability" and allowed_rate(claim, parameters) > _HIGHEST_RATE_SEARCHED:
-        raise Rejected(f"the allowed failure rate is above {_HIGHEST_RATE_SEARCHED}")
+    highest = _HIGHEST_RATE_OF_AN_EVENT if claim.is_event else _HIGHEST_RATE
+    if claim.kind == "probability" and allowed_rate(claim, parameters) > highest:
+        raise Rejected(f"the allowed failure rate is above {highest}")
