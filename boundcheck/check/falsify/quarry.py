@@ -106,8 +106,8 @@ class Quarry:
         return prepare(source, seed=seed, **self._changes)
 
     def check(self, knobs: Knobs, seed: int, runs: int) -> Check:
-        options = self._changes | {"jobs": self._jobs, "seed": seed, "runs": runs}
-        return check_scenario(self.source(knobs), self.claim, **options)
+        source, jobs = self.source(knobs), self._jobs
+        return check_scenario(source, self.claim, jobs=jobs, seed=seed, runs=runs, **self._changes)
 
     def written(self, knobs: Knobs, seed: int, runs: int) -> Source:
         """The scenario on which `check` repeats `self.check`. A user's code is not in it."""

@@ -5,6 +5,7 @@ import itertools
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.optimize import differential_evolution
@@ -76,26 +77,32 @@ class Search:
         self._rng = np.random.default_rng(seed)
         self._seeds = itertools.count(seed * 10**9)  # no two trials or confirmations share one
         self._scores: dict[tuple[object, ...], float] = {}
-        self._work = _FIRST_WORK
 
     def climb(self) -> None:
         """Until a counterexample is confirmed, or the time or the trials run out."""
-        ladders, most_work = self.quarry.ladders, self.clock.deadline * 1e9
+        ladders, start = self.quarry.ladders, self.quarry.start
         sizes = [len(ladder) for ladder in ladders.values()]
-        with contextlib.suppress(OutOfBudget, _Found):
-            self._visit(self.quarry.start)
-            while self.leaders or self.rejections.total() < _REJECTIONS_TO_GIVE_UP:
-                knobs = self.leaders[-1].knobs if self.leaders else self.quarry.start
-                start = [ladder.index(knobs[name]) for name, ladder in ladders.items()]
-                maximise(self._score, sizes, start, self._rng)
-                self._work = min(self._work * _WORK_FACTOR, most_work / _RUNS_IN_A_BUDGET)
+        most_work = self.clock.deadline * 1e9 / _RUNS_IN_A_BUDGET
+        work, previous = min(_FIRST_WORK, most_work), 0.0
 
-    def _score(self, point: Sequence[int]) -> float:
+        def point_of(knobs: Knobs) -> list[int]:
+            return [ladder.index(knobs[name]) for name, ladder in ladders.items()]
+
+        with contextlib.suppress(OutOfBudget, _Found):
+            self._score(most_work, point_of(start))
+            while (
+                self.leaders or work > previous or self.rejections.total() < _REJECTIONS_TO_GIVE_UP
+            ):
+                best = self.leaders[-1].knobs if self.leaders else start
+                maximise(partial(self._score, work), sizes, point_of(best), self._rng)
+                work, previous = min(work * _WORK_FACTOR, most_work), work
+
+    def _score(self, most_work: float, point: Sequence[int]) -> float:
         self.clock.tick()
         ladders = self.quarry.ladders
         knobs = {name: ladders[name][rung] for name, rung in zip(ladders, point, strict=True)}
         with self._passing_over():
-            return self._visit(self.quarry.within(knobs, self._work))
+            return self._visit(self.quarry.within(knobs, most_work))
         return _REJECTED
 
     def _visit(self, knobs: Knobs) -> float:

@@ -4,7 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import sympy as sp
 
+from boundcheck.bounds.greedy.notation import GAUSSIAN, MULTI, SINGLE, TRUNCATED
+from boundcheck.bounds.symbols import fact
 from boundcheck.sim.adversaries import circle
 
 LADDERS: dict[str, list[Any]] = {
@@ -20,6 +23,14 @@ LADDERS: dict[str, list[Any]] = {
     "fanned": [False, True],  # the arms' thetas point around the circle
     "across": [False, True],  # the first theta is at a right angle to the first mean
     "n": [0, *(digit * 10**power for power in range(8) for digit in (1, 3))],
+}
+# What a hypothesis about the kind of instance leaves of a ladder. Few blind draws meet them all.
+KINDS: dict[sp.Basic, dict[str, list[Any]]] = {
+    SINGLE.condition: {"shared": [True]},
+    MULTI.condition: {"shared": [False]},
+    GAUSSIAN.condition: {"truncate": LADDERS["truncate"][:1]},
+    TRUNCATED.condition: {"truncate": LADDERS["truncate"][1:]},
+    sp.Eq(fact.unit_means, 1): {"contexts": ["fixed"], "fanned": [False]},
 }
 
 

@@ -84,6 +84,9 @@ def ladders_for(model: str | None, has_forced_pulls: bool = False) -> Ladders:
 
 def narrow(ladders: Ladders, hypotheses: Sequence[Hypothesis]) -> None:
     """Apply each hypothesis about one knob to its ladder, and add the value at its edge."""
+    for hypothesis in hypotheses:
+        for name, values in smoothed.KINDS.get(hypothesis.condition, {}).items():
+            ladders[name] = [value for value in ladders[name] if value in (*values, GIVEN)]
     single = [h.condition for h in hypotheses if len(names_in(h.condition)) == 1]
     single = [condition for condition in single if names_in(condition) <= ladders.keys()]
     for condition in single:
