@@ -100,7 +100,9 @@ class Report(Output):
         return {**data, "scenarios": scenarios, "results": results}
 
 
-def make_report(*, full: bool = False, jobs: int | None = None, **options: Unpack[RunOptions]) -> Report:
+def make_report(
+    *, full: bool = False, jobs: int | None = None, **options: Unpack[RunOptions]
+) -> Report:
     """Check the built-in scenarios. `options` change every one of them."""
     names = [*SCENARIOS, *(LONG if full else ())]
     checks = [check_scenario(name, jobs=jobs, curves=True, **options) for name in names]

@@ -1,0 +1,172 @@
+"""What is hunted: one claim, its agent and attack, and the instances that they may meet."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from boundcheck.bounds.catalogue import CLAIMS
+from boundcheck.bounds.claim import Claim, Hypothesis
+from boundcheck.bounds.expressions import text
+from boundcheck.bounds.parsing import Parser
+from boundcheck.bounds.symbols import FACTS, PARAMETERS
+from boundcheck.check.checking import Check, check_scenario
+from boundcheck.check.falsify import space
+from boundcheck.check.falsify.space import GIVEN, Knobs, Source
+from boundcheck.check.falsify.trials import Rejected, refuse_if_silent, work
+from boundcheck.check.selection import ClaimSource, Terms, resolve, terms_of
+from boundcheck.errors import InputError, RunError
+from boundcheck.scenarios.loading import ScenarioSource, load_conjectures, load_scenario
+from boundcheck.scenarios.schema import Conjecture, Scenario, Section
+from boundcheck.sim.experiment import Experiment, prepare
+
+_USUAL_PLAYERS = {
+    "linear": ("linucb", "white-box"),
+    "generalized": ("ucb-glm", "white-box"),
+    "smoothed": ("greedy", "none"),
+}
+RUN_FAILED = "a run failed"
+_OF_THE_RUNS = {"title", "runs", "seed", "claims", "expect_refuted", "conjecture"}
+
+
+class Quarry:
+    def __init__(
+        self,
+        claim: ClaimSource,
+        scenario: ScenarioSource | None,
+        assume: Sequence[str],
+        jobs: int | None,
+        **changes: Any,
+    ) -> None:
+        """`changes` are the agent, attack, adversary and overrides of every instance."""
+        given = None if scenario is None else load_scenario(scenario, changes["overrides"])
+        self.claim = _only(resolve([claim], given), claim)
+        self._changes, self._jobs, self._assumed = changes, jobs, _hypotheses(assume)
+        self._conjectures = [
+            _dumped(each) for each in _conjectures(claim, given) if each.id == self.claim.id
+        ]
+        if given:
+            self._base = source = _dumped(given, _OF_THE_RUNS)
+        else:
+            model = "smoothed" if changes["adversary"] else self.claim.model
+            plain = {name: ladder[0] for name, ladder in space.ladders_for(model).items()}
+            self._base = _stated_for(self.claim, model)
+            source = space.build(plain, self._base)
+        first = self._prepared(source)
+        if mismatch := terms_of(self.claim, first, expected=False).mismatch:
+            raise InputError(f"{self.claim.id} cannot apply: {mismatch}")
+        self._is_compiled = all(player.is_compiled for player in first.players)
+        self._is_built_in = all(player.name for player in first.players)
+        self._given_shape = first.scenario.environment.shape
+        self.ladders = space.ladders_for(first.model, bool(first.forced_pulls))
+        if not given and changes["attack"] is None and self.claim.attacks:
+            self.ladders["attack"] = list(self.claim.attacks)
+        self._place_the_start(first, given is not None)
+
+    def _place_the_start(self, first: Experiment, is_given: bool) -> None:
+        stated = {}
+        if is_given:
+            self.ladders["contexts"].append(GIVEN)
+            stated = space.knobs_of(first.scenario.model_dump(by_alias=True, exclude_none=True))
+            stated = {name: stated[name] for name in stated.keys() & self.ladders.keys()}
+            for name, value in stated.items():
+                space.add_rung(self.ladders, name, value)
+            stated["contexts"] = GIVEN
+        if "horizon" in self._changes["overrides"]:
+            self.ladders["T"] = [first.scenario.horizon]
+        space.narrow(self.ladders, [*self.claim.hypotheses, *self._assumed])
+        self.start = {}
+        for name, ladder in self.ladders.items():
+            if not ladder:
+                raise InputError(
+                    f"{self.claim.id}: no value of {name} searched meets the hypotheses"
+                )
+            self.start[name] = stated[name] if stated.get(name) in ladder else ladder[0]
+
+    def source(self, knobs: Knobs) -> Source:
+        return space.build(knobs, self._base)
+
+    def within(self, knobs: Knobs, most_work: float) -> Knobs:
+        """The same knobs, with the horizon cut to what a run may cost."""
+        arms, dim = self._given_shape if knobs["contexts"] == GIVEN else (knobs["K"], knobs["d"])
+        per_round = work(self.claim, self._is_compiled, arms, dim, space.has_spokes(knobs))
+        knobs = space.lowered(knobs, self.ladders, "T", most_work / per_round)
+        if knobs["T"] * per_round > most_work:
+            raise Rejected("the shortest horizon is too long for the budget")
+        if "n" in knobs:  # a warm start is compiled, and never recorded
+            knobs = space.lowered(knobs, self.ladders, "n", most_work / (arms * (50 + dim**2)))
+        return space.reaching_lambda(knobs, self.ladders)
+
+    def prepare(self, knobs: Knobs, seed: int) -> tuple[Experiment, Terms]:
+        experiment = self._prepared(self.source(knobs), seed)
+        refuse_if_silent(experiment, self.claim, self._assumed)
+        return experiment, terms_of(self.claim, experiment, expected=False)
+
+    def _prepared(self, source: Source, seed: int = 0) -> Experiment:
+        return prepare(source, seed=seed, **self._changes)
+
+    def check(self, knobs: Knobs, seed: int, runs: int) -> Check:
+        source, jobs = self.source(knobs), self._jobs
+        return check_scenario(source, self.claim, jobs=jobs, seed=seed, runs=runs, **self._changes)
+
+    def written(self, knobs: Knobs, seed: int, runs: int) -> Source:
+        """The scenario on which `check` repeats `self.check`. A user's code is not in it."""
+        experiment = self._prepared(self.source(knobs), seed)
+        source = _dumped(experiment.scenario, _OF_THE_RUNS)
+        for role in ("agent", "attack"):
+            if self._changes[role] is not None:
+                known = getattr(experiment.scenario, role).known_keys()
+                source[role] = {key: value for key, value in source[role].items() if key in known}
+                source[role].pop("kind", None)
+                if name := getattr(experiment, role).name:
+                    source[role] = {"kind": name} | source[role]
+        is_named = self._conjectures or self.claim.id in CLAIMS
+        source |= {"claims": [self.claim.id]} if is_named else {}
+        source |= {"conjecture": self._conjectures} if self._conjectures else {}
+        return {"runs": runs, "seed": seed} | source
+
+    @contextlib.contextmanager
+    def blaming(self, knobs: Knobs) -> Iterator[None]:
+        """Pass over an instance that the simulator cannot take. Name one where a plug-in fails."""
+        try:
+            yield
+        except InputError as error:  # such as a link that is flat where these scores lie
+            raise Rejected(str(error).removeprefix("scenario: ").partition(", but")[0]) from None
+        except RunError as error:
+            if self._is_built_in and type(error.__cause__) is ArithmeticError:
+                raise Rejected(f"{RUN_FAILED}: {error.__cause__}") from None
+            raise RunError(f"{error}\nThe instance: {self.source(knobs)!s:.2000}") from error
+
+
+def _only(claims: list[Claim], source: ClaimSource) -> Claim:
+    if len(claims) > 1:
+        raise InputError(f"{source} names {len(claims)} claims; name one, such as {claims[0].id}")
+    if claims[0].kind == "rate":
+        raise InputError(f"claim {claims[0].id!r}: no run can refute a rate; fix its constants")
+    return claims[0]
+
+
+def _hypotheses(assume: Sequence[str]) -> list[Hypothesis]:
+    try:
+        parser = Parser({*PARAMETERS, *FACTS})
+        return [Hypothesis(text(c), c) for source in assume for c in parser.comparisons(source)]
+    except InputError as error:
+        raise InputError(f"--assume: {error}") from None
+
+
+def _conjectures(claim: ClaimSource, given: Scenario | None) -> list[Conjecture]:
+    if not isinstance(claim, Claim) and os.fspath(claim).lower().endswith(".toml"):
+        return load_conjectures(claim)
+    return given.conjecture if given else []
+
+
+def _stated_for(claim: Claim, model: str | None) -> Source:
+    agent, attack = _USUAL_PLAYERS[model or "linear"]
+    return {
+        "agent": {"kind": claim.agents[0] if claim.agents else agent},
+        "attack": {"kind": claim.attacks[0] if claim.attacks else attack},
+    }
+
+
+def _dumped(section: Section, without: set[str] | None = None) -> Source:
+    return section.model_dump(by_alias=True, exclude_unset=True, exclude=without)

@@ -1,0 +1,187 @@
+"""Climbs towards an instance that breaks the claim, confirms it, and shrinks it."""
+
+import contextlib
+import itertools
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.optimize import differential_evolution
+
+from boundcheck.check.checking import Check
+from boundcheck.check.falsify.quarry import Quarry
+from boundcheck.check.falsify.space import Knobs
+from boundcheck.check.falsify.trials import Clock, OutOfBudget, Rejected, Trial, play
+from boundcheck.check.verdicts import Result
+from boundcheck.errors import RunError
+
+_POPULATION, _GENERATIONS, _DRAWS_FOR_A_POPULATION = 20, 15, 500
+_FIRST_WORK, _WORK_FACTOR = 1e7, 3  # nanoseconds a run; cheap instances are searched first
+_RUNS_IN_A_BUDGET = 200  # of the dearest instance
+_REJECTIONS_TO_GIVE_UP = 5_000
+_REJECTED = -10.0
+
+
+@dataclass(frozen=True)
+class Candidate:
+    knobs: Knobs
+    trial: Trial
+
+
+@dataclass(frozen=True)
+class Checked(Candidate):
+    check: Check
+
+    @property
+    def result(self) -> Result:
+        return self.check.results[0]
+
+
+class _Found(Exception):
+    pass
+
+
+def maximise(
+    score: Callable[[Sequence[int]], float],
+    sizes: Sequence[int],
+    start: Sequence[int],
+    rng: np.random.Generator,
+) -> None:
+    """One round of search over points whose i-th entry is below sizes[i]."""
+    draws = rng.integers(sizes, size=(_DRAWS_FOR_A_POPULATION, len(sizes))).tolist()
+    usable = (point for point in draws if score(point) > _REJECTED)
+    population = [start, *itertools.islice(usable, _POPULATION - 1), *draws][:_POPULATION]
+    differential_evolution(
+        lambda point: -score([int(rung) for rung in point]),
+        [(0, size - 1) for size in sizes],
+        init=population,
+        integrality=[True] * len(sizes),
+        maxiter=_GENERATIONS,
+        tol=0,
+        atol=-1,  # a population of equal scores has not converged: it is on a plateau
+        polish=False,
+        seed=rng,
+    )
+
+
+class Search:
+    def __init__(self, quarry: Quarry, clock: Clock, seed: int, most_trials: float) -> None:
+        self.quarry, self.clock, self.most_trials = quarry, clock, most_trials
+        self.leaders: list[Candidate] = []
+        self.found: Checked | None = None
+        self.played: list[Knobs] = []
+        self.rejections: Counter[str] = Counter()
+        self.confirmations = 0
+        self._rng = np.random.default_rng(seed)
+        self._seeds = itertools.count(seed * 10**9)  # no two trials or confirmations share one
+        self._scores: dict[tuple[object, ...], float] = {}
+
+    def climb(self) -> None:
+        """Until a counterexample is confirmed, or the time or the trials run out."""
+        ladders, start = self.quarry.ladders, self.quarry.start
+        sizes = [len(ladder) for ladder in ladders.values()]
+        most_work = self.clock.deadline * 1e9 / _RUNS_IN_A_BUDGET
+        work, previous = min(_FIRST_WORK, most_work), 0.0
+
+        def point_of(knobs: Knobs) -> list[int]:
+            return [ladder.index(knobs[name]) for name, ladder in ladders.items()]
+
+        with contextlib.suppress(OutOfBudget, _Found):
+            self._score(most_work, point_of(start))
+            while (
+                self.leaders or work > previous or self.rejections.total() < _REJECTIONS_TO_GIVE_UP
+            ):
+                best = self.leaders[-1].knobs if self.leaders else start
+                maximise(partial(self._score, work), sizes, point_of(best), self._rng)
+                work, previous = min(work * _WORK_FACTOR, most_work), work
+
+    def _score(self, most_work: float, point: Sequence[int]) -> float:
+        self.clock.tick()
+        ladders = self.quarry.ladders
+        knobs = {name: ladders[name][rung] for name, rung in zip(ladders, point, strict=True)}
+        with self._passing_over():
+            return self._visit(self.quarry.within(knobs, most_work))
+        return _REJECTED
+
+    def _visit(self, knobs: Knobs) -> float:
+        key = tuple(knobs.values())
+        if key not in self._scores:
+            if len(self.played) >= self.most_trials:
+                raise OutOfBudget
+            to_beat = self.leaders[-1].trial.score if self.leaders else _REJECTED
+            candidate = self._try(knobs, to_beat)
+            self._scores[key] = candidate.trial.score if candidate else _REJECTED
+            if candidate and candidate.trial.score > to_beat:
+                self.leaders.append(candidate)
+            if candidate and (found := self._confirm(candidate)):
+                self.found = found
+                raise _Found
+        return self._scores[key]
+
+    def _try(self, knobs: Knobs, to_beat: float) -> Candidate | None:
+        with self._passing_over(), self.quarry.blaming(knobs):
+            trial = play(*self.quarry.prepare(knobs, next(self._seeds)), to_beat, self.clock)
+            self.played.append(knobs)
+            return Candidate(knobs, trial)
+        return None
+
+    def _confirm(self, candidate: Candidate) -> Checked | None:
+        """The exact test, on a seed that the search has not seen and runs fixed beforehand."""
+        trial, clock = candidate.trial, self.clock
+        runs = trial.runs_to_confirm()
+        if runs is None or clock.now + runs * trial.seconds_a_run > clock.deadline:
+            return None
+        checked = self._check(candidate, runs)
+        return checked if checked and checked.result.verdict == "refuted" else None
+
+    def run_the_tightest_again(self, most_runs: int) -> Checked:
+        """Its score was the best of many, so only new runs give a fair ratio."""
+        clock = self.clock
+        for leader in reversed(self.leaders):
+            affordable = int((clock.deadline - clock.now) / leader.trial.seconds_a_run)
+            if checked := self._check(leader, max(1, min(most_runs, affordable))):
+                return checked
+        raise RunError(f"{self.quarry.claim.id}: runs failed on every instance that led")
+
+    def _check(self, candidate: Candidate, runs: int) -> Checked | None:
+        self.confirmations += 1
+        with self._passing_over(), self.quarry.blaming(candidate.knobs):
+            check = self.quarry.check(candidate.knobs, next(self._seeds), runs)
+            return Checked(candidate.knobs, candidate.trial, check)
+        return None
+
+    @contextlib.contextmanager
+    def _passing_over(self) -> Iterator[None]:
+        try:
+            yield
+        except Rejected as reason:
+            self.rejections[str(reason)] += 1
+
+    def shrink(self) -> None:
+        """Step each knob down while the claim breaks as plainly. Keep the result if confirmed."""
+        assert self.found
+        smallest: Candidate = self.found
+        clock, most_runs = self.clock, 2 * self.found.result.runs
+        deadline, clock.deadline = clock.deadline, (clock.now + clock.deadline) / 2
+        with contextlib.suppress(OutOfBudget):
+            previous = None
+            while smallest is not previous:
+                previous = smallest
+                for name in self.quarry.ladders:
+                    smallest = self._step_down(smallest, name, most_runs)
+        clock.deadline = deadline
+        if smallest is not self.found:
+            self.found = self._confirm(smallest) or self.found
+
+    def _step_down(self, candidate: Candidate, name: str, most_runs: int) -> Candidate:
+        ladder = self.quarry.ladders[name]
+        for value in ladder[: ladder.index(candidate.knobs[name])]:
+            knobs = {**candidate.knobs, name: value}
+            if self.quarry.source(knobs) == self.quarry.source(candidate.knobs):
+                return Candidate(knobs, candidate.trial)  # the knob does nothing here
+            smaller = self._try(knobs, np.inf)
+            if smaller and (smaller.trial.runs_to_confirm() or np.inf) <= most_runs:
+                return smaller
+        return candidate
