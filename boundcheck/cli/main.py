@@ -156,6 +156,9 @@ def falsify(
 
     if runs is not None:
         raise InputError("falsify chooses its own runs; leave out --runs")
+    if options.pop("scheduler"):
+        raise InputError("falsify searches on this machine; leave out --scheduler")
+    del options["cache"]  # every trial is new
     path = out or free_name()
     prepare_folder(path.parent)
     result = boundcheck.falsify(claim, **{k: v for k, v in options.items() if v is not None})

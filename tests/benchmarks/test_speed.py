@@ -2,7 +2,9 @@
 
 import subprocess
 import sys
+import time
 
+import numpy as np
 import pytest
 from benchmarks.yardstick import numpy_greedy
 from cases import ROOT
@@ -39,6 +41,43 @@ def test_logistic_fit_on_continuous_contexts(against_numpy, rounds):
     assert sum(result.runs[0].pulls) == rounds
 
 
+def test_black_box_at_two_arms_in_one_dimension(against_numpy):
+    two_arms = {"environment.theta": [[0.1], [0.9]], "environment.target": 1}
+    options = {"overrides": two_arms, "horizon": 4_000_000, **ONE_RUN}
+    result = against_numpy(lambda: simulate("black-box", **options), 4_000_000)
+    assert result.runs[0].target_pulls > 3_900_000
+
+
+@pytest.mark.parametrize(("arms", "dim"), [(100, 6), (10, 60)])
+def test_ten_times_the_size(against_numpy, arms, dim):
+    size = {"environment.arms": arms, "environment.dim": dim, "environment.target": 0}
+    options = {"overrides": size, "horizon": 3_000_000 // dim // 5, **ONE_RUN}
+    result = against_numpy(lambda: simulate("paper-white-box", **options), options["horizon"], 3)
+    assert len(result.runs[0].pulls) == arms
+
+
+def test_two_cores(note):
+    def seconds(jobs):
+        start = time.perf_counter()
+        assert len(simulate("paper-white-box", horizon=1_000_000, runs=16, jobs=jobs).runs) == 16
+        return time.perf_counter() - start
+
+    one, two = np.min([[seconds(1), seconds(2)] for _ in range(3)], axis=0)
+    note(f"two cores: {one / two:.2f} times one")
+
+
+def test_start(note):
+    def seconds():
+        start = time.perf_counter()
+        command = "check", "white-box", "--horizon=100", "--runs=1", "--no-cache"
+        subprocess.run(
+            [sys.executable, "-m", "boundcheck", *command], check=True, capture_output=True
+        )
+        return time.perf_counter() - start
+
+    note(f"a warm check of 100 rounds: {min(seconds() for _ in range(3)):.1f} s")
+
+
 def test_greedy(against_numpy):
     result = against_numpy(
         lambda: simulate("greedy-s1", horizon=2_000_000, **ONE_RUN), 2_000_000, loop=numpy_greedy
@@ -48,8 +87,9 @@ def test_greedy(against_numpy):
 
 def test_check_with_every_claim(against_numpy):
     result = against_numpy(
-        lambda: check_scenario("paper-white-box", attack="black-box", horizon=200_000, **ONE_RUN),
-        200_000,
+        lambda: check_scenario("paper-white-box", attack="black-box", horizon=500_000, **ONE_RUN),
+        500_000,
+        repeats=3,
     )
     assert len(result.results) > 25
 

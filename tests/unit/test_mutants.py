@@ -4,6 +4,15 @@ import pytest
 from cases import ROOT
 
 
+def test_every_mutant_still_finds_its_place(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT)
+    from mutants.planted import MUTANTS
+    from mutants.run import mutated
+
+    assert len(MUTANTS) >= 20
+    assert all(mutant.new in mutated(mutant) for mutant in MUTANTS)
+
+
 @pytest.mark.long
 def test_a_bug_is_caught_and_a_harmless_change_survives(monkeypatch):
     monkeypatch.syspath_prepend(ROOT)

@@ -5,7 +5,7 @@ import pytest
 import reference
 from cases import ONE_CONTEXT, THREE_CONTEXTS, scenario, traced
 
-from boundcheck import check_scenario, simulate
+from boundcheck import LinUCB, check_scenario, simulate
 from boundcheck.check.parameters import parameters_of
 from boundcheck.sim import run as run_module
 from boundcheck.sim.contexts import Box
@@ -18,6 +18,7 @@ ENVIRONMENTS = {
     "K3-d2-sequence": THREE_CONTEXTS | {"kind": "sequence", "rewards": "uniform"},
     "K4-d3-bernoulli": {"kind": "random", "arms": 4, "dim": 3, "rewards": "bernoulli", "target": 0},
     "K5-d3-outside-H2": {"kind": "synthetic", "arms": 5, "dim": 3, "noise": 0.3},
+    "K10-d6-in-lanes": {"kind": "synthetic", "arms": 10, "dim": 6, "noise": 0.1},
     "K2-d15": {"kind": "random", "arms": 2, "dim": 15, "noise": 0.1},
 }
 
@@ -43,6 +44,15 @@ def test_agrees_with_the_paper_arm_for_arm(environment, attack):
     assert totals.pulls == np.bincount(pulled, minlength=run.setting.arms).tolist()
     assert totals.regret == pytest.approx((means.max(1) - means[np.arange(400), pulled]).sum())
     assert totals.late_target_pulls == (pulled[200:] == run.setting.target).sum()
+
+
+def test_a_changed_interval_is_obeyed_where_the_arms_would_be_scanned():
+    class LastArm(LinUCB):
+        def interval(self, x, arm):
+            return float(arm), 0.0
+
+    source = scenario(ENVIRONMENTS["K10-d6-in-lanes"], "none", horizon=20)
+    assert simulate(source, agent=LastArm).runs[0].pulls[9] == 20
 
 
 @pytest.mark.parametrize("target", [0, 2])
