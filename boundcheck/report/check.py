@@ -65,7 +65,7 @@ def verdict_table(
         was_counted = result.allowed is not None and result.verdict != "inapplicable"
         rows.append(
             {
-                "claim": result.claim.removeprefix("poisoning.") if by_scenario else result.claim,
+                "claim": result.claim.split(".", 1)[-1] if by_scenario else result.claim,
                 "origin": result.provenance,
                 "scenario": result.scenario if by_scenario else "",
                 "covers": _coverage(result),

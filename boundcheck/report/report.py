@@ -48,7 +48,7 @@ def _errata(report: Report) -> Table:
         return [f"{result.violations}/{result.runs}", labelled_verdict(result)]
 
     rows = [
-        [printed.scenario, printed.claim, *cells(printed), *cells(repair)]
+        [printed.scenario, printed.claim.split(".", 1)[-1], *cells(printed), *cells(repair)]
         for printed, repair in report.errata
     ]
     headers = ["scenario", "printed claim", "violations", "verdict", "our repair", "verdict"]

@@ -7,6 +7,7 @@ import pickle
 import signal
 import threading
 import time
+import warnings
 from collections.abc import Callable, Generator, Sequence
 from typing import Any, TypeVar
 
@@ -72,6 +73,8 @@ def map_runs(
 
 
 def _on_cores(play: Callable[..., Any], batches: list[list[int]], jobs: int) -> Batches:
+    # Compiling grows a worker, so loky replaces it, and warns, between batches. Nothing is lost.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs")
     with joblib.parallel_config("loky", initializer=_serve, initargs=(os.getpid(),)):
         parallel = joblib.Parallel(
             min(jobs, joblib.cpu_count() * 4), batch_size=1, return_as="generator_unordered"

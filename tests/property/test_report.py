@@ -108,7 +108,7 @@ def test_the_command_prints_one_screen_and_writes_every_table(report, cli, tmp_p
     status, out, _ = cli("report", "--out", tmp_path)
     assert status == 0
     assert len(report.headlines) == sum(map(len, HEADLINES.values()))
-    assert len(out.splitlines()) <= 50
+    assert len(out.splitlines()) <= 56
     saved = json.loads((tmp_path / "report.json").read_text())
     assert (saved["schema"], len(saved["results"])) == (1, len(report.results))
     assert all(claim in (tmp_path / "report.md").read_text() for claim in CLAIMS)

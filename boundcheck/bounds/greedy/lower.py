@@ -11,7 +11,6 @@ from boundcheck.bounds.greedy.notation import (
     GAUSSIAN,
     HALF,
     MULTI,
-    OUR_CONSTANTS,
     Q,
     kind,
     n,
@@ -48,7 +47,6 @@ _SETTING = (
     Hypothesis("beta2 > 0", worst > 0),
     Hypothesis("beta1 > beta2", best > worst),
 )
-_FREQUENCIES = "A lower bound is on how often greedy is stuck: other runs count as violations."
 
 
 def _at_least(
@@ -63,7 +61,7 @@ def _at_least(
         bound=odds,
         failure=1 - odds,
         trivial=0,
-        note=f"{OUR_CONSTANTS} {_FREQUENCIES}",
+        note="Our lower bounds are on how often greedy is stuck: the other runs count as violations.",
         hypotheses=(*_SETTING, *hypotheses),
     )
 
