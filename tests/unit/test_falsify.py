@@ -164,6 +164,7 @@ def test_the_command_writes_what_check_refutes_again(cli, tmp_path, monkeypatch)
         (["poisoning.thm1", "--seed", "-1"], "seed"),
         (["poisoning.thm1", "--runs", "5"], "--runs"),
         (["poisoning.thm1", "--assume", "cost > 1"], "--assume"),
+        (["poisoning.thm1", "--assume", "sigma > 1"], "has no sigma"),
         (["poisoning.thm1", "--assume", "K < 2"], "no value of K"),
         (["poisoning.thm1", "--set", "agent.lamda=1"], "did you mean"),
         (["poisoning.thm3", "--agent", "linucb"], "cannot apply"),

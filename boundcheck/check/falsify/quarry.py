@@ -7,18 +7,20 @@ from typing import Any
 
 from boundcheck.bounds.catalogue import CLAIMS
 from boundcheck.bounds.claim import Claim, Hypothesis
-from boundcheck.bounds.expressions import text
+from boundcheck.bounds.expressions import names_in, text
 from boundcheck.bounds.parsing import Parser
 from boundcheck.bounds.symbols import FACTS, PARAMETERS
 from boundcheck.check.checking import Check, check_scenario
 from boundcheck.check.falsify import space
 from boundcheck.check.falsify.space import GIVEN, Knobs, Source
 from boundcheck.check.falsify.trials import Rejected, refuse_if_silent, work
+from boundcheck.check.parameters import parameters_of
 from boundcheck.check.selection import ClaimSource, Terms, resolve, terms_of
 from boundcheck.errors import InputError, RunError
 from boundcheck.scenarios.loading import ScenarioSource, load_conjectures, load_scenario
 from boundcheck.scenarios.schema import Conjecture, Scenario, Section
 from boundcheck.sim.experiment import Experiment, prepare
+from boundcheck.sim.run import Run
 
 _USUAL_PLAYERS = {
     "linear": ("linucb", "white-box"),
@@ -55,6 +57,9 @@ class Quarry:
         first = self._prepared(source)
         if mismatch := terms_of(self.claim, first, expected=False).mismatch:
             raise InputError(f"{self.claim.id} cannot apply: {mismatch}")
+        assumed = names_in(*(hypothesis.condition for hypothesis in self._assumed))
+        if lacking := assumed - parameters_of(Run(first, 0)).keys():
+            raise InputError(f"--assume: a {first.model} instance has no {min(lacking)}")
         self._is_compiled = all(player.is_compiled for player in first.players)
         self._is_built_in = all(player.name for player in first.players)
         self._given_shape = first.scenario.environment.shape
