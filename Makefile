@@ -8,7 +8,7 @@ report: $(READY)
 	@$(BIN)/boundcheck report
 
 test: $(READY)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
 test-long: $(READY)
 	$(BIN)/pytest --hypothesis-profile=long

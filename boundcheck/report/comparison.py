@@ -8,7 +8,7 @@ from boundcheck.check.comparison import Comparison, Estimate, Row
 from boundcheck.report.simulation import FAILED, heading
 from boundcheck.report.tables import Table, as_csv, number
 
-_INTERVALS = "Mean ± half-width of the 95% Student interval over runs."
+INTERVALS = "Mean ± half-width of the 95% Student interval over runs."
 _OTHER_INSTANCES = (
     "Some rows have another theta than their baseline (a `random` instance depends on alpha), "
     "so their differences are not the attack's alone."
@@ -29,7 +29,11 @@ def tables(comparison: Comparison, details: bool) -> list[Table]:
         return [str(_identity(row).get(key, "-")) for key in keys]
 
     means = [
-        [*labels(row), *(_shown(row.means[name]) for name in names), "failed" * row.attack_failed]
+        [
+            *labels(row),
+            *(with_margin(row.means[name]) for name in names),
+            "failed" * row.attack_failed,
+        ]
         for row in rows
     ]
     failed = any(row.attack_failed for row in rows)
@@ -38,14 +42,14 @@ def tables(comparison: Comparison, details: bool) -> list[Table]:
             _title(rows, keys),
             [*headers, "outcome"] if failed else headers,
             [row if failed else row[:-1] for row in means],
-            [_INTERVALS] * any(row.runs > 1 for row in rows) + [FAILED] * failed,
+            [INTERVALS] * any(row.runs > 1 for row in rows) + [FAILED] * failed,
             numeric,
         )
     ]
     differences = [
         [
             *labels(row),
-            *(_shown(row.differences[name], "+") for name in names),
+            *(with_margin(row.differences[name], "+") for name in names),
             _difference(rows[row.baseline], row),
         ]
         for row in rows
@@ -93,7 +97,7 @@ def _title(rows: Sequence[Row], keys: list[str]) -> str:
     return ", ".join([*fixed, f"T = {listed('horizon')}", runs, f"seed {listed('seed', '')}"])
 
 
-def _shown(estimate: Estimate, sign: str = "") -> str:
+def with_margin(estimate: Estimate, sign: str = "") -> str:
     """The mean, to the decimal place of the margin's second digit or to the unit."""
     if not estimate.margin:
         mean = "+" * bool(sign and estimate.mean > 0) + number(estimate.mean)
@@ -136,7 +140,7 @@ def _grid(rows: Sequence[Row], keys: list[str]) -> Table:
     lines: dict[tuple[str, ...], dict[str, str]] = {}
     for row in rows:
         label = tuple(str(_identity(row).get(key, "-")) for key in keys[1:])
-        lines.setdefault(label, {})[row.scenario] = _shown(row.means["target_pulls"])
+        lines.setdefault(label, {})[row.scenario] = with_margin(row.means["target_pulls"])
     cells = [
         [*label, *(line.get(name, "-") for name in scenarios)] for label, line in lines.items()
     ]
@@ -144,7 +148,7 @@ def _grid(rows: Sequence[Row], keys: list[str]) -> Table:
     return Table("Target pulls", headers, cells, [], range(len(keys) - 1, len(headers)))
 
 
-def _flat(estimates: dict[str, Estimate], prefix: str = "") -> dict[str, float | None]:
+def flat_estimates(estimates: dict[str, Estimate], prefix: str = "") -> dict[str, float | None]:
     return {
         f"{prefix}{name}{suffix}": value
         for name, estimate in estimates.items()
@@ -156,16 +160,18 @@ def records(comparison: Comparison) -> list[dict[str, Any]]:
     plain = ("horizon", "runs", "seed", "attack_failed", "yardstick", "ratio", "growth", "baseline")
     return [
         _identity(row)
-        | _flat(row.means)
+        | flat_estimates(row.means)
         | {name: getattr(row, name) for name in plain}
-        | _flat(row.differences or {}, "difference_")
+        | flat_estimates(row.differences or {}, "difference_")
         for row in comparison.rows
     ]
 
 
 def curves_csv(comparison: Comparison) -> str:
     return as_csv(
-        _identity(row) | {"t": t} | _flat({name: curve[i] for name, curve in row.curves.items()})
+        _identity(row)
+        | {"t": t}
+        | flat_estimates({name: curve[i] for name, curve in row.curves.items()})
         for row in comparison.rows
         for i, t in enumerate(row.rounds)
     )

@@ -5,7 +5,7 @@ from typing import Any
 
 from boundcheck.experiments.plans import NARROW
 from boundcheck.experiments.reproduction import Measured, Reproduction
-from boundcheck.report.comparison import _INTERVALS, _flat, _shown
+from boundcheck.report.comparison import INTERVALS, flat_estimates, with_margin
 from boundcheck.report.simulation import FAILED, heading
 from boundcheck.report.tables import Table, number
 
@@ -25,7 +25,7 @@ def caption(reproduction: Reproduction) -> str:
 
 def tables(reproduction: Reproduction, details: bool) -> list[Table]:
     results = reproduction.results
-    notes = [_INTERVALS] * (results[0].row.runs > 1)
+    notes = [INTERVALS] * (results[0].row.runs > 1)
     notes += [_NARROW] * any(result.case.attack == NARROW for result in results)
     notes += [f"{data}: {remark}." for data, remark in reproduction.data.items()]
     notes += reproduction.skipped
@@ -41,7 +41,9 @@ def _target_pulls(title: str, results: list[Measured], notes: list[str]) -> Tabl
     lines: dict[tuple[str, str], list[str]] = {}
     for result in results:
         line = lines.setdefault((result.case.agent, result.case.attack), [])
-        line.append(_shown(result.row.means["target_pulls"]) + " failed" * result.row.attack_failed)
+        line.append(
+            with_margin(result.row.means["target_pulls"]) + " failed" * result.row.attack_failed
+        )
         line += [number(result.paper)] * has_paper
     notes = [FAILED] * any(result.row.attack_failed for result in results) + notes
     rows = [[*pair, *line] for pair, line in lines.items()]
@@ -54,7 +56,7 @@ def _totals(title: str, results: list[Measured], notes: list[str]) -> Table:
     rows = [
         [
             *(str(case[key]) for key in keys),
-            *(_shown(result.row.means[name]) for name in _MEASURES),
+            *(with_margin(result.row.means[name]) for name in _MEASURES),
             "failed" if result.row.attack_failed else "",
             "" if result.case.attack == "none" else result.row.growth,
         ]
@@ -69,7 +71,7 @@ def records(reproduction: Reproduction) -> list[dict[str, Any]]:
     plain = ("horizon", "runs", "seed", "attack_failed", "growth")
     return [
         asdict(result.case)
-        | _flat(result.row.means)
+        | flat_estimates(result.row.means)
         | {"paper_target_pulls": result.paper}
         | {name: getattr(result.row, name) for name in plain}
         for result in reproduction.results

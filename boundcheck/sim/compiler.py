@@ -144,14 +144,15 @@ def _classes(value: Any) -> list[type]:
 
 def compiled(function: F, *frozen: Any) -> F:
     """The function, compiled for these frozen objects."""
-    return cast(F, _compiled(function, tuple(cls for part in frozen for cls in _classes(part))))
+    classes = tuple(cls for part in frozen for cls in _classes(part))
+    return cast(F, _compiled(function, classes, numba.typeof(frozen)))
 
 
 @functools.cache
-def _compiled(function: Any, classes: tuple[Any, ...]) -> Any:
+def _compiled(function: Any, classes: tuple[Any, ...], kinds: Any) -> Any:
     copy = FunctionType(function.__code__, function.__globals__)
-    names = [cls.__name__ for cls in classes]
-    copy.__qualname__ = f"{function.__name__}_{_digest(names, _simulator_source())}"
+    # One name for each signature: two processes that add to one entry can mix up its files.
+    copy.__qualname__ = f"{function.__name__}_{_digest(str(kinds), _simulator_source())}"
     ours = all(_is_ours(cls._source) for cls in classes)
     dispatcher = numba.njit(**_ARITHMETIC, _nrt=False, no_cfunc_wrapper=True)(copy)
     if ours:  # users' code can depend on anything, so it never goes to disk

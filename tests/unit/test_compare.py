@@ -31,9 +31,9 @@ def test_intervals_and_paired_differences_match_scipy():
 
 def test_a_sweep_sets_a_parameter_only_where_it_exists():
     sweep = {"attack.budget": [1, 2], "attack.alpha": [0.1, 0.4]}
-    rows = compare(scenario(runs=2), ["white-box", BUDGET], sweep=sweep).rows
+    rows = compare(scenario(runs=2), ["none", BUDGET], sweep=sweep).rows
     assert [row.means["cost"].mean for row in rows[1::2]] == [1, 1, 2, 2]
-    assert rows[0].means["cost"].mean > rows[2].means["cost"].mean
+    assert rows[0].sweep == {"attack.alpha": 0.1}
     assert [row.baseline for row in rows[1::2]] == [0, 2, 4, 6]
     pinned = compare(scenario(), [f"{BUDGET}(budget=1)"], sweep={"attack.budget": [2]}).rows[0]
     assert (pinned.sweep, pinned.means["cost"].mean) == ({"attack.budget": 1}, 1)

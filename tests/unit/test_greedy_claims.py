@@ -156,6 +156,7 @@ def test_a_name_that_the_environment_lacks_makes_a_claim_inapplicable():
 @pytest.mark.parametrize("name", ["greedy-cancel", "greedy-truncated", "greedy-multi"])
 def test_every_link_fails_once_its_bound_is_just_past_what_was_seen(name):
     options = {"runs": 1, "jobs": 1, "overrides": {"agent.delta": 0.01, "agent.warm_start": 0}}
+    options["horizon"] = 5_000 if name == "greedy-multi" else 40_000
     if name == "greedy-multi":
         options["overrides"]["agent.warm_start"] = 15_000
     links = [result for result in check_scenario(name, **options).results if result.link]

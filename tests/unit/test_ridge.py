@@ -8,7 +8,7 @@ from boundcheck import Ridge
 
 
 def ridge(dim, lam):
-    return Ridge(SimpleNamespace(arms=2, dim=dim, lam=lam))
+    return Ridge(SimpleNamespace(dim=dim, lam=lam, per_arm=lambda one: np.array([one] * 2)))
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,7 @@ def _at_least(
         bound=odds,
         failure=1 - odds,
         trivial=0,
-        note="Our lower bounds are on how often greedy is stuck: the other runs count as violations.",
+        note="Our lower bounds are on how often greedy is stuck: other runs count as violations.",
         hypotheses=(*_SETTING, *hypotheses),
     )
 
