@@ -8,7 +8,7 @@ report: $(READY)
 	@$(BIN)/boundcheck report
 
 test: $(READY)
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --no-loadscope-reorder
 
 test-long: $(READY)
 	$(BIN)/pytest --hypothesis-profile=long

@@ -17,6 +17,7 @@ SHORT = ["--horizon=60", "--runs=2", "--jobs=1"]
 OPTIONS = {"bound": [], "list": [], "audit": [], "falsify": ["--trials=1", "--jobs=1"]}
 # They need the reader's own files or cluster, or have a test of their own that is slow enough.
 NOT_RUN = r"boundcheck report|--jester|--scheduler|mine\.toml|d >= 100|erratum-2-attacker"
+SLOW = "erratum|figure6"  # the gate runs these scenarios by name, and that figure in miniature
 
 
 def blocks(language):
@@ -32,7 +33,10 @@ COMMANDS = sorted(
 )
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize(
+    "command",
+    [pytest.param(c, marks=[pytest.mark.long] * bool(re.search(SLOW, c))) for c in COMMANDS],
+)
 def test_a_documented_command_runs(command, cli, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)

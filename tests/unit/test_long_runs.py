@@ -1,5 +1,6 @@
 """The cache of finished runs, interruption, and a real Dask cluster on loopback."""
 
+import functools
 import json
 import os
 import signal
@@ -62,7 +63,9 @@ def started():
     def start(module, *arguments):
         command = [sys.executable, "-m", module, *map(str, arguments)]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        processes.append(psutil.Popen(command, start_new_session=True, **pipes))
+        # A test run started in the background ignores Ctrl-C, and its children would inherit that.
+        heed = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        processes.append(psutil.Popen(command, start_new_session=True, preexec_fn=heed, **pipes))
         return processes[-1]
 
     yield start
