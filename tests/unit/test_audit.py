@@ -37,13 +37,6 @@ def conjecture(bound, **more):
     return Claim(id="mine", observed=run.cost, bound=bound, failure=delta, **more)
 
 
-def test_the_linear_results_fail_only_where_an_erratum_says():
-    result = audit("poisoning.thm[12]*", "poisoning.lemma[1-4]*", "poisoning.link.[!g]*")
-    failed = {(f.claim, f.check) for f in result.findings if f.status == "fails"}
-    assert failed == {("poisoning.lemma4", "failure rate"), ("poisoning.thm2", "failure rate")}
-    assert result.ok
-
-
 def test_it_finds_the_lost_slope_and_the_dropped_terms():
     assert {f.check for f in failures("poisoning.lemma8")} == {"units"}
     counting = {

@@ -160,6 +160,8 @@ def test_every_link_fails_once_its_bound_is_just_past_what_was_seen(name):
     if name == "greedy-multi":
         options["overrides"]["agent.warm_start"] = 15_000
     links = [result for result in check_scenario(name, **options).results if result.link]
+    # Among three arms none is pulled often enough for this one; greedy-multi has two.
+    links = [r for r in links if (name, r.claim) != ("greedy-cancel", "greedy.link.arm-diversity")]
     assert len(links) > 10
     planted = []
     for result in links:

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from functools import partial
 
+from sympy import log
+
 from boundcheck.bounds.expressions import largest
 from boundcheck.bounds.generalized.notation import (
     PRINTED_MODEL,
@@ -70,6 +72,7 @@ LEMMA6_REPAIRED = _ours(
     source="ours (L6r)",
     bound=v(run.N0_j, phi_j) * run.attacker_norm,
     failure=delta,
+    reduces_to="poisoning.lemma2.repaired",
     where=True,
     hypotheses=MODEL,
     agents=None,
@@ -125,6 +128,7 @@ LEMMA8_REPAIRED = _ours(
     bound=AGENT_RADIUS * run.norm,
     failure=2 * delta,
     hypotheses=REPAIRED_MODEL,
+    spends=(K - 1) * delta / K,  # Tool A on each non-target arm
     rests_on=["poisoning.link.glm.total-bias", "poisoning.link.glm.ridge"],
 )
 
@@ -137,6 +141,7 @@ THM4 = _printed(
     failure=2 * delta,
     trivial=T,
     covers=LEMMA8.covers,
+    growth=log(T) ** 3,
     rests_on=["poisoning.lemma8", "poisoning.link.glm.optimism", "poisoning.link.glm.potential"],
 )
 THM4_REPAIRED = _ours(
@@ -147,6 +152,7 @@ THM4_REPAIRED = _ours(
     observed=run.non_target_pulls,
     bound=largest(lambda M: (K - 1) * J + count(G(M), beta(M) + W5r(M, sigma0) + B(M, T) / c)),
     hypotheses=REPAIRED_MODEL,
+    growth=log(T) * log(log(T)) ** 2,
     rests_on=["poisoning.lemma8.repaired", "poisoning.link.glm.optimism"],
 )
 

@@ -20,6 +20,7 @@ from boundcheck.bounds.symbols import J, L, S, alpha, c, k, run
 
 _FIT_FLOOR = 1e-4  # the fit may be this share of LS from the root, however small the radius
 _PREFIX = "poisoning.link."
+_SAME_AT_SLOPE_ONE = {"epsilon-low", "epsilon-high", "weights", "attacker-width.black-box-repaired"}
 _LINEAR = {
     link.id.removeprefix(_PREFIX): link for link in (*agent_links.CLAIMS, *attack_links.CLAIMS)
 }
@@ -29,6 +30,8 @@ def _like(linear: str, name: str | None = None, **changes: Any) -> Claim:
     """The linear link's counterpart. One about the agent waits for the forced pulls."""
     link = _LINEAR[linear]
     defaults: dict[str, Any] = {"id": f"{_PREFIX}glm.{name or linear}", "model": "generalized"}
+    if linear in _SAME_AT_SLOPE_ONE:
+        defaults["reduces_to"] = link.id
     if link.agents:
         where = link.where.subs(run.N_i, run.N_i - J) & unforced
         hypotheses: list[Hypothesis] = [*link.hypotheses, H4]

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from functools import partial
 
+from sympy import log
+
 from boundcheck.bounds.expressions import largest
 from boundcheck.bounds.generalized.notation import (
     PRINTED_MODEL,
@@ -45,6 +47,9 @@ PROP2 = replace(
     source="Liu and Lai, Proposition 2, in the finite form of E.1 with the alpha that it drops",
     provenance="derived",
     bound=run.apparent_regret / (c * alpha * gamma),
+    # Each pull adds a difference of two means, good to about 1e-14 of them: that is 1e-5 ROUNDING.
+    scale=1e-5 * run.non_target_pulls * abs(run.target_mean) / (c * alpha * gamma),
+    reduces_to=PROP1.id,
     rests_on=["poisoning.link.cost", "poisoning.link.glm.no-bias"],
 )
 PROP2_REPAIRED = replace(
@@ -52,6 +57,8 @@ PROP2_REPAIRED = replace(
     id="poisoning.prop2.repaired",
     model="generalized",
     bound=PROP2.bound,
+    scale=PROP2.scale,
+    reduces_to=PROP1_REPAIRED.id,
     rests_on=PROP2.rests_on,
 )
 PROP2_PROOF = replace(
@@ -94,6 +101,7 @@ THM3 = _printed(
     bound=4 * lead * ((2 * k * L * S + 4 * R) / c) ** 2 * g(T) ** 2,
     failure=2 * delta,
     trivial=T,
+    growth=log(T) ** 2,
     rests_on=["poisoning.lemma5", "poisoning.link.glm.optimism", "poisoning.link.glm.potential"],
 )
 THM3_REPAIRED = _ours(
@@ -104,6 +112,7 @@ THM3_REPAIRED = _ours(
     observed=run.non_target_pulls,
     bound=(K - 1) * largest(lambda n: J + count(Gamma(n), beta(n) + W5r(n, sigma))),
     failure=delta,
+    growth=1,
     rests_on=["poisoning.lemma5.repaired", "poisoning.link.glm.optimism"],
 )
 

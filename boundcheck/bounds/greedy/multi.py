@@ -91,6 +91,7 @@ CLAIMS = (
         ),
         failure=delta,
         trivial=random_play(R),
+        growth=sqrt(T),
         hypotheses=MODEL,
         rests_on=["greedy.link.error.multi", "greedy.link.pull-odds", "greedy.link.regret.multi"],
     ),

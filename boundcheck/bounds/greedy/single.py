@@ -1,5 +1,7 @@
 """One parameter shared by the arms: the regret bounds F1-F4, and their links A, B and E."""
 
+from typing import Any
+
 import sympy as sp
 from sympy import ceiling, log, sqrt
 
@@ -62,7 +64,7 @@ _GENERAL = (*_ON_TRUNCATED, Hypothesis("diverse and centrally bounded", general_
 _LINKS = ["greedy.link.bounded", "greedy.link.eigenvalue"]
 
 
-def _regret(name: str, title: str, label: str, bound: sp.Expr, *links: str) -> Claim:
+def _regret(name: str, title: str, label: str, bound: sp.Expr, *links: str, logs: Any = 1) -> Claim:
     return ours(
         id=name,
         title=title,
@@ -72,6 +74,7 @@ def _regret(name: str, title: str, label: str, bound: sp.Expr, *links: str) -> C
         failure=delta,
         trivial=random_play(R),
         hypotheses=(*MODEL, DIVERSE),
+        growth=sqrt(T) * log(T) ** logs,
         rests_on=[*_LINKS, *links],
     )
 
@@ -112,6 +115,7 @@ CLAIMS = (
         2 * R * (_t1 + 1) + 8 * R * _crude(T) / (c * lam),
         "greedy.link.error.crude",
         "greedy.link.regret.summed",
+        logs=sp.Rational(3, 2),
     ),
     ours(
         id="greedy.regret.general",
@@ -122,6 +126,7 @@ CLAIMS = (
         failure=delta,
         trivial=random_play(fact.reach),
         hypotheses=_GENERAL,
+        growth=sqrt(T * log(T)),
         rests_on=["greedy.link.bounded.truncated", "greedy.link.eigenvalue.general"],
     ),
     algebra(

@@ -1,0 +1,32 @@
+"""What the built-in claims state about themselves passes the audit, and survives rounding."""
+
+from dataclasses import replace
+
+from cases import scenario
+
+from boundcheck import audit, check_scenario
+from boundcheck.bounds.catalogue import CLAIMS
+from boundcheck.bounds.symbols import run
+
+
+def test_only_the_known_faults_fail_and_every_theorem_is_covered():
+    result = audit()
+    assert result.ok, result.render()
+    checked = {(f.claim, f.check) for f in result.findings if f.status != "not checked"}
+    totals = (run.cost, run.non_target_pulls, run.regret)
+    theorems = [c.id for c in CLAIMS.values() if c.observed in totals and not c.is_link]
+    theorems = [name for name in theorems if ".thm" in name or ".regret" in name]
+    theorems.remove("poisoning.thm1.pulls")  # its bound is the cost
+    assert [name for name in theorems if (name, "growth") not in checked] == []
+    assert [name for name in theorems if ".thm" in name and (name, "counting") not in checked] == []
+    assert sum(check == "linear case" for _, check in checked) == 8
+
+
+def test_proposition_2_is_not_refuted_by_the_rounding_of_nearly_equal_means():
+    environment = {"kind": "finite", "contexts": [[0.1]], "theta": [[8e-05], [0.001]]}
+    environment["link"] = "1e-06*(z + 100)"
+    source = scenario(environment, alpha=0.1, agent={"kind": "ucb-glm"}, horizon=10)
+    claim = CLAIMS["poisoning.prop2.repaired"]
+    tighter = replace(claim, id="tighter", bound=claim.bound * 0.9999)
+    results = check_scenario(source, [claim, tighter], jobs=1).results
+    assert [result.verdict for result in results] == ["holds", "refuted"]
