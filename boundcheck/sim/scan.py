@@ -11,9 +11,10 @@ import numpy as np
 from boundcheck.sim.compiler import Freezable, kernel
 from boundcheck.sim.lanes import WIDTH, load, root, store, times_plus
 from boundcheck.sim.parts import Array, Setting
-from boundcheck.sim.ridge import LARGEST_UNROLLED_DIM, Ridge, check_shape
+from boundcheck.sim.ridge import Ridge, check_shape
 
 _FEWEST_ARMS = 6
+_LARGEST_DIM = 99  # beyond it contexts tend to be sparse, which the arm-by-arm code exploits
 
 
 class NoScan(Freezable):
@@ -46,8 +47,8 @@ def scan_for(part: Any, original: type, setting: Setting) -> NoScan:
     """Call it before `part.estimator` has any sample."""
     hooks = [name for name in ("interval", "norm", "unshifted") if hasattr(original, name)]
     is_original = all(getattr(type(part), name) is getattr(original, name) for name in hooks)
-    fits = setting.arms >= _FEWEST_ARMS and setting.dim <= LARGEST_UNROLLED_DIM
-    if is_original and fits and type(part.estimator) is Ridge and not setting.smoothed:
+    fits = setting.arms >= _FEWEST_ARMS and setting.dim <= _LARGEST_DIM and not setting.smoothed
+    if is_original and fits and type(part.estimator) is Ridge:
         return Scan(part.estimator)
     return NoScan()
 

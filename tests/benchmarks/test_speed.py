@@ -97,9 +97,10 @@ def test_check_with_every_claim(against_numpy):
 def test_memory_is_the_same_at_any_horizon(note):
     def peak_megabytes(horizon):
         program = (
-            "import boundcheck, resource;"
+            "import boundcheck;"
             f"boundcheck.check_scenario('paper-white-box', horizon={horizon}, runs=1, jobs=1);"
-            "print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
+            # Not ru_maxrss, which starts from the parent's size.
+            "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
         )
         return int(subprocess.check_output([sys.executable, "-c", program])) / 1024
 

@@ -19,13 +19,18 @@ ENVIRONMENTS = {
     "K4-d3-bernoulli": {"kind": "random", "arms": 4, "dim": 3, "rewards": "bernoulli", "target": 0},
     "K5-d3-outside-H2": {"kind": "synthetic", "arms": 5, "dim": 3, "noise": 0.3},
     "K10-d6-in-lanes": {"kind": "synthetic", "arms": 10, "dim": 6, "noise": 0.1},
+    "K6-d15-in-lanes": {"kind": "random", "arms": 6, "dim": 15, "noise": 0.1},
     "K2-d15": {"kind": "random", "arms": 2, "dim": 15, "noise": 0.1},
 }
 
 
-@pytest.mark.parametrize("environment", ENVIRONMENTS.values(), ids=ENVIRONMENTS)
-@pytest.mark.parametrize("attack", ATTACKS)
-def test_agrees_with_the_paper_arm_for_arm(environment, attack):
+CASES = [(name, attack) for name in ENVIRONMENTS for attack in ATTACKS if "lanes" not in name]
+CASES += [(name, "black-box") for name in ENVIRONMENTS if "lanes" in name]  # both players scan
+
+
+@pytest.mark.parametrize(("name", "attack"), CASES)
+def test_agrees_with_the_paper_arm_for_arm(name, attack):
+    environment = ENVIRONMENTS[name]
     source = scenario(environment, attack, 0.3, {"lambda": 1.5}, horizon=400, seed=5)
     run, trace = traced(source, index=2)
     rewards = environment.get("rewards", "gaussian")
