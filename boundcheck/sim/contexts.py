@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri
 
+from boundcheck.sim.normals import draw_normals
 from boundcheck.sim.parts import Array
 
 
@@ -134,11 +135,9 @@ class Perturbations:
     def draw(self, rng: np.random.Generator, done: int, rounds: int) -> Array:
         shape = (rounds, self.arms, self.dim)
         if self.truncate is None:
-            normals = rng.standard_normal(shape)
-        else:
-            normals = ndtri(rng.uniform(ndtr(-self.truncate), ndtr(self.truncate), shape))
-        normals *= self.sigma
-        return normals
+            return draw_normals(rng, self.sigma, *shape)
+        levels = rng.uniform(ndtr(-self.truncate), ndtr(self.truncate), shape)
+        return np.asarray(ndtri(levels) * self.sigma)
 
     def largest_norm(self) -> float:
         """Gaussian contexts have none: this then bounds their root mean square."""

@@ -8,6 +8,7 @@ import numpy as np
 from boundcheck.sim.compiler import Freezable
 from boundcheck.sim.instances import Instance
 from boundcheck.sim.links import Link
+from boundcheck.sim.normals import draw_normals
 from boundcheck.sim.parts import Array
 from boundcheck.sim.ridge import axes_of, score
 
@@ -51,4 +52,4 @@ def draw_noise(rewards: str, deviation: float, rng: np.random.Generator, rounds:
         return rng.random(rounds)
     if rewards == "uniform":
         return rng.uniform(-1, 1, rounds) * (math.sqrt(3) * deviation)
-    return rng.standard_normal(rounds) * deviation
+    return draw_normals(rng, deviation, rounds)

@@ -10,6 +10,7 @@ from boundcheck.check.parameters import parameters_of
 from boundcheck.sim import run as run_module
 from boundcheck.sim.contexts import Box
 from boundcheck.sim.experiment import prepare
+from boundcheck.sim.normals import draw_normals
 from boundcheck.sim.run import Run
 
 ATTACKS = ["white-box", "black-box", "black-box-repaired"]
@@ -166,6 +167,13 @@ def test_random_instances_meet_the_hypotheses(arms, dim, alpha):
         assert facts["least_score"] > 0
         assert facts["worst_to_target"] <= 1 - 2 * alpha
         assert facts["L"] <= 1
+
+
+def test_the_compiled_normals_are_numpys_own_into_the_tails():
+    ours, theirs = np.random.default_rng(0), np.random.default_rng(0)
+    drawn = np.concatenate([draw_normals(ours, 0.3, 100_000, 2) for _ in range(5)])
+    assert np.abs(drawn).max() > 4.5 * 0.3
+    np.testing.assert_allclose(drawn, theirs.normal(0, 0.3, drawn.shape), rtol=1e-14)
 
 
 def test_memory_does_not_grow_with_the_horizon():
