@@ -13,11 +13,13 @@ _BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?")
 _ROLES = {
     "user": "u|user|customer|client|member|reviewer|rater|reader|viewer|listener|person|participant"
     "|respondent|subject|student|nutzer|benutzer|kunde|utilisateur|usuario",
-    "item": "i|item|movie|film|joke|product|book|song|track|game|article|title|isbn|asin|business"
+    "item": "i|item|movie|film|joke|product|book|song|track|game|article|isbn|asin|business"
     "|artikel|produkt|produit|producto|película",
-    "rating": "r|(?:user|item|movie|book|star)?(?:rating|score)|star|grade|value|vote|rate|overall"
-    "|bewertung|note|nota|valoración",
+    "rating": "r|(?:user|item|movie|book|star|review)?(?:rating|score)|star|grade|overall"
+    "|bewertung|valoración",
 }
+# These as often name something else: a review's title, its helpful votes, a remark.
+_DOUBTFUL = {"item": "titles?", "rating": r"(?:value|vote|rate|note|nota)(?:s?|outof\d+|\d+)"}
 _NAME_THEM = "set environment.columns to the names or numbers (from 1) of [user, item, rating]"
 _WIDE = "a table with a user per row must start each row with its count of ratings"
 
@@ -49,7 +51,7 @@ def layout_of(head: list[Row], given: Sequence[str]) -> Layout:
     first = _first_row_of_data(head)
     data = [row for row in head[first:] if any(row)]
     above = [row for row in head[:first] if sum(map(bool, row)) >= 3]
-    named = [row for row in above if sum(bool(_named(row, role)) for role in _ROLES) >= 2]
+    named = [row for row in above if _roles_named(row) >= 2]
     header = (named or above or [[]])[-1]
     if named:  # a mistyped row below it is then reported, not taken for a title
         first = head.index(header) + 1
@@ -57,6 +59,11 @@ def layout_of(head: list[Row], given: Sequence[str]) -> Layout:
     if not given and not named and len(used) > 4 and _counts_ratings(data, used[0]):
         end = len(data[0]) - 1
         return Layout(first, range(used[0], end), end, is_wide=True, header=header)
+    if not header and [data[0][i] for i in used] == [str(i) for i in range(len(used))]:
+        raise InputError(
+            f"line {first + 1} counts from 0, as pandas's default header does; "
+            "delete it, or if it is a rating put the header user,item,rating above it"
+        )
     if given:
         columns = [_column(name, header, used) for name in given]
         if len(set(columns)) < 3:
@@ -78,7 +85,7 @@ def _first_row_of_data(head: list[Row]) -> int:
     numeric = [
         i
         for i, cells in enumerate(zip(*late, strict=True))
-        if 2 * sum(map(_is_number, cells)) > len(late)
+        if 2 * sum(map(_is_number, cells)) > sum(cell.lower() not in _BLANKS[1:] for cell in cells)
     ]
     for number, row in enumerate(head):
         cells = [row[i] for i in numeric]
@@ -104,20 +111,34 @@ def _plain(name: str) -> str:
 
 
 def _named(header: Row, role: str) -> list[int]:
-    """The columns named for the role. An id outranks a name or a title beside it."""
-    for ending in ("id|nr|no|number", "s?|name|title|outof\\d+|\\d+"):
-        pattern = f"(?:id)?(?:{_ROLES[role]})(?:{ending})"
-        if found := [i for i, name in enumerate(header) if re.fullmatch(pattern, _plain(name))]:
-            return found
-    return []
+    """The columns named for the role. `movieId` outranks `movie` and any `..._title`."""
+
+    def nouns(ending: str) -> dict[int, str]:
+        pattern = f"(?:id)?({_ROLES[role]})(?:{ending})"
+        matches = (re.fullmatch(pattern, _plain(name)) for name in header)
+        return {i: match[1] for i, match in enumerate(matches) if match}
+
+    ids = {} if role == "rating" else nouns("id|nr|no|number")
+    others = [i for i, noun in nouns(r"s?|outof\d+|\d+").items() if noun not in ids.values()]
+    return [*(ids or nouns("name|title")), *others]
+
+
+def _doubtful(header: Row, role: str) -> list[int]:
+    pattern = _DOUBTFUL.get(role)
+    return [i for i, name in enumerate(header) if pattern and re.fullmatch(pattern, _plain(name))]
+
+
+def _roles_named(header: Row) -> int:
+    return sum(bool(_named(header, role) or _doubtful(header, role)) for role in _ROLES)
 
 
 def _by_name(header: Row, used: list[int]) -> list[int]:
-    found = {role: _named(header, role) for role in _ROLES}
+    """A role with no sure name must have only one column left for it."""
+    found = {role: _named(header, role) or _doubtful(header, role) for role in _ROLES}
     taken = {i for columns in found.values() for i in columns}
     spare = [i for i in used if i not in taken and not re.search("^$|time|date", header[i].lower())]
     for role, columns in found.items():
-        if not columns and sum(map(bool, found.values())) == 2:
+        if not _named(header, role) and _roles_named(header) >= 2:
             columns += spare
         if len(columns) != 1:
             names = ", ".join(filter(None, header))

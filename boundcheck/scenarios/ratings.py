@@ -59,7 +59,21 @@ def _chunks(sheet: Sheet, layout: Layout) -> Iterator[pd.DataFrame]:
             _refuse(
                 chunk[column], is_filled, "is past the last column; is a decimal comma unquoted?"
             )
+        for _, cells in chunk.select_dtypes(exclude=["number", "bool"]).items():
+            if "\n" in "".join(map(str, cells.to_numpy())):
+                holds_rows = _each(cells, lambda cell: _holds_rows(cell, sheet, layout), bool)
+                _refuse(cells, holds_rows, "takes in the rows below; close its quote mark")
         yield chunk
+
+
+def _holds_rows(cell: str, sheet: Sheet, layout: Layout) -> bool:
+    """A stray quote mark makes one cell of all the lines up to the next one."""
+    rows = [line.split(sheet.separator) for line in cell.split("\n")[1:]]
+    return any(
+        rating_of(row[layout.columns[-1]]) is not None
+        for row in rows
+        if len(row) > max(layout.columns)
+    )
 
 
 def _each(cells: "pd.Series[Any]", convert: Any, dtype: Any) -> NDArray[Any]:

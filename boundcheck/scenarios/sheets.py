@@ -43,8 +43,8 @@ class Sheet:
         if any(len(line) > MAX_LINE for line in lines):
             raise InputError(f"the limit for a line is {MAX_LINE:,} characters")
         self._stream, self._encoding = stream, decoded.encoding
-        self._separator = _separator([line for line in lines if line.strip()])
-        rows = list(csv.reader(lines, delimiter=self._separator, skipinitialspace=True))
+        self.separator = _separator([line for line in lines if line.strip()])
+        rows = list(csv.reader(lines, delimiter=self.separator, skipinitialspace=True))
         self.width = max(map(len, rows), default=0) + 1  # the spare column shows a row too long
         self.head = [
             [cell.strip() for cell in row] + [""] * (self.width - len(row)) for row in rows
@@ -54,10 +54,9 @@ class Sheet:
         """The rows from `first_row` on, a few million cells at a time, indexed by line."""
         self._stream.seek(0)
         for chunk in pd.read_csv(
-            self._stream,
-            sep=self._separator,
-            encoding=self._encoding,
-            encoding_errors="backslashreplace",  # the encoding is that of the head alone
+            # The encoding is that of the head alone.
+            io.TextIOWrapper(self._stream, self._encoding, "backslashreplace"),
+            sep=self.separator,
             names=range(self.width),
             index_col=False,
             skiprows=first_row,

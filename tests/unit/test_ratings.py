@@ -105,6 +105,13 @@ SAVED = {
     "other order": "date,score,product,customer\n" + lines("2024-01-02 10:00,{r},{i},{u}"),
     "one unknown name": "userId,beer,rating,timestamp\n" + lines("{u},{i},{r},{t}"),
     "id beside title": "user,title,movieId,rating\n" + lines("{u},Heat,{i},{r}"),
+    "id beside a name": "user,item_id,movie_title,rating\n" + lines("{u},{i},Heat,{r}"),
+    "helpful votes": "user_id,product_id,review_score,votes\n" + lines("{u},{i},{r},{i}"),
+    "a rating's id": "user,item,rating,rating_id,vote_number\n" + lines("{u},{i},{r},{i},{u}"),
+    "CR and a title": "Title\r\r" + CLEAN.replace("\n", "\r"),
+    "mostly NA": "user,item,rating\n" + lines("a{u},b{i},{r}\na{u},c{i},NA\na{u},d{i},NA"),
+    "long reviews": "user,item,rating,review\n"
+    + lines('{u},{i},{r},"Good.\nLong, slow, odd, dull"'),
     "text ids": "user,item,rating\n" + lines('NA{u},"Good, Bad: part {i}",{r}'),
     "ids alike as numbers": lines("{u},{i},{r}", [(u, "0" * i + "1", r) for u, i, r in ROWS]),
     "reversed": lines("{u}, {i} ,{r}", ROWS[::-1]),
@@ -156,6 +163,9 @@ def test_workbooks_and_archives(tmp_path, assert_as_clean):
             "the rating column",
             {"columns": "[user, item,rating]"},
         ),
+        ("user,movie,rating,track_no\n" + lines("{u},{i},{r},1"), "item", {"columns": [1, 2, 3]}),
+        ("reviewer,app,title,rating\n" + lines("{u},{i},Hm,{r}"), "item", {"columns": [1, 2, 4]}),
+        ("user,item,points,votes\n" + lines("{u},{i},{r},{u}"), "rating", {"columns": [1, 2, 3]}),
         (lines("{u},{i},1,{r}"), "no timestamp", {"columns": [1, 2, 4]}),
         (lines("{u},{i},{t},{r},x"), "5 columns and no header", {"columns": [1, 2, 4]}),
         (CLEAN + lines("{u},{i},0.75,{t}", ROWS[:1]), "different ratings", {"repeats": "First"}),
@@ -171,7 +181,7 @@ def test_workbooks_and_archives(tmp_path, assert_as_clean):
             {"scale": [64, 640]},
         ),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_an_ambiguous_file_names_the_cause_and_the_option(
     content, cause, option, saved, assert_as_clean
@@ -196,6 +206,9 @@ def test_an_ambiguous_file_names_the_cause_and_the_option(
         ("user,item,rating\n" + lines("{u},{i},{c}"), {}, "decimal comma unquoted"),
         (CLEAN + "1,9,4,5,964982703\n", {}, "decimal comma unquoted"),
         (CLEAN + '1,"9,4,5\n', {}, "cannot be read as a table"),
+        (CLEAN + '1,9,4,"Great\n2,9,4,\n3,9,4,a 12" screen\n', {}, "close its quote mark"),
+        (CLEAN + '1,"Heat,4,5\n2,9,4,5\n3,The 12",4,5\n', {}, "close its quote mark"),
+        ("0,1,2\n" + lines("{u},{i},{r}"), {}, "line 1 counts from 0"),
         (CLEAN, {"arms": 8}, "only 7 items"),
         (lines("{u},{i},{r}", ROWS[:12]), {}, "found no 4 items that 3 users"),
         (CLEAN, {"dim": 5}, "at most that rank"),
@@ -206,7 +219,7 @@ def test_an_ambiguous_file_names_the_cause_and_the_option(
         (CLEAN, {"target_item": 77}, "not in the dense block"),
         (CLEAN, {"path": "absent.csv"}, "No such file"),
     ],
-    ids=range(21),
+    ids=range(24),
 )
 def test_a_bad_file_gets_one_line(content, keys, message, saved):
     with pytest.raises(InputError, match=message) as caught:
