@@ -12,7 +12,8 @@ from boundcheck.check.comparison import Estimate
 from boundcheck.errors import InputError
 from boundcheck.experiments.plans import Panel, Plan, plan_named
 from boundcheck.experiments.reproduction import Measured, Reproduction
-from boundcheck.report.files import prepare_folder
+from boundcheck.report.files import prepare_folder, write_file
+from boundcheck.report.page.images import house_style, image_of
 from boundcheck.report.reproduction import caption
 from boundcheck.report.simulation import heading
 from boundcheck.report.tables import printable
@@ -34,10 +35,9 @@ def prepare_figure(plan: Plan, path: Path) -> None:
 
 
 def write_figure(reproduction: Reproduction, path: Path) -> None:
-    try:
-        figure_of(reproduction).savefig(path, dpi=90)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+    with house_style({"savefig.dpi": 90}):
+        image = image_of(figure_of(reproduction), reproduction.experiment, path.suffix[1:].lower())
+    write_file(path, image)
 
 
 def figure_of(reproduction: Reproduction) -> Figure:

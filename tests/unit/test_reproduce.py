@@ -141,3 +141,12 @@ def test_no_attack_is_cheap_when_the_target_is_always_worst():
     white, black, flatter = (r.row for r in reproduce("appendix-a", horizon=100_000).results)
     assert [row.attack_failed for row in (white, black, flatter)] == [True, True, False]
     assert {row.growth for row in (white, black, flatter)} == {"linear"}
+
+
+def test_a_figure_replaces_the_old_one_whole_and_has_no_date(tmp_path):
+    (path := tmp_path / "figure.PDF").write_text("old")
+    (link := tmp_path / "link").hardlink_to(path)
+    reproduce("figure4", horizon=50, runs=1, out=path)
+    assert link.read_text() == "old"  # it was not written over in place
+    assert path.read_bytes().startswith(b"%PDF")
+    assert b"CreationDate" not in path.read_bytes()

@@ -3,11 +3,13 @@
 import io
 import re
 import warnings
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 import matplotlib.style
 from markupsafe import Markup
+from matplotlib.figure import Figure
 
 from boundcheck.check.checking import Check
 from boundcheck.check.comparison import Comparison
@@ -54,15 +56,20 @@ def inline_images(result: Report | Check | Comparison) -> dict[str, Markup]:
 def _images(
     result: Report | Check | Comparison, suffix: str, style: dict[str, str] | None = None
 ) -> dict[str, bytes]:
-    images = {}
-    # "default" sets aside the user's matplotlibrc.
-    with matplotlib.style.context(["default", _STYLE, style or {}]):
-        for name, figure in figures(result):
-            matplotlib.rcParams["svg.hashsalt"] = name  # ids are fixed, and differ between plots
-            image = io.BytesIO()
-            figure.savefig(image, format=suffix, metadata=_UNDATED[suffix])
-            images[name] = image.getvalue()
-    return images
+    with house_style(style or {}):
+        return {name: image_of(figure, name, suffix) for name, figure in figures(result)}
+
+
+def house_style(changes: dict[str, Any]) -> AbstractContextManager[None]:
+    """It sets aside the user's matplotlibrc."""
+    return matplotlib.style.context(["default", _STYLE, changes])
+
+
+def image_of(figure: Figure, name: str, suffix: str) -> bytes:
+    image = io.BytesIO()
+    with matplotlib.rc_context({"svg.hashsalt": name}):  # ids are fixed, and differ between plots
+        figure.savefig(image, format=suffix, metadata=_UNDATED[suffix])
+    return image.getvalue()
 
 
 def _compact(svg: str) -> str:
