@@ -118,12 +118,18 @@ def _records(
     jobs: int | None,
     curves: bool = False,
 ) -> list[RunRecord]:
-    measures = [measure for terms in selected for measure in terms.claim.observables.values()]
+    measures = [measure for terms in selected for measure in _measures(terms.claim)]
     task = experiment.cache and (curves, [(_wording(t.claim), t.mismatch) for t in selected])
     follower = partial(follow, experiment, selected, curves=curves)
     if measures:  # a function can read anything, so no key could stand for it
         experiment = replace(experiment, cache=False)
     return map_runs(follower, task, experiment, runs, jobs, measures)
+
+
+def _measures(claim: Claim) -> list[object]:
+    """The user's observables, of the claim and of those that its verdict depends on."""
+    others = (*claim.given, *(claim.covers or ()))
+    return [*claim.observables.values(), *(each for other in others for each in _measures(other))]
 
 
 def _wording(claim: Claim) -> object:

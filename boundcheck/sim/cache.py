@@ -34,7 +34,7 @@ class RunCache:
 
     def __init__(self, experiment: Experiment, task: object) -> None:
         parts = [
-            (type(player.part).__qualname__, _sources(player.part), vars(player.part))
+            (type(player.part).__qualname__, _sources(player.part), _values(player.part))
             for player in experiment.players
         ]
         scenario = experiment.scenario.model_dump(exclude=_NOT_ABOUT_ONE_RUN)
@@ -58,7 +58,7 @@ class RunCache:
 
 
 def cache_for(experiment: Experiment, task: object) -> RunCache | None:
-    """None if it is off, if a plug-in's source is in no file, or if the folder cannot be made."""
+    """None if it is off, if no file settles a plug-in's code, or if the folder cannot be made."""
     if not experiment.cache or any(None in _sources(player.part) for player in experiment.players):
         return None
     try:
@@ -68,6 +68,25 @@ def cache_for(experiment: Experiment, task: object) -> RunCache | None:
 
 
 def _sources(part: object) -> list[list[bytes] | None]:
-    """The files of the part's class and of its parents."""
-    modules = [cls.__module__ for cls in type(part).__mro__]
-    return [source_of(module) for module in modules if module not in sys.stdlib_module_names]
+    """The files of the part's class and of its parents. A file does not settle a closure."""
+    return [
+        None if "<locals>" in cls.__qualname__ else source_of(cls.__module__)
+        for cls in _classes(part)
+    ]
+
+
+def _values(part: object) -> list[dict[str, Any]]:
+    """Its attributes, and those of its classes, which a loop or a caller may have set."""
+    shared = [
+        {
+            name: value
+            for name, value in vars(cls).items()
+            if not name.startswith(("__", "_abc_")) and not hasattr(value, "__get__")
+        }
+        for cls in _classes(part)
+    ]
+    return [vars(part), *shared]
+
+
+def _classes(part: object) -> list[type]:
+    return [cls for cls in type(part).__mro__ if cls.__module__ not in sys.stdlib_module_names]

@@ -11,8 +11,9 @@ from pathlib import Path
 
 import psutil
 import pytest
+import sympy as sp
 
-from boundcheck import check_scenario, simulate
+from boundcheck import Claim, check_scenario, simulate
 
 # Each run leaves a mark as it starts, so a test can tell which runs were played.
 MARKING = """
@@ -109,6 +110,44 @@ def test_an_edited_conjecture_is_judged_anew():
         return check_scenario("white-box", "mine", cache=True, **options)["mine"].verdict
 
     assert [verdict(99), verdict(1), verdict(99)] == ["holds", "refuted", "holds"]
+
+
+FAMILIES = """
+from boundcheck import Attack
+
+def make(every):
+    class Periodic(Attack):
+        def act(self, t, x, arm):
+            return (arm + (t % every == 0)) % 3
+    return Periodic
+
+looped = []
+for n in (2, 50):
+    class Periodic(Attack):
+        every = n
+        def act(self, t, x, arm):
+            return (arm + (t % self.every == 0)) % 3
+    looped.append(Periodic)
+A, B, C, D = make(2), make(50), *looped
+"""
+
+
+def test_classes_of_one_name_and_file_do_not_share_entries(tmp_path):
+    (file := tmp_path / "family.py").write_text(FAMILIES)
+    options = {"horizon": 100, "runs": 1, "cache": True}
+    runs = [simulate("white-box", attack=f"{file}:{name}", **options).runs for name in "ABCD"]
+    assert [run.cost for [run] in runs] == [50, 2, 50, 2]
+
+
+def test_an_observable_of_a_premise_is_measured_anew():
+    def verdict(value):
+        cost, mine = sp.symbols("cost mine")
+        observables = {"mine": lambda _: value}
+        premise = Claim(id="premise", observed=mine, bound=1, failure=0, observables=observables)
+        claim = Claim(id="mine", observed=cost, bound=1, failure=0, given=[premise])
+        return check_scenario("white-box", [claim], horizon=100, runs=2, cache=True)["mine"].verdict
+
+    assert [verdict(0.0), verdict(9.0)] == ["refuted", "inapplicable"]
 
 
 def test_a_cache_that_cannot_be_written_is_skipped(monkeypatch, folder):
