@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from boundcheck.bounds.catalogue import CLAIMS, KNOWN_FALSE, built_in_claim
-from boundcheck.bounds.claim import Claim
+from boundcheck.bounds.claim import Claim, Model
 from boundcheck.bounds.evaluation import Scope
 from boundcheck.bounds.judging import failed_hypothesis
 from boundcheck.bounds.poisoning.agent_links import PAPER_ATTACKS
@@ -164,9 +164,22 @@ def terms_of(claim: Claim, experiment: Experiment, expected: bool) -> Terms:
     return Terms(claim, expected, mismatch, conditions or None, True, experiment.is_altered)
 
 
+def model_of(claim: Claim) -> Model | None:
+    """The model that it states, or else the one that its names belong to."""
+    if claim.model:
+        return claim.model
+    if any(map(_homes().get, claim.names)):
+        return "smoothed"
+    return "generalized" if claim.names & {"k_mu", "c_mu", "J"} else None
+
+
+def _homes() -> dict[str, bool | None]:
+    return {name: each.smoothed for name, each in OBSERVABLES.items()} | ONLY_IF_SMOOTHED
+
+
 def _undefined(claim: Claim, is_smoothed: bool) -> list[str]:
     """Why the names that this kind of environment lacks cannot be measured."""
-    homes = {name: each.smoothed for name, each in OBSERVABLES.items()} | ONLY_IF_SMOOTHED
+    homes = _homes()
     return [
         f"{name} is {'not ' * is_smoothed}defined {'only ' * (not is_smoothed)}"
         "in a smoothed environment"

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from boundcheck.check.falsify.falsifying import Falsification
-from boundcheck.check.falsify.quarry import RUN_FAILED
+from boundcheck.check.falsify.quarry import GIVEN_IS_CUT, RUN_FAILED
 from boundcheck.report.check import verdict_table
 from boundcheck.report.simulation import rootless
 from boundcheck.report.tables import Table, number
@@ -48,7 +48,7 @@ def _searched(hunt: Falsification, details: bool) -> Table:
     notes += [
         f"Passed over {count:,}: {why}."
         for rank, (why, count) in enumerate(hunt.rejected.items())
-        if why.startswith(RUN_FAILED) or (details and rank < _REASONS_SHOWN)
+        if why.startswith((RUN_FAILED, GIVEN_IS_CUT)) or (details and rank < _REASONS_SHOWN)
     ]
     return Table(title, rows=rows if details else [], notes=notes)
 

@@ -11,13 +11,15 @@ from dataclasses import replace
 import numba
 import numpy as np
 import pytest
-from cases import ROOT, scenario
+from cases import ONE_CONTEXT, ROOT, scenario
 
 from boundcheck import Attack, Claim, Hypothesis, InputError, RunError, check_scenario, falsify
 from boundcheck.bounds.catalogue import CLAIMS
 from boundcheck.bounds.symbols import K, T, alpha, run
 from boundcheck.check.falsify import search, trials
+from boundcheck.check.selection import terms_of
 from boundcheck.report.falsification import scenario_file
+from boundcheck.sim.experiment import prepare
 
 CONJECTURE = """
 [[conjecture]]
@@ -110,6 +112,42 @@ def test_the_scenario_is_the_first_instance_tried():
     result = hunt("mine", source, trials=1)
     assert result.found
     assert hunt("poisoning.thm1", source, trials=1).scenario["environment"] == environment
+
+
+def test_a_scenario_too_long_for_the_budget_is_said_to_be_cut():
+    def output(horizon):
+        source = scenario(ONE_CONTEXT, "white-box", 0.4, horizon=horizon)
+        return falsify("poisoning.thm1", source, budget=1e3, trials=1, jobs=1).render()
+
+    assert "at its own horizon" not in output(100)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(search, "_RUNS_IN_A_BUDGET", 1e8)
+        assert "at its own horizon, which needs" in output(10_000)
+
+
+def test_a_key_that_is_set_is_not_listed_as_searched():
+    overrides = {"agent.lambda": 5, "Attack.Alpha": 0.2, "environment.noise": 0.5}
+    searched = hunt("poisoning.thm1", trials=10, overrides=overrides).searched
+    assert [searched[name] for name in ("lambda", "alpha", "R")] == [[5], [0.2], [0.5]]
+    assert len(searched["delta"]) > 1
+    assert hunt("poisoning.thm1", trials=10, attack="white-box(alpha=0.2)").searched["alpha"] == [
+        0.2
+    ]
+
+
+def test_one_violation_in_three_is_suspect_if_the_claim_allows_fewer():
+    def trial(failure):
+        claim = Claim(id="rare", observed=run.played, bound=1, when="every round", failure=failure)
+        experiment = prepare(scenario(ONE_CONTEXT, "white-box", 0.4, horizon=1))
+        played = trials.Trial(experiment, terms_of(claim, experiment, expected=False))
+        played.extend(60, trials.Clock(np.inf, id))
+        played.records.sort(key=lambda record: record.outcomes[0].tightest.excess)
+        del played.records[2:-1]
+        return played
+
+    assert trial(0.001).looks_false
+    assert trial(0.001).runs_to_confirm() == 30
+    assert not trial(0.4).looks_false
 
 
 def test_smoothed_instances_are_searched():

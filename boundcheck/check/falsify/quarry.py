@@ -15,7 +15,7 @@ from boundcheck.check.falsify import space
 from boundcheck.check.falsify.space import GIVEN, Knobs, Source
 from boundcheck.check.falsify.trials import Rejected, refuse_if_silent, work
 from boundcheck.check.parameters import parameters_of
-from boundcheck.check.selection import ClaimSource, Terms, resolve, terms_of
+from boundcheck.check.selection import ClaimSource, Terms, model_of, resolve, terms_of
 from boundcheck.errors import InputError, RunError
 from boundcheck.scenarios.loading import ScenarioSource, load_conjectures, load_scenario
 from boundcheck.scenarios.schema import Conjecture, Scenario, Section
@@ -28,6 +28,7 @@ _USUAL_PLAYERS = {
     "smoothed": ("greedy", "none"),
 }
 RUN_FAILED = "a run failed"
+GIVEN_IS_CUT = "the scenario at its own horizon"
 _OF_THE_RUNS = {"title", "runs", "seed", "claims", "expect_refuted", "conjecture"}
 
 
@@ -50,7 +51,7 @@ class Quarry:
         if given:
             self._base = source = _dumped(given, _OF_THE_RUNS)
         else:
-            model = "smoothed" if changes["adversary"] else self.claim.model
+            model = "smoothed" if changes["adversary"] else model_of(self.claim)
             plain = {name: ladder[0] for name, ladder in space.ladders_for(model).items()}
             self._base = _stated_for(self.claim, model)
             source = space.build(plain, self._base)
@@ -69,16 +70,16 @@ class Quarry:
         self._place_the_start(first, given is not None)
 
     def _place_the_start(self, first: Experiment, is_given: bool) -> None:
-        stated = {}
+        stated, keys = {}, first.scenario.model_dump(by_alias=True, exclude_none=True)
         if is_given:
             self.ladders["contexts"].append(GIVEN)
-            stated = space.knobs_of(first.scenario.model_dump(by_alias=True, exclude_none=True))
+            stated = space.knobs_of(keys)
             stated = {name: stated[name] for name in stated.keys() & self.ladders.keys()}
             for name, value in stated.items():
                 space.add_rung(self.ladders, name, value)
             stated["contexts"] = GIVEN
-        if "horizon" in self._changes["overrides"]:
-            self.ladders["T"] = [first.scenario.horizon]
+        fixed = space.fixed_by(self._changes["overrides"], keys)
+        self.ladders |= {name: [fixed[name]] for name in self.ladders if name in fixed}
         space.narrow(self.ladders, [*self.claim.hypotheses, *self._assumed])
         self.start = {}
         for name, ladder in self.ladders.items():
@@ -93,14 +94,23 @@ class Quarry:
 
     def within(self, knobs: Knobs, most_work: float) -> Knobs:
         """The same knobs, with the horizon cut to what a run may cost."""
-        arms, dim = self._given_shape if knobs["contexts"] == GIVEN else (knobs["K"], knobs["d"])
-        per_round = work(self.claim, self._is_compiled, arms, dim, space.has_spokes(knobs))
+        (arms, dim), per_round = self._shape(knobs), self._work_a_round(knobs)
         knobs = space.lowered(knobs, self.ladders, "T", most_work / per_round)
         if knobs["T"] * per_round > most_work:
             raise Rejected("the shortest horizon is too long for the budget")
         if "n" in knobs:  # a warm start is compiled, and never recorded
             knobs = space.lowered(knobs, self.ladders, "n", most_work / (arms * (50 + dim**2)))
         return space.reaching_lambda(knobs, self.ladders)
+
+    def work_of_the_given(self) -> float:
+        start = self.start
+        return start["T"] * self._work_a_round(start) if start["contexts"] == GIVEN else 0.0
+
+    def _shape(self, knobs: Knobs) -> tuple[int, int]:
+        return self._given_shape if knobs["contexts"] == GIVEN else (knobs["K"], knobs["d"])
+
+    def _work_a_round(self, knobs: Knobs) -> float:
+        return work(self.claim, self._is_compiled, *self._shape(knobs), space.has_spokes(knobs))
 
     def prepare(self, knobs: Knobs, seed: int) -> tuple[Experiment, Terms]:
         experiment = self._prepared(self.source(knobs), seed)

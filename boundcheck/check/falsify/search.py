@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,8 +12,8 @@ import numpy as np
 from scipy.optimize import differential_evolution
 
 from boundcheck.check.checking import Check
-from boundcheck.check.falsify.quarry import Quarry
-from boundcheck.check.falsify.space import Knobs
+from boundcheck.check.falsify.quarry import GIVEN_IS_CUT, Quarry
+from boundcheck.check.falsify.space import Knobs, knobs_of
 from boundcheck.check.falsify.trials import Clock, OutOfBudget, Rejected, Trial, play
 from boundcheck.check.verdicts import Result
 from boundcheck.errors import RunError
@@ -89,6 +90,9 @@ class Search:
             return [ladder.index(knobs[name]) for name, ladder in ladders.items()]
 
         with contextlib.suppress(OutOfBudget, _Found):
+            if (needed := self.quarry.work_of_the_given()) > most_work:
+                longer = math.ceil(needed / most_work)
+                self.rejections[f"{GIVEN_IS_CUT}, which needs {longer:,} times this budget"] += 1
             self._score(most_work, point_of(start))
             while (
                 self.leaders or work > previous or self.rejections.total() < _REJECTIONS_TO_GIVE_UP
@@ -123,7 +127,11 @@ class Search:
     def _try(self, knobs: Knobs, to_beat: float) -> Candidate | None:
         with self._passing_over(), self.quarry.blaming(knobs):
             trial = play(*self.quarry.prepare(knobs, next(self._seeds)), to_beat, self.clock)
-            self.played.append(knobs)
+            # The parameters of --agent or --attack win over a knob.
+            players = trial.experiment.scenario.model_dump(
+                include={"agent", "attack"}, by_alias=True, exclude_none=True
+            )
+            self.played.append({**knobs, **knobs_of(players)})
             return Candidate(knobs, trial)
         return None
 

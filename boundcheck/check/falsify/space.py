@@ -4,7 +4,7 @@ Every ladder starts with its plainest value, so shrinking an instance is steppin
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -73,6 +73,10 @@ _KEYS = {
     "alpha": ("attack", "alpha"),
     "attack": ("attack", "kind"),
 }
+_ENVIRONMENT_KEYS: dict[str, tuple[str, ...]] = {
+    "R": ("environment", "noise"),
+    **{name: ("environment", name) for name in ("rewards", "link", "sigma", "truncate")},
+}
 
 
 def ladders_for(model: str | None, has_forced_pulls: bool = False) -> Ladders:
@@ -109,10 +113,18 @@ def add_rung(ladders: Ladders, name: str, value: float) -> None:
         ladders[name] = sorted([*ladder, rung]) if is_whole else [*ladder, rung]
 
 
-def knobs_of(source: Source) -> dict[str, Any]:
+def fixed_by(overrides: Iterable[str], source: Source) -> dict[str, Any]:
+    """The knobs that these keys take over, with their values in the overridden scenario."""
+    paths = {tuple(key.lower().split(".")) for key in overrides}
+    keys = _KEYS | _ENVIRONMENT_KEYS
+    fixed = knobs_of(source, {name: path for name, path in keys.items() if path in paths})
+    return fixed | ({"slope": 1, "offset": 0} if "link" in fixed else {})
+
+
+def knobs_of(source: Source, keys: Mapping[str, tuple[str, ...]] = _KEYS) -> dict[str, Any]:
     """The knobs whose values a scenario states."""
     found = {}
-    for name, (*section, key) in _KEYS.items():
+    for name, (*section, key) in keys.items():
         table = source.get(section[0], {}) if section else source
         if key in table:
             found[name] = table[key]

@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 from numba.core import event
@@ -75,12 +76,20 @@ class Trial:
     @property
     def excess(self) -> float:
         """The ratio less 1, at the mean or quantile of runs that the claim is about."""
+        return self._excess("lower")  # a score that one lucky run of three cannot raise
+
+    @property
+    def looks_false(self) -> bool:
+        """More of its runs break the claim than the claim allows."""
+        return self._excess("inverted_cdf") > ROUNDING
+
+    def _excess(self, method: Literal["lower", "inverted_cdf"]) -> float:
         outcomes = [record.outcomes[0] for record in self.records]
         excesses = [o.tightest.excess if o.tightest and not o.unmet else -1e300 for o in outcomes]
         if self.terms.claim.kind == "expectation":
             return float(np.mean(excesses))
         allowed = allowed_rate(self.terms.claim, self.records[0].parameters)
-        return float(np.quantile(excesses, 1 - allowed, method="lower"))
+        return float(np.quantile(excesses, 1 - allowed, method=method))
 
     @property
     def score(self) -> float:
@@ -95,7 +104,7 @@ class Trial:
     def runs_to_confirm(self) -> int | None:
         """Twice the runs like these that would refute the claim; None if that is too many."""
         repeats = 1
-        while self.excess > ROUNDING and 2 * repeats * len(self.records) <= MOST_RUNS_TO_CONFIRM:
+        while self.looks_false and 2 * repeats * len(self.records) <= MOST_RUNS_TO_CONFIRM:
             if judge(self.terms, "", self.records * repeats, 0).verdict == "refuted":
                 return max(2 * repeats * len(self.records), _FEWEST_RUNS_TO_CONFIRM)
             repeats *= 2
@@ -114,10 +123,10 @@ def play(experiment: Experiment, terms: Terms, to_beat: float, clock: Clock) -> 
     trial.extend(1, clock)
     if unmet := trial.records[0].outcomes[0].unmet:
         raise Rejected(unmet[0].partition(", which first")[0].partition(" (")[0])
-    if trial.score > to_beat or trial.excess > ROUNDING:
+    if trial.score > to_beat or trial.looks_false:
         trial.extend(_RUNS_OF_A_LEADER, clock)
     for runs in _RUNS_OF_A_SUSPECT:  # most suspects are failures that the claim allows
-        if trial.excess > ROUNDING and (runs == _RUNS_OF_A_SUSPECT[0] or _is_borderline(trial)):
+        if trial.looks_false and (runs == _RUNS_OF_A_SUSPECT[0] or _is_borderline(trial)):
             trial.extend(runs, clock)
     return trial
 
