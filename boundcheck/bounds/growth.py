@@ -54,11 +54,14 @@ def _order(node: sp.Expr, growing: dict[str, Order]) -> Order:
         return _order_of_sum(node, growing)
     if isinstance(node, chi_quantile):  # about sqrt(2 log(1/p))
         return _order(sp.sqrt(sp.log(1 / node.args[1])), growing)
-    if isinstance(node, chi_tail):  # a probability
-        return Order()
+    if isinstance(node, chi_tail) and isinstance(cut := node.args[1], chi_quantile):
+        # Far out, each further degree of freedom multiplies the tail by about the cut.
+        return _order(cut.args[1] * cut ** (node.args[0] - cut.args[0]), growing)
     orders = [_order(argument, growing) for argument in node.args]
     if isinstance(node, sp.Mul):
         return Order(*map(sum, zip(*orders, strict=True)))
+    if isinstance(node, sp.Add) and _may_cancel(node, orders, growing):
+        raise _UnknownOrder
     if isinstance(node, sp.Add | sp.Max | sp.Abs | sp.floor | sp.ceiling):
         return max(orders)
     if isinstance(node, sp.Min):
@@ -66,17 +69,22 @@ def _order(node: sp.Expr, growing: dict[str, Order]) -> Order:
     raise _UnknownOrder
 
 
+def _may_cancel(total: sp.Add, orders: list[Order], growing: dict[str, Order]) -> bool:
+    """Then its order may be below that of its terms, as with sqrt(T + 1) - sqrt(T)."""
+    leading = [term for term, order in zip(total.args, orders, strict=True) if order == max(orders)]
+    signs = {term.could_extract_minus_sign() for term in leading}
+    return len(signs) > 1 and bool(names_in(*leading) & growing.keys())
+
+
 def _order_of_log(argument: sp.Expr, growing: dict[str, Order]) -> Order:
-    if argument.is_Add and (excess := _order(argument - 1, growing)) < Order():
-        return excess  # log(1 + x) is about x
     inner = _order(argument, growing)
+    if inner == Order():
+        return _order(argument - 1, growing)  # log(1 + x) is about x
     if inner.power:
         return Order(0, 1)
     if inner.logs:
         return Order(0, 0, 1)
-    if inner.loglogs:
-        raise _UnknownOrder
-    return Order()
+    raise _UnknownOrder
 
 
 def _order_of_sum(node: sp.Sum, growing: dict[str, Order]) -> Order:

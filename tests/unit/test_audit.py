@@ -52,6 +52,10 @@ def test_it_finds_the_lost_slope_and_the_dropped_terms():
         (planted("thm1", bound=formula("thm1") * gamma), "units"),
         (planted("lemma1", bound=formula("lemma1").subs(L, L**2)), "units"),
         (planted("lemma5", bound=formula("lemma5") * c), "units"),
+        (planted("lemma8", model=None), "units"),
+        (planted("lemma5", bound=formula("lemma5") * c, model=None), "units"),
+        (planted("lemma1", bound=formula("lemma1") / run.t), "direction"),
+        (replace(conjecture(S * L * sqrt(T) / K), observed=run.regret), "direction"),
         (planted("thm2", growth=log(T) ** 2), "growth"),
         (planted("thm1.sharp", bound=formula("thm1")), "growth"),
         (conjecture(T, growth=sqrt(T)), "growth"),
@@ -96,6 +100,19 @@ def test_it_says_how_it_checked_and_what_it_could_not():
     assert of_rewards(conjecture(S, hypotheses=[Hypothesis("", S <= 1)])).status == "not checked"
     own = replace(conjecture(T), observed=sp.Symbol("mine"), observables={"mine": len})
     assert of_rewards(own).status == "not checked"
+
+
+@pytest.mark.parametrize(
+    ("bound", "stated"), [(1 / log((T + 1) / T), sp.S.One), (log(T) / (1 - T / (T + K)), log(T))]
+)
+def test_terms_that_cancel_show_no_false_growth(bound, stated):
+    findings = audit(conjecture(bound, growth=stated)).findings
+    assert [f.status for f in findings if f.check == "growth"] in (["fails"], ["not checked"])
+
+
+def test_a_conjecture_with_smoothed_names_keeps_its_contexts():
+    s, sigma = sp.symbols("s sigma")
+    assert failures(replace(conjecture(s * sqrt(T) / sigma**2), observed=run.regret)) == []
 
 
 def test_a_fault_outside_the_hypotheses_is_none():

@@ -1,12 +1,12 @@
 """`audit`: every check on every claim, and which failures are known errata."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from boundcheck.bounds.catalogue import CLAIMS
 from boundcheck.bounds.claim import Claim
 from boundcheck.check.audit import counting, premises, trends, units
 from boundcheck.check.audit.evidence import Evidence, Status
-from boundcheck.check.selection import ClaimSource, resolve
+from boundcheck.check.selection import ClaimSource, model_of, resolve
 from boundcheck.output import Output
 
 CHECKS = {
@@ -64,7 +64,7 @@ def audit(*claims: ClaimSource) -> Audit:
             _finding(claim, name, evidence)
             for claim in chosen
             for name, check in CHECKS.items()
-            for evidence in check(claim)
+            for evidence in check(replace(claim, model=model_of(claim)))
         ],
     )
 

@@ -25,7 +25,7 @@ def check(claim: Claim) -> Iterator[Evidence]:
     premises = [built_in_claim(name) for name in claim.rests_on]
     if theorems := [p.bound for p in premises if p.observed in _COUNTS and not p.is_link]:
         sides = {"the least of them": sp.Min(T, *theorems, evaluate=False), "it": claim.bound}
-        yield compare(claim, "the bound follows from the theorems that it rests on", sides)
+        yield compare(claim, "the bound is no tighter than the theorems that it rests on", sides)
         return
     bounds = {premise.observed: premise.bound for premise in premises}
     if not bounds.keys() & {agent_error, run.sum_e2, run.total_bias}:

@@ -64,6 +64,7 @@ def _draw(name: str, scope: Scope, is_generalized: bool) -> Value:
         "gamma": lambda: between(0.05 * of("L", "S"), of("L", "S")),
         "rho": lambda: between(of("alpha", "gamma", "c_mu"), of("L", "S", "k_mu")),
         "c_mu": lambda: between(0.05 * of("k_mu"), of("k_mu")),
+        "random_regret": lambda: between(0.1 * of("L", "S", "T"), of("L", "S", "T")),
         "n": lambda: np.floor(between(1, 1e15)) * rng.integers(0, 2, POINTS),
         "sigma": lambda: between(0.003, 1),
         "cut": lambda: between(1, 10),

@@ -12,7 +12,7 @@ from boundcheck.bounds.judging import beats_trivial
 from boundcheck.bounds.symbols import K, T, alpha, delta, run
 from boundcheck.check.audit.evidence import Evidence, meets_hypotheses, on_points, sample
 
-_HARDER = {T: 2 * T, delta: delta / 2, K: K + 1, alpha: alpha / 2}
+_HARDER = {delta: delta / 2, K: K + 1, alpha: alpha / 2} | {n: 2 * n for n in (T, run.t, run.N_i)}
 _FAR, _ALLOWANCE_FOR_LOGS = 1e40, 0.1
 _NORMS = {"norm", "attacker_norm"}
 
@@ -71,8 +71,8 @@ def _with_a_right_way(claim: Claim) -> list[sp.Symbol]:
         return []
     is_width = bool(names_in(claim.bound) & _NORMS)
     if claim.relation == "<=" and (is_width or claim.observed in (run.cost, run.non_target_pulls)):
-        return [T, delta, K, alpha]
+        return [T, run.t, run.N_i, delta, K, alpha]
     if claim.relation == "<=" and claim.observed == run.regret:
-        return [T, delta, K]
+        return [T, run.t, delta, K]
     is_a_confidence = claim.failure is not None and "delta" in names_in(claim.failure)
     return [delta] * (is_a_confidence and "delta" not in names_in(claim.observed))
