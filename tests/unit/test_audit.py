@@ -56,6 +56,7 @@ def test_it_finds_the_lost_slope_and_the_dropped_terms():
         (planted("lemma5", bound=formula("lemma5") * c, model=None), "units"),
         (planted("lemma1", bound=formula("lemma1") / run.t), "direction"),
         (replace(conjecture(S * L * sqrt(T) / K), observed=run.regret), "direction"),
+        (replace(conjecture(1e4 * S * L * sqrt(T) / K), observed=run.regret), "direction"),
         (planted("thm2", growth=log(T) ** 2), "growth"),
         (planted("thm1.sharp", bound=formula("thm1")), "growth"),
         (conjecture(T, growth=sqrt(T)), "growth"),

@@ -12,6 +12,7 @@ from boundcheck.bounds.catalogue import CLAIMS
 from boundcheck.bounds.evaluation import Scope
 from boundcheck.bounds.expressions import Largest, unfolded
 from boundcheck.bounds.growth import growth
+from boundcheck.bounds.special import chi_quantile, chi_tail
 from boundcheck.bounds.symbols import FACTS, PARAMETERS, T, delta
 from boundcheck.check.observables import OBSERVABLES
 
@@ -203,6 +204,8 @@ def test_growth_of_other_shapes():
     assert growth(sp.sqrt(T) * sp.log(T) + 5) == "O(T^0.5 log(T))"
     assert growth(T * sp.log(1 + 1 / T)) == "O(1)"
     assert growth(sp.exp(T)) is None
+    # With 2 degrees of freedom at level p, the tail with 4 is p (1 + log(1/p)).
+    assert growth(chi_tail(4, chi_quantile(2, 1 / T))) == "O(T^-1 log(T))"
 
 
 def test_parameters_left_out_stay_symbolic():

@@ -3,6 +3,7 @@
 Each search is limited by trials, so that none depends on the machine's speed.
 """
 
+import itertools
 import json
 import shlex
 import tomllib
@@ -135,7 +136,7 @@ def test_a_key_that_is_set_is_not_listed_as_searched():
     ]
 
 
-def test_one_violation_in_three_is_suspect_if_the_claim_allows_fewer():
+def test_one_violation_in_three_is_suspect_if_the_claim_allows_fewer(monkeypatch):
     def trial(failure):
         claim = Claim(id="rare", observed=run.played, bound=1, when="every round", failure=failure)
         experiment = prepare(scenario(ONE_CONTEXT, "white-box", 0.4, horizon=1))
@@ -148,6 +149,14 @@ def test_one_violation_in_three_is_suspect_if_the_claim_allows_fewer():
     assert trial(0.001).looks_false
     assert trial(0.001).runs_to_confirm() == 30
     assert not trial(0.4).looks_false
+    for suspect, runs in ((trial(0.001), 12), (trial(0.4), 3)):
+        with monkeypatch.context() as patch:
+            records = itertools.cycle(reversed(suspect.records))
+            patch.setattr(trials, "follow", lambda *_, records=records: next(records))
+            played = trials.play(
+                suspect.experiment, suspect.terms, np.inf, trials.Clock(np.inf, id)
+            )
+        assert len(played.records) == runs
 
 
 def test_smoothed_instances_are_searched():

@@ -12,6 +12,7 @@ from cases import ROOT, scenario
 
 from boundcheck import InputError, simulate
 from boundcheck.scenarios import sheets
+from boundcheck.scenarios.ratings import read_ratings
 from boundcheck.sim.experiment import prepare
 from boundcheck.sim.run import Run
 
@@ -134,6 +135,12 @@ def test_chunks_do_not_matter(name, head, saved, assert_as_clean, monkeypatch):
     monkeypatch.setattr(sheets, "_CELLS_PER_CHUNK", 200)
     monkeypatch.setattr(sheets, "_HEAD_BYTES", head)
     assert_as_clean(saved(SAVED[name]))
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_no_rating_is_lost_below_a_title(end, saved):
+    path = saved(("Title\n\n" + CLEAN).replace("\n", end))
+    assert read_ratings(path, (), None).values.tolist() == [rating for _, _, rating in ROWS]
 
 
 def test_workbooks_and_archives(tmp_path, assert_as_clean):
