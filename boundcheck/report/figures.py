@@ -94,4 +94,3 @@ def _label(axes: Axes, panel: Panel) -> None:
     axes.yaxis.set_major_formatter(EngFormatter(sep=""))
     if panel.against == "round":
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.spines[["top", "right"]].set_visible(False)

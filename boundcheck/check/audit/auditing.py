@@ -57,14 +57,14 @@ class Audit(Output):
 
 def audit(*claims: ClaimSource) -> Audit:
     """Check the mathematics of these claims, or of every built-in one, with no simulation."""
-    chosen = resolve(claims) or list(CLAIMS.values())
+    chosen = [replace(claim, model=model_of(claim)) for claim in resolve(claims) or CLAIMS.values()]
     return Audit(
         claims=[claim.id for claim in chosen],
         findings=[
             _finding(claim, name, evidence)
             for claim in chosen
             for name, check in CHECKS.items()
-            for evidence in check(replace(claim, model=model_of(claim)))
+            for evidence in check(claim)
         ],
     )
 
