@@ -275,13 +275,14 @@ def bounds():
     kept = "value allowed growth informative_from informative rests_on provenance setting per_round"
     rows = {}
     for name in load("catalogue")["claims"]:
-        data = boundcheck.bound(name, values).to_dict()
+        own = values | {"estimates": 3, "n": 10**7} if "multi" in name else values
+        data = boundcheck.bound(name, own).to_dict()
         rows[name] = {key: data[key] for key in [*kept.split(), "missing"]}
         if data["missing"]:
             # Each observable gets its own value, so that swapping two of them shows.
             more = {each: 2 + sum(each.encode()) % 89 / 100 for each in data["missing"]}
             more |= {each: n for each, n in counts.items() if each in more}
-            rows[name]["value"] = boundcheck.bound(name, values | more).to_dict()["value"]
+            rows[name]["value"] = boundcheck.bound(name, own | more).to_dict()["value"]
     partly = boundcheck.bound("poisoning.thm2", K=2, lam=0.5, L=1)
     return rows | {
         "result": attributes(partly),

@@ -67,7 +67,10 @@ def measure(family):
     def capture(rounds):
         is_last = rounds["t"][-1] == rounds["T"]
         for name in blocks if is_last else in_rounds:
-            blocks[name].append(np.array(rounds[name], float))
+            value = np.array(rounds[name], float)
+            if name in in_rounds and value.ndim:
+                value = np.broadcast_to(value, (*value.shape[:-1], len(rounds.contexts)))
+            blocks[name].append(value)
         return rounds["t"]
 
     probe = boundcheck.Claim(
