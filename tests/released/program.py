@@ -284,7 +284,9 @@ def bounds():
             more |= {each: n for each, n in counts.items() if each in more}
             rows[name]["value"] = boundcheck.bound(name, own | more).to_dict()["value"]
     partly = boundcheck.bound("poisoning.thm2", K=2, lam=0.5, L=1)
+    stuck = values | {"s": 1, "n": 25, "sigma": 0.05, "threshold": -0.05}
     return rows | {
+        "greedy.lower, where it is above 0": boundcheck.bound("greedy.lower", stuck).value,
         "result": attributes(partly),
         "keywords": bound_row(partly.to_dict()),
         "own claim": bound_row(
@@ -528,6 +530,7 @@ def built_in_parts():
     ):
         rows[attack] = simulated("finite.toml", attack=attack, runs=1)
     unextended = {"agent.extend_link": False, "environment.noise": 0.5}
+    unextended |= {"environment.contexts": [[1.0]], "environment.theta": [[0.9], [0.1], [0.7]]}
     return rows | {"unextended link": simulated("link.toml", overrides=unextended)}
 
 
