@@ -26,6 +26,12 @@ KNOWN_FALSE = {
 }
 """False on ordinary instances: checked only on request, and never an unexpected refutation."""
 
+OPTIONS = {
+    "poisoning": {"agent.forced_pulls", "agent.extend_link", "agent.q"},
+    "greedy": {"agent.warm_start"},
+}
+"""The options that each paper's claims take into account. Under any other they do not apply."""
+
 
 def built_in_claim(claim_id: str) -> Claim:
     if claim_id.lower() not in CLAIMS:

@@ -123,7 +123,7 @@ class Claim:
     @property
     def is_event(self) -> bool:
         """It says that `observed`, which is 0 or 1, is 1 with probability at least `bound`."""
-        return self.relation == ">=" and self.failure == 1 - self.bound
+        return self.relation == ">=" and self.failure != 0 and self.failure == 1 - self.bound
 
     @cached_property
     def names(self) -> frozenset[str]:

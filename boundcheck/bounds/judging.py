@@ -1,5 +1,6 @@
 """What can be said of a claim from numbers alone: its hypotheses, and where it is informative."""
 
+import functools
 from collections.abc import Mapping
 
 import numpy as np
@@ -7,7 +8,7 @@ import sympy as sp
 
 from boundcheck.bounds.claim import ROUNDING, Claim, Hypothesis
 from boundcheck.bounds.evaluation import Scope, Value
-from boundcheck.bounds.expressions import names_in, text
+from boundcheck.bounds.expressions import Named, names_in, text
 from boundcheck.bounds.growth import first_horizon
 
 
@@ -18,6 +19,7 @@ def failed_hypothesis(hypothesis: Hypothesis, scope: Scope) -> str | None:
     met = np.asarray(scope(condition))
     if condition.rel_op in ("<=", ">=", "=="):
         met = met | np.isclose(left, right, rtol=ROUNDING, atol=0)
+    met = met & ~np.isnan(left) & ~np.isnan(right)
     if met.all():
         return None
     worst = met.argmin()
@@ -33,6 +35,16 @@ def beats_trivial(claim: Claim, bound: Value, trivial: Value) -> Value:
     return (
         bound > trivial * (1 + slack) if claim.relation == ">=" else bound < trivial * (1 - slack)
     )
+
+
+@functools.lru_cache(maxsize=1024)
+def size_of_the_terms(expression: sp.Expr) -> sp.Expr:
+    """The formula as it would be if no terms cancelled."""
+    if isinstance(expression, Named):
+        return size_of_the_terms(expression.unfold())
+    if isinstance(expression, sp.Add | sp.Mul | sp.Abs):
+        return expression.func(*map(size_of_the_terms, expression.args), evaluate=False)
+    return sp.Abs(expression, evaluate=False)
 
 
 def informative_from(

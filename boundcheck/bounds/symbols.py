@@ -33,6 +33,7 @@ FACTS = {
     "largest_context": "the largest norm in the context set",
     "largest_theta": "the largest norm of an arm's theta",
     "noise_level": "the true sub-Gaussian level of the noise",
+    "largest_gap": "a bound on a run's regret per round, whatever is pulled",
     "least_score": "the least x.theta_i over arms and contexts",
     "least_target_score": "the least x.theta_K over contexts",
     "worst_to_target": "the largest min_i x.theta_i / x.theta_K over contexts",
@@ -46,7 +47,7 @@ FACTS = {
     "beta1": "smoothed: the largest first entry of an arm's theta",
     "beta2": "smoothed: the least first entry of an arm's theta",
 }
-_EVERYWHERE = ("largest_theta", "noise_level")
+_EVERYWHERE = ("largest_theta", "noise_level", "largest_gap")
 ONLY_IF_SMOOTHED = {
     name: meaning.startswith("smoothed")
     for name, meaning in (PARAMETERS | FACTS).items()

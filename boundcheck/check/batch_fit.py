@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import solve_triangular
 
+from boundcheck.check.regression import Fit, Regression
 from boundcheck.check.rounds import Rounds, once_per_block
 from boundcheck.sim.parts import Array
 from boundcheck.sim.ridge import Ridge, prediction_terms
@@ -17,10 +18,36 @@ from boundcheck.sim.run import Run
 
 
 def apparent_theta(run: Run) -> Array:
-    """What the attack wants learnt: theta_K for the target, (1 - alpha) theta_K for the others."""
+    """What the agent should learn: theta, or under attack theta_K and (1 - alpha) theta_K."""
     setting = run.setting
+    if run.experiment.attack.name == "none":
+        return run.instance.theta
     shrink = np.where(np.arange(setting.arms) == setting.target, 1, 1 - setting.alpha)
     return np.outer(shrink, run.instance.theta[setting.target])
+
+
+def apparent_score(r: Rounds) -> Array:
+    """The pulled arm's score under `apparent_theta`."""
+    pulled = (
+        r.contexts[np.arange(len(r.contexts)), r["arm"]] if r.contexts.ndim == 3 else r.contexts
+    )
+    return np.asarray(np.einsum("nd,nd->n", apparent_theta(r._run)[r["arm"]], pulled))
+
+
+def surprise(r: Rounds) -> Array:
+    return np.asarray(r["shown_reward"] - r._run.setting.link.true_means(apparent_score(r)))
+
+
+@once_per_block
+def regression(r: Rounds) -> Fit:
+    run = r._run
+    if "regression" not in r._carried:
+        theta, earlier = run.instance.theta, run.warm_sums[:, :-1, :-1]
+        if run.shares_theta:
+            theta, earlier = theta[:1], earlier.sum(axis=0, keepdims=True)
+        r._carried["regression"] = Regression(theta, run.setting.lam, earlier)
+    fit = r._carried["regression"].add(r.contexts, r["arm"], r["shown_reward"], run.setting.arms)
+    return Fit(*(values[:, :-1] for values in fit))
 
 
 class _Factors:
@@ -45,7 +72,6 @@ class _Factors:
             whole = solve_triangular(root, half, check_finite=False)
             leverage.append(half @ half - self._lam * whole @ whole)
         measures = {
-            "log_det": np.log(np.diagonal(roots, axis1=1, axis2=2) ** 2 / self._lam).sum(axis=1),
             "leverage": np.array(leverage),
             "bias_projection": np.linalg.norm(self._r[:, :, -2], axis=1),
             "Q_direct": (self._r[:, :, -1] ** 2).sum(axis=1),
@@ -58,7 +84,7 @@ def before_last_round(r: Rounds) -> Any:
     """Each arm's measures as the block's last round begins."""
     if "batch fit" not in r._carried:
         r._carried["batch fit"] = _Factors(r._run)
-    factors, rows = r._carried["batch fit"], np.c_[r.contexts, r["bias"], r["xi"]]
+    factors, rows = r._carried["batch fit"], np.c_[r.contexts, r["bias"], surprise(r)]
     factors.add(r["arm"][:-1], rows[:-1])
     measures = factors.measure(r.contexts[-1])
     factors.add(r["arm"][-1:], rows[-1:])

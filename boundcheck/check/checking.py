@@ -1,6 +1,6 @@
 """`check`: runs a scenario and judges claims on it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Unpack
@@ -15,12 +15,15 @@ from boundcheck.bounds.expressions import unfolded
 from boundcheck.bounds.greedy.notation import LOW_PERTURBATION
 from boundcheck.check.parameters import parameters_of
 from boundcheck.check.selection import ClaimSource, Terms, select
+from boundcheck.check.self_check import SimulatorFault
 from boundcheck.check.tracking import Point, RunRecord, follow
-from boundcheck.check.verdicts import Result, judge, runs_for_holds
+from boundcheck.check.verdicts import Result, judge, runs_for_holds, runs_for_refuted
+from boundcheck.errors import InputError
 from boundcheck.output import Output
 from boundcheck.scenarios.loading import ScenarioSource
 from boundcheck.sim.experiment import AgentSource, AttackSource, Experiment, RunOptions, prepare
 from boundcheck.sim.parallel import map_runs
+from boundcheck.sim.randomness import USE_THE_SETTING
 from boundcheck.sim.run import Run, geometric_stops
 from boundcheck.sim.simulation import RUNS_WITHOUT_A_CLAIM, attack_failed
 
@@ -55,6 +58,12 @@ class Check(Output):
     def __getitem__(self, claim: str) -> Result:
         return {result.claim: result for result in self.results}[claim]
 
+    def __iter__(self) -> Iterator[Result]:
+        return iter(self.results)
+
+    def __contains__(self, claim: object) -> bool:
+        return any(claim in (result, result.claim) for result in self.results)
+
 
 def check_scenario(
     scenario: ScenarioSource,
@@ -76,6 +85,7 @@ def check_scenario(
     selected = select(experiment, claims if is_several else [claims])  # type: ignore[arg-type,list-item]
     runs = _automatic_runs(experiment, selected) if loaded.runs == "auto" else loaded.runs
     records = _records(experiment, selected, runs, jobs, curves)
+    _require_independence(records)
     results = [judge(terms, loaded.name, records, i) for i, terms in enumerate(selected)]
     for i, terms in enumerate(selected):
         if terms.claim.kind == "rate" and results[i].verdict == "inconclusive":
@@ -105,10 +115,26 @@ def check_scenario(
 
 
 def _automatic_runs(experiment: Experiment, selected: Sequence[Terms]) -> int:
-    """The fewest runs that could give `holds` to every claim that can have it within the limit."""
+    """The fewest runs that could both support and refute each claim, as far as the limit allows."""
     parameters = parameters_of(Run(experiment, 0))
-    needed = [runs_for_holds(terms.claim, parameters) for terms in selected if not terms.mismatch]
-    return int(max((n for n in needed if n <= MOST_AUTOMATIC_RUNS), default=RUNS_WITHOUT_A_CLAIM))
+    claims = [terms.claim for terms in selected if not terms.mismatch]
+    to_support, to_refute = (
+        [runs for claim in claims if (runs := needed(claim, parameters)) <= MOST_AUTOMATIC_RUNS]
+        for needed in (runs_for_holds, runs_for_refuted)
+    )
+    return int(max([*(to_support or [RUNS_WITHOUT_A_CLAIM]), *to_refute]))
+
+
+def _require_independence(records: Sequence[RunRecord]) -> None:
+    """Copies of one run would be counted as so many pieces of evidence."""
+
+    def overlap(draws: list[set[bytes]]) -> bool:
+        return len(set().union(*draws)) < sum(map(len, draws))
+
+    if overlap([record.plugin_draws for record in records]):
+        raise InputError(f"a plug-in draws the same numbers in several runs; {USE_THE_SETTING}")
+    if overlap([record.noise_draws for record in records]):
+        raise SimulatorFault("the simulator fails its own check: two runs have the same noise")
 
 
 def _records(

@@ -59,6 +59,8 @@ class Row:
     agent: str
     attack: str
     sweep: dict[str, Any]
+    arms: int
+    dim: int
     horizon: int
     runs: int
     seed: int
@@ -212,6 +214,8 @@ def _measure(
         agent=experiment.agent.label,
         attack=experiment.attack.label,
         sweep=setting,
+        arms=scenario.environment.shape[0],
+        dim=scenario.environment.shape[1],
         horizon=horizon,
         runs=runs,
         seed=scenario.seed,

@@ -23,6 +23,8 @@ class Observable:
     """It exists only in a smoothed environment, only in the others, or (None) in all."""
     is_cumulative: bool = True
     """It must be measured on every block, even where no claim looks."""
+    counts_own_pulls: bool = False
+    """It takes an arm's pulls for all of its estimate's samples."""
 
 
 OBSERVABLES: dict[str, Observable] = {}
@@ -97,7 +99,7 @@ def _pulled_s(r: Rounds) -> Value:
 
 def _recursion(r: Rounds) -> Value:
     start = r["lambda"] * (batch_fit.apparent_theta(r._run) ** 2).sum(axis=1, keepdims=True)
-    xi, e = r["xi"], r["prediction_error"]
+    xi, e = batch_fit.surprise(r), _of(r["arm"], r["estimate"]) - batch_fit.apparent_score(r)
     return start + _over_pulls(r, "Q", xi**2 - (xi - e) ** 2 / (1 + _pulled_s(r)))
 
 
@@ -212,12 +214,13 @@ design("sum_norm", "per arm: sqrt(s) summed over its earlier unforced pulls",
        lambda r: _over_pulls(r, "norm", np.sqrt(_pulled_s(r))))
 design("sum_gain", "per arm: s/(1+s) summed over its earlier unforced pulls",
        lambda r: _over_pulls(r, "gain", _pulled_s(r) / (1 + _pulled_s(r))))
-design("LD", "per arm: log(1+s) summed over its earlier unforced pulls",
-       lambda r: _over_pulls(r, "LD", np.log1p(_pulled_s(r))))
 design("sum_e2", "per arm: e^2/(1+s) summed over its earlier pulls",
        lambda r: _over_pulls(r, "e2", r["prediction_error"] ** 2 / (1 + _pulled_s(r))))
-design("Q_recursion", "per arm: the squared V-norm of the agent's error, by Tool A's recursion",
-       _recursion)
+own_fit = _group("rounds", "agent.interval", "agent.norm", counts_own_pulls=True)
+own_fit("LD", "per arm: log(1+s) summed over its earlier unforced pulls",
+        lambda r: _over_pulls(r, "LD", np.log1p(_pulled_s(r))))
+own_fit("Q_recursion", "per arm: a ridge agent's squared V-norm distance from theta or, under an "
+        "attack, from theta_K and (1 - alpha) theta_K; by a recursion", _recursion)
 
 attacker = _group("rounds", "attack.interval")
 attacker("attacker_estimate", "per arm: the attacker's estimate of its score",
@@ -235,8 +238,11 @@ _group("rounds", "attack.interval", "attack.norm")(
     "attacker_norm", "per arm: sqrt(x'V^-1 x) for the attacker's V",
     lambda r: _trace(r).attacker[2])
 
-fitted = _group("rounds", only_at_checkpoints=True, smoothed=False)
-fitted("log_det", "per arm, at checkpoints: log det(V/lambda)", _fit("log_det"))
+plain("log_det", "per arm: log det(V/lambda), for V = lambda I + sum x x' over earlier samples",
+      lambda r: batch_fit.regression(r).log_det)
+plain("ridge_norm", "per arm: sqrt(x'V^-1 x) for that V", lambda r: batch_fit.regression(r).norm)
+
+fitted = _group("rounds", only_at_checkpoints=True, smoothed=False, counts_own_pulls=True)
 fitted("leverage", "per arm, at checkpoints: (x'V^-1 x_k)^2 summed over its earlier pulls k",
        _fit("leverage"))
 fitted("Q_direct", "per arm, at checkpoints: Q_recursion, from a batch fit", _fit("Q_direct"))
@@ -244,8 +250,6 @@ fitted("bias_projection", "per arm, at checkpoints: the V^-1-norm of sum bias*x"
        _fit("bias_projection"))
 fitted("log_det_gain", "per arm, at checkpoints: what log det(sum x x') gained since forced pulls",
        _fit("log_det_gain", unridged_fit))
-fitted("ridge_norm", "per arm, at checkpoints: sqrt(x'(lambda I + sum x x')^-1 x)",
-       _fit("ridge_norm", unridged_fit))
 
 placed = _group("rounds", "agent.interval", smoothed=True)
 placed("error", "per arm: the distance from its estimate to its theta", smoothed_trace.errors)

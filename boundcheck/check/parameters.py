@@ -32,9 +32,23 @@ def parameters_of(run: Run) -> dict[str, float]:
         "q": setting.q,
         "largest_theta": run.largest_theta,
         "noise_level": section.noise_level,
+        "largest_gap": 2 * setting.link.k * _largest_score(run),
     }
     values |= _smoothed(run, section, values) if isinstance(section, Smoothed) else _shared(run)
     return {name: float(value) for name, value in values.items()}
+
+
+def _largest_score(run: Run) -> float:
+    """A bound on |x.theta| that holds even if L or S is declared too small.
+
+    Gaussian contexts have none. The mean over a run of the largest score passes this one with
+    probability below exp(-50), by Gaussian concentration.
+    """
+    setting, length = run.setting, run.largest_context
+    if setting.smoothed:
+        deviations = math.sqrt(2 * math.log(setting.arms)) + 10 / math.sqrt(setting.horizon)
+        length = max(length, 1 + setting.sigma * deviations)
+    return max(setting.L * setting.S, length * run.largest_theta)
 
 
 def _shared(run: Run) -> dict[str, float]:

@@ -1,16 +1,21 @@
 """A block of rounds, from which observables are measured by name."""
 
+import copy
 import functools
+import math
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
 
 from boundcheck.bounds.evaluation import Value
+from boundcheck.errors import RunError
+from boundcheck.sim.compiler import compiled
 from boundcheck.sim.parts import Array
 from boundcheck.sim.run import Block, Run
 
 Measured = TypeVar("Measured")
+Measures = Mapping[str, Callable[["Rounds"], Value]]
 
 
 class Rounds:
@@ -25,16 +30,28 @@ class Rounds:
         run: Run,
         block: Block,
         parameters: Mapping[str, float],
-        measures: Mapping[str, Callable[["Rounds"], Value]],
-        carried: dict[str, Any],
+        measures: Measures,
+        carried: dict[Any, Any],
     ) -> None:
         self.contexts = block.contexts
         self._run, self._block, self._measures, self._carried = run, block, measures, carried
-        self._values: dict[str, Value] = dict(parameters)
+        self._values: dict[Any, Value] = dict(parameters)
+        self._outer: Rounds | None = None
+        self._measuring = ""
+
+    def _with_own(self, owner: object, measures: Measures) -> "Rounds":
+        """The same rounds, with observables that no other owner sees."""
+        own = Rounds(self._run, self._block, {}, measures, self._carried.setdefault(owner, {}))
+        own._outer = self
+        return own
 
     def __getitem__(self, name: str) -> Value:
+        if self._outer and name not in self._measures:
+            return self._outer[name]
         if name not in self._values:
-            value = self._values[name] = self._measures[name](self)
+            private = copy.copy(self)  # the keys of its sums are its own
+            private._measuring = name
+            value = self._values[name] = self._measures[name](private)
             if isinstance(value, np.ndarray):
                 value.setflags(write=False)  # every claim reads the same array
         return self._values[name]
@@ -48,13 +65,37 @@ class Rounds:
         return self._sums(key, values)[..., :-1]
 
     def _sums(self, key: str, values: Value) -> Array:
-        if f"sum {key}" not in self._values:
-            sums = np.empty((*np.shape(values)[:-1], len(self.contexts) + 1))
-            # The carry goes first, so the result does not depend on where blocks end.
-            sums[..., 0], sums[..., 1:] = self._carried.get(key, 0), values
-            self._values[f"sum {key}"] = np.cumsum(sums, axis=-1, out=sums)
-            self._carried[key] = sums[..., -1].copy()
-        return np.asarray(self._values[f"sum {key}"])
+        place, rounds = (self._measuring, key), len(self.contexts)
+        terms = np.array(np.broadcast_to(values, (*np.shape(values)[:-1], rounds)), float)
+        if place in self._values:
+            earlier_terms, sums = self._values[place]
+            if not np.array_equal(earlier_terms, terms, equal_nan=True):
+                raise RunError(f"observable {self._measuring}: two sums have the key {key!r}")
+            return np.asarray(sums)
+        rows = terms.reshape(-1, rounds)
+        done, carry = self._carried.get(place, (0, np.zeros((len(rows), 2))))
+        if done != self._block.done or len(carry) != len(rows):
+            raise RunError(
+                f"observable {self._measuring}: its sum missed the rounds before round "
+                f"{self._block.done + 1:,}; take it, in the same shape, on every block"
+            )
+        sums = np.empty((*terms.shape[:-1], rounds + 1))
+        compiled(_add_up)(rows, carry, sums.reshape(-1, rounds + 1))
+        self._values[place], self._carried[place] = (terms, sums), (self._block.last_round, carry)
+        return sums
+
+
+def _add_up(terms: Array, carry: Array, sums: Array) -> None:
+    """Kahan's summation, so that 10^8 terms lose no digit. `carry` is each sum, and its error."""
+    for row in range(len(terms)):
+        total, lost = carry[row, 0], carry[row, 1]
+        sums[row, 0] = total
+        for i in range(terms.shape[1]):
+            term = terms[row, i] + lost
+            total, before = total + term, total
+            lost = term - (total - before) if math.isfinite(total) else 0.0
+            sums[row, i + 1] = total
+        carry[row, 0], carry[row, 1] = total, lost
 
 
 def once_per_block(measure: Callable[[Rounds], Measured]) -> Callable[[Rounds], Measured]:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from boundcheck.bounds.catalogue import CLAIMS, KNOWN_FALSE, built_in_claim
+from boundcheck.bounds.catalogue import CLAIMS, KNOWN_FALSE, OPTIONS, built_in_claim
 from boundcheck.bounds.claim import Claim, Model
 from boundcheck.bounds.evaluation import Scope
 from boundcheck.bounds.judging import failed_hypothesis
@@ -16,7 +16,7 @@ from boundcheck.check.parameters import parameters_of
 from boundcheck.check.user_claims import claim_of, completed
 from boundcheck.errors import InputError
 from boundcheck.scenarios.loading import load_conjectures
-from boundcheck.scenarios.schema import Scenario
+from boundcheck.scenarios.schema import Scenario, Smoothed
 from boundcheck.sim.experiment import Experiment
 from boundcheck.sim.parts import implements
 from boundcheck.sim.run import Run
@@ -50,10 +50,7 @@ def select(experiment: Experiment, requested: Sequence[ClaimSource] | None) -> l
         listed = [claim for name in scenario.claims or () for claim in _named(name, own)]
         expected = [claim for name in scenario.expect_refuted for claim in _named(name, own)]
     # A scenario's own lists are about its own agent and attack.
-    if (experiment.agent.name, experiment.attack.name) != (
-        scenario.agent.kind,
-        scenario.attack.kind,
-    ):
+    if not experiment.has_own_players:
         listed, expected = [], [claim for claim in expected if claim.id in own]
     if requested:
         claims = [claim for source in requested for claim in _resolved(source, own)]
@@ -150,6 +147,10 @@ def terms_of(claim: Claim, experiment: Experiment, expected: bool) -> Terms:
             )
     if not _is_for(claim.agents, experiment.agent.name):
         mismatch = f"it is stated for the agent {' or '.join(claim.agents or ())}"
+    if claim.id in CLAIMS:
+        for option, value in experiment.options.items():
+            if option not in OPTIONS[claim.id.partition(".")[0]]:
+                mismatch = f"its paper does not have the option {option} = {value}"
     if claim.model not in (None, experiment.model):
         mismatch = f"it is stated for the {claim.model} model, and this one is {experiment.model}"
     unreported = [
@@ -158,9 +159,10 @@ def terms_of(claim: Claim, experiment: Experiment, expected: bool) -> Terms:
         for role, method in [need.split(".")]
         if not implements(getattr(experiment, role).part, method)
     ]
-    missing = [*_undefined(claim, experiment.model == "smoothed"), *unreported]
-    if missing:
-        return Terms(claim, expected, mismatch or missing[0], None, is_measurable=False)
+    needed = [claim, *(conditions or ())]
+    undefined = [why for each in needed for why in _undefined(each, experiment)]
+    if missing := [*undefined, *unreported]:
+        return Terms(claim, expected, mismatch or missing[0], None, False, experiment.is_altered)
     return Terms(claim, expected, mismatch, conditions or None, True, experiment.is_altered)
 
 
@@ -177,15 +179,26 @@ def _homes() -> dict[str, bool | None]:
     return {name: each.smoothed for name, each in OBSERVABLES.items()} | ONLY_IF_SMOOTHED
 
 
-def _undefined(claim: Claim, is_smoothed: bool) -> list[str]:
-    """Why the names that this kind of environment lacks cannot be measured."""
-    homes = _homes()
-    return [
-        f"{name} is {'not ' * is_smoothed}defined {'only ' * (not is_smoothed)}"
-        "in a smoothed environment"
-        for name in sorted(claim.names)
-        if homes.get(name) not in (None, is_smoothed)
-    ]
+def _undefined(claim: Claim, experiment: Experiment) -> list[str]:
+    """Why some of the names in a claim, or in those that it is given, cannot be measured."""
+    reasons = [why_undefined(name, experiment) for name in sorted(claim.names)]
+    inherited = [why for other in claim.given for why in _undefined(other, experiment)]
+    return [*filter(None, reasons), *inherited]
+
+
+def why_undefined(name: str, experiment: Experiment) -> str | None:
+    environment, home = experiment.scenario.environment, _homes().get(name)
+    is_smoothed = isinstance(environment, Smoothed)
+    if home is True and not is_smoothed:
+        return f"{name} is defined only in a smoothed environment"
+    if home is False and is_smoothed:
+        return f"{name} is not defined in a smoothed environment"
+    if name in OBSERVABLES and OBSERVABLES[name].counts_own_pulls:
+        if experiment.scenario.agent.warm_start:
+            return f"{name} leaves out the samples of agent.warm_start"
+        if isinstance(environment, Smoothed) and len(environment.theta) == 1:
+            return f"{name} is about one arm's pulls, and here the arms share an estimate"
+    return None
 
 
 def needs_of(claim: Claim) -> set[str]:

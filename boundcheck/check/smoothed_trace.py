@@ -57,7 +57,7 @@ def samples(r: Rounds) -> Any:
 @once_per_block
 def spectrum(r: Rounds) -> dict[str, Array]:
     """Of each arm's design as each round begins. Only a pulled arm's design changes."""
-    warm, is_shared = r._run.warm_designs, r._run.shares_theta
+    warm, is_shared = r._run.warm_sums[:, :-2, :-2], r._run.shares_theta
     designs = r._carried.setdefault("designs", warm.sum(0)[None] if is_shared else warm.copy())
     pulled, rows = of_arm(r, r["arm"]), []
     for arm, design in enumerate(designs):

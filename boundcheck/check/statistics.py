@@ -12,6 +12,7 @@ SUPPORT_LEVEL = 0.05
 RUNS_FOR_A_SURE_CLAIM = 29  # no violation in 29 runs puts the rate below 0.1
 _STAKES = np.array([0.999, 0.9, 0.7, 0.5, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01])
 _MOST_RUNS_SEARCHED = 10**9
+_LEAST_RATE_TO_SUPPORT = 1e-15
 
 
 def refutes(violations: int, runs: int, allowed: float) -> bool:
@@ -24,12 +25,22 @@ def supports(violations: int, runs: int, allowed: float) -> bool:
     return bool(bdtr(violations, runs, min(allowed, 1)) <= SUPPORT_LEVEL)
 
 
-def fewest_runs(allowed: float) -> int:
+def fewest_runs(allowed: float) -> float:
     """The fewest runs that support a failure rate, if none of them violates."""
+    if allowed < _LEAST_RATE_TO_SUPPORT:
+        return math.inf
     return 1 if allowed >= 1 else math.ceil(math.log(SUPPORT_LEVEL) / math.log1p(-allowed))
 
 
-def runs_to_decide(violations: int, runs: int, allowed: float) -> int | None:
+def fewest_runs_to_refute(allowed: float) -> float:
+    """The fewest runs that refute a failure rate, if all of them violate."""
+    if allowed >= 1:
+        return math.inf
+    runs = math.ceil(math.log(REFUTATION_LEVEL) / math.log(allowed)) if allowed else 1
+    return runs if refutes(runs, runs, allowed) else runs + 1  # 0.1**6 rounds to above 1e-6
+
+
+def runs_to_decide(violations: int, runs: int, allowed: float) -> float | None:
     """About how many runs would decide, if violations kept their present rate."""
     if violations == 0:
         return fewest_runs(allowed)

@@ -9,11 +9,12 @@ import numpy as np
 from boundcheck.bounds.claim import ROUNDING, Claim
 from boundcheck.bounds.evaluation import Scope, Value, formula
 from boundcheck.bounds.expressions import text
-from boundcheck.bounds.judging import beats_trivial, failed_hypothesis
+from boundcheck.bounds.judging import beats_trivial, failed_hypothesis, size_of_the_terms
 from boundcheck.check.observables import OBSERVABLES
 from boundcheck.check.parameters import parameters_of
 from boundcheck.check.rounds import Rounds
-from boundcheck.check.selection import Terms, needs_of
+from boundcheck.check.selection import Terms, needs_of, why_undefined
+from boundcheck.check.self_check import ROUNDS_ALWAYS_CHECKED, SelfCheck
 from boundcheck.errors import InputError, RunError
 from boundcheck.sim.experiment import Experiment
 from boundcheck.sim.parts import implements
@@ -44,6 +45,8 @@ class Outcome:
     tightest: Point | None = None
     first_violation: Point | None = None
     is_informative: bool = False
+    is_lost_in_rounding: bool = False
+    """It would be informative, but the allowance for rounding is as large as the bound."""
     constant: float | None = None
     curve: tuple[Point, ...] = ()
     """A point for each doubling of time: its tightest round, or its end taken as the horizon."""
@@ -54,6 +57,9 @@ class RunRecord:
     parameters: dict[str, float]
     totals: RunTotals
     outcomes: list[Outcome]
+    plugin_draws: set[bytes]
+    noise_draws: set[bytes]
+    """Fingerprints of random numbers, which independent runs never have in common."""
 
 
 class _Tracker:
@@ -66,20 +72,23 @@ class _Tracker:
         self.first_violation: Point | None = None
         self.first_nan: int | None = None
         self.is_informative = False
+        self.is_lost_in_rounding = False
         parts = (claim.where, claim.observed, claim.bound, claim.scale)
         self._where, self._observed, self._bound, self._scale = map(formula, parts)
 
+    @np.errstate(all="ignore")
     def look(self, scope: Scope, first_round: int) -> None:
         claim, where = self.claim, scope(self._where)
         if not where.any():
             return
         if claim.constants:
             scope = scope.changing(dict.fromkeys(claim.constants, 1.0))
-        observed, bound = scope(self._observed), scope(self._bound)
-        with np.errstate(all="ignore"):
-            gap = bound - observed if claim.relation == ">=" else observed - bound
-            gap = (np.abs(gap) if claim.relation == "==" else gap) - ROUNDING * scope(self._scale)
-            excess = gap / np.clip(np.abs(bound), _SMALLEST, _LARGEST)
+        observed, bound, scale = scope(self._observed), scope(self._bound), scope(self._scale)
+        if np.any(scale < 0) and np.any(where & (scale < 0)):
+            raise InputError(f"claim {claim.id!r}: scale is {np.min(scale):g}, below 0")
+        gap = bound - observed if claim.relation == ">=" else observed - bound
+        gap = (np.abs(gap) if claim.relation == "==" else gap) - ROUNDING * scale
+        excess = gap / np.clip(np.abs(bound), _SMALLEST, _LARGEST)
         excess = np.atleast_2d(excess if where.all() else np.where(where, excess, -np.inf))
         if claim.kind == "expectation" and (excess > -np.inf).sum() > 1:
             raise InputError(
@@ -88,27 +97,47 @@ class _Tracker:
             )
         by_round = excess.max(axis=0)  # NaN wins both max and argmax
 
-        def point(i: int) -> Point:
-            arm = excess[:, i].argmax()
+        def point(i: int, among: Value) -> Point:
+            arm = among[:, i].argmax()
 
             def at(side: Value) -> float:
                 return float(np.broadcast_to(side, excess.shape)[arm, i])
 
             trivial = at(scope(claim.trivial)) if self._keeps_trivial else None
-            return Point(float(by_round[i]), at(observed), at(bound), first_round + i, trivial)
+            return Point(at(excess), at(observed), at(bound), first_round + i, trivial)
 
         worst = int(by_round.argmax())
         if np.isnan(by_round[worst]):
             self.first_nan = self.first_nan or first_round + worst
             return
         if self.tightest is None or by_round[worst] > self.tightest.excess:
-            self.tightest = point(worst)
+            self.tightest = point(worst, excess)
         if self.first_violation is None and by_round[worst] > ROUNDING:
-            self.first_violation = point(int((by_round > ROUNDING).argmax()))
+            violates = (excess > ROUNDING) & (gap > ROUNDING * self._size_of_the_terms(scope))
+            if violates.any():
+                first = int(violates.any(axis=0).argmax())
+                self.first_violation = point(first, np.where(violates, excess, -np.inf))
         if not self.is_informative:
-            limit = claim.trivial
-            useful = bound < np.inf if limit is None else beats_trivial(claim, bound, scope(limit))
-            self.is_informative = bool((where & useful).any())
+            self._look_for_information(scope, first_round, where & np.isfinite(bound))
+
+    def _size_of_the_terms(self, scope: Scope) -> Value:
+        """A side may be a small difference of large terms, and then has their rounding."""
+        sides = (self.claim.observed, self.claim.bound)
+        size = np.maximum(*(scope(size_of_the_terms(side)) for side in sides))
+        return np.where(np.isfinite(size), size, 0)
+
+    def _look_for_information(self, scope: Scope, first_round: int, useful: Value) -> None:
+        claim, bound = self.claim, scope(self._bound)
+        if claim.trivial is not None:
+            trivial = scope(claim.trivial)
+            if np.any(useful & np.isnan(trivial)):
+                self.first_nan = self.first_nan or first_round
+            useful = useful & beats_trivial(claim, bound, trivial)
+        if np.any(useful) and not claim.algebra:
+            rounding = ROUNDING * (scope(self._scale) + self._size_of_the_terms(scope))
+            useful = useful & np.isfinite(rounding) & ((np.abs(bound) > rounding) | (bound == 0))
+            self.is_lost_in_rounding = not np.any(useful)
+        self.is_informative = bool(np.any(useful))
 
 
 class _Curve:
@@ -142,38 +171,54 @@ def follow(
         trackers.setdefault(claim, _Tracker(claim))
         pending += claim.given
 
-    measures = {name: observable.measure for name, observable in OBSERVABLES.items()}
-    for claim in trackers:
-        measures |= {name: _guarded(name, fn, index) for name, fn in claim.observables.items()}
-    names = set().union(*(claim.names for claim in trackers)) - parameters.keys()
-    names -= {name for name, each in OBSERVABLES.items() if not each.is_cumulative}
+    measures = {
+        name: _refusal(why) if (why := why_undefined(name, experiment)) else observable.measure
+        for name, observable in OBSERVABLES.items()
+    }
+    own_measures = {
+        claim: {name: _guarded(name, measure, index) for name, measure in claim.observables.items()}
+        for claim in trackers
+        if claim.observables
+    }
+    occasional = {name for name, each in OBSERVABLES.items() if not each.is_cumulative}
     horizon = run.setting.horizon
     has_checkpoints = any(claim.when == "checkpoints" for claim in trackers)
     checkpoints = geometric_stops(horizon, CHECKPOINT_FACTOR) if has_checkpoints else []
     wanted = _recording(experiment, list(trackers))
-    carried: dict[str, Any] = {}
+    carried: dict[Any, Any] = {}
+    self_check = SelfCheck(run)
     drawn = [t.claim for t in selected if t.is_measurable and not t.claim.is_link]
     plots = {claim: _Curve(claim) for claim in drawn if curves and index < RUNS_WITH_CURVES}
     doublings = geometric_stops(horizon, 2) if plots else []
 
-    for block in run.blocks(wanted, [*checkpoints, *doublings]):
+    for block in run.blocks(wanted, [*checkpoints, *doublings], ROUNDS_ALWAYS_CHECKED):
         end = block.last_round
+        if len(block.trace.arm):
+            self_check.look(block)
         if not wanted and end < horizon and end not in doublings:
             continue
         rounds = Rounds(run, block, parameters, measures, carried)
-        with np.errstate(all="ignore"):  # a tracker reports any NaN that matters
-            for name in names:  # running sums must see every block
-                rounds[name]
-        whole, last = Scope(rounds.__getitem__), Scope(_in_last_round(rounds))
+        shared = Scope(rounds.__getitem__), Scope(_in_last_round(rounds))
+        scopes = dict.fromkeys(trackers, shared)
         for claim, tracker in trackers.items():
+            own = rounds
+            if claim.observables:
+                own = rounds._with_own(claim, own_measures[claim])
+                scopes[claim] = Scope(own.__getitem__), Scope(_in_last_round(own))
+            with np.errstate(all="ignore"):  # a tracker reports any NaN that matters
+                for name in claim.names - occasional:  # running sums must see every block
+                    own[name]
+            whole, last = scopes[claim]
             if claim.when == "every round":
                 tracker.look(whole, block.done + 1)
             elif end == horizon or (claim.when == "checkpoints" and end in checkpoints):
                 tracker.look(last, end)
-        for plot in plots.values():
-            plot.look(whole, last, block, end in doublings)
+        for claim, plot in plots.items():
+            plot.look(*scopes[claim], block, end in doublings)
 
-    outcomes = [_outcome(terms, trackers, last, index) for terms in selected]
+    outcomes = [
+        _outcome(terms, trackers, scopes.get(terms.claim, shared)[1], index) for terms in selected
+    ]
     outcomes = [
         replace(outcome, curve=tuple(plots[terms.claim].points))
         if terms.claim in plots
@@ -181,8 +226,9 @@ def follow(
         for terms, outcome in zip(selected, outcomes, strict=True)
     ]
     if run.setting.smoothed:  # for the horizon from which a bound would beat random play
-        parameters |= {"random_gap": float(last.lookup("random_gap"))}
-    return RunRecord(parameters, run.totals(), outcomes)
+        parameters |= {"random_gap": float(rounds["random_gap"])}
+    draws = run.plugin_seeds.used_states, self_check.fingerprints
+    return RunRecord(parameters, run.totals(), outcomes, *draws)
 
 
 def _recording(experiment: Experiment, claims: list[Claim]) -> set[str]:
@@ -200,13 +246,20 @@ def _in_last_round(rounds: Rounds) -> Callable[[str], Value]:
     return lambda name: rounds[name][..., -1:] if np.ndim(rounds[name]) else rounds[name]
 
 
+def _refusal(reason: str) -> Callable[[Rounds], Value]:
+    def refuse(_: Rounds) -> Value:
+        raise InputError(f"an observable reads a name that this scenario lacks: {reason}")
+
+    return refuse
+
+
 def _guarded(name: str, measure: Callable[[Rounds], Value], run: int) -> Callable[[Rounds], Value]:
     def guarded(rounds: Rounds) -> Value:
         try:
             value = np.array(measure(rounds), float)
-        except RunError:
+        except (InputError, RunError):
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise RunError(f"observable {name}, run {run}: {user_traceback(error)}") from error
         arms, length = int(rounds["K"]), len(rounds.contexts)
         if value.shape not in ((), (length,), (arms, length)):
@@ -237,13 +290,15 @@ def _outcome(terms: Terms, trackers: dict[Claim, _Tracker], last: Scope, run: in
     for each in (tracker, *conditions, *given):
         if each.first_nan and not unmet:
             where = f"run {run}, round {each.first_nan}"
-            raise RunError(f"claim {each.claim.id}, {where}: a side of it is not a number")
+            parts = "a side of it, its `where` or its `trivial`"
+            raise RunError(f"claim {each.claim.id}, {where}: {parts} is not a number")
     return Outcome(
         uncovered=uncovered,
         unmet=unmet,
         tightest=tracker.tightest,
         first_violation=tracker.first_violation,
         is_informative=tracker.is_informative,
+        is_lost_in_rounding=tracker.is_lost_in_rounding,
         constant=_fitted_constant(claim, last) if claim.kind == "rate" else None,
     )
 

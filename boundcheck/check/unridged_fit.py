@@ -32,10 +32,8 @@ def before_last_round(r: Rounds) -> Any:
         for arm in np.unique(r["arm"][:-1]):
             rows = earlier[r["arm"][:-1] == arm]
             designs[arm] += rows.T @ rows
-        ridged = np.linalg.pinv(designs + r["lambda"] * np.eye(len(x)), hermitian=True)
         r._values["unridged fit"] = {
             "log_det_gain": (np.linalg.slogdet(designs)[1] - start_log_det)[:, None],
-            "ridge_norm": np.sqrt(ridged @ x @ x)[:, None],
         }
         designs[r["arm"][-1]] += np.outer(x, x)
     return r._values["unridged fit"]

@@ -10,6 +10,7 @@ from boundcheck.bounds.claim import Claim, Hypothesis
 from boundcheck.bounds.expressions import names_in, text, unfolded
 from boundcheck.bounds.parsing import Parser
 from boundcheck.bounds.symbols import FACTS, PARAMETERS, L, S, T, run
+from boundcheck.check.audit.units import usual_size
 from boundcheck.check.observables import OBSERVABLES
 from boundcheck.errors import InputError, suggestion
 from boundcheck.scenarios.schema import Conjecture
@@ -80,9 +81,9 @@ def completed(claim: Claim) -> Claim:
         if claim.trivial is None and claim.kind == "probability":
             claim = replace(claim, note=f"{claim.note} {_NO_TRIVIAL}".strip())
     if claim.scale == 0:  # so that rounding cannot break a bound of 0
-        claim = replace(claim, scale=sp.Min(1, L * S))
+        claim = replace(claim, scale=usual_size(claim.observed))
     if claim.kind == "expectation" and claim.range is None:
-        claim = replace(claim, range=_extremes(claim.observed, T, 2 * L * S * T))
+        claim = replace(claim, range=_extremes(claim.observed, T, run.largest_gap * T))
         if claim.range is None:
             raise InputError(
                 f"claim {claim.id!r}: a test of a mean needs range = [low, high], "
@@ -91,10 +92,23 @@ def completed(claim: Claim) -> Claim:
     return claim
 
 
-def _fault(claim: Claim) -> str | None:
-    names, known = claim.names, {*_FIXED, *OBSERVABLES, *claim.observables}
-    if unknown := names - known:
+def _unknown_name(claim: Claim) -> str | None:
+    """Look in the claim, and in every claim that its verdict depends on."""
+    known = {*_FIXED, *OBSERVABLES, *claim.observables}
+    if unknown := claim.names - known:
         return f"unknown name {min(unknown)!r}; {suggestion(min(unknown), known)}"
+    for other in (*claim.given, *(claim.covers or ())):
+        if not isinstance(other, Claim):
+            return f"`given` and `covers` take Claim objects, not {other!r}"
+        if fault := _unknown_name(other):
+            return f"its premise {other.id!r}: {fault}"
+    return None
+
+
+def _fault(claim: Claim) -> str | None:
+    names = claim.names
+    if unknown := _unknown_name(claim):
+        return unknown
     if taken := claim.observables.keys() & {*_FIXED, *OBSERVABLES}:
         return f"the observable {min(taken)!r} is built in; choose another name"
     if not names_in(claim.statement) - _FIXED - {"t", *claim.constants}:
@@ -124,6 +138,7 @@ def _extremes(
     low, high = (
         at_zero + sum(pick(slope, 0) for slope in slopes.values()) for pick in (sp.Min, sp.Max)
     )
-    positive = {symbol: sp.Dummy(positive=True) for symbol in (T, L, S, run.t, run.random_regret)}
+    positives = (T, L, S, run.t, run.random_regret, run.largest_gap)
+    positive = {symbol: sp.Dummy(positive=True) for symbol in positives}
     back = {dummy: symbol for symbol, dummy in positive.items()}
     return low.subs(positive).xreplace(back), high.subs(positive).xreplace(back)

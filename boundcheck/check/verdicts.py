@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
+import sympy as sp
 
 from boundcheck.bounds.catalogue import KNOWN_FALSE
 from boundcheck.bounds.claim import ROUNDING, Claim
 from boundcheck.bounds.evaluation import Scope
-from boundcheck.bounds.expressions import text
+from boundcheck.bounds.expressions import text, unfolded
 from boundcheck.bounds.judging import informative_from
 from boundcheck.check import statistics
 from boundcheck.check.selection import Terms
@@ -57,6 +58,10 @@ def allowed_rate(claim: Claim, parameters: Mapping[str, float]) -> float:
         return 1.0
     if not rate >= 0:
         raise InputError(f"claim {claim.id!r}: failure is {rate:g}; it must be a probability")
+    if rate == 0 and claim.failure != 0:  # exp(-1000) rounds to 0, but is no sure claim
+        formula = unfolded(claim.failure)
+        values = {symbol: parameters[symbol.name] for symbol in formula.free_symbols}
+        return 0.0 if formula.xreplace(sp.Dict(values)).evalf().is_zero else math.ulp(0)
     return rate
 
 
@@ -65,16 +70,26 @@ def runs_for_holds(claim: Claim, parameters: Mapping[str, float]) -> float:
     if claim.kind == "rate":
         return math.inf
     if claim.kind == "expectation":
-        low, limit, high = _mean_terms(claim, parameters)
-        share = (limit - low) / (high - low)
+        share = _share_of_the_range(claim, parameters)
         # A mean of zero, the best case, never happens: plan for half of the bound.
         return statistics.runs_to_support_mean(share / 2, share) if share > 0 else math.inf
-    allowed = allowed_rate(claim, parameters)
-    if claim.is_event and 0 < allowed < 1:  # the fewest that could give `holds` would seldom decide
-        return math.ceil(math.log(statistics.REFUTATION_LEVEL) / math.log(allowed))
-    if allowed > 0:
+    if (allowed := allowed_rate(claim, parameters)) > 0:
         return statistics.fewest_runs(allowed)
     return 1 if claim.algebra and claim.when == "every round" else statistics.RUNS_FOR_A_SURE_CLAIM
+
+
+def runs_for_refuted(claim: Claim, parameters: Mapping[str, float]) -> float:
+    """The fewest runs that could give `refuted`."""
+    if claim.kind == "rate":
+        return math.inf
+    if claim.kind == "expectation":
+        return statistics.runs_to_refute_mean(np.ones(1), _share_of_the_range(claim, parameters))
+    return statistics.fewest_runs_to_refute(allowed_rate(claim, parameters))
+
+
+def _share_of_the_range(claim: Claim, parameters: Mapping[str, float]) -> float:
+    low, limit, high = _mean_terms(claim, parameters)
+    return (limit - low) / (high - low)
 
 
 def judge(terms: Terms, scenario: str, records: Sequence[RunRecord], position: int) -> Result:
@@ -95,7 +110,7 @@ def judge(terms: Terms, scenario: str, records: Sequence[RunRecord], position: i
         # With a rate that varies by instance, the binomial at the mean rate has the wider tails.
         rates = [allowed_rate(claim, record.parameters) for record in records]
         allowed = rates[0] if min(rates) == max(rates) else float(np.mean(rates))
-        if claim.is_event and points:
+        if claim.is_event and points and {p.observed for p in points.values()} <= {0, 1}:
             observed = float(np.mean([point.observed for point in points.values()]))
     elif claim.kind == "expectation" and points:
         observed = float(np.mean([point.observed for point in points.values()]))
@@ -106,6 +121,8 @@ def judge(terms: Terms, scenario: str, records: Sequence[RunRecord], position: i
     vacuous = None
     if claim.kind != "rate" and 2 * informative < len(shown):
         vacuous = _why_vacuous(claim, None if tightest is None else records[tightest].parameters)
+        if any(outcomes[i].is_lost_in_rounding for i in shown):
+            vacuous = "the bound is smaller than the rounding of the terms that it is compared with"
     verdict: Verdict
     if not is_applicable:
         verdict, reason = "inapplicable", _why_inapplicable(outcomes)
@@ -198,6 +215,8 @@ def _judge_rate(
     if statistics.supports(violations, runs, allowed) if allowed else runs >= needed:
         return "holds", count
     more = statistics.runs_to_decide(violations, runs, allowed) if allowed else needed
+    if more == math.inf:
+        return "inconclusive", f"{count}: no number of runs can support so small a rate"
     if more is None:
         return "inconclusive", f"{count}: too close to that rate for any number of runs"
     return "inconclusive", f"{count}; {'about ' * (violations > 0)}{more:,} runs would decide"

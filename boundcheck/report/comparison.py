@@ -94,7 +94,8 @@ def _title(rows: Sequence[Row], keys: list[str]) -> str:
         if key not in keys
     ]
     runs = f"{listed('runs')} run{'s' * (listed('runs') != '1')}"
-    return ", ".join([*fixed, f"T = {listed('horizon')}", runs, f"seed {listed('seed', '')}"])
+    sizes = f"K = {listed('arms')}, d = {listed('dim')}, T = {listed('horizon')}"
+    return ", ".join([*fixed, sizes, runs, f"seed {listed('seed', '')}"])
 
 
 def with_margin(estimate: Estimate, sign: str = "") -> str:

@@ -20,7 +20,8 @@ def caption(reproduction: Reproduction) -> str:
     row = reproduction.results[0].row
     runs = f"{row.runs:,} run{'s' * (row.runs != 1)}"
     changes = "".join(f", {key} = {value}" for key, value in reproduction.changes.items())
-    return f"{reproduction.title}. T = {row.horizon:,}, {runs}, seed {row.seed}{changes}"
+    sizes = f"K = {row.arms:,}, d = {row.dim:,}, T = {row.horizon:,}"
+    return f"{reproduction.title}. {sizes}, {runs}, seed {row.seed}{changes}"
 
 
 def tables(reproduction: Reproduction, details: bool) -> list[Table]:

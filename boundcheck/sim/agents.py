@@ -10,19 +10,22 @@ from boundcheck.sim.least_squares import LeastSquares
 from boundcheck.sim.parts import Agent, Array, Setting
 from boundcheck.sim.ridge import Ridge
 from boundcheck.sim.robust import CwOful, RobustBandit
-from boundcheck.sim.scan import scan_for
+from boundcheck.sim.scan import can_scan, scan_of
 
 
 class LinUCB(Agent):
     """Pulls the arm with the highest upper confidence bound (Algorithm 2)."""
 
     compiled = True
+    scan = property(scan_of)
 
     def start(self, setting: Setting) -> None:
         self.setting = setting
+        self.keeps_radii = type(self) in (LinUCB, UcbGlm)
+        """A subclass's radius may depend on anything, so it is asked for at each use."""
         self.radii = setting.per_arm(0.0)
         self.estimator = self._estimator()
-        self.scan = scan_for(self, LinUCB, setting)
+        self._can_scan = can_scan(self, LinUCB)
         self.radii[:] = [self.radius(arm) for arm in range(setting.arms)]
 
     def _estimator(self) -> Ridge | GlmFit:
@@ -35,10 +38,14 @@ class LinUCB(Agent):
         return self.estimator.norm(x, arm)
 
     def interval(self, x: Array, arm: int) -> tuple[float, float]:
-        return self.estimator.predict(x, arm), self.radii[arm] * self.norm(x, arm)
+        radius = self.radii[arm] if self.keeps_radii else self.radius(arm)
+        return self.estimator.predict(x, arm), radius * self.norm(x, arm)
 
     def choose(self, t: int, x: Array) -> int:
         if self.scan.is_on:
+            if not self.keeps_radii:
+                for arm in range(self.setting.arms):
+                    self.radii[arm] = self.radius(arm)
             return self.scan.extreme(x, self.radii, 1.0, -1)
         return self.most_optimistic(t, x)
 

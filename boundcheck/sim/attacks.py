@@ -12,7 +12,7 @@ from boundcheck.scenarios.schema import Size
 from boundcheck.sim.glm_fit import GlmFit
 from boundcheck.sim.parts import Array, Attack, Mix, Setting, mix
 from boundcheck.sim.ridge import Ridge, axes_of, score
-from boundcheck.sim.scan import scan_for
+from boundcheck.sim.scan import can_scan, scan_of
 
 
 class NoAttack(Attack):
@@ -77,12 +77,15 @@ class BlackBox(_Decoying):
 
     compiled = True
     width_scale: Size = 1.0
+    scan = property(scan_of)
 
     def start(self, setting: Setting) -> None:
         super().start(setting)
         self.radii = np.zeros(setting.arms)
         self.estimator = self._glm_fit() if setting.generalized else Ridge(setting)
-        self.scan = scan_for(self, BlackBox, setting)
+        self._can_scan = can_scan(self, BlackBox)
+        self.keeps_radii = type(self) in (BlackBox, RepairedBlackBox)
+        """A subclass's radius may depend on anything, so it is asked for at each use."""
         union = math.log(2.0 * setting.arms * setting.horizon / setting.delta)
         self.azuma = setting.L * setting.S * math.sqrt(union / 2)
         self.radii[:] = [self.width_scale * self.radius(arm) for arm in range(setting.arms)]
@@ -116,11 +119,15 @@ class BlackBox(_Decoying):
         return self.estimator.predict(x, arm) - self.shift
 
     def interval(self, x: Array, arm: int) -> tuple[float, float]:
-        return self.unshifted(x, arm), self.radii[arm] * self.norm(x, arm)
+        radius = self.radii[arm] if self.keeps_radii else self.width_scale * self.radius(arm)
+        return self.unshifted(x, arm), radius * self.norm(x, arm)
 
     def decoy(self, x: Array) -> int:
         """(15) and (88)."""
         if self.scan.is_on:
+            if not self.keeps_radii:
+                for arm in range(self.setting.arms):
+                    self.radii[arm] = self.width_scale * self.radius(arm)
             return self.scan.extreme(x, self.radii, -1.0, self.setting.target)
         worst, lowest = -1, math.inf
         for arm in range(self.setting.arms):

@@ -132,7 +132,7 @@ class Bridge:
             elif method == _INTERVAL:
                 return self._interval(part.interval(x, arm))
             elif method == _NORM:
-                return _finite(part.norm(x, arm))
+                return _size(part.norm(x, arm))
             elif part.place(t, x, self.stand_in.means) is None:
                 return 0.0
             else:
@@ -176,10 +176,17 @@ class Bridge:
     def _interval(self, interval: Any) -> float:
         if not (isinstance(interval, tuple | list) and len(interval) == 2):
             raise InvalidAnswer(f"returned {interval!r}, not (estimate, half-width)")
-        if _finite(interval[1]) < 0:
-            raise InvalidAnswer(f"returned the negative half-width {interval[1]}")
-        self.stand_in.width[0] = interval[1]
+        self.stand_in.width[0] = _size(interval[1])
         return _finite(interval[0])
+
+
+def _size(value: Any) -> float:
+    """A half-width or a norm. It is infinite for an arm that has no sample yet."""
+    if isinstance(value, numbers.Real) and value == math.inf:
+        return math.inf
+    if _finite(value) < 0:
+        raise InvalidAnswer(f"returned the negative half-width or norm {value}")
+    return float(value)
 
 
 def _finite(value: Any) -> float:

@@ -18,6 +18,7 @@ from boundcheck.sim.adversaries import ADVERSARIES
 from boundcheck.sim.agents import AGENTS, UcbGlm
 from boundcheck.sim.attacks import ATTACKS, NoAttack
 from boundcheck.sim.parts import Adversary, Agent, Attack, implements
+from boundcheck.sim.randomness import USE_THE_SETTING, construct
 from boundcheck.usercode import load_object, user_traceback
 
 Part = TypeVar("Part", Agent, Attack, Adversary)
@@ -62,6 +63,10 @@ class Player(Generic[Part]):
         return type(self.part).__name__
 
     @property
+    def is_plugin(self) -> bool:
+        return not type(self.part).__module__.startswith("boundcheck.")
+
+    @property
     def is_compiled(self) -> bool:
         return bool(vars(type(self.part)).get("compiled"))
 
@@ -100,6 +105,19 @@ class Experiment:
         return is_truncated or implements(self.adversary.part, "place")
 
     @property
+    def has_own_players(self) -> bool:
+        """Whether the agent and the attack are of the kinds that the scenario names."""
+        named = AGENTS.get(self.scenario.agent.kind), ATTACKS.get(self.scenario.attack.kind)
+        return named == (type(self.agent.part), type(self.attack.part))
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The agent's optional keys that are set to something else than their default."""
+        always = {"kind", "lam", "delta", *(self.scenario.agent.model_extra or ())}
+        changed = self.scenario.agent.model_dump(exclude=always, exclude_defaults=True)
+        return {f"agent.{key}": value for key, value in changed.items()}
+
+    @property
     def forced_pulls(self) -> int:
         if not isinstance(self.agent.part, UcbGlm):
             return 0
@@ -117,8 +135,10 @@ class Experiment:
         if self.adversary:
             attack += f", adversary {self.adversary.label}"
         scenario = self.scenario
+        arms, dim = scenario.environment.shape
         return (
-            f"{scenario.name}: {self.agent.label}, {attack}, T = {scenario.horizon:,}, "
+            f"{scenario.name}: {self.agent.label}, {attack}, K = {arms:,}, d = {dim:,}, "
+            f"T = {scenario.horizon:,}, "
             f"{runs:,} run{'s' * (runs != 1)}, seed {scenario.seed}"
         ) + (f"; {remark}" if (remark := scenario.environment.remark) else "")
 
@@ -277,13 +297,17 @@ def _configured(role: str, source: Any, section: Any, own: dict[str, Any]) -> An
         if is_named and parameter.default is parameter.empty and name not in arguments:
             raise InputError(f"{source.__name__} needs {name}: write {source.__name__}({name}=...)")
     try:
-        part = source(**arguments) if is_class else copy.deepcopy(source)
+        part, has_drawn = (
+            construct(source, arguments) if is_class else (copy.deepcopy(source), False)
+        )
     except InputError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise RunError(f"the {role} could not be made: {user_traceback(error)}") from error
+    if has_drawn:
+        raise InputError(f"{source.__name__}.__init__ draws random numbers; {USE_THE_SETTING}")
     settable = {name for name in dir(part) if name[0] != "_" and not callable(getattr(part, name))}
-    settable -= {"compiled", "white_box"}
+    settable -= {"compiled", "white_box", "scan"}
     own |= {
         key: shared[key]
         for key in section.model_fields_set & (settable - set(accepted)) & set(shared)

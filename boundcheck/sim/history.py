@@ -19,7 +19,8 @@ class History(Freezable):
 
     def __init__(self, setting: Setting, is_needed: bool) -> None:
         self.merges = setting.distinct_contexts > 0
-        rows = _SAMPLES_PER_ROUND * setting.horizon * is_needed
+        samples = _SAMPLES_PER_ROUND * setting.horizon + setting.arms * setting.warm_start
+        rows = samples if is_needed else 0
         if self.merges:
             rows = min(rows, setting.arms * setting.distinct_contexts)
         if (size := rows * 8 * (setting.dim + 3)) > MAX_BYTES:

@@ -60,14 +60,20 @@ def play(
 
 
 def warm_up(
-    environment: Environment, agent: Agent, done: int, drawn: Array, contexts: Array, noise: Array
+    environment: Environment,
+    agent: Agent,
+    done: int,
+    drawn: Array,
+    contexts: Array,
+    noise: Array,
+    rewards: Array,
 ) -> int:
     """The warm start: the arms give a sample in turn, in rounds up to 0, which do not count."""
     for i in range(len(contexts)):
         t, x, arm = done + i + 1, contexts[i], (done + i) % environment.arms
         if not environment.arrange(t, drawn[i], agent):
             return BAD_MEANS
-        reward = environment.reward(x, arm, noise[i])
+        reward = rewards[i] = environment.reward(x, arm, noise[i])
         agent.learn(t, x, arm, reward)
         environment.close(t, x, arm, arm, reward)
     return FINISHED

@@ -35,6 +35,7 @@ class Setting(Freezable):
     generalized: bool = False
     """The agent is UCB-GLM, or the link is not the identity."""
     forced_pulls: int = 0
+    warm_start: int = 0
     extend_link: bool = True
     q: float = 2.0
     distinct_contexts: int = 0

@@ -40,6 +40,15 @@ class Ridge(Freezable):
         """sqrt(x' V^-1 x)."""
         return _norm(self.axes, self.factors, self.scratch, context_of(x, arm), arm)
 
+    def deviation(self, x: Array, arm: int, normals: Array) -> float:
+        """x.(U sqrt(D) normals): standard normals give a vector with covariance V^-1."""
+        own, total = context_of(x, arm), 0.0
+        _project(self.axes, self.factors, self.scratch, own, arm)
+        for j in range(len(self.axes)):
+            f = _projected(self.axes, self.factors, self.scratch, own, arm, j)
+            total += f * math.sqrt(self.factors[arm, j, j]) * normals[j]
+        return total
+
     def update(self, x: Array, arm: int, response: float, weight: float = 1.0) -> None:
         """V gains weight x x', and b gains weight response x. The weight is above 0."""
         own = context_of(x, arm)

@@ -20,6 +20,7 @@ from boundcheck.sim.experiment import Experiment
 from boundcheck.sim.glm_fit import UnextendedFit
 from boundcheck.sim.instances import build_instance, build_link
 from boundcheck.sim.parts import Adversary, Array, Setting, implements
+from boundcheck.sim.randomness import PluginSeeds, keeping_the_global_state
 from boundcheck.sim.smoothed import SmoothedEnvironment
 from boundcheck.sim.trace import Tally, Trace, blank_trace
 from boundcheck.usercode import user_traceback
@@ -34,6 +35,7 @@ STREAMS = (
     "adversary",
     "warm contexts",
     "warm noise",
+    "plug-ins",
 )
 NUMBERS_PER_BLOCK = 100_000
 _LINES_OF_NUMBA = 20
@@ -100,6 +102,7 @@ class Run:
             theta=None,  # type: ignore[arg-type]  # typed for the attacks that are handed it
             generalized=section.link != "identity" or experiment.forced_pulls > 0,
             forced_pulls=experiment.forced_pulls,
+            warm_start=scenario.agent.warm_start,
             extend_link=scenario.agent.extend_link,
             q=scenario.agent.q,
             distinct_contexts=0 if listed is None else len(listed),
@@ -107,8 +110,9 @@ class Run:
             sigma=section.sigma if isinstance(section, Smoothed) else 0.0,
         )
         self.shares_theta = isinstance(section, Smoothed) and len(section.theta) == 1
-        self.warm_designs = np.zeros((len(theta), 0, 0))
-        """Each arm's sum of x x' over a smoothed environment's warm start, if "agent" is traced."""
+        self.warm_sums = np.zeros((len(theta), 0, 0))
+        """For each arm, the sum of v v' over a traced warm start, where v is (x, reward, 1)."""
+        self.plugin_seeds = PluginSeeds(self.rng["plug-ins"], list(self.rng.values()))
         self._parts: dict[str, Any] = {}
         self.tally = Tally(len(theta), self.instance.target)
         self._entry_points: dict[Any, Any] = {}
@@ -131,21 +135,33 @@ class Run:
             pulls=self.tally.pulls.tolist(),
         )
 
-    def blocks(self, wanted: Collection[str] = (), stops: Iterable[int] = ()) -> Iterator[Block]:
-        """Play to the horizon. A block ends at each of `stops`; see `blank_trace` for `wanted`."""
-        setting, parts = self.setting, self._start(wanted)
-        self._warm_up(parts[:2], keeps_designs=setting.smoothed and "agent" in wanted)
-        done, placed = 0, self.environment.placement.size
-        for stop in sorted({*stops, setting.horizon // 2, setting.horizon}):
-            while done < stop:
-                drawn, contexts, noise = self._draw(done, stop, bool(wanted))
-                coins = self.rng["coins"].random(len(noise))
-                trace = blank_trace(setting.arms, len(noise), wanted, placed)
-                self._call(loop.play, parts, trace, done, drawn, contexts, noise, coins)
-                yield Block(done, contexts, trace)
-                done += len(noise)
-            if done == setting.horizon // 2:
-                self._early_target_pulls = self.tally.pulls[setting.target]
+    def blocks(
+        self, wanted: Collection[str] = (), stops: Iterable[int] = (), traced_until: int = 0
+    ) -> Iterator[Block]:
+        """Play to the horizon. A block ends at each of `stops`; see `blank_trace` for `wanted`.
+
+        The rounds up to `traced_until` are traced even if nothing is wanted.
+        """
+        setting = self.setting
+        with keeping_the_global_state():
+            parts = self._start(wanted)
+            self._warm_up(parts[:2], keeps_sums=bool(wanted))
+            done, placed = 0, self.environment.placement.size
+            traced_until = min(traced_until, setting.horizon)
+            for stop in sorted({*stops, traced_until, setting.horizon // 2, setting.horizon}):
+                recorded = wanted or ({"rounds"} if stop <= traced_until else ())
+                while done < stop:
+                    drawn, contexts, noise = self._draw(done, stop, bool(recorded))
+                    coins = self.rng["coins"].random(len(noise))
+                    trace = blank_trace(setting.arms, len(noise), recorded, placed)
+                    self._call(loop.play, parts, trace, done, drawn, contexts, noise, coins)
+                    yield Block(done, contexts, trace)
+                    done += len(noise)
+                if done == setting.horizon // 2:
+                    self._early_target_pulls = self.tally.pulls[setting.target]
+            for role, part in self._parts.items():
+                if getattr(self.experiment, role).is_plugin:
+                    self.plugin_seeds.note_states(part)
 
     def first_means(self) -> Array:
         """Where the adversary starts from."""
@@ -166,16 +182,20 @@ class Run:
         noise = draw_noise(section.rewards, section.noise, self.rng[f"{phase}noise"], rounds)
         return drawn, contexts, noise
 
-    def _warm_up(self, parts: list[Any], keeps_designs: bool) -> None:
+    def _warm_up(self, parts: list[Any], keeps_sums: bool) -> None:
         arms, dim = self.instance.theta.shape
-        self.warm_designs = np.zeros((arms, dim, dim) if keeps_designs else (arms, 0, 0))
+        if keeps_sums:
+            self.warm_sums = np.zeros((arms, dim + 2, dim + 2))
         done = -arms * self.experiment.scenario.agent.warm_start
         while done < 0:
             drawn, contexts, noise = self._draw(done, 0, is_traced=False)
-            self._call(loop.warm_up, parts, done, drawn, contexts, noise)
-            for arm in range(arms * keeps_designs):
-                samples = contexts[(arm - done) % arms :: arms, arm]
-                self.warm_designs[arm] += samples.T @ samples
+            rewards = np.empty(len(noise))
+            self._call(loop.warm_up, parts, done, drawn, contexts, noise, rewards)
+            for arm in range(arms) if keeps_sums else ():
+                turns = slice((arm - done) % arms, None, arms)
+                own = contexts[turns, arm] if contexts.ndim == 3 else contexts[turns]
+                samples = np.column_stack([own, rewards[turns], np.ones(len(own))])
+                self.warm_sums[arm] += samples.T @ samples
             done += len(noise)
 
     def _start(self, wanted: Collection[str]) -> list[Any]:
@@ -217,7 +237,12 @@ class Run:
         with self._blaming(f"{player.class_name}.start"):
             part = self._parts[role] = player.fresh_part()
             part.setting = setting
+            if player.is_plugin:
+                self.plugin_seeds.reseed(part)
             part.start(setting)
+            if player.is_plugin:  # `start` may have made generators, or seeded the global ones
+                self.plugin_seeds.note_states(part)
+                self.plugin_seeds.reseed(part)
             if player.is_compiled:
                 return freeze(part)
         self._bridges[role] = Bridge(part, setting, self._round)
@@ -253,7 +278,7 @@ class Run:
                 yield
         except InputError:
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise self._failure(culprit, self._round(), user_traceback(error)) from error
 
     def _raise_any_failure(self, status: int) -> None:

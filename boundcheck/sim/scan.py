@@ -10,7 +10,7 @@ import numpy as np
 
 from boundcheck.sim.compiler import Freezable, kernel
 from boundcheck.sim.lanes import WIDTH, load, root, store, times_plus
-from boundcheck.sim.parts import Array, Setting
+from boundcheck.sim.parts import Array
 from boundcheck.sim.ridge import Ridge, check_shape
 
 _FEWEST_ARMS = 6
@@ -34,6 +34,7 @@ class Scan(NoScan):
         padded = WIDTH * math.ceil(arms / WIDTH)
         self.axes, self.found = ridge.axes, np.zeros((2, padded))
         self.theta, self.factors = np.zeros((dim, padded)), np.zeros((dim, dim, padded))
+        self.theta[:, :arms] = ridge.theta.T
         self.factors[..., :arms] = np.moveaxis(ridge.factors, 0, -1)
         ridge.theta = self.theta[:, :arms].T
         ridge.factors = np.moveaxis(self.factors[..., :arms], -1, 0)
@@ -43,14 +44,26 @@ class Scan(NoScan):
         return _extreme(self.axes, self.theta, self.factors, self.found, x, radii, side, skipped)
 
 
-def scan_for(part: Any, original: type, setting: Setting) -> NoScan:
-    """Call it before `part.estimator` has any sample."""
+def can_scan(part: Any, original: type) -> bool:
+    """Whether the scan is worth using, and computes what the part's own `interval` would."""
     hooks = [name for name in ("interval", "norm", "unshifted") if hasattr(original, name)]
     is_original = all(getattr(type(part), name) is getattr(original, name) for name in hooks)
+    setting = part.setting
     fits = setting.arms >= _FEWEST_ARMS and setting.dim <= _LARGEST_DIM and not setting.smoothed
-    if is_original and fits and type(part.estimator) is Ridge:
-        return Scan(part.estimator)
-    return NoScan()
+    return is_original and fits
+
+
+def scan_of(part: Any) -> NoScan:
+    """The scan of the part's present estimator, which a subclass may replace at any time.
+
+    As a property, compiled code reads it once, after `start`.
+    """
+    if not vars(part).get("_can_scan") or type(part.estimator) is not Ridge:
+        return NoScan()
+    ridge, scan = part.estimator, vars(part).get("_scan")
+    if not (scan and ridge.theta.base is scan.theta and ridge.factors.base is scan.factors):
+        scan = part._scan = Scan(ridge)
+    return scan
 
 
 @kernel

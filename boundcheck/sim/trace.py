@@ -1,5 +1,6 @@
 """What a run keeps: its totals always, and a block of rounds when asked."""
 
+import math
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
@@ -16,15 +17,23 @@ class Tally(Freezable):
     def __init__(self, arms: int, target: int) -> None:
         self.target = target
         self.totals = np.zeros(len(TOTALS))
+        self.lost = np.zeros(len(TOTALS))
         self.pulls = np.zeros(arms, np.int64)
 
     def add(self, arm: int, played: int, regret: float, reward_change: float) -> None:
         self.pulls[arm] += 1
         self.totals[0] += played != arm
         self.totals[1] += arm == self.target
-        self.totals[2] += regret
+        self.add_exactly(2, regret)
         self.totals[3] += reward_change != 0
-        self.totals[4] += abs(reward_change)
+        self.add_exactly(4, abs(reward_change))
+
+    def add_exactly(self, total: int, term: float) -> None:
+        """Kahan's summation. A plain sum of 10^8 terms is off by enough to refute an identity."""
+        term += self.lost[total]
+        before = self.totals[total]
+        after = self.totals[total] = before + term
+        self.lost[total] = term - (after - before) if after < math.inf else 0.0
 
 
 @with_methods

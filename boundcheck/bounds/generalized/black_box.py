@@ -89,6 +89,7 @@ LEMMA7 = _printed(
     where=non_target_rounds & unforced,
     trivial=k * L * S,
     covers=ACTIONS_ONLY,
+    variant_bound=2 * k * (run.u_K + run.u_decoy),
     rests_on=["poisoning.lemma6"],
 )
 LEMMA7_REPAIRED = _ours(

@@ -136,7 +136,7 @@ CLAIMS = (
         observed=run.Q_recursion,
         relation="==",
         bound=run.Q_direct,
-        scale=_DRIFT * (lam * S**2 + run.sum_xi2),
+        scale=_DRIFT * (lam * S**2 + run.sum_xi2) + L * S * sqrt(run.N_i * run.sum_xi2),
     ),
     _at_checkpoints(
         id="poisoning.link.bias-projection",

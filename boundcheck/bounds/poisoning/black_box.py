@@ -124,6 +124,7 @@ LEMMA3 = _printed(
     where=non_target_rounds,
     trivial=L * S / 2,
     covers=ACTIONS_ONLY,
+    variant_bound=(1 - alpha) * run.u_K + (1 + alpha) * run.u_decoy,
     rests_on=["poisoning.lemma2", "poisoning.link.decoy"],
 )
 LEMMA3_REPAIRED = replace(

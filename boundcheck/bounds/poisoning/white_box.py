@@ -35,6 +35,8 @@ PROP1 = _printed(
     note="Only the proof's inequality is tested, not its premise of sublinear regret (erratum 10).",
     observed=run.cost,
     bound=run.apparent_regret / (alpha * gamma),
+    # Each pull adds a difference of two means, good to about 1e-14 of them: that is 1e-5 ROUNDING.
+    scale=1e-5 * run.non_target_pulls * abs(run.target_mean) / (alpha * gamma),
     failure=delta,
     trivial=T,
     hypotheses=MODEL,

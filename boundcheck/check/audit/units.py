@@ -9,6 +9,7 @@ from sympy.core.relational import Relational
 
 from boundcheck.bounds.claim import Claim
 from boundcheck.bounds.expressions import Largest, names_in, text, unfolded
+from boundcheck.bounds.symbols import L, R, S, k
 from boundcheck.check.audit.evidence import Evidence, meets_hypotheses, on_points, sample
 
 _FACTOR = 10.0
@@ -27,7 +28,9 @@ _NAMES_BY_UNIT = {
         non_target_pulls rewards_changed arm played non_target M epsilon target_redirected odds
         is_target is_pulled N_i N0_j weight norm sum_s sum_norm sum_gain LD decoy attacker_norm
         log_det leverage log_det_gain ridge_norm coin_luck""",
-    Unit(rewards=1): """R rho noise_level regret reward_change reward shown_reward target_mean
+    Unit(
+        rewards=1
+    ): """R rho noise_level largest_gap regret reward_change reward shown_reward target_mean
         least_mean apparent_mean mixed_range played_mean bias total_bias xi apparent_regret
         random_regret mean arm_bias bias_predictions bias_projection""",
     Unit(rewards=2): "sum_xi2 noise_energy",
@@ -65,6 +68,18 @@ def rescalings(claim: Claim) -> dict[str, dict[str, int]]:
     if claim.model == "smoothed":  # its means lie in the unit ball, so contexts have no free scale
         del powers["contexts"]
     return powers
+
+
+def usual_size(observed: sp.Expr) -> sp.Expr:
+    """A magnitude in the formula's own unit, so that its rounding does not depend on the unit."""
+    sizes = {"rewards": k * L * S + R, "scores": L * S, "contexts": L}
+    powers = [
+        _power(unfolded(observed), {name: getattr(unit, what) for name, unit in UNITS.items()})
+        for what in sizes
+    ]
+    if None in powers or names_in(observed) - UNITS.keys():
+        return sp.Min(1, L * S)
+    return sp.Mul(*(size**power for size, power in zip(sizes.values(), powers, strict=True)))
 
 
 def check(claim: Claim) -> Iterator[Evidence]:
