@@ -88,7 +88,9 @@ def main(words: Sequence[str]) -> int:
     if red := first_catch(ROOT, list(dict.fromkeys(catch.step for catch in catches))):
         raise SystemExit(f"With no bug planted, this is red too: {_described(red)}")
     by_theory = sum(catch.is_theory for catch in catches)
-    print(f"\nCaught {len(catches)} of {len(chosen)}; {by_theory} by a claim or the audit.")
+    print(
+        f"\nCaught {len(catches)} of {len(chosen)}; {by_theory} by the checker itself."
+    )
     return int(len(catches) < len(chosen))
 
 

@@ -3,6 +3,7 @@
 import sys
 
 import boundcheck
+from boundcheck.check.self_check import SimulatorFault
 from boundcheck.check.suite import SCENARIOS
 
 
@@ -10,7 +11,10 @@ def unexpected(step: str) -> list[str]:
     if step == "audit":
         return [f"{f.claim} ({f.check})" for f in boundcheck.audit().findings if f.unexpected]
     assert step in SCENARIOS, f"the gate does not run {step}"
-    return [r.claim for r in boundcheck.check_scenario(step, jobs=1).results if r.unexpected]
+    try:
+        return [r.claim for r in boundcheck.check_scenario(step, jobs=1) if r.unexpected]
+    except SimulatorFault:
+        return ["the self-check"]
 
 
 if __name__ == "__main__":
