@@ -1,4 +1,4 @@
-"""The two errors that boundcheck raises on purpose."""
+"""The two errors that boundcheck raises on purpose, and its warning."""
 
 import difflib
 from collections.abc import Iterable
@@ -10,6 +10,10 @@ class InputError(ValueError):
 
 class RunError(RuntimeError):
     """A run or a plug-in failed. Exit status 3."""
+
+
+class InputWarning(UserWarning):
+    """A file was read, but could mean something else. The message is one line."""
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

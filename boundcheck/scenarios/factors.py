@@ -2,6 +2,7 @@
 
 import functools
 import math
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from boundcheck.errors import InputError
+from boundcheck.errors import InputError, InputWarning
+from boundcheck.scenarios.files import unopened
 
 if TYPE_CHECKING:
     from boundcheck.scenarios.ratings import RatingList
@@ -39,7 +41,7 @@ def factors_of_file(path: Path, *options: Any) -> Factors:
         status = path.stat()
         return _factors(path.resolve(), (status.st_mtime_ns, status.st_size), *options)
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+        raise unopened(path, error) from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -53,11 +55,15 @@ def _factors(
     columns: tuple[str, ...],
     scale: tuple[float, ...],
     repeats: str | None,
+    unrated: float | None,
 ) -> Factors:
     from boundcheck.scenarios.ratings import read_ratings  # pandas is slow to import
 
-    ratings = read_ratings(path, columns, repeats)
+    ratings = read_ratings(path, columns, repeats, unrated)
     low, high = _range(ratings.values, scale)
+    if low == 0 and not scale:
+        doubt = "0 counts as a rating; set environment.unrated = 0 if it is none, or else scale"
+        warnings.warn(f"{path}: {doubt}", InputWarning, stacklevel=2)
     block, items = _dense_block(ratings, arms, dim)
     # Ordering by content makes the instance independent of the ids and the order of the rows.
     order = np.argsort([-math.fsum(column) for column in block.T], kind="stable")

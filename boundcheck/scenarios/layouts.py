@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from boundcheck.errors import InputError, suggestion
+from boundcheck.scenarios.files import BLANKS
 
 JESTER_UNRATED = 99
-_BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?")
 _ROLES = {
     "user": "u|user|customer|client|member|reviewer|rater|reader|viewer|listener|person|participant"
     "|respondent|subject|student|nutzer|benutzer|kunde|utilisateur|usuario",
@@ -40,7 +40,7 @@ class Layout:
 def rating_of(cell: str) -> float | None:
     """NaN for no rating, and None for what is not a number."""
     text = cell.strip().lower().replace("\N{MINUS SIGN}", "-").replace(",", ".")
-    if text in _BLANKS:
+    if text in BLANKS:
         return math.nan
     with contextlib.suppress(ValueError):
         return value if math.isfinite(value := float(text)) else None
@@ -50,7 +50,8 @@ def rating_of(cell: str) -> float | None:
 def layout_of(head: list[Row], given: Sequence[str]) -> Layout:
     first = _first_row_of_data(head)
     data = [row for row in head[first:] if any(row)]
-    above = [row for row in head[:first] if sum(map(bool, row)) >= 3]
+    head = [_uncommented(row, data[0]) for row in head[:first]]
+    above = [row for row in head if sum(map(bool, row)) >= 3]
     named = [row for row in above if _roles_named(row) >= 2]
     header = (named or above or [[]])[-1]
     if named:  # a mistyped row below it is then reported, not taken for a title
@@ -70,8 +71,18 @@ def layout_of(head: list[Row], given: Sequence[str]) -> Layout:
             raise InputError("environment.columns names one column twice")
     else:
         columns = _by_name(header, used) if header else _by_position(data, used)
+    while not header and first and _is_number(head[first - 1][columns[2]]):
+        first -= 1  # a rating that lacks its user or item is reported, not taken for a title
     last = max(i for i in used if not header or header[i] or i in columns)
-    return Layout(first, columns, last + 1)
+    return Layout(first, columns, last + 1, header=header)
+
+
+def _uncommented(row: Row, data: Row) -> Row:
+    """Put the names of a header such as `# user item rating` over their columns."""
+    names = " ".join(row).lstrip("#").split()
+    if not row[0].startswith("#") or len(names) != sum(map(bool, data)) or _roles_named(names) < 3:
+        return row
+    return [names.pop(0) if cell else "" for cell in data]
 
 
 def _is_number(cell: str) -> bool:
@@ -85,7 +96,7 @@ def _first_row_of_data(head: list[Row]) -> int:
     numeric = [
         i
         for i, cells in enumerate(zip(*late, strict=True))
-        if 2 * sum(map(_is_number, cells)) > sum(cell.lower() not in _BLANKS[1:] for cell in cells)
+        if 2 * sum(map(_is_number, cells)) > sum(cell.lower() not in BLANKS[1:] for cell in cells)
     ]
     for number, row in enumerate(head):
         cells = [row[i] for i in numeric]

@@ -1,6 +1,7 @@
 """Reads a scenario, applies overrides, and turns any fault into one line."""
 
 import os
+import re
 import tomllib
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -10,7 +11,8 @@ import numpy as np
 import pydantic
 
 from boundcheck.errors import InputError, suggestion
-from boundcheck.scenarios.files import read_text
+from boundcheck.scenarios.files import BACKSLASH_HINT, read_text
+from boundcheck.scenarios.matrices import SAVED_INDEX
 from boundcheck.scenarios.schema import (
     AgentSection,
     AttackSection,
@@ -70,7 +72,8 @@ def _read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(read_text(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from None
+        hint = f"; {BACKSLASH_HINT}" if re.search("hex value|Unescaped|Escaped", str(error)) else ""
+        raise InputError(f"{path}: not valid TOML: {error}{hint}") from None
 
 
 def _plain(value: Any) -> Any:
@@ -79,8 +82,10 @@ def _plain(value: Any) -> Any:
         return {str(key): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
+    if hasattr(value, "columns"):  # a DataFrame; pandas is too slow to import for isinstance
+        value = np.asarray(value)[:, [not SAVED_INDEX.fullmatch(str(c)) for c in value.columns]]
+    if hasattr(value, "__array__"):
+        return np.asarray(value).tolist()
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 

@@ -1,5 +1,6 @@
 """Reads a file of ratings, long or wide, into one list. docs/ratings.md has the formats."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from boundcheck.errors import InputError
+from boundcheck.errors import InputError, InputWarning
 from boundcheck.scenarios.layouts import JESTER_UNRATED, Layout, layout_of, rating_of
 from boundcheck.scenarios.sheets import Sheet, open_sheet
 
@@ -30,11 +31,18 @@ class RatingList:
     names: list[str]
 
 
-def read_ratings(path: Path, columns: Sequence[str], repeats: str | None) -> RatingList:
+def read_ratings(
+    path: Path, columns: Sequence[str], repeats: str | None, unrated: float | None = None
+) -> RatingList:
     user_ids: Ids = {}
     item_ids: Ids = {}
     with open_sheet(path) as sheet:
         layout = layout_of(sheet.head, columns)
+        if not (
+            columns or layout.header or layout.is_wide or path.name in ("u.data", "ratings.dat")
+        ):
+            doubt = "no header, so read as user, item, rating; environment.columns sets the order"
+            warnings.warn(f"{path}: {doubt}", InputWarning, stacklevel=2)
         pieces = [
             _wide(chunk, layout, item_ids)
             if layout.is_wide
@@ -44,8 +52,11 @@ def read_ratings(path: Path, columns: Sequence[str], repeats: str | None) -> Rat
     users, items, values = (np.concatenate(part) for part in zip(*pieces, strict=True))
     del pieces
     is_99 = values == JESTER_UNRATED
-    if is_99.any() and values[~is_99].max(initial=0) <= _JESTER_HIGHEST:
-        users, items, values = users[~is_99], items[~is_99], values[~is_99]
+    is_unrated = is_99 & (values.max(initial=0, where=~is_99) <= _JESTER_HIGHEST)
+    if unrated is not None:
+        is_unrated |= values == unrated
+    if is_unrated.any():
+        users, items, values = users[~is_unrated], items[~is_unrated], values[~is_unrated]
     if not len(values):
         raise InputError("holds no ratings")
     return _without_repeats(RatingList(users, items, values, list(item_ids)), user_ids, repeats)

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import re
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -18,7 +19,7 @@ from pydantic import (
     model_validator,
 )
 
-from boundcheck.errors import InputError, suggestion
+from boundcheck.errors import InputError, InputWarning, suggestion
 from boundcheck.scenarios.factors import Factors, factors_of_file, least_often_best
 from boundcheck.scenarios.matrices import read_matrix
 
@@ -49,7 +50,16 @@ def _matrix(value: Any, info: ValidationInfo) -> Any:
     return value
 
 
-def _as_rows(value: Any) -> Any:
+def _shared_or_rows(value: Any, info: ValidationInfo) -> Any:
+    """A smoothed theta, where a vector is the one row that all arms share."""
+    if isinstance(value, str) and info.context:
+        path = info.context["folder"] / value
+        value = read_matrix(path, vector_is_row=True)
+        if len(value) > 1 and len(value[0]) == 1 and info.data.get("arms") != len(value):
+            doubt = (
+                f"read as {len(value)} arms in d = 1; save a shared theta as one row, or set arms"
+            )
+            warnings.warn(f"{path}: {doubt}", InputWarning, stacklevel=2)
     return [value] if isinstance(value, list) and value and type(value[0]) is not list else value
 
 
@@ -233,6 +243,7 @@ class Ratings(_Environment):
     ) = None
     scale: Annotated[list[Number], Field(min_length=2, max_length=2)] | None = None
     repeats: Literal["first", "last", "mean"] | None = None
+    unrated: Number | None = None
     _factors: Factors = PrivateAttr()
 
     @property
@@ -266,8 +277,8 @@ class Ratings(_Environment):
         if self.target is not None and self.target_item is not None:
             raise ValueError("give target (an arm) or target_item (an id), not both")
         path = (info.context or {}).get("folder", Path()) / self.path
-        columns, scale = tuple(self.columns or ()), tuple(self.scale or ())
-        self._factors = factors_of_file(path, self.arms, self.dim, columns, scale, self.repeats)
+        options = tuple(self.columns or ()), tuple(self.scale or ()), self.repeats, self.unrated
+        self._factors = factors_of_file(path, self.arms, self.dim, *options)
         if self.target_item not in (None, *self.factors.names):
             names = ", ".join(self.factors.names)
             raise ValueError(f"target_item {self.target_item!r} is not in the dense block: {names}")
@@ -278,9 +289,9 @@ class Smoothed(_Environment):
     """One row of theta is a parameter that all arms share."""
 
     kind: Literal["smoothed"]
-    theta: Annotated[Matrix, BeforeValidator(_as_rows)]
+    arms: Whole | None = None  # before theta, whose reader looks at it
+    theta: Annotated[Matrix, BeforeValidator(_shared_or_rows)]
     sigma: Size
-    arms: Whole | None = None
     adversary: str | None = None
     means: Matrix | None = None
     truncate: Annotated[float, Field(ge=1e-3, le=100)] | None = None

@@ -9,22 +9,20 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-import clevercsv
 import pandas as pd
 from python_calamine import CalamineError
 
 from boundcheck.errors import InputError
-from boundcheck.scenarios.files import MAX_FILE_BYTES, decoding_of
+from boundcheck.scenarios.files import MAX_FILE_BYTES, decoding_of, separator_of, split
 
 MAX_TEXT_BYTES = 10**9
 MAX_LINE = 50_000
 _WORKBOOKS = (".xls", ".xlsx", ".ods")
 _MOVIELENS_NAMES = ("ratings.csv", "ratings.dat", "u.data")
 _HEAD_BYTES, _HEAD_LINES = 1 << 18, 100
-_SNIFFED_CHARACTERS = 500  # of each line: the sniffer's time grows with the square of a cell
 _CELLS_PER_CHUNK = 4_000_000
 _UNREADABLE = (
-    *(csv.Error, clevercsv.Error, pd.errors.ParserError, UnicodeError, CalamineError),
+    *(csv.Error, pd.errors.ParserError, UnicodeError, CalamineError),
     *(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError),  # the last: a zip with a password
 )
 
@@ -43,12 +41,10 @@ class Sheet:
         if any(len(line) > MAX_LINE for line in lines):
             raise InputError(f"the limit for a line is {MAX_LINE:,} characters")
         self._stream, self._encoding = stream, decoded.encoding
-        self.separator = _separator([line for line in lines if line.strip()])
-        rows = list(csv.reader(lines, delimiter=self.separator, skipinitialspace=True))
+        self.separator = separator_of([line for line in lines if line.strip()], least_cells=3)
+        rows = split(lines, self.separator)
         self.width = max(map(len, rows), default=0) + 1  # the spare column shows a row too long
-        self.head = [
-            [cell.strip() for cell in row] + [""] * (self.width - len(row)) for row in rows
-        ]
+        self.head = [row + [""] * (self.width - len(row)) for row in rows]
 
     def chunks(self, first_row: int, text_columns: Iterable[int]) -> Iterator[pd.DataFrame]:
         """The rows from `first_row` on, a few million cells at a time, indexed by line."""
@@ -69,15 +65,6 @@ class Sheet:
         ):
             chunk.index += first_row + 1
             yield chunk
-
-
-def _separator(lines: list[str]) -> str:
-    """From the later lines, since a title may hold any punctuation."""
-    sample = [line.rstrip("\n")[:_SNIFFED_CHARACTERS] for line in lines[len(lines) // 2 :]]
-    if sample and all("::" in line for line in sample if line.strip(":")):
-        return ":"  # pandas is fast only on one character; the empty columns are passed over
-    dialect = clevercsv.Detector().detect("\n".join(sample), delimiters=list(",;\t| "))
-    return dialect.delimiter if dialect and dialect.delimiter else ","
 
 
 @contextlib.contextmanager
