@@ -1,7 +1,6 @@
 """Text from a user's file, and the cells of its lines. Every table is split here."""
 
 import csv
-import itertools
 import math
 import re
 from collections.abc import Iterable
@@ -15,6 +14,7 @@ MAX_FILE_BYTES = 100_000_000
 BACKSLASH_HINT = r"put a path with backslashes in single quotes, as in 'data\theta.csv'"
 BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?")
 NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
+_NUMBER_OR_NA = re.compile(rf"{NUMBER.pattern}|n/?a|nan|null", re.IGNORECASE)
 
 
 def unopened(path: Path, error: OSError) -> InputError:
@@ -54,22 +54,26 @@ def split(lines: Iterable[str], separator: str) -> list[list[str]]:
 
 
 def separator_of(lines: list[str], least_cells: int) -> str:
-    """The mark that gives the most lines enough cells and a number; then, numbers alone."""
-    # A line that starts inside quotes is the rest of a cell, such as a review.
-    quotes = itertools.accumulate((line.count('"') for line in lines), initial=0)
-    starts = [line for line, before in zip(lines, quotes, strict=False) if before % 2 == 0]
+    """The mark that best splits the lines into enough cells of numbers. The first wins a tie."""
+    starts, is_inside_quotes = [], False  # a quoted cell, such as a review, may span lines
+    for line in lines:
+        if not is_inside_quotes:
+            starts.append(line)
+        if line.count('"') % 2 and (is_inside_quotes or re.search(r'(^|[,;\t|]) *"', line)):
+            is_inside_quotes = not is_inside_quotes
     sample = starts[len(starts) // 2 :][-50:]  # the later lines: a title may hold any punctuation
     if sample and all("::" in line for line in sample if line.strip(":\n")):
         return ":"  # pandas is fast only on one character; the empty columns are passed over
+    if sample and all(re.match(r'"[^"]*" +[-\d]', line) for line in sample):
+        return " "  # what follows a quoted label, though a decimal comma would fit as well
 
-    def fit(mark: str) -> tuple[int, int]:
+    def fit(mark: str) -> tuple[int, int, int]:
+        """How many lines hold only numbers; any number; only numbers after a label."""
         rows = (split([line], mark)[0] for line in sample if mark in line)
-        numeric = [
-            [bool(NUMBER.fullmatch(cell)) or cell.lower() in BLANKS for cell in row if cell]
-            for row in rows
-            if len(row) >= least_cells
-        ]
-        return sum(map(any, numeric)), sum(any(row) and all(row[1:]) for row in numeric)
+        full = (row for row in rows if len(row) >= least_cells)
+        numeric = [[bool(_NUMBER_OR_NA.fullmatch(cell)) for cell in row if cell] for row in full]
+        numeric = [row for row in numeric if any(row)]
+        return sum(map(all, numeric)), len(numeric), sum(all(row[1:]) for row in numeric)
 
     best = max(";\t|, ", key=fit)
     return best if any(fit(best)) else ","

@@ -53,7 +53,9 @@ def layout_of(head: list[Row], given: Sequence[str]) -> Layout:
     head = [_uncommented(row, data[0]) for row in head[:first]]
     above = [row for row in head if sum(map(bool, row)) >= 3]
     named = [row for row in above if _roles_named(row) >= 2]
-    header = (named or above or [[]])[-1]
+    # An unrated first row such as "user1,film1,NA" names two roles as well, but only with digits.
+    plain = [row for row in named if _roles_named([c for c in row if not c[-1:].isdigit()])]
+    header = (plain or named or above or [[]])[-1]
     if named:  # a mistyped row below it is then reported, not taken for a title
         first = head.index(header) + 1
     used = [i for i in range(len(data[0])) if any(row[i] for row in [header or data[0], *data])]

@@ -58,9 +58,8 @@ def _read_npy(path: Path, vector_is_row: bool) -> list[list[float]]:
 
 def _read_table(lines: list[str]) -> tuple[Rows, list[str]]:
     """The numbers, and a warning for each way in which they may have been misread."""
-    texts = {
-        n: line for n, line in enumerate(lines, 1) if line.strip() and not _COMMENT.match(line)
-    }
+    filled = ((n, line) for n, line in enumerate(lines, 1) if line.strip() or "\t" in line)
+    texts = {n: line for n, line in filled if not _COMMENT.match(line)}
     empty = {n for n, line in texts.items() if not line.strip(' \t,;|"\N{NO-BREAK SPACE}')}
     separator = separator_of([line for n, line in texts.items() if n not in empty], least_cells=2)
     # Line by line, so that a stray quote mark cannot take in the rows below it.
@@ -72,6 +71,8 @@ def _read_table(lines: list[str]) -> tuple[Rows, list[str]]:
     data = {n: cells[labels:] or [""] for n, cells in rows.items() if n not in above}
     _check_numbers(data, separator)
     doubts = list(_doubts(data, separator))
+    if labels and rows[max(data)][0].lower() in ("total", "sum", "mean", "average"):
+        doubts.append(f"line {max(data)} was read as a row; delete it if it sums up the others")
     skipped = [n for n in empty if n > max(above, default=0)]
     skipped += [n for n in above if _may_be_data(rows[n], texts[n], labels, max(above) == n)]
     if skipped:
@@ -101,6 +102,8 @@ def _margins(rows: Rows, texts: dict[int, str], separator: str) -> tuple[set[int
     for line, cells in rows.items():
         if unnamed := _unnamed_columns(cells, last):
             labels = unnamed
+        elif len(cells) == len(last) - 1 and _counts(cells, 0) and not _is_value(last[0]):
+            labels = 1  # pandas's column numbers, with no cell over the names
         elif _is_data(cells, len(last)):
             break
         above.append(line)
@@ -120,7 +123,8 @@ def _margins(rows: Rows, texts: dict[int, str], separator: str) -> tuple[set[int
         rest = [cell for cell in rows[nearest][labels:] if separator != " " or not cell.isdecimal()]
         has_header = any(len(rows[n]) == len(last) for n in higher)
         is_bare = has_header and not rest and _PADDED.search(texts[nearest])
-        if is_bare or (len(rows[nearest]) != len(last) and any(map(_is_value, rest))):
+        starts_as_row = any(_is_value(cell) or _is_missing(cell) for cell in rest[:1])
+        if is_bare or (starts_as_row and len(rows[nearest]) != len(last)):
             above.pop()
     return set(above), labels
 
@@ -160,7 +164,7 @@ def _are_names(column: Row) -> bool:
 
 def _may_be_data(cells: Row, text: str, labels: int, is_last: bool) -> bool:
     """Whether a line taken for a title or header holds numbers, or is a label and empty cells."""
-    if _counts(cells[labels:], 0) and cells[labels:]:
+    if labels and (_counts(cells, 0) or (cells[labels:] and _counts(cells[labels:], 0))):
         return False
     is_bare_label = is_last and labels > 0 and len(cells) == 1 and bool(_PADDED.search(text))
     return is_bare_label or any(map(_is_value, cells)) or bool(re.search(r"\b0\.\d", text))
@@ -191,7 +195,7 @@ def _doubts(rows: Rows, separator: str) -> Iterator[str]:
         # 1,250 is a decimal only beside a sure decimal comma, and 1.250 unless it is beside one.
         if _THOUSANDS.fullmatch(cell) and ("," not in marks if "," in cell else marks == {","}):
             doubt = f"line {line}: is {cell!r} in thousands? Use decimal points and no other marks"
-            if marks or separator == ",":
+            if marks or (separator == "," and len(top) > 1):
                 raise InputError(doubt)
             yield doubt
             break

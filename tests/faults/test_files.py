@@ -112,6 +112,7 @@ def test_a_mark_for_thousands_is_not_taken_for_a_decimal(text, saved):
     [
         ("0,5\n0,25\n", "if the commas are decimal"),
         ("0;1\n0,6;0,8\n0,3;0,1\n", "a header or data"),
+        ("A,0.5,0.1\nB,0.2,0.3\nTotal,0.7,0.4\n", "line 3 was read as a row"),
         ("1,000\t5\n3\t1\n", "in thousands"),
     ],
 )

@@ -113,6 +113,10 @@ SAVED = {
     "mostly NA": "user,item,rating\n" + lines("a{u},b{i},{r}\na{u},c{i},NA\na{u},d{i},NA"),
     "long reviews": "user,item,rating,review\n"
     + lines('{u},{i},{r},"Good.\nLong, slow, odd, dull"'),
+    "reviews with numbers": "user,item,rating,review\n"
+    + lines('{u},{i},{r},"Good.\nI saw it 2 times\nand give 5 stars"'),
+    "ids like a header": "user,item,rating\nu0,Film 0,NA\n" + lines("u{u},Film {i},{r}"),
+    "genres": "user,item,rating,genres\n" + lines("{u},{i},{r},Action|Crime|Drama"),
     "text ids": "user,item,rating\n" + lines('NA{u},"Good, Bad: part {i}",{r}'),
     "ids alike as numbers": lines("{u},{i},{r}", [(u, "0" * i + "1", r) for u, i, r in ROWS]),
     "reversed": lines("{u}, {i} ,{r}", ROWS[::-1]),
