@@ -1,12 +1,12 @@
 """Loading users' Python, showing its errors, and sending it to workers."""
 
-import bisect
 import contextlib
 import importlib
 import inspect
 import io
 import marshal
 import sys
+import time
 import traceback
 import types
 import uuid
@@ -19,7 +19,8 @@ import cloudpickle
 from boundcheck.errors import InputError, RunError, suggestion
 
 _PACKAGE = Path(__file__).parent
-_sources: dict[str, list[bytes]] = {}
+_STARTED = time.time()
+_sources: dict[str, dict[str, bytes]] = {}
 
 
 def user_traceback(error: BaseException) -> str:
@@ -40,8 +41,10 @@ def load_object(reference: str) -> Any:
     is_file = location.lower().endswith(".py")
     if is_file and not Path(location).is_file():
         raise InputError(f"{location}: no such file")
+    # A symbolic link lies in one folder, and its file in another.
+    folders = [Path(location).parent, Path(location).resolve().parent] if is_file else [Path()]
     try:
-        with _importing_from(Path(location).parent if is_file else Path()):
+        with _importing_from([folder.resolve() for folder in folders]):
             module = _execute(Path(location)) if is_file else importlib.import_module(location)
     except InputError:
         raise
@@ -65,33 +68,48 @@ def _execute(path: Path) -> types.ModuleType:
     return module
 
 
-def source_of(module: str) -> list[bytes] | None:
-    """Its file, and those that were imported from beside it. None for a notebook's code."""
+def source_of(module: str) -> dict[str, bytes] | None:
+    """Its file and those that were imported from beside it, by path.
+
+    None for a notebook's code, and for a file that may have been edited since it was imported.
+    """
     file = getattr(sys.modules.get(module), "__file__", None)
-    return [Path(file).read_bytes()] if file else _sources.get(module)
+    if not file:
+        return _sources.get(module)
+    path = Path(file)
+    return {path.name: path.read_bytes()} if path.stat().st_mtime < _STARTED else None
 
 
 @contextlib.contextmanager
-def _importing_from(folder: Path) -> Iterator[None]:
-    """Allow imports from a folder, then forget them, so that they are pickled with their code."""
-    folder = folder.resolve()
+def _importing_from(folders: list[Path]) -> Iterator[None]:
+    """Allow imports from folders, then forget them, so that they are pickled with their code."""
     before, wrote_bytecode = set(sys.modules), sys.dont_write_bytecode
-    sys.path.insert(0, str(folder))
+    sys.path[:0] = map(str, folders)
     sys.dont_write_bytecode = True
     importlib.invalidate_caches()
     try:
         yield
     finally:
-        sys.path.remove(str(folder))
+        for folder in folders:
+            sys.path.remove(str(folder))
         sys.dont_write_bytecode = wrote_bytecode
-        sources: list[bytes] = []
+        sources: dict[str, bytes] = {}
         for name in set(sys.modules) - before:
-            file = Path(getattr(sys.modules[name], "__file__", None) or "")
-            is_local = file.parent == folder or file.is_relative_to(folder / name.split(".")[0])
-            if is_local and not file.is_relative_to(_PACKAGE):
-                bisect.insort(sources, file.read_bytes())
+            if any(_lies_in(folder, name) for folder in folders):
+                if file := getattr(sys.modules.pop(name), "__file__", None):
+                    sources[file] = Path(file).read_bytes()
                 _sources[name] = sources
-                del sys.modules[name]
+
+
+def _lies_in(folder: Path, module: str) -> bool:
+    """Whether an imported module is a user's file in the folder, or part of a package there."""
+    file = getattr(sys.modules[module], "__file__", None)
+    if file is None:  # a package with no __init__.py, unless it is built into Python
+        is_package = hasattr(sys.modules[module], "__path__")
+        return is_package and folder.joinpath(*module.split(".")).is_dir()
+    path = Path(file)
+    is_local = path.parent == folder or path.is_relative_to(folder / module.split(".")[0])
+    return is_local and not path.is_relative_to(_PACKAGE)
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]

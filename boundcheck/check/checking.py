@@ -1,7 +1,7 @@
 """`check`: runs a scenario and judges claims on it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from functools import partial
 from typing import Unpack
 
@@ -11,7 +11,6 @@ import sympy as sp
 from boundcheck.bounds.catalogue import CLAIMS
 from boundcheck.bounds.claim import Claim
 from boundcheck.bounds.evaluation import Scope
-from boundcheck.bounds.expressions import unfolded
 from boundcheck.bounds.greedy.notation import LOW_PERTURBATION
 from boundcheck.check.parameters import parameters_of
 from boundcheck.check.selection import ClaimSource, Terms, select
@@ -119,10 +118,8 @@ def _records(
     curves: bool = False,
 ) -> list[RunRecord]:
     measures = [measure for terms in selected for measure in _measures(terms.claim)]
-    task = experiment.cache and (curves, [(_wording(t.claim), t.mismatch) for t in selected])
+    task = experiment.cache and (curves, _wording(selected))
     follower = partial(follow, experiment, selected, curves=curves)
-    if measures:  # a function can read anything, so no key could stand for it
-        experiment = replace(experiment, cache=False)
     return map_runs(follower, task, experiment, runs, jobs, measures)
 
 
@@ -132,18 +129,24 @@ def _measures(claim: Claim) -> list[object]:
     return [*claim.observables.values(), *(each for other in others for each in _measures(other))]
 
 
-def _wording(claim: Claim) -> object:
-    """What the claim says, the same in every process."""
-    if claim is CLAIMS.get(claim.id):
-        return claim.id
-    formulas = [claim.statement, claim.where, claim.scale, claim.trivial, claim.variant_bound]
-    formulas += [hypothesis.condition for hypothesis in claim.hypotheses]
-    return (
-        [claim.id, claim.title, claim.kind, claim.when, claim.attacks, *claim.constants],
-        [None if each is None else sp.sstr(unfolded(each), full_prec=True) for each in formulas],
-        [hypothesis.name for hypothesis in claim.hypotheses],
-        [_wording(other) for other in (*claim.given, *(claim.covers or ()))],
-    )
+def _wording(value: object) -> object:
+    """The value, down to every field of a claim, in a form that is the same in every process.
+
+    Functions and sympy's classes stay as they are, so that the cache can refuse a user's.
+    """
+    if isinstance(value, Claim) and value is CLAIMS.get(value.id):
+        return value.id
+    if isinstance(value, sp.Dummy):  # each process numbers them differently
+        return sp.Dummy, value.name
+    if isinstance(value, sp.Basic):
+        return type(value), _wording(value.args) if value.args else sp.srepr(value)
+    if is_dataclass(value) and not callable(value):
+        return {each.name: _wording(getattr(value, each.name)) for each in fields(value)}
+    if isinstance(value, Mapping):
+        return {key: _wording(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_wording(item) for item in value]
+    return value
 
 
 def _constants(

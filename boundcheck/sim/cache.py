@@ -5,41 +5,51 @@ import functools
 import os
 import pickle
 import sys
+import warnings
 from importlib.metadata import version
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 import joblib
 import platformdirs
+from joblib.hashing import NumpyHasher
 
-from boundcheck.sim.experiment import Experiment
+from boundcheck.sim.experiment import Experiment, Player
 from boundcheck.sim.run import Run
+from boundcheck.sources import package_source
 from boundcheck.usercode import source_of
 
-_PACKAGE = Path(__file__).parent.parent
+_LIBRARIES = ("mpmath", "numba", "numpy", "scipy", "sympy")
+_IN_THE_VERSION = {"boundcheck", *_LIBRARIES, *sys.stdlib_module_names}
 _NOT_ABOUT_ONE_RUN = {"title", "runs", "claims", "expect_refuted", "conjecture"}
 
 
 @functools.cache
 def code_version() -> str:
     """Changes with anything of ours, or of our libraries, that could change a run's result."""
-    folders = [_PACKAGE / name for name in ("bounds", "check", "scenarios", "sim")]
-    sources = [path.read_bytes() for folder in folders for path in sorted(folder.rglob("*.py"))]
-    libraries = [version(name) for name in ("numba", "numpy", "scipy", "sympy")]
-    return str(joblib.hash([sources, libraries, sys.version_info[:2]]))
+    libraries = [version(name) for name in _LIBRARIES]
+    return str(joblib.hash([package_source(), libraries, sys.version_info[:2]]))
+
+
+class _KeyHasher(NumpyHasher):  # type: ignore[misc]
+    """Refuses a user's function or class: its name would be hashed, and outlive an edit."""
+
+    def save(self, thing: Any) -> None:
+        is_code = isinstance(thing, type | FunctionType)
+        if is_code and str(thing.__module__).partition(".")[0] not in _IN_THE_VERSION:
+            raise pickle.PicklingError(f"no key can stand for {thing!r}")
+        super().save(thing)
 
 
 class RunCache:
     """The results of one task on one experiment, by the run's index."""
 
     def __init__(self, experiment: Experiment, task: object) -> None:
-        parts = [
-            (type(player.part).__qualname__, _sources(player.part), _values(player.part))
-            for player in experiment.players
-        ]
+        players = [_description(player) for player in experiment.players]
         scenario = experiment.scenario.model_dump(exclude=_NOT_ABOUT_ONE_RUN)
         instance = Run(experiment, 0).instance  # it may come from a file that has changed
-        self._key = joblib.hash([task, scenario, instance, parts])
+        self._key = _KeyHasher().hash([task, scenario, instance, players])
         folder = os.environ.get("BOUNDCHECK_CACHE") or platformdirs.user_cache_dir("boundcheck")
         # Compression adds a checksum, so a damaged entry cannot be read as a result.
         memory = joblib.Memory(Path(folder, code_version()), compress=1, verbose=0)
@@ -53,12 +63,13 @@ class RunCache:
         return found
 
     def save(self, index: int, result: Any) -> None:
-        with contextlib.suppress(OSError):
+        # joblib reports a full disk by a warning.
+        with contextlib.suppress(OSError), warnings.catch_warnings(action="ignore"):
             self._store.dump_item([self._key, str(index)], result, verbose=0)
 
 
 def cache_for(experiment: Experiment, task: object) -> RunCache | None:
-    """None if it is off, if no file settles a plug-in's code, or if the folder cannot be made."""
+    """None if it is off, if no key can stand for a user's code, or if the folder cannot be made."""
     if not experiment.cache or any(None in _sources(player.part) for player in experiment.players):
         return None
     try:
@@ -67,7 +78,14 @@ def cache_for(experiment: Experiment, task: object) -> RunCache | None:
         return None
 
 
-def _sources(part: object) -> list[list[bytes] | None]:
+def _description(player: Player[Any]) -> dict[str, Any]:
+    """Every field of the player but its label, with its part given as code and values."""
+    part = player.part
+    code_and_values = type(part).__qualname__, _sources(part), _values(part)
+    return vars(player) | {"label": None, "part": code_and_values}
+
+
+def _sources(part: object) -> list[dict[str, bytes] | None]:
     """The files of the part's class and of its parents. A file does not settle a closure."""
     return [
         None if "<locals>" in cls.__qualname__ else source_of(cls.__module__)

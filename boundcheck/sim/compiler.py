@@ -10,22 +10,26 @@ import functools
 import hashlib
 import inspect
 import operator
+import pickle
 import sys
+import zlib
 from collections import namedtuple
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils, event
+from numba.core import caching, cgutils, event, serialize
 from numba.core.imputils import impl_ret_borrowed
+from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
 from numba.extending import intrinsic, lower_builtin, register_jitable, type_callable
 from tqdm import tqdm
 
+from boundcheck.errors import InputError
+from boundcheck.sources import package_source, with_their_imports
 from boundcheck.usercode import dumps_with_code
 
 T = TypeVar("T")
@@ -106,9 +110,15 @@ def _options_for(method: Any) -> dict[str, Any]:
     return (_OURS if _is_ours(method) else _USERS) | unwrapped
 
 
-@functools.cache
-def _simulator_source() -> bytes:
-    return b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+def _source_behind(function: Any, classes: tuple[Any, ...]) -> list[tuple[str, bytes]]:
+    """The simulator's source, and that of the function, the classes and what they import."""
+    bases = [base for cls in classes for base in cls._source.__mro__]
+    used = with_their_imports(definition.__module__ for definition in (function, *bases))
+    return [
+        (module, text)
+        for module, text in package_source().items()
+        if module in used or module.startswith("boundcheck.sim.")
+    ]
 
 
 def _digest(*pieces: object) -> str:
@@ -144,6 +154,8 @@ def _classes(value: Any) -> list[type]:
 
 def compiled(function: F, *frozen: Any) -> F:
     """The function, compiled for these frozen objects."""
+    if numba.config.DISABLE_JIT:
+        raise InputError("the simulator only runs compiled; unset NUMBA_DISABLE_JIT")
     classes = tuple(cls for part in frozen for cls in _classes(part))
     return cast(F, _compiled(function, classes, numba.typeof(frozen)))
 
@@ -151,14 +163,45 @@ def compiled(function: F, *frozen: Any) -> F:
 @functools.cache
 def _compiled(function: Any, classes: tuple[Any, ...], kinds: Any) -> Any:
     copy = FunctionType(function.__code__, function.__globals__)
-    # One name for each signature: two processes that add to one entry can mix up its files.
-    copy.__qualname__ = f"{function.__name__}_{_digest(str(kinds), _simulator_source())}"
+    # One name for each signature and processor: two processes that add to one entry can mix up
+    # its files, and the machines of a cluster share a folder.
+    target = numba.__version__, cpu_target.target_context.codegen().magic_tuple()
+    digest = _digest(str(kinds), target, _source_behind(function, classes))
+    copy.__qualname__ = f"{function.__name__}_{digest}"
     ours = all(_is_ours(cls._source) for cls in classes)
     dispatcher = numba.njit(**_ARITHMETIC, _nrt=False, no_cfunc_wrapper=True)(copy)
     if ours:  # users' code can depend on anything, so it never goes to disk
         with contextlib.suppress(RuntimeError):  # no folder is writable: compile each time
-            dispatcher.enable_caching()
+            dispatcher._cache = _DiskCache(copy)
     return dispatcher
+
+
+class _Compressed(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    """Stores a kernel compressed. That adds a checksum, so damaged machine code is never run."""
+
+    def reduce(self, kernel: Any) -> bytes:
+        return zlib.compress(serialize.dumps(super().reduce(kernel)), level=1)
+
+    def rebuild(self, context: Any, stored: bytes) -> Any:
+        return super().rebuild(context, pickle.loads(zlib.decompress(stored)))
+
+
+class _DiskCache(caching.FunctionCache):  # type: ignore[misc]
+    """Numba's cache, except that a damaged file or a full disk only costs a compilation."""
+
+    _impl_class = _Compressed
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # unpickling damaged bytes can raise anything
+            with contextlib.suppress(OSError):
+                self.flush()  # saving reads the index, so it must be sound again
+            return None
+
+    def save_overload(self, signature: Any, kernel: Any) -> None:
+        with contextlib.suppress(Exception):  # also a damaged index that could not be replaced
+            super().save_overload(signature, kernel)
 
 
 @contextlib.contextmanager
