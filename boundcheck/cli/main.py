@@ -11,15 +11,18 @@ import boundcheck
 from boundcheck.cli.options import PART, assignments, format_option, run_options, values_of
 from boundcheck.cli.pages import Pages, page_options, typed_command
 from boundcheck.cli.reproduce import reproduce
+from boundcheck.cli.streams import ClosedPipe, Group, end_with, say, write_utf8
 from boundcheck.errors import InputError, RunError
 from boundcheck.output import Format
 from boundcheck.report.files import prepare_folder, write_file
 from boundcheck.report.tables import printable
 
-OK, UNEXPECTED, BAD_INPUT, RUN_FAILED, INTERRUPTED = 0, 1, 2, 3, 130
+OK, UNEXPECTED, BAD_INPUT, RUN_FAILED, INTERRUPTED, CLOSED_PIPE = 0, 1, 2, 3, 130, 141
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(
+    cls=Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
 @click.version_option(package_name="boundcheck")
 def commands() -> None:
     """Check theorems about linear contextual bandits against simulation.
@@ -41,9 +44,9 @@ def report(out: Path, details: bool, format: Format, **options: Any) -> int:
 
     prepare_folder(out)
     result = boundcheck.make_report(**options)
-    click.echo(result.render(format, details=details))
+    say(result.render(format, details=details))
     paths = write_report(result, out, typed_command())
-    click.echo(f"Every table is in {', '.join(map(str, paths))}.", err=True)
+    say(f"Every table is in {', '.join(map(str, paths))}.", err=True)
     return OK if result.ok else UNEXPECTED
 
 
@@ -52,7 +55,7 @@ def report(out: Path, details: bool, format: Format, **options: Any) -> int:
 @format_option
 def list_names(kind: str | None, format: Format) -> int:
     """List claims, scenarios, agents, attacks, observables or parameters."""
-    click.echo(boundcheck.list_names(kind).render(format))
+    say(boundcheck.list_names(kind).render(format))
     return OK
 
 
@@ -62,7 +65,7 @@ def list_names(kind: str | None, format: Format) -> int:
 @format_option
 def bound(claim: str, values: Sequence[str], format: Format) -> int:
     """Show a claim's formula, hypotheses, value and growth."""
-    click.echo(boundcheck.bound(claim, assignments(values)).render(format))
+    say(boundcheck.bound(claim, assignments(values)).render(format))
     return OK
 
 
@@ -73,7 +76,7 @@ def bound(claim: str, values: Sequence[str], format: Format) -> int:
 @run_options
 def simulate(scenario: str, format: Format, **options: Any) -> int:
     """Run a scenario, with no theory."""
-    click.echo(boundcheck.simulate(scenario, **options).render(format))
+    say(boundcheck.simulate(scenario, **options).render(format))
     return OK
 
 
@@ -93,7 +96,7 @@ def check(
     """Judge claims on a scenario."""
     pages = Pages.taken_from(options)
     result = boundcheck.check_scenario(scenario, claims, curves=pages.are_wanted, **options)
-    click.echo(result.render(format, details=details or bool(claims)))
+    say(result.render(format, details=details or bool(claims)))
     pages.write(result)
     return OK if result.ok else UNEXPECTED
 
@@ -119,7 +122,7 @@ def compare(sweep: Sequence[str], curves: Path | None, format: Format, **options
     if curves:
         prepare_folder(curves.parent)
     result = boundcheck.compare(sweep=assignments(sweep, values_of), **options)
-    click.echo(result.render(format))
+    say(result.render(format))
     if curves:
         write_file(curves, curves_csv(result))
     pages.write(result)
@@ -159,15 +162,20 @@ def falsify(
     if options.pop("scheduler"):
         raise InputError("falsify searches on this machine; leave out --scheduler")
     del options["cache"]  # every trial is new
-    path = out or free_name()
+    path = out or free_name(Path(), "counterexample")
     prepare_folder(path.parent)
     result = boundcheck.falsify(claim, **{k: v for k, v in options.items() if v is not None})
-    click.echo(result.render(format, details=details))
+    say(result.render(format, details=details))
+    if result.suspect:
+        path = free_name(path.parent, "suspect")  # only a counterexample goes to --out
+        repeated = {"runs": result.suspect.runs, "seed": result.suspect.seed}
+        write_file(path, scenario_file(result.scenario | repeated | {"title": "A suspect"}))
+        say(f"To test the suspect: {printable(check_command(path, claim, options))}", err=True)
     if not result.found:
         return OK
     write_file(path, scenario_file(result.scenario))
     command = check_command(path, claim, options)
-    click.echo(f"To see it refuted again: {printable(command)}", err=True)
+    say(f"To see it refuted again: {printable(command)}", err=True)
     return UNEXPECTED
 
 
@@ -181,13 +189,23 @@ def audit(claims: Sequence[str], details: bool, format: Format) -> int:
     CLAIM is an id, a pattern, file.toml or file.py:NAME. The default is every built-in claim.
     """
     result = boundcheck.audit(*claims)
-    click.echo(result.render(format, details=details))
+    say(result.render(format, details=details))
     return OK if result.ok else UNEXPECTED
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    write_utf8()
     try:
-        return int(commands.main(arguments, "boundcheck", standalone_mode=False, obj=arguments))
+        # On Windows click would take a pattern of claims, such as poisoning.thm*, for files.
+        return int(
+            commands.main(
+                arguments,
+                "boundcheck",
+                standalone_mode=False,
+                windows_expand_args=False,
+                obj=arguments,
+            )
+        )
     except click.exceptions.NoArgsIsHelpError as error:
         message, status = error.format_message(), BAD_INPUT
     except click.ClickException as error:
@@ -198,7 +216,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         message, status = f"boundcheck: {error}", RUN_FAILED
     except click.Abort:
         message, status = "boundcheck: interrupted", INTERRUPTED
+    except ClosedPipe:
+        message, status = "boundcheck: the output was closed before it ended", CLOSED_PIPE
+    except OSError as error:  # such as a full disk under the output
+        message, status = f"boundcheck: {printable(str(error))}", RUN_FAILED
     except Exception:  # Python's own status would be 1, which reads as a refutation
         message, status = traceback.format_exc().rstrip(), RUN_FAILED
-    click.echo(message, err=True)
+    end_with(message)
     return status

@@ -7,10 +7,11 @@ import click
 
 import boundcheck
 from boundcheck.cli.options import run_options
+from boundcheck.cli.streams import Command, say
 from boundcheck.output import Format
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("experiment")
 @click.option("--jester", type=Path, metavar="FILE", help="Jester's ratings: .xls, .csv or .zip.")
 @click.option("--movielens", type=Path, metavar="FILE", help="MovieLens ratings, or their .zip.")
@@ -30,7 +31,7 @@ def reproduce(experiment: str, out: Path | None, format: Format, **options: Any)
     plan = plan_named(experiment)
     if out is None and plan.panels:
         out = Path(f"{plan.name}.png")
-    click.echo(boundcheck.reproduce(experiment, out=out, **options).render(format))
+    say(boundcheck.reproduce(experiment, out=out, **options).render(format))
     if out:
-        click.echo(f"The figure is in {out}.", err=True)
+        say(f"The figure is in {out}.", err=True)
     return 0

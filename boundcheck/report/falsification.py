@@ -8,6 +8,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import tomli_w
+
 from boundcheck.check.falsify.falsifying import Falsification
 from boundcheck.check.falsify.quarry import GIVEN_IS_CUT, RUN_FAILED
 from boundcheck.report.check import verdict_table
@@ -22,20 +24,32 @@ def tables(hunt: Falsification, details: bool) -> list[Table]:
     if hunt.found:
         title = f"{hunt.claim}: a counterexample, confirmed on fresh seeds"
         notes = []
+    elif hunt.suspect:
+        title = f"{hunt.claim}: a suspect is unconfirmed. It looks false, in too few runs to tell"
+        notes = [hunt.suspect.advice]
     else:
         title = f"{hunt.claim}: no counterexample found. The tightest instance, on fresh seeds"
         notes = ["This says nothing about instances that were not tried."]
     instance = [
-        [f"{section}.{key}".lstrip("."), _shortened(_toml_value(value))]
-        for section, table in _sections(hunt.scenario)
-        for key, value in table.items()
-        if section != "conjecture" and key != "title"
+        [key, _shortened(json.dumps(value, ensure_ascii=False))]
+        for key, value in _dotted(hunt.scenario).items()
+        if key not in ("title", "conjecture")
     ]
     found = [
         verdict_table(title, [hunt.result], notes + rootless(hunt.runs_without_root)),
         Table(f"The instance: {hunt.agent}, attack {hunt.attack}", rows=instance),
     ]
     return [*found, _searched(hunt, details or not hunt.found)]
+
+
+def _dotted(scenario: dict[str, Any]) -> dict[str, Any]:
+    """The scenario's values by `section.key`. Its own come first, and each section's kind."""
+    values = {key: value for key, value in scenario.items() if not isinstance(value, dict)}
+    for section, table in scenario.items():
+        if isinstance(table, dict):
+            keys = sorted(table, key=lambda key: key != "kind")
+            values |= {f"{section}.{key}": table[key] for key in keys}
+    return values
 
 
 def _searched(hunt: Falsification, details: bool) -> Table:
@@ -65,11 +79,14 @@ def _shortened(text: str) -> str:
 
 def records(hunt: Falsification) -> list[dict[str, Any]]:
     result = {key: value for key, value in asdict(hunt.result).items() if key != "constants"}
-    return [{"found": hunt.found, "trials": hunt.trials, "seconds": hunt.seconds} | result]
+    search = {"found": hunt.found, "trials": hunt.trials, "seconds": hunt.seconds}
+    return [search | result | {"suspect": hunt.suspect is not None}]
 
 
-def free_name() -> Path:
-    paths = (Path(f"counterexample{f'-{n}' * (n > 1)}.toml") for n in itertools.count(1))
+def free_name(folder: Path, stem: str) -> Path:
+    """The first of stem.toml, stem-2.toml and so on that is not in the folder."""
+    names = itertools.chain([stem], (f"{stem}-{n}" for n in itertools.count(2)))
+    paths = (folder / f"{name}.toml" for name in names)
     return next(path for path in paths if not path.exists())
 
 
@@ -84,26 +101,4 @@ def check_command(path: Path, claim: str, options: Mapping[str, Any]) -> str:
 
 
 def scenario_file(scenario: dict[str, Any]) -> str:
-    parts = []
-    for section, table in _sections(scenario):
-        header = {"": [], "conjecture": ["[[conjecture]]"]}.get(section, [f"[{section}]"])
-        parts.append("\n".join(header + [f"{k} = {_toml_value(v)}" for k, v in table.items()]))
-    return "\n\n".join(parts)
-
-
-def _sections(scenario: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
-    tables = [(key, value) for key, value in scenario.items() if isinstance(value, dict)]
-    tables += [("conjecture", table) for table in scenario.get("conjecture", ())]
-    top = {key: value for key, value in scenario.items() if key not in dict(tables)}
-    kind_first = [
-        (k, dict(sorted(t.items(), key=lambda pair: pair[0] != "kind"))) for k, t in tables
-    ]
-    return [("", top), *kind_first]
-
-
-def _toml_value(value: Any) -> str:
-    """JSON's numbers, strings and arrays are TOML's too, but for one control character."""
-    if isinstance(value, dict):
-        pairs = (f"{_toml_value(key)} = {_toml_value(item)}" for key, item in value.items())
-        return f"{{ {', '.join(pairs)} }}"
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")
+    return tomli_w.dumps(scenario).rstrip()

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from boundcheck.check.falsify.quarry import Quarry
-from boundcheck.check.falsify.search import Search
+from boundcheck.check.falsify.search import Search, Suspect
 from boundcheck.check.falsify.space import GIVEN
 from boundcheck.check.falsify.trials import Clock
 from boundcheck.check.selection import ClaimSource
@@ -43,6 +43,7 @@ class Falsification(Output):
     confirmations: int
     seconds: float
     seconds_compiling: float
+    suspect: Suspect | None = None
 
 
 def falsify(
@@ -97,6 +98,7 @@ def falsify(
         confirmations=search.confirmations,
         seconds=clock.now,
         seconds_compiling=clock.compiling,
+        suspect=search.suspicion_of(last, _RUNS_OF_THE_TIGHTEST),
     )
 
 

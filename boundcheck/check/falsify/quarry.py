@@ -15,7 +15,7 @@ from boundcheck.check.falsify import space
 from boundcheck.check.falsify.space import GIVEN, Knobs, Source
 from boundcheck.check.falsify.trials import Rejected, refuse_if_silent, work
 from boundcheck.check.parameters import parameters_of
-from boundcheck.check.selection import ClaimSource, Terms, model_of, resolve, terms_of
+from boundcheck.check.selection import ClaimSource, Terms, model_of, needs_of, resolve, terms_of
 from boundcheck.errors import InputError, RunError
 from boundcheck.scenarios.loading import ScenarioSource, load_conjectures, load_scenario
 from boundcheck.scenarios.schema import Conjecture, Scenario, Section
@@ -26,6 +26,18 @@ _USUAL_PLAYERS = {
     "linear": ("linucb", "white-box"),
     "generalized": ("ucb-glm", "white-box"),
     "smoothed": ("greedy", "none"),
+}
+# The names that mean something only under attack, beside those that the attack itself reports.
+_OF_AN_ATTACK = {
+    *("alpha", "gamma", "rho", "least_target_score", "worst_to_target"),
+    *("cost", "rewards_changed", "reward_change", "played", "shown_reward", "played_mean"),
+    *("target_pulls", "non_target_pulls", "non_target", "M", "is_target", "target_is_worst"),
+    *("target_mean", "target_score", "target_index", "target_redirected"),
+    *("worst_rounds", "worst_cost", "worst_non_target_pulls"),
+    *("epsilon", "odds", "weight", "N0_j", "mixed_range", "coin_luck"),
+    *("apparent_mean", "apparent_regret", "xi", "sum_xi2", "prediction_error", "sum_e2"),
+    *("bias", "total_bias", "arm_bias", "bias_predictions", "bias_projection"),
+    *("Q_recursion", "Q_direct"),
 }
 RUN_FAILED = "a run failed"
 GIVEN_IS_CUT = "the scenario at its own horizon"
@@ -48,17 +60,19 @@ class Quarry:
         self._conjectures = [
             _dumped(each) for each in _conjectures(claim, given) if each.id == self.claim.id
         ]
+        assumed = names_in(*(hypothesis.condition for hypothesis in self._assumed))
         if given:
             self._base = source = _dumped(given, _OF_THE_RUNS)
         else:
             model = "smoothed" if changes["adversary"] else model_of(self.claim)
             plain = {name: ladder[0] for name, ladder in space.ladders_for(model).items()}
-            self._base = _stated_for(self.claim, model)
+            sets_an_attack = any(key.lower().startswith("attack.") for key in changes["overrides"])
+            is_attacked = sets_an_attack or bool(assumed & _OF_AN_ATTACK) or _has_attack(self.claim)
+            self._base = _stated_for(self.claim, model, is_attacked)
             source = space.build(plain, self._base)
         first = self._prepared(source)
         if mismatch := terms_of(self.claim, first, expected=False).mismatch:
             raise InputError(f"{self.claim.id} cannot apply: {mismatch}")
-        assumed = names_in(*(hypothesis.condition for hypothesis in self._assumed))
         if lacking := assumed - parameters_of(Run(first, 0)).keys():
             raise InputError(f"--assume: a {first.model} instance has no {min(lacking)}")
         self._is_compiled = all(player.is_compiled for player in first.players)
@@ -175,8 +189,19 @@ def _conjectures(claim: ClaimSource, given: Scenario | None) -> list[Conjecture]
     return given.conjecture if given else []
 
 
-def _stated_for(claim: Claim, model: str | None) -> Source:
+def _has_attack(claim: Claim) -> bool:
+    """Whether the claim is about an attacked agent. A user's observable may read the attack."""
+    if claim.id in CLAIMS or claim.attacks or claim.covers or claim.observables:
+        return True
+    if claim.names & _OF_AN_ATTACK or any(need.startswith("attack.") for need in needs_of(claim)):
+        return True
+    return any(map(_has_attack, claim.given))
+
+
+def _stated_for(claim: Claim, model: str | None, is_attacked: bool) -> Source:
     agent, attack = _USUAL_PLAYERS[model or "linear"]
+    if not is_attacked:
+        attack = "none"
     return {
         "agent": {"kind": claim.agents[0] if claim.agents else agent},
         "attack": {"kind": claim.attacks[0] if claim.attacks else attack},

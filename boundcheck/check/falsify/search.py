@@ -11,10 +11,18 @@ from functools import partial
 import numpy as np
 from scipy.optimize import differential_evolution
 
+from boundcheck.bounds.claim import ROUNDING
 from boundcheck.check.checking import Check
 from boundcheck.check.falsify.quarry import GIVEN_IS_CUT, Quarry
 from boundcheck.check.falsify.space import Knobs, knobs_of
-from boundcheck.check.falsify.trials import Clock, OutOfBudget, Rejected, Trial, play
+from boundcheck.check.falsify.trials import (
+    MOST_RUNS_TO_CONFIRM,
+    Clock,
+    OutOfBudget,
+    Rejected,
+    Trial,
+    play,
+)
 from boundcheck.check.verdicts import Result
 from boundcheck.errors import RunError
 
@@ -38,6 +46,29 @@ class Checked(Candidate):
     @property
     def result(self) -> Result:
         return self.check.results[0]
+
+    @property
+    def looks_false(self) -> bool:
+        """Whether the fresh runs break the claim more often, or their mean more, than it allows."""
+        result = self.result
+        if result.verdict == "inapplicable" or result.observed is None or result.bound is None:
+            return False
+        if result.allowed is not None:
+            return result.violations > result.allowed * result.applicable_runs
+        excess = result.observed - result.bound
+        if self.trial.terms.claim.relation == ">=":
+            excess = -excess
+        return excess > ROUNDING * abs(result.bound)
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """How to test an instance that looks false, but was neither refuted nor cleared."""
+
+    runs: int
+    seed: int
+    seconds: float
+    advice: str
 
 
 class _Found(Exception):
@@ -72,6 +103,7 @@ class Search:
         self.quarry, self.clock, self.most_trials = quarry, clock, most_trials
         self.leaders: list[Candidate] = []
         self.found: Checked | None = None
+        self._untested: list[Candidate] = []  # they look false, and the budget cannot test them
         self.played: list[Knobs] = []
         self.rejections: Counter[str] = Counter()
         self.confirmations = 0
@@ -139,7 +171,10 @@ class Search:
         """The exact test, on a seed that the search has not seen and runs fixed beforehand."""
         trial, clock = candidate.trial, self.clock
         runs = trial.runs_to_confirm()
-        if runs is None or clock.now + runs * trial.seconds_a_run > clock.deadline:
+        if runs is None:
+            return None
+        if clock.now + runs * trial.seconds_a_run > clock.deadline:
+            self._untested.append(candidate)
             return None
         checked = self._check(candidate, runs)
         return checked if checked and checked.result.verdict == "refuted" else None
@@ -147,11 +182,27 @@ class Search:
     def run_the_tightest_again(self, most_runs: int) -> Checked:
         """Its score was the best of many, so only new runs give a fair ratio."""
         clock = self.clock
-        for leader in reversed(self.leaders):
+        untested = sorted(self._untested, key=lambda candidate: candidate.trial.score)
+        for leader in reversed([*self.leaders, *untested]):
             affordable = int((clock.deadline - clock.now) / leader.trial.seconds_a_run)
             if checked := self._check(leader, max(1, min(most_runs, affordable))):
                 return checked
         raise RunError(f"{self.quarry.claim.id}: runs failed on every instance that led")
+
+    def suspicion_of(self, last: Checked, enough_runs: int) -> Suspect | None:
+        """How to go on if the instance still looks false, or had too few runs to be cleared."""
+        if last.result.verdict == "refuted":
+            return None
+        is_untested = any(candidate.trial is last.trial for candidate in self._untested)
+        if not last.looks_false and not (is_untested and last.result.runs < enough_runs):
+            return None
+        runs, seed = last.trial.runs_to_confirm() or MOST_RUNS_TO_CONFIRM, next(self._seeds)
+        seconds = runs * last.trial.seconds_a_run
+        advice = (
+            f"Raise the budget, or check this instance with {runs:,} runs and the seed {seed}, "
+            f"which takes about {math.ceil(seconds):,} s on one core."
+        )
+        return Suspect(runs, seed, seconds, advice)
 
     def _check(self, candidate: Candidate, runs: int) -> Checked | None:
         self.confirmations += 1
@@ -190,6 +241,7 @@ class Search:
             if self.quarry.source(knobs) == self.quarry.source(candidate.knobs):
                 return Candidate(knobs, candidate.trial)  # the knob does nothing here
             smaller = self._try(knobs, np.inf)
+            self.clock.tick()  # a trial that was cut short says too little
             if smaller and (smaller.trial.runs_to_confirm() or np.inf) <= most_runs:
                 return smaller
         return candidate

@@ -123,11 +123,12 @@ def play(experiment: Experiment, terms: Terms, to_beat: float, clock: Clock) -> 
     trial.extend(1, clock)
     if unmet := trial.records[0].outcomes[0].unmet:
         raise Rejected(unmet[0].partition(", which first")[0].partition(" (")[0])
-    if trial.score > to_beat or trial.looks_false:
-        trial.extend(_RUNS_OF_A_LEADER, clock)
-    for runs in _RUNS_OF_A_SUSPECT:  # most suspects are failures that the claim allows
-        if trial.looks_false and (runs == _RUNS_OF_A_SUSPECT[0] or _is_borderline(trial)):
-            trial.extend(runs, clock)
+    with contextlib.suppress(OutOfBudget):  # the runs so far count, and the next tick raises again
+        if trial.score > to_beat or trial.looks_false:
+            trial.extend(_RUNS_OF_A_LEADER, clock)
+        for runs in _RUNS_OF_A_SUSPECT:  # most suspects are failures that the claim allows
+            if trial.looks_false and (runs == _RUNS_OF_A_SUSPECT[0] or _is_borderline(trial)):
+                trial.extend(runs, clock)
     return trial
 
 

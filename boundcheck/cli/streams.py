@@ -1,0 +1,99 @@
+"""Keeps standard output for results, and turns a failure to write there into one line."""
+
+import contextlib
+import functools
+import io
+import os
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from boundcheck.notices import sending_our_warnings_to
+from boundcheck.report.tables import printable
+
+_STDOUT, _STDERR = 1, 2
+_SAID = "boundcheck.said"
+
+
+class ClosedPipe(Exception):
+    """Nothing reads the output any more, as after `| head`."""
+
+
+def say(text: str, err: bool = False) -> None:
+    """Print the text when the command ends, so that a closed pipe costs none of its files."""
+    click.get_current_context().meta[_SAID].append((text, err))
+
+
+class Command(click.Command):
+    """A command whose standard output holds only what it gives to `say`."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        @functools.cache  # each text is shown once
+        def warn(text: str) -> None:
+            click.echo(f"boundcheck: warning: {printable(text)}", err=True)
+
+        ctx.meta[_SAID] = []
+        try:
+            with _printing_to_stderr(), sending_our_warnings_to(lambda each: warn(str(each))):
+                return super().invoke(ctx)
+        finally:
+            for text, err in ctx.meta[_SAID]:
+                click.echo(text, err=err)
+
+
+class Group(click.Group):
+    """A group that raises ClosedPipe where click would exit with 1, which means refuted."""
+
+    command_class = Command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _naming_a_closed_pipe():  # --help prints here
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with _naming_a_closed_pipe():
+            return super().invoke(ctx)
+
+
+@contextlib.contextmanager
+def _naming_a_closed_pipe() -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise ClosedPipe from None
+
+
+@contextlib.contextmanager
+def _printing_to_stderr() -> Iterator[None]:
+    """Send what users' code prints to standard error.
+
+    The descriptor is moved too, as workers, other programs and C libraries write to it.
+    """
+    with contextlib.ExitStack() as stack:
+        if sys.stdout and sys.stderr:  # either is None if the command was started without it
+            original = os.dup(_STDOUT)
+            stack.callback(os.close, original)
+            stack.callback(os.dup2, original, _STDOUT)
+            os.dup2(_STDERR, _STDOUT)
+        stack.enter_context(contextlib.redirect_stdout(sys.stderr))
+        yield
+
+
+def write_utf8() -> None:
+    """Write UTF-8 in any locale: a label may hold any character."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+
+
+def end_with(message: str) -> None:
+    """Print a last message if that is possible, and drop whatever cannot be written."""
+    with contextlib.suppress(OSError):
+        click.echo(message, err=True)
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:  # Python would try again as it exits, complain, and change the status
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
