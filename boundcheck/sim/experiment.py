@@ -4,6 +4,7 @@ import ast
 import copy
 import difflib
 import inspect
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -26,7 +27,6 @@ AttackSource = str | Attack | type[Attack]
 
 _BUILT_IN: dict[str, Mapping[str, type]]
 _BUILT_IN = {"agent": AGENTS, "attack": ATTACKS, "adversary": ADVERSARIES}
-_SPEC = re.compile(r"(?:(?P<label>[^=(]+)=)?(?P<name>.+?)(?P<call>(?<=[\w-])\([^:]*\))?", re.DOTALL)
 
 
 class UnknownParameter(InputError):
@@ -182,24 +182,53 @@ def _parse(role: str, given: Any) -> tuple[str, Any, dict[str, Any]]:
     """Split `label=file.py:Class(key=literal)`, and load the class."""
     if not isinstance(given, str):
         return (given if isinstance(given, type) else type(given)).__name__, given, {}
-    match = _SPEC.fullmatch(given.strip())
-    if not match:
+    if not given.strip():
         raise InputError(f"--{role} is empty; give a built-in name or file.py:Class")
-    name, call = match["name"].strip(), match["call"] or ""
-    if "(" in name.rpartition(":")[2]:
+    head, call = _split_call(given.strip())
+    brackets = given.strip().removeprefix(head)
+    label, name = _split_label(head)
+    if ":" not in name and head.count("(") > head.count(")"):
+        name = head  # the = was a parameter's
+    if re.search(r"\([^)]*$", name.rpartition(":")[2]):
         raise InputError(f"--{role} {given}: the bracket is not closed")
     try:
-        # `lambda` is a parameter here, and a keyword to Python's parser.
-        parsed: Any = ast.parse("f" + re.sub(r"\blambda(?=\s*=)", "lam", call or "()"), mode="eval")
-        if parsed.body.args or not all(word.arg for word in parsed.body.keywords):
+        if head.endswith(")") or call.args or not all(word.arg for word in call.keywords):
             raise ValueError
-        parameters = {word.arg: ast.literal_eval(word.value) for word in parsed.body.keywords}
-    except (SyntaxError, ValueError, AttributeError):
+        parameters = {word.arg: ast.literal_eval(word.value) for word in call.keywords}
+    except (TypeError, ValueError):
         raise InputError(f"--{role} {given}: write parameters as (name=literal, ...)") from None
-    label = (match["label"] or name.rpartition(":")[2] + call).strip()
+    label = label or name.rpartition(":")[2] + brackets
     if ":" in name:
         return label, load_object(name), parameters
     return label, _built_in(f"--{role}", name, _BUILT_IN[role]), parameters
+
+
+def _split_call(text: str) -> tuple[str, Any]:
+    """The text before the final brackets, and those as a parsed call, which may be empty.
+
+    A label or a folder may hold brackets too, but the rest does not parse from there.
+    """
+    for bracket in re.finditer(r"(?<=[\w-])\(", text):
+        # `lambda` is a parameter here, and a keyword to Python's parser.
+        source = "f" + re.sub(r"\blambda(?=\s*=)", "lam", text[bracket.start() :])
+        try:
+            call: Any = ast.parse(source, mode="eval").body
+        except (SyntaxError, ValueError):
+            continue
+        is_one_call = isinstance(call, ast.Call) and isinstance(call.func, ast.Name)
+        if is_one_call and ast.get_source_segment(source, call) == source:
+            return text[: bracket.start()], call
+    return text, ast.Call(ast.Name("f"), [], [])
+
+
+def _split_label(text: str) -> tuple[str, str]:
+    """The label, which may be empty, and the name. Both a label and a path may hold an =."""
+    splits = [(text[: sign.start()], text[sign.end() :]) for sign in re.finditer("=", text)]
+    splits = [(label.strip(), name.strip()) for label, name in splits]
+    for label, name in [*splits, ("", text)]:
+        if os.path.isfile(name.rpartition(":")[0]):  # noqa: PTH113, as Path fails on a long name
+            return label, name
+    return splits[-1] if splits else ("", text)
 
 
 def _built_in(key: str, name: str, built_ins: Mapping[str, type]) -> type:

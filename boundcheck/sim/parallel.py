@@ -2,13 +2,17 @@
 
 import contextlib
 import functools
+import io
+import logging
 import os
 import pickle
 import signal
+import sys
 import threading
 import time
 import warnings
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, CancelledError
 from typing import Any, TypeVar
 
 import joblib
@@ -16,12 +20,15 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from boundcheck.errors import InputError, RunError
+from boundcheck.notices import sending_our_warnings_to
 from boundcheck.sim.cache import cache_for, code_version
 from boundcheck.sim.experiment import Experiment
 from boundcheck.usercode import dumps_with_code
 
 Result = TypeVar("Result")
-Batches = Generator[dict[int, Any], None, None]
+Batch = tuple[dict[int, Any], list[Warning]]
+"""The results by the run's index, and those of our warnings that a worker did not show."""
+Batches = Generator[Batch, None, None]
 
 _BATCHES_PER_JOB = 8
 _WORK_WORTH_A_PROCESS = 1_000_000  # rounds times the dimension; starting a worker takes a second
@@ -52,7 +59,7 @@ def map_runs(
     size = max(1, min(len(missing) // (jobs * _BATCHES_PER_JOB), _WORK_OF_A_BATCH // work))
     batches = [missing[start : start + size] for start in range(0, len(missing), size)]
 
-    finished = (_run_batch(function, batch) for batch in batches)
+    finished: Batches = ((_run_batch(function, batch), []) for batch in batches)
     if missing and (experiment.scheduler or min(jobs, len(missing)) > 1):
         parts = [*(player.part for player in experiment.players), *user_objects]
         play = functools.partial(_run_pickled, code_version(), dumps_with_code(function, parts))
@@ -64,7 +71,9 @@ def map_runs(
         total=runs, initial=len(results), desc=scenario.name, unit="run", leave=False, disable=None
     )
     with bar, contextlib.closing(finished):
-        for batch in finished:
+        for batch, unshown in finished:
+            for warning in unshown:
+                warnings.warn(warning, stacklevel=1)
             results |= batch
             for index in batch if cache else ():
                 cache.save(index, batch[index])  # type: ignore[union-attr]
@@ -79,7 +88,13 @@ def _on_cores(play: Callable[..., Any], batches: list[list[int]], jobs: int) -> 
         parallel = joblib.Parallel(
             min(jobs, joblib.cpu_count() * 4), batch_size=1, return_as="generator_unordered"
         )
-    yield from parallel(map(joblib.delayed(play), batches))
+    try:
+        yield from parallel(map(joblib.delayed(play), batches))
+    except BrokenExecutor as error:
+        raise RunError(
+            "a worker died: it was killed, ran out of memory or crashed; "
+            "repeat the command to resume, perhaps with fewer --jobs"
+        ) from error
 
 
 def _serve(parent: int) -> None:
@@ -90,6 +105,8 @@ def _serve(parent: int) -> None:
             time.sleep(0.5)
         os._exit(1)
 
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a plug-in may print, in any script
+        sys.stdout.reconfigure(encoding="utf-8", line_buffering=True)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 
@@ -103,10 +120,28 @@ def _on_cluster(play: Callable[..., Any], batches: list[list[int]], address: str
         client = distributed.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"--scheduler {address}: no Dask scheduler answers ({error})") from None
-    with client:  # closing it cancels what is left
-        futures = client.map(play, batches, pure=False)
-        for future in distributed.as_completed(futures, loop=client.loop):
-            yield future.result()
+    with _without_dasks_log(), client:  # closing it cancels what is left
+        try:
+            futures = client.map(play, batches, pure=False)
+            for future in distributed.as_completed(futures, loop=client.loop):
+                yield future.result()
+        except distributed.KilledWorker as error:
+            raise RunError(f"--scheduler {address}: every worker that took a run died") from error
+        except (CancelledError, distributed.comm.CommClosedError) as error:
+            raise RunError(
+                f"--scheduler {address}: the scheduler was lost; repeat the command to resume"
+            ) from error
+
+
+@contextlib.contextmanager
+def _without_dasks_log() -> Iterator[None]:
+    """Silence Dask's client, which logs a traceback for a lost scheduler."""
+    logger = logging.getLogger("distributed.client")
+    was_disabled, logger.disabled = logger.disabled, True
+    try:
+        yield
+    finally:
+        logger.disabled = was_disabled
 
 
 def _run_batch(function: Callable[[int], Result], batch: list[int]) -> dict[int, Result]:
@@ -117,7 +152,9 @@ def _run_batch(function: Callable[[int], Result], batch: list[int]) -> dict[int,
 _unpickled = functools.lru_cache(maxsize=1)(pickle.loads)  # formulas are slow to unpickle
 
 
-def _run_pickled(version: str, function: bytes, batch: list[int]) -> dict[int, object]:
+def _run_pickled(version: str, function: bytes, batch: list[int]) -> Batch:
     if version != code_version():
         raise RunError("a worker has other versions of boundcheck or its libraries than this one")
-    return _run_batch(_unpickled(function), batch)
+    unshown: list[Warning] = []
+    with sending_our_warnings_to(unshown.append):  # or each worker would repeat them
+        return _run_batch(_unpickled(function), batch), unshown
