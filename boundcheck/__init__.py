@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from boundcheck.check.falsify.falsifying import falsify as falsify
     from boundcheck.check.suite import make_report as make_report
     from boundcheck.errors import InputError as InputError
+    from boundcheck.errors import InputWarning as InputWarning
     from boundcheck.errors import RunError as RunError
     from boundcheck.experiments.reproduction import reproduce as reproduce
     from boundcheck.sim.agents import LinUCB as LinUCB
@@ -42,6 +43,7 @@ _HOMES = {
     "falsify": "check.falsify.falsifying",
     "make_report": "check.suite",
     "InputError": "errors",
+    "InputWarning": "errors",
     "RunError": "errors",
     "reproduce": "experiments.reproduction",
     "LinUCB": "sim.agents",

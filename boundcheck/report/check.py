@@ -46,6 +46,8 @@ def labelled_verdict(result: Result) -> str:
 def verdict_table(
     title: str, results: Sequence[Result], notes: Sequence[str] = (), by_scenario: bool = False
 ) -> Table:
+    if not results:
+        return Table(title, notes=notes)
     reasons: dict[str, str] = {}
     rows = []
     for result in results:
