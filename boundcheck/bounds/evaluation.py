@@ -1,12 +1,13 @@
 """Evaluates sympy formulas on floats and arrays, computing shared terms once.
 
 Symbols are looked up by name, and everything is a float: no code is generated from a user's
-names, and T**3 cannot overflow an integer.
+names, and T**3 cannot overflow an integer. Where a result jumps, in floor, ceiling and the
+comparisons, two numbers count as equal if they differ by no more than their rounding errors.
 """
 
 import functools
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ Value = Any
 
 _FIXED_POINT_STEPS = 200
 _GRID = np.linspace(0, 1, 3001)
+_ONE_ROUNDING = 2 * np.finfo(float).eps  # relative; it allows for log, exp and the like
 
 
 def _fold(operation: Callable[[Value, Value], Value]) -> Callable[..., Value]:
@@ -26,9 +28,13 @@ def _fold(operation: Callable[[Value, Value], Value]) -> Callable[..., Value]:
     return lambda *values: functools.reduce(operation, sorted(values, key=lambda v: v.size))
 
 
-def _first_case(*values_and_conditions: Value) -> Value:
-    conditions = [np.asarray(condition, bool) for condition in values_and_conditions[1::2]]
-    return np.select(conditions, values_and_conditions[::2], np.nan)
+def _first_case(*cases: Value) -> Value:
+    """Each case is a value, its condition, and whether that condition is undefined."""
+    result: Value = np.nan
+    for i in reversed(range(0, len(cases), 3)):
+        value, is_met, is_unknown = cases[i : i + 3]
+        result = np.where(is_unknown, np.nan, np.where(is_met, value, result))
+    return result
 
 
 _OPERATIONS: dict[Any, Callable[..., Value]] = {
@@ -42,6 +48,8 @@ _OPERATIONS: dict[Any, Callable[..., Value]] = {
     sp.Pow: lambda base, exponent: base**exponent,
     sp.log: np.log,
     sp.Abs: np.abs,
+}
+_COMPARISONS = {
     sp.Eq: np.equal,
     sp.Ne: np.not_equal,
     sp.Le: np.less_equal,
@@ -57,6 +65,9 @@ class Formula:
 
     compute: Callable[["Scope"], Value]
     is_worth_keeping: bool = False
+    operation: Callable[..., Value] | None = None
+    operands: Sequence["Formula"] = ()
+    """With `operation`, what `compute` does, if rounding errors pass through it."""
 
 
 class Scope:
@@ -77,8 +88,41 @@ class Scope:
             self._kept[node] = node.compute(self)
         return self._kept[node]
 
+    def with_error(self, node: Formula) -> tuple[Value, Value]:
+        """The value, and about the most by which rounding can have moved it.
+
+        Each operand in turn is moved by its own error, and the effects are added up.
+        """
+        inherited: Value = 0.0
+        if node.operation is None:
+            value = self.value(node)
+        else:
+            pairs = [self.with_error(operand) for operand in node.operands]
+            values = [value for value, _ in pairs]
+            value = node.operation(*values)
+            for i, (operand, error) in enumerate(pairs):
+                moved = operand + np.copysign(error, operand)
+                effect = np.abs(node.operation(*values[:i], moved, *values[i + 1 :]) - value)
+                inherited = inherited + np.where(effect < np.inf, effect, 0)
+        return value, inherited + _ONE_ROUNDING * np.abs(value)
+
     def changing(self, changes: dict[str, Value]) -> "Scope":
         return Scope(lambda name: changes[name] if name in changes else self.lookup(name))
+
+
+def is_undefined(condition: sp.Basic, scope: Scope) -> Value:
+    """Where a condition is neither true nor false, because a side that decides it is NaN."""
+    if isinstance(condition, sp.core.relational.Relational):
+        return np.isnan(scope(condition.lhs)) | np.isnan(scope(condition.rhs))
+    if not isinstance(condition, sp.And | sp.Or | sp.Not):
+        return np.isnan(scope(condition))
+    undefined = decided = np.False_
+    for part in condition.args:
+        unknown = is_undefined(part, scope)
+        undefined = undefined | unknown
+        if not isinstance(condition, sp.Not):  # a false part decides an And, a true one an Or
+            decided = decided | (~unknown & (scope(part) == isinstance(condition, sp.Or)))
+    return undefined & ~decided
 
 
 @functools.lru_cache(maxsize=8192)
@@ -92,13 +136,23 @@ def formula(node: sp.Basic) -> Formula:
         number = np.float64(float(node) if node.is_extended_real else np.nan)
         return Formula(lambda _: number)
     if isinstance(node, Named):
-        return Formula(formula(node.unfold()).compute, True)
+        return replace(formula(node.unfold()), is_worth_keeping=True)
     if isinstance(node, Largest):
         return Formula(functools.partial(_solve, node.args[0]), True)
     if isinstance(node, sp.Sum | sp.Integral) and len(node.limits) == 1:
         return Formula(functools.partial(_accumulate, node), True)
     if isinstance(node, sp.Piecewise):
-        return _apply(_first_case, [part for case in node.args for part in case.args])
+        cases = [
+            (formula(value), formula(when), Formula(functools.partial(is_undefined, when)))
+            for value, when in node.args
+        ]
+        return _combine(_first_case, [part for case in cases for part in case])
+    if isinstance(node, sp.floor | sp.ceiling):
+        direction = np.floor if isinstance(node, sp.floor) else np.ceil
+        return Formula(functools.partial(_whole, direction, formula(node.args[0])), True)
+    if node.func in _COMPARISONS:
+        left, right = map(formula, node.args)
+        return Formula(functools.partial(_compare, _COMPARISONS[node.func], left, right), True)
     if isinstance(node, sp.log) and node.args[0].is_Add and sp.S.One in node.args[0].args:
         return _apply(np.log1p, [node.args[0] - 1])
     if node.func in _OPERATIONS:
@@ -108,8 +162,28 @@ def formula(node: sp.Basic) -> Formula:
 
 
 def _apply(operation: Callable[..., Value], arguments: Any) -> Formula:
-    operands = [formula(argument) for argument in arguments]
-    return Formula(lambda scope: operation(*[scope.value(operand) for operand in operands]))
+    return _combine(operation, [formula(argument) for argument in arguments])
+
+
+def _combine(operation: Callable[..., Value], operands: Sequence[Formula]) -> Formula:
+    def compute(scope: Scope) -> Value:
+        return operation(*[scope.value(operand) for operand in operands])
+
+    return Formula(compute, operation=operation, operands=operands)
+
+
+def _whole(direction: Callable[[Value], Value], argument: Formula, scope: Scope) -> Value:
+    """Floor or ceiling. In floats log(1000)/log(10) is just below 3, and its floor must be 3."""
+    value, error = scope.with_error(argument)
+    nearest = np.rint(value)
+    is_whole = np.abs(value - nearest) <= error
+    return np.where(is_whole, nearest, direction(value)) + 0.0  # the sum turns -0 into 0
+
+
+def _compare(relation: Callable[..., Value], left: Formula, right: Formula, scope: Scope) -> Value:
+    (a, error_of_a), (b, error_of_b) = scope.with_error(left), scope.with_error(right)
+    is_tie = np.abs(a - b) < error_of_a + error_of_b  # strict, so that infinity ties with nothing
+    return relation(a, b) | is_tie if relation(0, 0) else relation(a, b) & ~is_tie
 
 
 def _accumulate(node: sp.Sum | sp.Integral, scope: Scope) -> Value:

@@ -78,9 +78,17 @@ def names_in(*expressions: sp.Basic) -> set[str]:
     return {symbol.name for expression in expressions for symbol in expression.free_symbols}
 
 
+def _as_double(number: sp.Float) -> sp.Float:
+    """The parser keeps more digits than are worth printing."""
+    return sp.Float(number, precision=min(number._prec, 53))
+
+
 class _Text(StrPrinter):  # type: ignore[misc]
     def _print_Dummy(self, node: sp.Dummy) -> str:
         return str(node.name)
+
+    def _print_Float(self, node: sp.Float) -> str:
+        return str(super()._print_Float(_as_double(node)))
 
     def _print_Named(self, node: Named) -> str:
         return f"{node.label}({self.stringify(node.args[2:], ', ')})".removesuffix("()")
@@ -108,6 +116,9 @@ class _Latex(LatexPrinter):  # type: ignore[misc]
         if is_mathematical and len(tail) <= 1:
             return typeset
         return r"\mathrm{" + name.replace("_", r"\_") + "}"
+
+    def _print_Float(self, node: sp.Float) -> str:
+        return str(super()._print_Float(_as_double(node)))
 
     def _print_Symbol(self, node: sp.Symbol, style: str = "plain") -> str:
         return self._name(node.name)

@@ -14,6 +14,7 @@ from boundcheck.bounds.evaluation import Scope
 from boundcheck.bounds.expressions import Named, definitions, latex, names_in, text, unfolded
 from boundcheck.bounds.growth import growth
 from boundcheck.bounds.judging import beats_trivial, failed_hypothesis, informative_from
+from boundcheck.bounds.parsing import as_exponent
 from boundcheck.bounds.special import chi_quantile
 from boundcheck.bounds.symbols import FACTS, PARAMETERS, L, T, lam, run
 from boundcheck.errors import InputError, suggestion
@@ -92,7 +93,10 @@ def bound(claim: str | Claim, values: Mapping[str, float] | None = None, /, **mo
     first = informative_from(found, given, best.subs(_best_norms(found)))
     informative = None
     if value is not None and trivial is not None:
-        informative = bool(beats_trivial(found, value, trivial)) and not says_nothing
+        is_in_range = 0 <= value < math.inf
+        informative = (
+            is_in_range and not says_nothing and bool(beats_trivial(found, value, trivial))
+        )
     return Bound(
         claim=found.id,
         title=found.title,
@@ -167,16 +171,28 @@ def _checked(values: Mapping[str, Any], claim: Claim) -> dict[str, float]:
 
 
 def _partly_evaluated(expression: sp.Expr, given: Mapping[str, float]) -> str:
-    exact = {name: int(v) if v.is_integer() and v < 1e6 else v for name, v in given.items()}
-    numbers = {s: sp.S(exact[s.name]) for s in expression.free_symbols if s.name in given}
-    if not numbers:
+    if not names_in(expression) & given.keys():
         return text(expression)
     if expression.has(chi_quantile):  # it would only grow when unfolded
         return text(expression)
-    result = unfolded(expression).xreplace(numbers)
-    constants = [node for node in result.atoms(sp.Pow, sp.log) if node.is_number]
-    result = result.xreplace({node: node.evalf() for node in constants})
+    result = _with_numbers(unfolded(expression), given)
     return text(result.xreplace({number: sp.Float(number, 4) for number in result.atoms(sp.Float)}))
+
+
+def _with_numbers(node: sp.Basic, given: Mapping[str, float]) -> sp.Basic:
+    """Each part that the values decide is computed in floats: exact arithmetic may never end."""
+    is_known = all(type(s) is sp.Symbol and s.name in given for s in node.free_symbols)
+    if (
+        is_known
+        and isinstance(node, sp.Expr)
+        and not (node.is_Number or isinstance(node, sp.Lambda))
+    ):
+        value = float(Scope(given.__getitem__)(node))
+        return sp.S(int(value) if value.is_integer() and abs(value) < 1e6 else value)
+    parts = [_with_numbers(part, given) for part in node.args]
+    if isinstance(node, sp.Pow | sp.exp):
+        parts[-1] = as_exponent(parts[-1])
+    return node.func(*parts) if parts else node
 
 
 def _setting(claim: Claim) -> str:

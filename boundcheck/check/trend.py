@@ -32,8 +32,11 @@ def trend(costs: Array, horizon: int) -> tuple[str, str]:
     if not gains[:, -3:].any():
         return "bounded", f"no run added anything after round {doubling_rounds(horizon)[-4]:,}"
 
+    # A doubling with no gain counts as half of the least that was seen, so that no unit matters.
+    unseen = np.abs(gains[gains != 0]).min() / (2 * runs)
+
     def exponent(mean_gains: Array) -> Array:
-        logs = np.log2(np.maximum(mean_gains, 0.5 / runs))  # none seen is less than one seen
+        logs = np.log2(np.maximum(mean_gains, unseen))
         return np.asarray(np.polyfit(np.arange(logs.shape[-1]), logs.T, 1)[0])
 
     means = gains.mean(axis=0)
@@ -49,10 +52,15 @@ def trend(costs: Array, horizon: int) -> tuple[str, str]:
         f"interval {low:.2f} to {high:.2f}; log^4 t would give {polylogarithmic:.2f})"
     )
     if high < _DYING:
-        return "bounded", evidence
+        # One early burst pulls the whole fit down, whatever came after it.
+        if late < _DYING and means[-1] <= means[-2]:
+            return "bounded", evidence
+        return "cannot tell", f"{evidence}, but the last gains do not die out"
     if np.count_nonzero(means[1:]) < 3:
         return "cannot tell", f"{evidence}; the late costs are too rare to fit"
     if high <= polylogarithmic:
+        if np.quantile(exponent(resampled[:, -2:]), 0.001) > polylogarithmic:
+            return "cannot tell", f"{evidence}, but the last doubling rises faster"
         # A logarithm's exponent falls by this much over two doublings; a power's stays.
         if low > _FLAT and most_fall < low * math.log(4) / math.log(horizon) / 2:
             return "a power", f"{evidence}, but this exponent does not fall"

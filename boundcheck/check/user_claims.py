@@ -8,7 +8,7 @@ import sympy as sp
 
 from boundcheck.bounds.claim import Claim, Hypothesis
 from boundcheck.bounds.expressions import names_in, text, unfolded
-from boundcheck.bounds.parsing import Parser
+from boundcheck.bounds.parsing import Parser, plain_name
 from boundcheck.bounds.symbols import FACTS, PARAMETERS, L, S, T, run
 from boundcheck.check.observables import OBSERVABLES
 from boundcheck.errors import InputError, suggestion
@@ -33,12 +33,24 @@ def claim_of(conjecture: Conjecture) -> Claim:
 
     if conjecture.kind == "rate" and not conjecture.constants:
         raise InputError(f'conjecture {conjecture.id!r}: a rate needs constants, such as ["c"]')
-    parser = Parser({*_FIXED, *OBSERVABLES, *conjecture.constants})
+    ours = {*_FIXED, *OBSERVABLES}
+    parser = Parser(ours)
+    with reading("constants"):
+        free = list(dict.fromkeys(map(plain_name, conjecture.constants)))
+    # A prime keeps a constant apart from our name, which a derived range or scale may use.
+    constants = [f"{name}'" if name in ours else name for name in free]
+    for name, constant in zip(free, constants, strict=True):
+        parser.declare(name, sp.Symbol(constant))
     with reading("define"):
-        if taken := _FIXED & {*conjecture.define, *conjecture.constants}:
-            raise InputError(f"{min(taken)} is a parameter of the scenario; choose another name")
-        for name, source in conjecture.define.items():
-            parser.define(name, source)
+        pending = [plain_name(name) for name in conjecture.define]
+        shadowing = [name for name in (*free, *pending) if name in ours or name == "pi"]
+        for source in conjecture.define.values():
+            name = pending.pop(0)
+            if name in (*free, *pending):
+                raise InputError(f"{name} is given two meanings; keep one")
+            if early := names_in(parser.define(name, source)) & _FIXED & set(pending):
+                raise InputError(f"{name} uses {min(early)}, so define {min(early)} before it")
+    notes = [f"In {conjecture.id}, {name} is its own, not the built-in one." for name in shadowing]
     with reading("statement"):
         statement, *others = parser.comparisons(conjecture.statement)
         if others or statement.rel_op not in ("<=", ">=", "=="):
@@ -63,7 +75,8 @@ def claim_of(conjecture: Conjecture) -> Claim:
         trivial=expression("trivial", conjecture.trivial),
         hypotheses=[Hypothesis(text(condition), condition) for condition in assumed],
         range=None if low is None else (low, high),
-        constants=conjecture.constants,
+        constants=constants,
+        note=" ".join(notes),
         scale=expression("scale", conjecture.scale) or 0,
     )
 

@@ -99,10 +99,13 @@ def _title(rows: Sequence[Row], keys: list[str]) -> str:
 
 def with_margin(estimate: Estimate, sign: str = "") -> str:
     """The mean, to the decimal place of the margin's second digit or to the unit."""
-    if not estimate.margin:
+    # Identical runs leave a margin of a few ulps, from the rounding of their mean.
+    if not estimate.margin or estimate.margin < 1e-12 * abs(estimate.mean):
         mean = "+" * bool(sign and estimate.mean > 0) + number(estimate.mean)
         return mean if estimate.margin is None else f"{mean} ± 0"
-    places = min(12, max(0, 1 - math.floor(math.log10(estimate.margin))))
+    places = max(0, 1 - math.floor(math.log10(estimate.margin)))
+    if places > 12:
+        return f"{estimate.mean:{sign}.3g} ± {estimate.margin:.2g}"
     return f"{estimate.mean:{sign},.{places}f} ± {estimate.margin:,.{places}f}"
 
 

@@ -99,7 +99,6 @@ def test_a_rate_gets_a_constant_at_each_horizon_and_never_holds():
         ("K <= T", {}, "names no observable"),
         ("cost <= T", {"failure": "cost"}, "is random"),
         ("cost <= T", {"failure": -1}, "must be a probability"),
-        ("cost <= T", {"define": {"gamma": 1}}, "is a parameter"),
         ("cost <= T", {"kind": "probability"}, "failure"),
         ("cost <= T", {"kind": "rate"}, "constants"),
         ("cost**2 <= T", {"kind": "expectation"}, "range"),
