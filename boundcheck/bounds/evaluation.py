@@ -20,6 +20,7 @@ Value = Any
 
 _FIXED_POINT_STEPS = 200
 _GRID = np.linspace(0, 1, 3001)
+_CLOSE = 1e-6  # sides that are further apart are compared without the costly error bound
 _ONE_ROUNDING = 2 * np.finfo(float).eps  # relative; it allows for log, exp and the like
 
 
@@ -177,12 +178,17 @@ def _whole(direction: Callable[[Value], Value], argument: Formula, scope: Scope)
     value, error = scope.with_error(argument)
     nearest = np.rint(value)
     is_whole = np.abs(value - nearest) <= error
-    return np.where(is_whole, nearest, direction(value)) + 0.0  # the sum turns -0 into 0
+    whole: Value = np.where(is_whole, nearest, direction(value))
+    return whole + 0.0  # the sum turns -0 into 0
 
 
 def _compare(relation: Callable[..., Value], left: Formula, right: Formula, scope: Scope) -> Value:
-    (a, error_of_a), (b, error_of_b) = scope.with_error(left), scope.with_error(right)
-    is_tie = np.abs(a - b) < error_of_a + error_of_b  # strict, so that infinity ties with nothing
+    a, b = scope.value(left), scope.value(right)
+    gap = np.abs(a - b)
+    if not ((gap > 0) & (gap < _CLOSE * (1 + np.abs(b)))).any():
+        return relation(a, b)
+    error = scope.with_error(left)[1] + scope.with_error(right)[1]
+    is_tie = gap < error  # strict, so that infinity ties with nothing
     return relation(a, b) | is_tie if relation(0, 0) else relation(a, b) & ~is_tie
 
 

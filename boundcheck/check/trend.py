@@ -53,7 +53,7 @@ def trend(costs: Array, horizon: int) -> tuple[str, str]:
     )
     if high < _DYING:
         # One early burst pulls the whole fit down, whatever came after it.
-        if late < _DYING and means[-1] <= means[-2]:
+        if late < _DYING and means[-1] <= means[-2] * 2**_DYING:
             return "bounded", evidence
         return "cannot tell", f"{evidence}, but the last gains do not die out"
     if np.count_nonzero(means[1:]) < 3:

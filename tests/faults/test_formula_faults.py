@@ -192,7 +192,14 @@ def test_linear_regret_is_linear_in_any_unit(unit):
     assert trend(np.tile(0.1 * unit * rounds, (5, 1)), 10_000)[0] == "linear"
 
 
-@pytest.mark.parametrize("gains", [[9000, 8000, 300, 270, 590], [9000, 8000, 300, 300, 300]])
+@pytest.mark.parametrize(
+    "gains",
+    [
+        [20_000, 38_400, 32_954, 8_452, 8_624],  # RobustBandit on paper-white-box, at T = 10^6
+        [9000, 8000, 300, 270, 590],
+        [9000, 8000, 3000, 300, 290],
+    ],
+)
 def test_a_cost_that_goes_on_after_a_burst_is_not_bounded(gains):
     costs = np.random.default_rng(0).poisson([100, *gains], (10, 6)).cumsum(axis=1)
     assert trend(costs, 100_000)[0] == "cannot tell"

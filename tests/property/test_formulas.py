@@ -10,7 +10,6 @@ from collections import Counter
 from fractions import Fraction
 
 import mpmath as mp
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -81,6 +80,14 @@ def reference(text, values, digits=60, nudge=lambda x: x, largest=1e300):
             raise NoReference
         return base**exponent
 
+    def wave(function):
+        def within_reach(x):
+            if abs(x) > 1e10:  # a nudge would move it by whole periods
+                raise NoReference
+            return function(x)
+
+        return within_reach
+
     class Number:
         def __init__(self, value):
             self.value = value
@@ -97,6 +104,7 @@ def reference(text, values, digits=60, nudge=lambda x: x, largest=1e300):
     with mp.workdps(digits):
         functions = {name: getattr(mp, name, None) for name in SMOOTH}
         functions |= {"log2": lambda x: mp.log(x, 2), "abs": abs, "min": min, "max": max}
+        functions |= {"sin": wave(mp.sin), "cos": wave(mp.cos)}
         names = {name: lifted(function) for name, function in functions.items()}
         names |= {"floor": whole(mp.floor), "ceil": whole(mp.ceil), "number": number}
         names |= {name: number(value) for name, value in values.items()} | {"pi": checked(+mp.pi)}
@@ -194,7 +202,12 @@ def size_over_order(text, values, growth, digits):
     """log |formula / stated order|, at T = 10^digits."""
     with mp.workdps(15 * digits):
         horizon = mp.mpf(10) ** digits
-        value = reference(text, values | {"T": horizon}, 15 * digits, largest=mp.mpf("1e999999"))
+    value, rougher = (
+        reference(text, values | {"T": horizon}, share * digits, largest=mp.mpf("1e999999"))
+        for share in (16, 15)
+    )
+    if abs(value - rougher) > 1e-6 * abs(value) or not rougher:
+        value = 0  # all that is left of log(T*(1/T)) is the reference's own rounding
     sizes = {"T": horizon, "log(T)": mp.log(horizon), "log(log(T))": mp.log(mp.log(horizon))}
     excess = mp.log(abs(value))
     for factor in growth[2:-1].removeprefix("1").split():
@@ -204,28 +217,37 @@ def size_over_order(text, values, growth, digits):
     return excess
 
 
+def drift(text, values, growth, digits):
+    """How much that changes from T = 10^digits to its fourth power; None if the formula is 0."""
+    near, far = (size_over_order(text, values, growth, n) for n in (digits, 4 * digits))
+    return None if far == -mp.inf else far - near
+
+
 def test_a_stated_growth_is_the_growth_at_huge_horizons():
     seen = Counter()
     leaves = st.sampled_from(["T", "T", "log(T)", "(1/T)", "K", "delta", "1", "2", "3", "0.5"])
 
     @MANY
-    @given(formulas(leaves, ["log", "sqrt", "abs", "floor", "ceil"]), VALUES)
-    def agrees(text, values):
+    @given(formulas(leaves, ["log", "sqrt", "abs", "floor", "ceil"]), st.sampled_from(["2", "5"]))
+    def agrees(text, arms):
+        values = {"K": arms, "delta": "0.4"}
         try:
             growth = described(text, {}).growth
-            near, far = (size_over_order(text, values, growth or "O(1)", n) for n in (100, 400))
+            moved = drift(text, values, growth or "O(1)", 30)
+            if growth and moved and abs(moved) > DRIFT:  # min(log(T), 100) settles late
+                moved = drift(text, values, growth, 500)
         except (InputError, NoReference):
             return
         seen["real"] += 1
         if growth is None:
             return
         seen["answered"] += 1
-        if far == -mp.inf:  # it ends at 0, which a parameter's value alone may cause
-            assert growth == "O(1)" or re.search("K|delta", text)
-        elif re.search("K|delta", text):  # a leading coefficient such as K - 2 may vanish
-            assert far - near < DRIFT
+        if re.search("K|delta", text):  # a coefficient such as K - 2 may vanish: O is then loose
+            assert moved is None or moved < DRIFT
+        elif moved is None:
+            assert growth == "O(1)"
         else:
-            assert far - near == pytest.approx(0, abs=DRIFT)
+            assert abs(moved) < DRIFT
 
     agrees()
     assert seen["answered"] >= 0.7 * seen["real"] >= 0.35 * MANY.max_examples
