@@ -88,9 +88,7 @@ def main(words: Sequence[str]) -> int:
     if red := first_catch(ROOT, list(dict.fromkeys(catch.step for catch in catches))):
         raise SystemExit(f"With no bug planted, this is red too: {_described(red)}")
     by_theory = sum(catch.is_theory for catch in catches)
-    print(
-        f"\nCaught {len(catches)} of {len(chosen)}; {by_theory} by the checker itself."
-    )
+    print(f"\nCaught {len(catches)} of {len(chosen)}; {by_theory} by the checker itself.")
     return int(len(catches) < len(chosen))
 
 

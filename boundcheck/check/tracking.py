@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import sympy as sp
 
 from boundcheck.bounds.claim import ROUNDING, Claim
-from boundcheck.bounds.evaluation import Scope, Value, formula
+from boundcheck.bounds.evaluation import Scope, Value, formula, is_undefined
 from boundcheck.bounds.expressions import text
 from boundcheck.bounds.judging import beats_trivial, failed_hypothesis, size_of_the_terms
 from boundcheck.check.observables import OBSERVABLES
@@ -79,6 +80,9 @@ class _Tracker:
     @np.errstate(all="ignore")
     def look(self, scope: Scope, first_round: int) -> None:
         claim, where = self.claim, scope(self._where)
+        if claim.where is not sp.true and np.any(undefined := is_undefined(claim.where, scope)):
+            rounds = np.atleast_2d(undefined).any(axis=0)
+            self.first_nan = self.first_nan or first_round + int(rounds.argmax())
         if not where.any():
             return
         if claim.constants:
