@@ -8,15 +8,16 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from boundcheck.bounds.claim import Claim as Claim
-    from boundcheck.bounds.claim import Hypothesis as Hypothesis
-    from boundcheck.bounds.summary import bound as bound
     from boundcheck.catalogue import list_names as list_names
     from boundcheck.check.audit.auditing import audit as audit
     from boundcheck.check.checking import check_scenario as check_scenario
     from boundcheck.check.comparison import compare as compare
     from boundcheck.check.falsify.falsifying import falsify as falsify
+    from boundcheck.check.simulation import simulate as simulate
     from boundcheck.check.suite import make_report as make_report
+    from boundcheck.claims.claim import Claim as Claim
+    from boundcheck.claims.claim import Hypothesis as Hypothesis
+    from boundcheck.claims.summary import bound as bound
     from boundcheck.errors import InputError as InputError
     from boundcheck.errors import InputWarning as InputWarning
     from boundcheck.errors import RunError as RunError
@@ -24,18 +25,17 @@ if TYPE_CHECKING:
     from boundcheck.sim.agents import LinUCB as LinUCB
     from boundcheck.sim.attacks import BlackBox as BlackBox
     from boundcheck.sim.attacks import WhiteBox as WhiteBox
+    from boundcheck.sim.estimators.ridge import Ridge as Ridge
     from boundcheck.sim.parts import Adversary as Adversary
     from boundcheck.sim.parts import Agent as Agent
     from boundcheck.sim.parts import Attack as Attack
     from boundcheck.sim.parts import Setting as Setting
     from boundcheck.sim.parts import mix as mix
-    from boundcheck.sim.ridge import Ridge as Ridge
-    from boundcheck.sim.simulation import simulate as simulate
 
 _HOMES = {
-    "Claim": "bounds.claim",
-    "Hypothesis": "bounds.claim",
-    "bound": "bounds.summary",
+    "Claim": "claims.claim",
+    "Hypothesis": "claims.claim",
+    "bound": "claims.summary",
     "list_names": "catalogue",
     "audit": "check.audit.auditing",
     "check_scenario": "check.checking",
@@ -54,8 +54,8 @@ _HOMES = {
     "Attack": "sim.parts",
     "Setting": "sim.parts",
     "mix": "sim.parts",
-    "Ridge": "sim.ridge",
-    "simulate": "sim.simulation",
+    "Ridge": "sim.estimators.ridge",
+    "simulate": "check.simulation",
 }
 __all__ = list(_HOMES)
 

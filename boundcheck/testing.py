@@ -13,8 +13,8 @@ from boundcheck.check.parameters import parameters_of
 from boundcheck.check.selection import ClaimSource
 from boundcheck.check.verdicts import Result, Verdict
 from boundcheck.errors import InputError, suggestion
+from boundcheck.scenarios.experiment import AgentSource, AttackSource, RunOptions, prepare
 from boundcheck.scenarios.loading import ScenarioSource
-from boundcheck.sim.experiment import AgentSource, AttackSource, RunOptions, prepare
 from boundcheck.sim.run import Run
 
 __all__ = ["assert_holds", "scenarios", "smoothed_scenarios"]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from boundcheck.sim.experiment import prepare
+from boundcheck.scenarios.experiment import prepare
 from boundcheck.sim.run import Run
 
 ROOT = Path(__file__).parent.parent

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from boundcheck import check_scenario
 from boundcheck.bounds.catalogue import CLAIMS
-from boundcheck.bounds.judging import informative_from
 from boundcheck.check.parameters import parameters_of
-from boundcheck.sim.experiment import prepare
+from boundcheck.claims.judging import informative_from
+from boundcheck.scenarios.experiment import prepare
 from boundcheck.sim.run import Run
 
 

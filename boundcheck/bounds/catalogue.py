@@ -1,11 +1,11 @@
 """Every built-in claim, by id."""
 
-from boundcheck.bounds.claim import Claim
 from boundcheck.bounds.generalized import black_box as glm_black_box
 from boundcheck.bounds.generalized import links as glm_links
 from boundcheck.bounds.generalized import white_box as glm_white_box
 from boundcheck.bounds.greedy import lower, multi, perturbations, single
 from boundcheck.bounds.poisoning import agent_links, attack_links, black_box, white_box
+from boundcheck.claims.claim import Claim
 from boundcheck.errors import InputError, suggestion
 
 _RESULTS = (white_box, black_box, glm_white_box, glm_black_box)

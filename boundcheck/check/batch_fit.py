@@ -12,8 +12,8 @@ from scipy.linalg import solve_triangular
 
 from boundcheck.check.regression import Fit, Regression
 from boundcheck.check.rounds import Rounds, once_per_block
+from boundcheck.sim.estimators.ridge import Ridge, prediction_terms
 from boundcheck.sim.parts import Array
-from boundcheck.sim.ridge import Ridge, prediction_terms
 from boundcheck.sim.run import Run
 
 

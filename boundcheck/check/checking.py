@@ -9,22 +9,28 @@ import numpy as np
 import sympy as sp
 
 from boundcheck.bounds.catalogue import CLAIMS
-from boundcheck.bounds.claim import Claim
-from boundcheck.bounds.evaluation import Scope
 from boundcheck.bounds.greedy.notation import LOW_PERTURBATION
+from boundcheck.check.parallel import map_runs
 from boundcheck.check.parameters import parameters_of
 from boundcheck.check.selection import ClaimSource, Terms, select
 from boundcheck.check.self_check import SimulatorFault
+from boundcheck.check.simulation import RUNS_WITHOUT_A_CLAIM, attack_failed
 from boundcheck.check.tracking import Point, RunRecord, follow
 from boundcheck.check.verdicts import Result, judge, runs_for_holds, runs_for_refuted
+from boundcheck.claims.claim import Claim
+from boundcheck.claims.evaluation import Scope
 from boundcheck.errors import InputError
 from boundcheck.output import Output
+from boundcheck.scenarios.experiment import (
+    AgentSource,
+    AttackSource,
+    Experiment,
+    RunOptions,
+    prepare,
+)
 from boundcheck.scenarios.loading import ScenarioSource
-from boundcheck.sim.experiment import AgentSource, AttackSource, Experiment, RunOptions, prepare
-from boundcheck.sim.parallel import map_runs
 from boundcheck.sim.randomness import USE_THE_SETTING
 from boundcheck.sim.run import Run, geometric_stops
-from boundcheck.sim.simulation import RUNS_WITHOUT_A_CLAIM, attack_failed
 
 MOST_AUTOMATIC_RUNS = 1_000
 _RATE_HORIZONS, _RATE_FACTOR = 4, 4

@@ -11,14 +11,15 @@ import numpy as np
 from scipy.special import stdtrit
 
 from boundcheck.bounds.catalogue import CLAIMS
-from boundcheck.bounds.evaluation import Scope
-from boundcheck.bounds.judging import failed_hypothesis
+from boundcheck.check.parallel import map_runs
 from boundcheck.check.parameters import parameters_of
+from boundcheck.check.simulation import RUNS_WITHOUT_A_CLAIM, attack_failed
 from boundcheck.check.trend import doubling_rounds, trend
+from boundcheck.claims.evaluation import Scope
+from boundcheck.claims.judging import failed_hypothesis
 from boundcheck.errors import InputError
 from boundcheck.output import Output
-from boundcheck.scenarios.loading import ScenarioSource
-from boundcheck.sim.experiment import (
+from boundcheck.scenarios.experiment import (
     AgentSource,
     AttackSource,
     Experiment,
@@ -26,10 +27,9 @@ from boundcheck.sim.experiment import (
     UnknownParameter,
     prepare,
 )
-from boundcheck.sim.parallel import map_runs
+from boundcheck.scenarios.loading import ScenarioSource
 from boundcheck.sim.parts import Array
 from boundcheck.sim.run import Run, RunTotals, geometric_stops
-from boundcheck.sim.simulation import RUNS_WITHOUT_A_CLAIM, attack_failed
 
 MEASURES = (
     "cost",

@@ -10,10 +10,10 @@ import math
 import numpy as np
 from numpy.polynomial.legendre import leggauss
 
-from boundcheck.bounds.evaluation import Scope
 from boundcheck.bounds.greedy.single import R
 from boundcheck.check.rounds import Rounds, once_per_block
 from boundcheck.check.smoothed_trace import lengths, placement
+from boundcheck.claims.evaluation import Scope
 from boundcheck.sim.parts import Array
 
 DRAWS = 20_000

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from boundcheck.bounds.evaluation import Value
 from boundcheck.check import batch_fit, distributions, smoothed_trace, unridged_fit
 from boundcheck.check.rounds import Rounds
+from boundcheck.claims.evaluation import Value
 from boundcheck.sim.trace import TOTALS
 
 

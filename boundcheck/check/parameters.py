@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from boundcheck.bounds.evaluation import Scope
 from boundcheck.bounds.greedy.lower import stuck_odds
 from boundcheck.bounds.greedy.perturbations import TRUNCATED_CONSTANTS
 from boundcheck.check.unridged_fit import forced_designs
+from boundcheck.claims.evaluation import Scope
 from boundcheck.scenarios.schema import Smoothed
 from boundcheck.sim.contexts import Cycle
 from boundcheck.sim.run import Run

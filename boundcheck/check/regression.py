@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boundcheck.sim.compiler import compiled
+from boundcheck.sim.jit.compiler import compiled
 from boundcheck.sim.parts import Array
 
 

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from boundcheck.bounds.evaluation import Value
+from boundcheck.claims.evaluation import Value
 from boundcheck.errors import RunError
-from boundcheck.sim.compiler import compiled
+from boundcheck.sim.jit.compiler import compiled
 from boundcheck.sim.parts import Array
 from boundcheck.sim.run import Block, Run
 

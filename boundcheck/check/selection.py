@@ -6,18 +6,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from boundcheck.bounds.catalogue import CLAIMS, KNOWN_FALSE, OPTIONS, built_in_claim
-from boundcheck.bounds.claim import Claim, Model
-from boundcheck.bounds.evaluation import Scope
-from boundcheck.bounds.judging import failed_hypothesis
 from boundcheck.bounds.poisoning.agent_links import PAPER_ATTACKS
 from boundcheck.bounds.symbols import ONLY_IF_SMOOTHED
 from boundcheck.check.observables import OBSERVABLES
 from boundcheck.check.parameters import parameters_of
 from boundcheck.check.user_claims import claim_of, completed
+from boundcheck.claims.claim import Claim, Model
+from boundcheck.claims.evaluation import Scope
+from boundcheck.claims.judging import failed_hypothesis
 from boundcheck.errors import InputError
+from boundcheck.scenarios.experiment import Experiment
 from boundcheck.scenarios.loading import load_conjectures
 from boundcheck.scenarios.schema import Scenario, Smoothed
-from boundcheck.sim.experiment import Experiment
 from boundcheck.sim.parts import implements
 from boundcheck.sim.run import Run
 from boundcheck.usercode import load_object

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
 from scipy.special import ndtr
 
-from boundcheck.bounds.evaluation import Scope
 from boundcheck.bounds.greedy.multi import unused_odds
 from boundcheck.check.rounds import Rounds, once_per_block
+from boundcheck.claims.evaluation import Scope
 from boundcheck.sim.parts import Array
 
 _SINGULAR = 1e-12  # a smaller share of the largest eigenvalue is rounding

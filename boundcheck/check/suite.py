@@ -6,7 +6,7 @@ from typing import Unpack
 from boundcheck.check.checking import Check, check_scenario
 from boundcheck.check.verdicts import Result
 from boundcheck.output import Output
-from boundcheck.sim.experiment import RunOptions
+from boundcheck.scenarios.experiment import RunOptions
 
 # The report's scenarios, and the claims of each that its summary shows. They are fixed here, before
 # any run; the summary adds whatever turns out unexpected.

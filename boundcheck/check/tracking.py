@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import sympy as sp
 
-from boundcheck.bounds.claim import ROUNDING, Claim
-from boundcheck.bounds.evaluation import Scope, Value, formula, is_undefined
-from boundcheck.bounds.expressions import text
-from boundcheck.bounds.judging import beats_trivial, failed_hypothesis, size_of_the_terms
 from boundcheck.check.observables import OBSERVABLES
 from boundcheck.check.parameters import parameters_of
 from boundcheck.check.rounds import Rounds
 from boundcheck.check.selection import Terms, needs_of, why_undefined
 from boundcheck.check.self_check import ROUNDS_ALWAYS_CHECKED, SelfCheck
+from boundcheck.claims.claim import ROUNDING, Claim
+from boundcheck.claims.evaluation import Scope, Value, formula, is_undefined
+from boundcheck.claims.expressions import text
+from boundcheck.claims.judging import beats_trivial, failed_hypothesis, size_of_the_terms
 from boundcheck.errors import InputError, RunError
-from boundcheck.sim.experiment import Experiment
+from boundcheck.scenarios.experiment import Experiment
 from boundcheck.sim.parts import implements
 from boundcheck.sim.run import Block, Run, RunTotals, geometric_stops
 from boundcheck.usercode import user_traceback

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import sympy as sp
 
-from boundcheck.bounds.claim import Claim, Hypothesis
-from boundcheck.bounds.expressions import names_in, text, unfolded
-from boundcheck.bounds.parsing import Parser, plain_name
 from boundcheck.bounds.symbols import FACTS, PARAMETERS, L, S, T, run
 from boundcheck.check.audit.units import usual_size
 from boundcheck.check.observables import OBSERVABLES
+from boundcheck.claims.claim import Claim, Hypothesis
+from boundcheck.claims.expressions import names_in, text, unfolded
+from boundcheck.claims.parsing import Parser, plain_name
 from boundcheck.errors import InputError, suggestion
 from boundcheck.scenarios.schema import Conjecture
 

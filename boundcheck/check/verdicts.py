@@ -9,13 +9,13 @@ import numpy as np
 import sympy as sp
 
 from boundcheck.bounds.catalogue import KNOWN_FALSE
-from boundcheck.bounds.claim import ROUNDING, Claim
-from boundcheck.bounds.evaluation import Scope
-from boundcheck.bounds.expressions import text, unfolded
-from boundcheck.bounds.judging import informative_from
 from boundcheck.check import statistics
 from boundcheck.check.selection import Terms
 from boundcheck.check.tracking import Outcome, RunRecord
+from boundcheck.claims.claim import ROUNDING, Claim
+from boundcheck.claims.evaluation import Scope
+from boundcheck.claims.expressions import text, unfolded
+from boundcheck.claims.judging import informative_from
 from boundcheck.errors import InputError
 from boundcheck.sim.parts import Array
 

@@ -19,8 +19,8 @@ from boundcheck.experiments.plans import (
     plan_named,
 )
 from boundcheck.output import Output
+from boundcheck.scenarios.experiment import RunOptions, prepare
 from boundcheck.scenarios.schema import Ratings, Synthetic
-from boundcheck.sim.experiment import RunOptions, prepare
 
 File = str | os.PathLike[str] | None
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from boundcheck.bounds.summary import Bound
+from boundcheck.claims.summary import Bound
 from boundcheck.report.tables import Table, printable
 
 _MET = {True: "met", False: "FAILS", None: "not checked"}

@@ -4,8 +4,8 @@ from dataclasses import asdict
 from statistics import fmean
 from typing import Any
 
+from boundcheck.check.simulation import Simulation
 from boundcheck.report.tables import Table, number
-from boundcheck.sim.simulation import Simulation
 
 FAILED = "The attack failed: the target got under half of the pulls in the second half of the runs."
 

@@ -11,8 +11,6 @@ import numpy as np
 import pydantic
 
 from boundcheck.errors import InputError, suggestion
-from boundcheck.scenarios.files import BACKSLASH_HINT, read_text
-from boundcheck.scenarios.matrices import SAVED_INDEX
 from boundcheck.scenarios.schema import (
     AgentSection,
     AttackSection,
@@ -20,6 +18,8 @@ from boundcheck.scenarios.schema import (
     ConjectureFile,
     Scenario,
 )
+from boundcheck.scenarios.tables.files import BACKSLASH_HINT, read_text
+from boundcheck.scenarios.tables.matrices import SAVED_INDEX
 
 ScenarioSource = str | os.PathLike[str] | Mapping[str, Any]
 Model = TypeVar("Model", bound=pydantic.BaseModel)

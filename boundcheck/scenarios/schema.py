@@ -20,8 +20,8 @@ from pydantic import (
 )
 
 from boundcheck.errors import InputError, InputWarning, suggestion
-from boundcheck.scenarios.factors import Factors, factors_of_file, least_often_best
-from boundcheck.scenarios.matrices import read_matrix
+from boundcheck.scenarios.tables.factors import Factors, factors_of_file, least_often_best
+from boundcheck.scenarios.tables.matrices import read_matrix
 
 MAX_HORIZON = 10**12
 MAX_RUNS = 100_000

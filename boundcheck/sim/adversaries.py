@@ -5,8 +5,8 @@ import math
 import numpy as np
 from scipy.special import ndtr
 
+from boundcheck.sim.estimators.ridge import axes_of, score
 from boundcheck.sim.parts import Adversary, Array, Setting
-from boundcheck.sim.ridge import axes_of, score
 
 
 class Fixed(Adversary):

@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from boundcheck.sim.baselines import ContextualGreedy, EpsilonGreedy, LinTS
-from boundcheck.sim.glm_fit import GlmFit, UnextendedFit
-from boundcheck.sim.least_squares import LeastSquares
+from boundcheck.sim.estimators.glm_fit import GlmFit, UnextendedFit
+from boundcheck.sim.estimators.least_squares import LeastSquares
+from boundcheck.sim.estimators.ridge import Ridge
+from boundcheck.sim.estimators.scan import can_scan, scan_of
 from boundcheck.sim.parts import Agent, Array, Setting
-from boundcheck.sim.ridge import Ridge
 from boundcheck.sim.robust import CwOful, RobustBandit
-from boundcheck.sim.scan import can_scan, scan_of
 
 
 class LinUCB(Agent):

@@ -9,10 +9,10 @@ import numpy as np
 
 from boundcheck.errors import InputError
 from boundcheck.scenarios.schema import Size
-from boundcheck.sim.glm_fit import GlmFit
+from boundcheck.sim.estimators.glm_fit import GlmFit
+from boundcheck.sim.estimators.ridge import Ridge, axes_of, score
+from boundcheck.sim.estimators.scan import can_scan, scan_of
 from boundcheck.sim.parts import Array, Attack, Mix, Setting, mix
-from boundcheck.sim.ridge import Ridge, axes_of, score
-from boundcheck.sim.scan import can_scan, scan_of
 
 
 class NoAttack(Attack):

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from boundcheck.scenarios.schema import Count, Share, Size
+from boundcheck.sim.estimators.ridge import Ridge
 from boundcheck.sim.parts import Agent, Array, Setting
-from boundcheck.sim.ridge import Ridge
 
 
 class RidgeAgent(Agent):

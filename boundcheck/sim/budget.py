@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boundcheck.sim.compiler import Freezable, freeze, with_methods
+from boundcheck.sim.jit.compiler import Freezable, freeze, with_methods
 from boundcheck.sim.loop import _distribution
 from boundcheck.sim.parts import Array
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri
 
-from boundcheck.sim.normals import draw_normals
+from boundcheck.sim.jit.normals import draw_normals
 from boundcheck.sim.parts import Array
 
 

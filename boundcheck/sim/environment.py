@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from boundcheck.sim.compiler import Freezable
+from boundcheck.sim.estimators.ridge import axes_of, score
 from boundcheck.sim.instances import Instance
+from boundcheck.sim.jit.compiler import Freezable
+from boundcheck.sim.jit.normals import draw_normals
 from boundcheck.sim.links import Link
-from boundcheck.sim.normals import draw_normals
 from boundcheck.sim.parts import Array
-from boundcheck.sim.ridge import axes_of, score
 
 
 class Environment(Freezable):

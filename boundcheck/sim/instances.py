@@ -7,7 +7,7 @@ import numpy as np
 
 from boundcheck.errors import InputError
 from boundcheck.scenarios import schema
-from boundcheck.scenarios.factors import least_often_best
+from boundcheck.scenarios.tables.factors import least_often_best
 from boundcheck.sim.contexts import Box, ContextSet, Cycle, Finite, Perturbations
 from boundcheck.sim.links import FormulaLink, Link
 from boundcheck.sim.parts import Array

@@ -5,7 +5,7 @@ import math
 from typing import Any, Self
 
 from boundcheck.errors import InputError
-from boundcheck.sim.compiler import Freezable, call_address, kernel
+from boundcheck.sim.jit.compiler import Freezable, call_address, kernel
 
 
 class Link(Freezable):
@@ -40,7 +40,7 @@ class FormulaLink(Link):
     """
 
     def __init__(self, source: str, low: float, high: float) -> None:
-        from boundcheck.sim.link_formula import link_formula  # sympy is slow to import
+        from boundcheck.scenarios.link_formula import link_formula  # sympy is slow to import
 
         try:
             self._formula = link_formula(source)

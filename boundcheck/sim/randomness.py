@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from boundcheck.sim.compiler import compiled
+from boundcheck.sim.jit.compiler import compiled
 from boundcheck.sim.parts import Setting
 
 USE_THE_SETTING = "draw from setting.rng, in start or later, so that each run has its own numbers"

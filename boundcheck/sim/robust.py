@@ -8,7 +8,7 @@ from pydantic import Field
 
 from boundcheck.scenarios.schema import Count, Size
 from boundcheck.sim.baselines import RidgeAgent
-from boundcheck.sim.compiler import Freezable
+from boundcheck.sim.jit.compiler import Freezable
 from boundcheck.sim.parts import Array, Setting
 
 _TUNED_THRESHOLD, _TUNED_RADIUS = 0.2, 1.5  # from the code that He et al. published

@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 
 from boundcheck.errors import InputError, RunError
+from boundcheck.scenarios.experiment import Experiment
 from boundcheck.scenarios.schema import Smoothed
 from boundcheck.sim import loop
 from boundcheck.sim.adversaries import circle
-from boundcheck.sim.bridge import Bridge, InvalidAnswer
 from boundcheck.sim.budget import within_budget
-from boundcheck.sim.compiler import announcing, compiled, freeze
 from boundcheck.sim.environment import Environment, draw_noise
-from boundcheck.sim.experiment import Experiment
-from boundcheck.sim.glm_fit import UnextendedFit
+from boundcheck.sim.estimators.glm_fit import UnextendedFit
 from boundcheck.sim.instances import build_instance, build_link
+from boundcheck.sim.jit.bridge import Bridge, InvalidAnswer
+from boundcheck.sim.jit.compiler import announcing, compiled, freeze
 from boundcheck.sim.parts import Adversary, Array, Setting, implements
 from boundcheck.sim.randomness import PluginSeeds, keeping_the_global_state
 from boundcheck.sim.smoothed import SmoothedEnvironment

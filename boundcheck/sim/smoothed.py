@@ -7,9 +7,9 @@ import numpy as np
 
 from boundcheck.scenarios import schema
 from boundcheck.sim.environment import Environment
+from boundcheck.sim.estimators.ridge import score
 from boundcheck.sim.instances import Instance
 from boundcheck.sim.parts import Array, Setting
-from boundcheck.sim.ridge import score
 
 
 class SmoothedEnvironment(Environment):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from boundcheck.sim.compiler import Freezable, with_methods
+from boundcheck.sim.jit.compiler import Freezable, with_methods
 from boundcheck.sim.parts import Array
 
 TOTALS = ("cost", "target_pulls", "regret", "rewards_changed", "reward_change")

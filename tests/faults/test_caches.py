@@ -134,7 +134,7 @@ PAPER = {
     "constants.py": "HUNDREDS = 100",
     "notation.py": "from .constants import HUNDREDS",
     "base.py": """
-from boundcheck.sim.compiler import Freezable
+from boundcheck.sim.jit.compiler import Freezable
 
 class Base(Freezable):
     def tens(self):
@@ -152,7 +152,7 @@ class Part(Base):
 }
 PROBE = """
 from boundcheck.bounds.paper import loop, part
-from boundcheck.sim.compiler import compiled, freeze
+from boundcheck.sim.jit.compiler import compiled, freeze
 
 frozen = freeze(part.Part())
 kernel = compiled(loop.play, frozen)
@@ -199,7 +199,7 @@ def test_a_kernel_follows_its_class_its_bases_and_their_imports(paper, python):
 
 
 def test_the_run_cache_follows_every_folder_of_the_package(paper, python):
-    program = "from boundcheck.sim.cache import code_version; print(code_version())"
+    program = "from boundcheck.check.cache import code_version; print(code_version())"
     before = python(program)
     (paper.parent.parent / "elsewhere.py").write_text("NEW = 1")
     assert python(program) != before

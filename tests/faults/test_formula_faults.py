@@ -8,8 +8,8 @@ import sympy as sp
 from cases import ONE_CONTEXT, scenario
 
 from boundcheck import Claim, InputError, bound, check_scenario, compare, simulate
-from boundcheck.bounds import evaluation
 from boundcheck.check.trend import trend
+from boundcheck.claims import evaluation
 
 T, K, cost = sp.symbols("T K cost")
 GLM = {"kind": "ucb-glm", "forced_pulls": 1}

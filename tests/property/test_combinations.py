@@ -19,11 +19,11 @@ from hypothesis import strategies as st
 
 from boundcheck import InputError, check_scenario
 from boundcheck.scenarios import schema
+from boundcheck.scenarios.experiment import Player
 from boundcheck.scenarios.loading import BUILT_IN, load_scenario
 from boundcheck.sim.adversaries import ADVERSARIES
 from boundcheck.sim.agents import AGENTS
 from boundcheck.sim.attacks import ATTACKS
-from boundcheck.sim.experiment import Player
 
 IS_LONG = not settings().derandomize
 LINKS = ["logistic", "probit", "asinh(z)", "1000*z", "1e-6*(z + 1000)"]

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from boundcheck import InputError
 from boundcheck.errors import InputWarning
-from boundcheck.scenarios.matrices import read_matrix
+from boundcheck.scenarios.tables.matrices import read_matrix
 
 # An example takes milliseconds, so this gate affords more of them than those that simulate.
 MANY = settings(max_examples=5 * settings().max_examples)

@@ -7,7 +7,7 @@ import reference_agents
 from cases import ONE_CONTEXT, scenario, traced
 
 from boundcheck import Attack, InputError, check_scenario, simulate
-from boundcheck.sim.experiment import prepare
+from boundcheck.scenarios.experiment import prepare
 from boundcheck.sim.robust import Exp3
 from boundcheck.sim.run import Run
 

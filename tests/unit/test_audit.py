@@ -11,13 +11,13 @@ from sympy import log, sqrt
 
 from boundcheck import Claim, Hypothesis, audit, bound
 from boundcheck.bounds.catalogue import CLAIMS
-from boundcheck.bounds.expressions import names_in, unfolded
 from boundcheck.bounds.symbols import K, L, R, S, T, alpha, c, delta, gamma, k, run
 from boundcheck.check.audit import auditing, units
 from boundcheck.check.observables import OBSERVABLES
 from boundcheck.check.parameters import parameters_of
 from boundcheck.check.rounds import Rounds
-from boundcheck.sim.experiment import prepare
+from boundcheck.claims.expressions import names_in, unfolded
+from boundcheck.scenarios.experiment import prepare
 from boundcheck.sim.run import Run
 
 

@@ -9,12 +9,12 @@ from scipy.optimize import brentq
 
 from boundcheck import InputError, bound
 from boundcheck.bounds.catalogue import CLAIMS
-from boundcheck.bounds.evaluation import Scope
-from boundcheck.bounds.expressions import Largest, unfolded
-from boundcheck.bounds.growth import growth
-from boundcheck.bounds.special import chi_quantile, chi_tail
 from boundcheck.bounds.symbols import FACTS, PARAMETERS, T, delta
 from boundcheck.check.observables import OBSERVABLES
+from boundcheck.claims.evaluation import Scope
+from boundcheck.claims.expressions import Largest, unfolded
+from boundcheck.claims.growth import growth
+from boundcheck.claims.special import chi_quantile, chi_tail
 
 ROOT2 = math.sqrt(2)
 PAPER = {"T": 1e6, "K": 10, "d": 6, "L": ROOT2, "S": ROOT2, "R": 0.1, "lambda": 2, "delta": 0.1}

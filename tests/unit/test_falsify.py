@@ -20,7 +20,7 @@ from boundcheck.bounds.symbols import K, T, alpha, run
 from boundcheck.check.falsify import search, trials
 from boundcheck.check.selection import terms_of
 from boundcheck.report.falsification import scenario_file
-from boundcheck.sim.experiment import prepare
+from boundcheck.scenarios.experiment import prepare
 
 CONJECTURE = """
 [[conjecture]]

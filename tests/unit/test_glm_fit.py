@@ -11,10 +11,10 @@ from cases import GLM_AGENT, scenario, traced
 from scipy import optimize
 
 from boundcheck import InputError, simulate
+from boundcheck.scenarios.experiment import prepare
 from boundcheck.sim.contexts import Box
-from boundcheck.sim.experiment import prepare
-from boundcheck.sim.glm_fit import INFINITY, GlmFit, UnextendedFit
-from boundcheck.sim.gram import Gram
+from boundcheck.sim.estimators.glm_fit import INFINITY, GlmFit, UnextendedFit
+from boundcheck.sim.estimators.gram import Gram
 from boundcheck.sim.links import FormulaLink
 from boundcheck.sim.run import Run
 

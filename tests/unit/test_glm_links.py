@@ -8,7 +8,7 @@ import reference_glm
 from cases import GLM_AGENT, ONE_CONTEXT, THREE_CONTEXTS, scenario
 
 from boundcheck.check.parameters import parameters_of
-from boundcheck.sim.experiment import prepare
+from boundcheck.scenarios.experiment import prepare
 from boundcheck.sim.links import FormulaLink
 from boundcheck.sim.run import Run
 

@@ -10,9 +10,9 @@ from cases import scenario
 
 from boundcheck import InputError, bound, check_scenario
 from boundcheck.bounds.catalogue import CLAIMS
-from boundcheck.bounds.evaluation import Scope
 from boundcheck.bounds.greedy.notation import D_K
 from boundcheck.bounds.symbols import T
+from boundcheck.claims.evaluation import Scope
 
 S1 = {"d": 2, "K": 2, "sigma": 0.3, "s": 0.1, "T": 1e7, "delta": 0.05}
 S2 = S1 | {"s": 0.5, "T": 1e6}

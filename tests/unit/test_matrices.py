@@ -3,7 +3,7 @@ import pytest
 
 from boundcheck import InputError
 from boundcheck.scenarios.loading import load_scenario
-from boundcheck.scenarios.matrices import read_matrix
+from boundcheck.scenarios.tables.matrices import read_matrix
 
 SAME = {
     "plain": "0.5,1\n-2,0.25\n",

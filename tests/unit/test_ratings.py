@@ -11,9 +11,9 @@ import xlwt
 from cases import ROOT, scenario
 
 from boundcheck import InputError, simulate
-from boundcheck.scenarios import sheets
-from boundcheck.scenarios.ratings import read_ratings
-from boundcheck.sim.experiment import prepare
+from boundcheck.scenarios.experiment import prepare
+from boundcheck.scenarios.tables import sheets
+from boundcheck.scenarios.tables.ratings import read_ratings
 from boundcheck.sim.run import Run
 
 DATA = Path(os.environ.get("BOUNDCHECK_DATA", ROOT.parent / "shared" / "data"))

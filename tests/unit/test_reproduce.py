@@ -11,7 +11,7 @@ import pytest
 from boundcheck import reproduce, simulate
 from boundcheck.experiments import plans
 from boundcheck.report.figures import figure_of
-from boundcheck.sim.experiment import prepare
+from boundcheck.scenarios.experiment import prepare
 
 SMALL = {"horizon": 500, "runs": 2, "jobs": 1}
 SMALL_OPTIONS = [text for key, value in SMALL.items() for text in (f"--{key}", value)]

@@ -7,10 +7,10 @@ from cases import ONE_CONTEXT, THREE_CONTEXTS, scenario, traced
 
 from boundcheck import LinUCB, check_scenario, simulate
 from boundcheck.check.parameters import parameters_of
+from boundcheck.scenarios.experiment import prepare
 from boundcheck.sim import run as run_module
 from boundcheck.sim.contexts import Box
-from boundcheck.sim.experiment import prepare
-from boundcheck.sim.normals import draw_normals
+from boundcheck.sim.jit.normals import draw_normals
 from boundcheck.sim.run import Run
 
 ATTACKS = ["white-box", "black-box", "black-box-repaired"]

@@ -5,7 +5,6 @@ from functools import partial
 
 from sympy import log
 
-from boundcheck.bounds.expressions import largest
 from boundcheck.bounds.generalized.notation import (
     PRINTED_MODEL,
     REPAIRED_MODEL,
@@ -33,6 +32,7 @@ from boundcheck.bounds.poisoning.notation import (
     non_target_rounds,
 )
 from boundcheck.bounds.symbols import J, K, L, S, T, c, delta, k, run
+from boundcheck.claims.expressions import largest
 
 _printed = partial(
     claim,

@@ -5,7 +5,6 @@ from typing import Any
 
 import sympy as sp
 
-from boundcheck.bounds.claim import ROUNDING, Claim, Hypothesis
 from boundcheck.bounds.generalized.black_box import (
     AGENT_RADIUS,
     LEMMA6,
@@ -17,6 +16,7 @@ from boundcheck.bounds.generalized.white_box import LEMMA5_REPAIRED
 from boundcheck.bounds.poisoning import agent_links, attack_links
 from boundcheck.bounds.poisoning.notation import Gamma, count, sigma
 from boundcheck.bounds.symbols import J, L, S, alpha, c, k, run
+from boundcheck.claims.claim import ROUNDING, Claim, Hypothesis
 
 _FIT_FLOOR = 1e-4  # the fit may be this share of LS from the root, however small the radius
 _PREFIX = "poisoning.link."

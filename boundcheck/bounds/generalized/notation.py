@@ -5,10 +5,10 @@ from functools import partial
 import sympy as sp
 from sympy import log, sqrt
 
-from boundcheck.bounds.claim import Claim, Hypothesis
-from boundcheck.bounds.expressions import define, named
 from boundcheck.bounds.poisoning.notation import MODEL, A, G, Gamma, ell, non_target_arms
 from boundcheck.bounds.symbols import J, K, L, R, S, alpha, c, d, delta, fact, k, lam, q, run
+from boundcheck.claims.claim import Claim, Hypothesis
+from boundcheck.claims.expressions import define, named
 
 claim = partial(Claim, model="generalized")
 

@@ -5,7 +5,6 @@ from functools import partial
 
 from sympy import log
 
-from boundcheck.bounds.expressions import largest
 from boundcheck.bounds.generalized.notation import (
     PRINTED_MODEL,
     REPAIRED_MODEL,
@@ -27,6 +26,7 @@ from boundcheck.bounds.poisoning.notation import (
 )
 from boundcheck.bounds.poisoning.white_box import PROP1, PROP1_REPAIRED
 from boundcheck.bounds.symbols import J, K, L, R, S, T, alpha, c, delta, gamma, k, run
+from boundcheck.claims.expressions import largest
 
 _printed = partial(
     claim,

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 import sympy as sp
 from sympy import sqrt
 
-from boundcheck.bounds.claim import Claim, Hypothesis
-from boundcheck.bounds.expressions import named
 from boundcheck.bounds.greedy.notation import (
     GAUSSIAN,
     HALF,
@@ -19,6 +17,8 @@ from boundcheck.bounds.greedy.notation import (
     sigma,
 )
 from boundcheck.bounds.symbols import K, T, d, fact, run
+from boundcheck.claims.claim import Claim, Hypothesis
+from boundcheck.claims.expressions import named
 
 best, worst, w, y = fact.beta1, fact.beta2, fact.window, fact.threshold
 Delta = named("Delta", best - worst)

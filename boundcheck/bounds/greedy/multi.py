@@ -3,8 +3,6 @@
 import sympy as sp
 from sympy import log, sqrt
 
-from boundcheck.bounds.claim import Hypothesis
-from boundcheck.bounds.expressions import define, largest, named
 from boundcheck.bounds.greedy.notation import (
     GAUSSIAN,
     LOW_PERTURBATION,
@@ -30,6 +28,8 @@ from boundcheck.bounds.greedy.notation import (
     v,
 )
 from boundcheck.bounds.symbols import K, T, d, delta, fact, run
+from boundcheck.claims.claim import Hypothesis
+from boundcheck.claims.expressions import define, largest, named
 
 share = delta / 4  # one each for D1, the eigenvalues, the errors and Azuma's inequality
 tail = named("Q_r", 1 / sqrt(K * T))

@@ -5,10 +5,10 @@ from functools import partial
 import sympy as sp
 from sympy import exp, log, sqrt
 
-from boundcheck.bounds.claim import Claim, Hypothesis
-from boundcheck.bounds.expressions import define, named
-from boundcheck.bounds.special import chi_quantile, chi_tail
 from boundcheck.bounds.symbols import K, T, d, delta, fact, run
+from boundcheck.claims.claim import Claim, Hypothesis
+from boundcheck.claims.expressions import define, named
+from boundcheck.claims.special import chi_quantile, chi_tail
 
 sigma, s, n, b, cut = sp.symbols("sigma s n b cut")
 

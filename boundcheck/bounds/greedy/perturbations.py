@@ -8,8 +8,6 @@ from functools import partial
 import sympy as sp
 from sympy import exp, log, sqrt
 
-from boundcheck.bounds.claim import Hypothesis
-from boundcheck.bounds.expressions import define
 from boundcheck.bounds.greedy.notation import (
     D_K,
     GAUSSIAN,
@@ -26,6 +24,8 @@ from boundcheck.bounds.greedy.notation import (
 )
 from boundcheck.bounds.greedy.single import R, share
 from boundcheck.bounds.symbols import K, T, d, fact, run
+from boundcheck.claims.claim import Hypothesis
+from boundcheck.claims.expressions import define
 
 _mass = define("M", lambda r: Q(r) - Q(cut))
 v2 = define(  # D4

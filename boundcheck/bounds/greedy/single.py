@@ -5,8 +5,6 @@ from typing import Any
 import sympy as sp
 from sympy import ceiling, log, sqrt
 
-from boundcheck.bounds.claim import Claim, Hypothesis
-from boundcheck.bounds.expressions import define, named
 from boundcheck.bounds.greedy.notation import (
     COLD,
     D_K,
@@ -32,6 +30,8 @@ from boundcheck.bounds.greedy.notation import (
     sigma,
 )
 from boundcheck.bounds.symbols import K, T, d, delta, fact, run
+from boundcheck.claims.claim import Claim, Hypothesis
+from boundcheck.claims.expressions import define, named
 
 share = delta / 3  # one each for D1, E2 and the least-squares error
 p = named("p", share / (K * T))

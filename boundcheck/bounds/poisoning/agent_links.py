@@ -5,7 +5,6 @@ from functools import partial
 import sympy as sp
 from sympy import sqrt
 
-from boundcheck.bounds.claim import Claim, Hypothesis
 from boundcheck.bounds.poisoning.coverage import ACTIONS_ONLY
 from boundcheck.bounds.poisoning.notation import (
     BOUNDED_CONTEXTS,
@@ -17,6 +16,7 @@ from boundcheck.bounds.poisoning.notation import (
     omega,
 )
 from boundcheck.bounds.symbols import K, L, S, delta, lam, run
+from boundcheck.claims.claim import Claim, Hypothesis
 
 PAPER_ATTACKS = ["white-box", "black-box", "black-box-repaired"]
 

@@ -6,7 +6,6 @@ from functools import partial
 import sympy as sp
 from sympy import log, sqrt
 
-from boundcheck.bounds.claim import Claim
 from boundcheck.bounds.poisoning.agent_links import OPTIMISM, PAPER_ATTACKS, link
 from boundcheck.bounds.poisoning.black_box import (
     BLACK_BOXES,
@@ -33,6 +32,7 @@ from boundcheck.bounds.poisoning.notation import (
 )
 from boundcheck.bounds.poisoning.white_box import LEMMA1_REPAIRED
 from boundcheck.bounds.symbols import L, R, S, T, alpha, delta, run
+from boundcheck.claims.claim import Claim
 
 _printed = partial(link, provenance="printed", attacks=PAPER_ATTACKS)
 _of_the_coin = partial(_printed, where=non_target_rounds, hypotheses=MODEL)

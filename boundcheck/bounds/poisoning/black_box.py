@@ -11,8 +11,6 @@ from functools import cache, partial
 import sympy as sp
 from sympy import log, sqrt
 
-from boundcheck.bounds.claim import Claim, Hypothesis
-from boundcheck.bounds.expressions import define, largest, named
 from boundcheck.bounds.poisoning.coverage import ACTIONS_ONLY, LIKE_BLACK_BOX, bias_factor
 from boundcheck.bounds.poisoning.notation import (
     HALF,
@@ -33,6 +31,8 @@ from boundcheck.bounds.poisoning.notation import (
     sigma0,
 )
 from boundcheck.bounds.symbols import K, L, S, T, alpha, delta, gamma, lam, run
+from boundcheck.claims.claim import Claim, Hypothesis
+from boundcheck.claims.expressions import define, largest, named
 
 BLACK_BOXES = ["black-box", "black-box-repaired"]
 

@@ -4,10 +4,10 @@ from functools import partial
 
 from sympy import sqrt
 
-from boundcheck.bounds.claim import Claim
-from boundcheck.bounds.expressions import define
 from boundcheck.bounds.poisoning.notation import ell, h, omega
 from boundcheck.bounds.symbols import K, alpha, d, rho, run
+from boundcheck.claims.claim import Claim
+from boundcheck.claims.expressions import define
 
 _condition = partial(Claim, failure=0, when="every round", provenance="derived")
 

@@ -3,9 +3,9 @@
 import sympy as sp
 from sympy import log, sqrt
 
-from boundcheck.bounds.claim import Hypothesis
-from boundcheck.bounds.expressions import define, named
 from boundcheck.bounds.symbols import K, L, R, S, T, alpha, d, delta, fact, gamma, lam, rho, run
+from boundcheck.claims.claim import Hypothesis
+from boundcheck.claims.expressions import define, named
 
 HALF = sp.Rational(1, 2)
 

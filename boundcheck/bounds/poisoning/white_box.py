@@ -5,8 +5,6 @@ from functools import partial
 
 from sympy import log, sqrt
 
-from boundcheck.bounds.claim import Claim
-from boundcheck.bounds.expressions import largest
 from boundcheck.bounds.poisoning.coverage import LIKE_WHITE_BOX, LIKE_WHITE_BOX_COIN
 from boundcheck.bounds.poisoning.notation import (
     MODEL,
@@ -23,6 +21,8 @@ from boundcheck.bounds.poisoning.notation import (
     sigma,
 )
 from boundcheck.bounds.symbols import K, L, S, T, alpha, delta, gamma, run
+from boundcheck.claims.claim import Claim
+from boundcheck.claims.expressions import largest
 
 _claim = partial(Claim, model="linear", agents=["linucb"], attacks=["white-box"])
 _printed = partial(_claim, provenance="printed", hypotheses=PRINTED_MODEL, covers=LIKE_WHITE_BOX)

@@ -3,10 +3,10 @@
 from dataclasses import asdict, dataclass, replace
 
 from boundcheck.bounds.catalogue import CLAIMS
-from boundcheck.bounds.claim import Claim
 from boundcheck.check.audit import counting, premises, trends, units
 from boundcheck.check.audit.evidence import Evidence, Status
 from boundcheck.check.selection import ClaimSource, model_of, resolve
+from boundcheck.claims.claim import Claim
 from boundcheck.output import Output
 
 CHECKS = {

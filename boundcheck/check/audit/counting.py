@@ -9,11 +9,11 @@ from collections.abc import Iterator
 import sympy as sp
 
 from boundcheck.bounds.catalogue import CLAIMS, built_in_claim
-from boundcheck.bounds.claim import Claim
-from boundcheck.bounds.expressions import largest, names_in
 from boundcheck.bounds.poisoning.notation import E, G, Gamma, agent_error, count, sigma0
 from boundcheck.bounds.symbols import J, K, T, alpha, gamma, run
 from boundcheck.check.audit.evidence import Evidence, compare
+from boundcheck.claims.claim import Claim
+from boundcheck.claims.expressions import largest, names_in
 
 _COUNTS = (run.cost, run.non_target_pulls)
 _GAP = alpha * gamma

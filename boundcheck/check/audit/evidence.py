@@ -8,10 +8,10 @@ from typing import Literal
 import numpy as np
 import sympy as sp
 
-from boundcheck.bounds.claim import ROUNDING, Claim
-from boundcheck.bounds.evaluation import Scope, Value
-from boundcheck.bounds.expressions import names_in, unfolded
 from boundcheck.bounds.symbols import PARAMETERS, K
+from boundcheck.claims.claim import ROUNDING, Claim
+from boundcheck.claims.evaluation import Scope, Value
+from boundcheck.claims.expressions import names_in, unfolded
 
 Status = Literal["shown symbolically", "checked numerically", "fails", "not checked"]
 

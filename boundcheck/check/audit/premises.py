@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import sympy as sp
 
 from boundcheck.bounds.catalogue import built_in_claim
-from boundcheck.bounds.claim import Claim
-from boundcheck.bounds.expressions import text, unfolded
 from boundcheck.bounds.symbols import c, k
 from boundcheck.check.audit.evidence import Evidence, compare
+from boundcheck.claims.claim import Claim
+from boundcheck.claims.expressions import text, unfolded
 
 
 def check_failure(claim: Claim) -> Iterator[Evidence]:

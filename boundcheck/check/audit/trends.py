@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import sympy as sp
 
-from boundcheck.bounds.claim import Claim
-from boundcheck.bounds.expressions import names_in, text
-from boundcheck.bounds.growth import growth
-from boundcheck.bounds.judging import beats_trivial
 from boundcheck.bounds.symbols import K, T, alpha, delta, run
 from boundcheck.check.audit.evidence import Evidence, meets_hypotheses, on_points, sample
+from boundcheck.claims.claim import Claim
+from boundcheck.claims.expressions import names_in, text
+from boundcheck.claims.growth import growth
+from boundcheck.claims.judging import beats_trivial
 
 _HARDER = {delta: delta / 2, K: K + 1, alpha: alpha / 2} | {n: 2 * n for n in (T, run.t, run.N_i)}
 _FAR, _ALLOWANCE_FOR_LOGS = 1e40, 0.1

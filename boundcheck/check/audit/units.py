@@ -7,10 +7,10 @@ import numpy as np
 import sympy as sp
 from sympy.core.relational import Relational
 
-from boundcheck.bounds.claim import Claim
-from boundcheck.bounds.expressions import Largest, names_in, text, unfolded
 from boundcheck.bounds.symbols import L, R, S, k
 from boundcheck.check.audit.evidence import Evidence, meets_hypotheses, on_points, sample
+from boundcheck.claims.claim import Claim
+from boundcheck.claims.expressions import Largest, names_in, text, unfolded
 
 _FACTOR = 10.0
 

@@ -16,8 +16,8 @@ from boundcheck.check.selection import ClaimSource
 from boundcheck.check.verdicts import Result
 from boundcheck.errors import InputError
 from boundcheck.output import Output
+from boundcheck.scenarios.experiment import AgentSource, AttackSource
 from boundcheck.scenarios.loading import ScenarioSource
-from boundcheck.sim.experiment import AgentSource, AttackSource
 from boundcheck.sim.parts import Adversary
 
 LONGEST_BUDGET = 1e6

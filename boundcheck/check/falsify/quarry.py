@@ -6,9 +6,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from boundcheck.bounds.catalogue import CLAIMS
-from boundcheck.bounds.claim import Claim, Hypothesis
-from boundcheck.bounds.expressions import names_in, text
-from boundcheck.bounds.parsing import Parser
 from boundcheck.bounds.symbols import FACTS, PARAMETERS
 from boundcheck.check.checking import Check, check_scenario
 from boundcheck.check.falsify import space
@@ -16,10 +13,13 @@ from boundcheck.check.falsify.space import GIVEN, Knobs, Source
 from boundcheck.check.falsify.trials import Rejected, refuse_if_silent, work
 from boundcheck.check.parameters import parameters_of
 from boundcheck.check.selection import ClaimSource, Terms, model_of, needs_of, resolve, terms_of
+from boundcheck.claims.claim import Claim, Hypothesis
+from boundcheck.claims.expressions import names_in, text
+from boundcheck.claims.parsing import Parser
 from boundcheck.errors import InputError, RunError
+from boundcheck.scenarios.experiment import Experiment, prepare
 from boundcheck.scenarios.loading import ScenarioSource, load_conjectures, load_scenario
 from boundcheck.scenarios.schema import Conjecture, Scenario, Section
-from boundcheck.sim.experiment import Experiment, prepare
 from boundcheck.sim.run import Run
 
 _USUAL_PLAYERS = {

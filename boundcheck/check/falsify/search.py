@@ -11,7 +11,6 @@ from functools import partial
 import numpy as np
 from scipy.optimize import differential_evolution
 
-from boundcheck.bounds.claim import ROUNDING
 from boundcheck.check.checking import Check
 from boundcheck.check.falsify.quarry import GIVEN_IS_CUT, Quarry
 from boundcheck.check.falsify.space import Knobs, knobs_of
@@ -24,6 +23,7 @@ from boundcheck.check.falsify.trials import (
     play,
 )
 from boundcheck.check.verdicts import Result
+from boundcheck.claims.claim import ROUNDING
 from boundcheck.errors import RunError
 
 _POPULATION, _GENERATIONS, _DRAWS_FOR_A_POPULATION = 20, 15, 500

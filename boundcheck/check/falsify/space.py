@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from boundcheck.bounds.claim import Hypothesis
-from boundcheck.bounds.evaluation import Scope
-from boundcheck.bounds.expressions import names_in
 from boundcheck.check.falsify import smoothed
+from boundcheck.claims.claim import Hypothesis
+from boundcheck.claims.evaluation import Scope
+from boundcheck.claims.expressions import names_in
 
 Knobs = Mapping[str, Any]
 Ladders = dict[str, list[Any]]

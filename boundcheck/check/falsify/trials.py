@@ -10,15 +10,15 @@ from typing import Literal
 import numpy as np
 from numba.core import event
 
-from boundcheck.bounds.claim import ROUNDING, Claim, Hypothesis
-from boundcheck.bounds.evaluation import Scope
-from boundcheck.bounds.expressions import names_in
-from boundcheck.bounds.judging import failed_hypothesis
 from boundcheck.check.parameters import parameters_of
 from boundcheck.check.selection import Terms, needs_of
 from boundcheck.check.tracking import RunRecord, follow
 from boundcheck.check.verdicts import allowed_rate, judge
-from boundcheck.sim.experiment import Experiment
+from boundcheck.claims.claim import ROUNDING, Claim, Hypothesis
+from boundcheck.claims.evaluation import Scope
+from boundcheck.claims.expressions import names_in
+from boundcheck.claims.judging import failed_hypothesis
+from boundcheck.scenarios.experiment import Experiment
 from boundcheck.sim.run import Run
 
 MOST_RUNS_TO_CONFIRM = 1_000

@@ -10,10 +10,10 @@ import sympy as sp
 from latex2mathml.converter import convert_to_element
 from markupsafe import Markup
 
-from boundcheck.bounds.claim import Claim
-from boundcheck.bounds.expressions import Named, definitions, latex, text
 from boundcheck.bounds.symbols import FACTS, PARAMETERS
 from boundcheck.check.observables import OBSERVABLES
+from boundcheck.claims.claim import Claim
+from boundcheck.claims.expressions import Named, definitions, latex, text
 
 _NAME = re.compile(r"\\mathrm\{([^{}]*)\}")
 _BRACKETS = ("(", ")", "|")

@@ -7,11 +7,11 @@ from functools import cached_property
 from typing import NamedTuple, get_args
 
 from boundcheck.bounds.catalogue import CLAIMS
-from boundcheck.bounds.claim import Claim, Provenance
 from boundcheck.check.checking import Check
 from boundcheck.check.suite import Report
 from boundcheck.check.tracking import Point
 from boundcheck.check.verdicts import Result
+from boundcheck.claims.claim import Claim, Provenance
 from boundcheck.report.check import verdict_table
 from boundcheck.report.tables import Table
 

@@ -7,8 +7,8 @@ import numba
 import numpy as np
 import sympy as sp
 
-from boundcheck.bounds.evaluation import Scope
-from boundcheck.bounds.parsing import Parser
+from boundcheck.claims.evaluation import Scope
+from boundcheck.claims.parsing import Parser
 from boundcheck.errors import InputError, suggestion
 
 NAMED = {"logistic": "1/(1 + exp(-z))", "probit": "(1 + erf(z/sqrt(2)))/2"}

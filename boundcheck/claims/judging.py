@@ -6,10 +6,10 @@ from collections.abc import Mapping
 import numpy as np
 import sympy as sp
 
-from boundcheck.bounds.claim import ROUNDING, Claim, Hypothesis
-from boundcheck.bounds.evaluation import Scope, Value
-from boundcheck.bounds.expressions import Named, names_in, text
-from boundcheck.bounds.growth import first_horizon
+from boundcheck.claims.claim import ROUNDING, Claim, Hypothesis
+from boundcheck.claims.evaluation import Scope, Value
+from boundcheck.claims.expressions import Named, names_in, text
+from boundcheck.claims.growth import first_horizon
 
 
 def failed_hypothesis(hypothesis: Hypothesis, scope: Scope) -> str | None:

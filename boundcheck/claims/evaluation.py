@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from boundcheck.bounds.expressions import Largest, Named
+from boundcheck.claims.expressions import Largest, Named
 
 Value = Any
 """A float, or an array of them over rounds or over arms and rounds."""

@@ -15,7 +15,7 @@ import joblib
 import platformdirs
 from joblib.hashing import NumpyHasher
 
-from boundcheck.sim.experiment import Experiment, Player
+from boundcheck.scenarios.experiment import Experiment, Player
 from boundcheck.sim.run import Run
 from boundcheck.sources import package_source
 from boundcheck.usercode import source_of

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from boundcheck.sim.compiler import Freezable, compiled, context_of, freeze, kernel
+from boundcheck.sim.jit.compiler import Freezable, compiled, context_of, freeze, kernel
 from boundcheck.sim.parts import Array, Setting
 
 LARGEST_UNROLLED_DIM = 12

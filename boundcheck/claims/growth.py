@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import sympy as sp
 
-from boundcheck.bounds.evaluation import Value
-from boundcheck.bounds.expressions import Largest, names_in, unfolded
-from boundcheck.bounds.ranges import ANY, POSITIVE, Range, apply, log1p, range_of
-from boundcheck.bounds.special import chi_quantile, chi_tail
+from boundcheck.claims.evaluation import Value
+from boundcheck.claims.expressions import Largest, names_in, unfolded
+from boundcheck.claims.ranges import ANY, POSITIVE, Range, apply, log1p, range_of
+from boundcheck.claims.special import chi_quantile, chi_tail
 
 LONGEST_HORIZON_SEARCHED = 1e30
 

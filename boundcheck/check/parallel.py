@@ -19,10 +19,10 @@ import joblib
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
+from boundcheck.check.cache import cache_for, code_version
 from boundcheck.errors import InputError, RunError
 from boundcheck.notices import sending_our_warnings_to
-from boundcheck.sim.cache import cache_for, code_version
-from boundcheck.sim.experiment import Experiment
+from boundcheck.scenarios.experiment import Experiment
 from boundcheck.usercode import dumps_with_code
 
 Result = TypeVar("Result")

@@ -13,7 +13,7 @@ import pandas as pd
 from python_calamine import CalamineError
 
 from boundcheck.errors import InputError
-from boundcheck.scenarios.files import MAX_FILE_BYTES, decoding_of, separator_of, split
+from boundcheck.scenarios.tables.files import MAX_FILE_BYTES, decoding_of, separator_of, split
 
 MAX_TEXT_BYTES = 10**9
 MAX_LINE = 50_000

@@ -4,10 +4,16 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Unpack
 
+from boundcheck.check.parallel import map_runs
 from boundcheck.output import Output
+from boundcheck.scenarios.experiment import (
+    AgentSource,
+    AttackSource,
+    Experiment,
+    RunOptions,
+    prepare,
+)
 from boundcheck.scenarios.loading import ScenarioSource
-from boundcheck.sim.experiment import AgentSource, AttackSource, Experiment, RunOptions, prepare
-from boundcheck.sim.parallel import map_runs
 from boundcheck.sim.run import Run, RunTotals
 
 RUNS_WITHOUT_A_CLAIM = 10

@@ -10,11 +10,11 @@ import math
 import numpy as np
 
 from boundcheck.errors import InputError
-from boundcheck.sim.compiler import Freezable, compile_for_python, context_of
-from boundcheck.sim.gram import Gram
-from boundcheck.sim.history import History
+from boundcheck.sim.estimators.gram import Gram
+from boundcheck.sim.estimators.history import History
+from boundcheck.sim.estimators.ridge import axes_of, score
+from boundcheck.sim.jit.compiler import Freezable, compile_for_python, context_of
 from boundcheck.sim.parts import Array, Setting
-from boundcheck.sim.ridge import axes_of, score
 
 SHARE_OF_WIDTH = 0.01
 INFINITY = 1e100  # stands for an infinite estimate, and keeps sums finite

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boundcheck.errors import InputError, InputWarning
-from boundcheck.scenarios.files import unopened
+from boundcheck.scenarios.tables.files import unopened
 
 if TYPE_CHECKING:
-    from boundcheck.scenarios.ratings import RatingList
+    from boundcheck.scenarios.tables.ratings import RatingList
 
 Array = NDArray[np.float64]
 _LARGEST_UNDECLARED_RATING = 100
@@ -57,7 +57,7 @@ def _factors(
     repeats: str | None,
     unrated: float | None,
 ) -> Factors:
-    from boundcheck.scenarios.ratings import read_ratings  # pandas is slow to import
+    from boundcheck.scenarios.tables.ratings import read_ratings  # pandas is slow to import
 
     ratings = read_ratings(path, columns, repeats, unrated)
     low, high = _range(ratings.values, scale)

@@ -9,14 +9,14 @@ import numpy as np
 import sympy as sp
 
 from boundcheck.bounds.catalogue import built_in_claim
-from boundcheck.bounds.claim import ROUNDING, Claim
-from boundcheck.bounds.evaluation import Scope
-from boundcheck.bounds.expressions import Named, definitions, latex, names_in, text, unfolded
-from boundcheck.bounds.growth import growth
-from boundcheck.bounds.judging import beats_trivial, failed_hypothesis, informative_from
-from boundcheck.bounds.parsing import as_exponent
-from boundcheck.bounds.special import chi_quantile
 from boundcheck.bounds.symbols import FACTS, PARAMETERS, L, T, lam, run
+from boundcheck.claims.claim import ROUNDING, Claim
+from boundcheck.claims.evaluation import Scope
+from boundcheck.claims.expressions import Named, definitions, latex, names_in, text, unfolded
+from boundcheck.claims.growth import growth
+from boundcheck.claims.judging import beats_trivial, failed_hypothesis, informative_from
+from boundcheck.claims.parsing import as_exponent
+from boundcheck.claims.special import chi_quantile
 from boundcheck.errors import InputError, suggestion
 from boundcheck.output import Output
 

@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 
 import sympy as sp
 
-from boundcheck.bounds.expressions import names_in
+from boundcheck.claims.expressions import names_in
 from boundcheck.errors import InputError, suggestion
 
 Provenance = Literal["printed", "repaired", "derived", "conjecture"]

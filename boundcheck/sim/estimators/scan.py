@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from boundcheck.sim.compiler import Freezable, kernel
-from boundcheck.sim.lanes import WIDTH, load, root, store, times_plus
+from boundcheck.sim.estimators.ridge import Ridge, check_shape
+from boundcheck.sim.jit.compiler import Freezable, kernel
+from boundcheck.sim.jit.lanes import WIDTH, load, root, store, times_plus
 from boundcheck.sim.parts import Array
-from boundcheck.sim.ridge import Ridge, check_shape
 
 _FEWEST_ARMS = 6
 _LARGEST_DIM = 99  # beyond it contexts tend to be sparse, which the arm-by-arm code exploits

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from boundcheck.sim.compiler import compiled
+from boundcheck.sim.jit.compiler import compiled
 from boundcheck.sim.parts import Array
 
 

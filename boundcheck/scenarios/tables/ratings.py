@@ -11,8 +11,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from boundcheck.errors import InputError, InputWarning
-from boundcheck.scenarios.layouts import JESTER_UNRATED, Layout, layout_of, rating_of
-from boundcheck.scenarios.sheets import Sheet, open_sheet
+from boundcheck.scenarios.tables.layouts import JESTER_UNRATED, Layout, layout_of, rating_of
+from boundcheck.scenarios.tables.sheets import Sheet, open_sheet
 
 Codes = NDArray[np.int32]
 Values = NDArray[np.float64]

@@ -11,7 +11,14 @@ from pathlib import Path
 import numpy as np
 
 from boundcheck.errors import InputError, InputWarning
-from boundcheck.scenarios.files import BLANKS, NUMBER, read_bytes, read_text, separator_of, split
+from boundcheck.scenarios.tables.files import (
+    BLANKS,
+    NUMBER,
+    read_bytes,
+    read_text,
+    separator_of,
+    split,
+)
 
 SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d+)?")  # pandas's name for row labels that it read back
 _FAILED = r"#[^\s,;]+[!?]|#N/\w|#NV\b|###+(?=[,;\t][-\d#])"  # #DIV/0!, or too narrow a column

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from boundcheck.errors import InputError, suggestion
-from boundcheck.scenarios.files import BLANKS
+from boundcheck.scenarios.tables.files import BLANKS
 
 JESTER_UNRATED = 99
 _ROLES = {

@@ -9,9 +9,9 @@ from typing import Any
 
 import sympy as sp
 
-from boundcheck.bounds import functions
-from boundcheck.bounds.evaluation import Scope
-from boundcheck.bounds.expressions import named, unfolded
+from boundcheck.claims import functions
+from boundcheck.claims.evaluation import Scope
+from boundcheck.claims.expressions import named, unfolded
 from boundcheck.errors import InputError, suggestion
 
 MAX_LENGTH = 1_000

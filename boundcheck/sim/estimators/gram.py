@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from boundcheck.sim.compiler import Freezable, kernel
+from boundcheck.sim.estimators.ridge import axes_of, check_shape
+from boundcheck.sim.jit.compiler import Freezable, kernel
 from boundcheck.sim.parts import Array, Setting
-from boundcheck.sim.ridge import axes_of, check_shape
 
 _NEGLIGIBLE = 1e-10  # a smaller share of a context outside the span is rounding
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boundcheck.sim.compiler import Freezable, call_address, inline, with_methods
+from boundcheck.sim.jit.compiler import Freezable, call_address, inline, with_methods
 from boundcheck.sim.parts import Adversary, Agent, Array, Attack, Mix, Setting, implements
 
 _METHODS = ("act", "reward", "observe", "choose", "learn", "interval", "norm", "place")

@@ -6,9 +6,9 @@ from typing import Any, TypeAlias
 import sympy as sp
 from mpmath import iv  # type: ignore[import-untyped]
 
-from boundcheck.bounds.evaluation import Scope
-from boundcheck.bounds.expressions import Largest
-from boundcheck.bounds.special import chi_quantile, chi_tail
+from boundcheck.claims.evaluation import Scope
+from boundcheck.claims.expressions import Largest
+from boundcheck.claims.special import chi_quantile, chi_tail
 
 Range: TypeAlias = iv.mpf
 """A closed interval, from `a` to `b`."""

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from boundcheck.sim.compiler import Freezable, context_of
-from boundcheck.sim.gram import Gram
+from boundcheck.sim.estimators.gram import Gram
+from boundcheck.sim.estimators.ridge import axes_of, score
+from boundcheck.sim.jit.compiler import Freezable, context_of
 from boundcheck.sim.parts import Array, Setting
-from boundcheck.sim.ridge import axes_of, score
 
 
 class LeastSquares(Freezable):

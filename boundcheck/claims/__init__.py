@@ -1,0 +1,1 @@
+"""The symbolic engine. It imports no simulator, and knows no paper."""

@@ -1,0 +1,1 @@
+"""Reads matrices and ratings from the files that people save."""

@@ -1,0 +1,1 @@
+"""The fits that agents and attacks keep, one sample at a time."""
