@@ -1,7 +1,8 @@
 """The two errors that boundcheck raises on purpose, and its warning."""
 
+import contextlib
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 
 class InputError(ValueError):
@@ -14,6 +15,16 @@ class RunError(RuntimeError):
 
 class InputWarning(UserWarning):
     """A file was read, but could mean something else. The message is one line."""
+
+
+@contextlib.contextmanager
+def within(place: str) -> Iterator[None]:
+    """Begin the message of any InputError with the file or the key that it is about."""
+    try:
+        yield
+    except InputError as error:
+        error.args = (f"{place}: {error}",)
+        raise
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

@@ -2,13 +2,16 @@
 
 import dataclasses
 import math
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 Format = Literal["table", "markdown", "latex", "csv", "json"]
 SCHEMA = 1
 
 
 class Output:
+    view: ClassVar[str | None] = None
+    """The module that renders it, if that is not the one of its own name in boundcheck.report."""
+
     def to_dict(self) -> dict[str, Any]:
         """The JSON form. A number that is not finite becomes None.
 
@@ -18,7 +21,7 @@ class Output:
 
     def render(self, format: Format = "table", *, details: bool = False) -> str:
         """The text that the command prints. `details` adds what its flag --all adds."""
-        from boundcheck.report.rendering import render  # which imports every kind of result
+        from boundcheck.report.rendering import render  # which imports this module
 
         return render(self, format, details)
 

@@ -19,6 +19,7 @@ import cloudpickle
 from boundcheck.errors import InputError, RunError, suggestion
 
 _PACKAGE = Path(__file__).parent
+_PREFIX = "plugin_"
 _STARTED = time.time()
 _sources: dict[str, dict[str, bytes]] = {}
 
@@ -36,8 +37,19 @@ def user_traceback(error: BaseException) -> str:
 
 
 def load_object(reference: str) -> Any:
-    """`file.py:Name` or `module:Name`. A file is read afresh each time."""
+    """Load `file.py:Name` or `module:Name`. A file is read afresh each time."""
     location, _, name = reference.rpartition(":")
+    return member_of(load_module(location), name, location)
+
+
+def member_of(module: types.ModuleType, name: str, location: str) -> Any:
+    if not hasattr(module, name):
+        public = [key for key in vars(module) if not key.startswith("_")]
+        raise InputError(f"{location} defines no {name!r}; {suggestion(name, public)}")
+    return getattr(module, name)
+
+
+def load_module(location: str) -> types.ModuleType:
     is_file = location.lower().endswith(".py")
     if is_file and not Path(location).is_file():
         raise InputError(f"{location}: no such file")
@@ -45,27 +57,36 @@ def load_object(reference: str) -> Any:
     folders = [Path(location).parent, Path(location).resolve().parent] if is_file else [Path()]
     try:
         with _importing_from([folder.resolve() for folder in folders]):
-            module = _execute(Path(location)) if is_file else importlib.import_module(location)
+            return _execute(Path(location)) if is_file else importlib.import_module(location)
     except InputError:
         raise
     except (Exception, SystemExit) as error:
         missing = error.name if isinstance(error, ModuleNotFoundError) else None
         if not is_file and (not location or f"{location}.".startswith(f"{missing}.")):
-            raise InputError(f"{reference}: no module {location!r}; a file ends in .py") from None
+            raise InputError(f"no module {location!r}; a file ends in .py") from None
         raise RunError(f"{location} could not be loaded: {user_traceback(error)}") from error
-    if not hasattr(module, name):
-        public = [key for key in vars(module) if not key.startswith("_")]
-        raise InputError(f"{location} defines no {name!r}; {suggestion(name, public)}")
-    return getattr(module, name)
 
 
 def _execute(path: Path) -> types.ModuleType:
-    module = types.ModuleType(f"plugin_{uuid.uuid4().hex}")
+    module = types.ModuleType(f"{_PREFIX}{uuid.uuid4().hex}")
     module.__file__ = str(path.resolve())
+    # As a package, it can import the files beside it with a leading dot.
+    module.__package__, module.__path__ = module.__name__, [str(path.resolve().parent)]
     sys.modules[module.__name__] = module  # dataclasses look the module up
     # From source: a .pyc can outlive an edit made within the same second.
     exec(compile(path.read_bytes(), module.__file__, "exec"), vars(module))
     return module
+
+
+def is_same_class(first: type, second: type) -> bool:
+    """Whether they are one class, or two loadings of one definition in a user's file."""
+
+    def places(cls: type) -> list[object]:
+        methods = filter(inspect.isfunction, vars(cls).values())
+        return [(each.__code__.co_filename, each.__code__) for each in methods]
+
+    is_reloaded = "<locals>" not in first.__qualname__ and first.__qualname__ == second.__qualname__
+    return first is second or (is_reloaded and places(first) == places(second) != [])
 
 
 def source_of(module: str) -> dict[str, bytes] | None:
@@ -95,7 +116,7 @@ def _importing_from(folders: list[Path]) -> Iterator[None]:
         sys.dont_write_bytecode = wrote_bytecode
         sources: dict[str, bytes] = {}
         for name in set(sys.modules) - before:
-            if any(_lies_in(folder, name) for folder in folders):
+            if name.startswith(_PREFIX) or any(_lies_in(folder, name) for folder in folders):
                 if file := getattr(sys.modules.pop(name), "__file__", None):
                     sources[file] = Path(file).read_bytes()
                 _sources[name] = sources

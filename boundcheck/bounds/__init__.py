@@ -1,1 +1,1 @@
-"""The mathematics, in sympy. Nothing here imports the simulator."""
+"""The built-in papers, one to a folder. Each uses only what a user's paper can use."""

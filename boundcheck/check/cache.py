@@ -15,7 +15,8 @@ import joblib
 import platformdirs
 from joblib.hashing import NumpyHasher
 
-from boundcheck.scenarios.experiment import Experiment, Player
+from boundcheck.scenarios.experiment import Experiment
+from boundcheck.sim.recipe import Component
 from boundcheck.sim.run import Run
 from boundcheck.sources import package_source
 from boundcheck.usercode import source_of
@@ -46,10 +47,10 @@ class RunCache:
     """The results of one task on one experiment, by the run's index."""
 
     def __init__(self, experiment: Experiment, task: object) -> None:
-        players = [_description(player) for player in experiment.players]
+        components = [_description(component) for component in experiment.components]
         scenario = experiment.scenario.model_dump(exclude=_NOT_ABOUT_ONE_RUN)
-        instance = Run(experiment, 0).instance  # it may come from a file that has changed
-        self._key = _KeyHasher().hash([task, scenario, instance, players])
+        instance = Run(experiment, 0).theta  # it may come from a file that has changed
+        self._key = _KeyHasher().hash([task, scenario, instance, components])
         folder = os.environ.get("BOUNDCHECK_CACHE") or platformdirs.user_cache_dir("boundcheck")
         # Compression adds a checksum, so a damaged entry cannot be read as a result.
         memory = joblib.Memory(Path(folder, code_version()), compress=1, verbose=0)
@@ -70,7 +71,9 @@ class RunCache:
 
 def cache_for(experiment: Experiment, task: object) -> RunCache | None:
     """None if it is off, if no key can stand for a user's code, or if the folder cannot be made."""
-    if not experiment.cache or any(None in _sources(player.part) for player in experiment.players):
+    if not experiment.cache or any(
+        None in _sources(component.part) for component in experiment.components
+    ):
         return None
     try:
         return RunCache(experiment, task)
@@ -78,11 +81,11 @@ def cache_for(experiment: Experiment, task: object) -> RunCache | None:
         return None
 
 
-def _description(player: Player[Any]) -> dict[str, Any]:
-    """Every field of the player but its label, with its part given as code and values."""
-    part = player.part
+def _description(component: Component[Any]) -> dict[str, Any]:
+    """Every field of the component but its label, with its part given as code and values."""
+    part = component.part
     code_and_values = type(part).__qualname__, _sources(part), _values(part)
-    return vars(player) | {"label": None, "part": code_and_values}
+    return vars(component) | {"label": None, "part": code_and_values}
 
 
 def _sources(part: object) -> list[dict[str, bytes] | None]:

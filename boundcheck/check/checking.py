@@ -1,26 +1,28 @@
 """`check`: runs a scenario and judges claims on it."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields, is_dataclass, replace
+import inspect
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Unpack
 
 import numpy as np
-import sympy as sp
 
-from boundcheck.bounds.catalogue import CLAIMS
-from boundcheck.bounds.greedy.notation import LOW_PERTURBATION
+from boundcheck import compat
+from boundcheck.check.measuring import Measurer
 from boundcheck.check.parallel import map_runs
-from boundcheck.check.parameters import parameters_of
-from boundcheck.check.selection import ClaimSource, Terms, select
+from boundcheck.check.selection import Selected, names_behind, select
 from boundcheck.check.self_check import SimulatorFault
 from boundcheck.check.simulation import RUNS_WITHOUT_A_CLAIM, attack_failed
-from boundcheck.check.tracking import Point, RunRecord, follow
+from boundcheck.check.tracker import Point
+from boundcheck.check.tracking import RunRecord, follow, parameters_of
 from boundcheck.check.verdicts import Result, judge, runs_for_holds, runs_for_refuted
+from boundcheck.check.wording import wording
 from boundcheck.claims.claim import Claim
 from boundcheck.claims.evaluation import Scope
 from boundcheck.errors import InputError
 from boundcheck.output import Output
+from boundcheck.scenarios.catalogue import Catalogue, ClaimSource, ScenarioSource, catalogue_of
 from boundcheck.scenarios.experiment import (
     AgentSource,
     AttackSource,
@@ -28,13 +30,21 @@ from boundcheck.scenarios.experiment import (
     RunOptions,
     prepare,
 )
-from boundcheck.scenarios.loading import ScenarioSource
+from boundcheck.scenarios.papers import named_hypotheses
 from boundcheck.sim.randomness import USE_THE_SETTING
-from boundcheck.sim.run import Run, geometric_stops
+from boundcheck.sim.run import geometric_stops
 
 MOST_AUTOMATIC_RUNS = 1_000
 _RATE_HORIZONS, _RATE_FACTOR = 4, 4
-_MEANS = ("cost", "non_target_pulls", "regret", "rewards_changed", "reward_change")
+_MEANS = (
+    "cost",
+    "non_target_pulls",
+    "regret",
+    "rewards_changed",
+    "reward_change",
+    "contexts_changed",
+    "context_change",
+)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -48,12 +58,14 @@ class Check(Output):
     attack_failed: bool
     runs_without_root: int
     low_perturbation: bool | None
-    """Whether a smoothed scenario lies in Kannan et al.'s low-perturbation regime."""
+    """Whether a smoothed scenario lies in compat.REGIME."""
     results: list[Result]
+    _is_attacked: bool = field(repr=False, compare=False)
+    _catalogue: Catalogue = field(repr=False, compare=False)
     _claims: dict[str, Claim] = field(repr=False, compare=False)
     """As they were judged."""
     _curves: dict[str, list[tuple[Point, ...]]] = field(repr=False, compare=False)
-    """For each claim that is no link, the first few runs' curves, if they were asked for."""
+    """For each claim that is no step, the first few runs' curves, if they were asked for."""
 
     @property
     def ok(self) -> bool:
@@ -84,20 +96,21 @@ def check_scenario(
 
     `curves` also follows the first few runs over time, for the plots of a page.
     """
+    catalogue = options["papers"] = catalogue_of(options.get("papers"))
     experiment = prepare(scenario, agent, attack, **options)
+    probe = Measurer(experiment, 0)
     loaded = experiment.scenario
     is_several = isinstance(claims, Sequence | None) and not isinstance(claims, str)
-    selected = select(experiment, claims if is_several else [claims])  # type: ignore[arg-type,list-item]
-    runs = _automatic_runs(experiment, selected) if loaded.runs == "auto" else loaded.runs
+    selected = select(probe, catalogue, claims if is_several else [claims])  # type: ignore[arg-type,list-item]
+    runs = _automatic_runs(probe, selected) if loaded.runs == "auto" else loaded.runs
     records = _records(experiment, selected, runs, jobs, curves)
     _require_independence(records)
-    results = [judge(terms, loaded.name, records, i) for i, terms in enumerate(selected)]
-    for i, terms in enumerate(selected):
-        if terms.claim.kind == "rate" and results[i].verdict == "inconclusive":
-            fits = _constants(experiment, terms, runs, jobs)
+    results = [judge(each, loaded.name, records, i) for i, each in enumerate(selected)]
+    for i, each in enumerate(selected):
+        if each.claim.kind == "rate" and results[i].verdict == "inconclusive":
+            fits = _constants(experiment, each, runs, jobs)
             results[i] = replace(results[i], constants=fits)
     totals = [record.totals for record in records]
-    scope = Scope(records[0].parameters.__getitem__)
     return Check(
         scenario=loaded.name,
         title=loaded.title,
@@ -107,24 +120,34 @@ def check_scenario(
         means={name: float(np.mean([getattr(run, name) for run in totals])) for name in _MEANS},
         attack_failed=attack_failed(experiment, totals),
         runs_without_root=sum(run.fits_without_root > 0 for run in totals),
-        low_perturbation=bool(scope(LOW_PERTURBATION.condition)) if experiment.adversary else None,
+        low_perturbation=_is_low_perturbation(probe, catalogue),
         results=results,
-        _claims={terms.claim.id: terms.claim for terms in selected},
+        _is_attacked=experiment.attack.name != "none",
+        _catalogue=catalogue,
+        _claims={each.claim.id: each.claim for each in selected},
         _curves={
-            terms.claim.id: [
+            each.claim.id: [
                 record.outcomes[i].curve for record in records if record.outcomes[i].curve
             ]
-            for i, terms in enumerate(selected)
+            for i, each in enumerate(selected)
         },
     )
 
 
-def _automatic_runs(experiment: Experiment, selected: Sequence[Terms]) -> int:
+def _is_low_perturbation(probe: Measurer, catalogue: Catalogue) -> bool | None:
+    if not probe.experiment.adversary:
+        return None
+    paper, [regime] = named_hypotheses(compat.LOW_PERTURBATION, catalogue.papers)
+    return bool(Scope(lambda name: probe.fixed(paper.vocabulary[name]))(regime.condition))
+
+
+def _automatic_runs(probe: Measurer, selected: Sequence[Selected]) -> int:
     """The fewest runs that could both support and refute each claim, as far as the limit allows."""
-    parameters = parameters_of(Run(experiment, 0))
-    claims = [terms.claim for terms in selected if not terms.mismatch]
+    claims = [
+        (each.claim, parameters_of(each.claim, probe)) for each in selected if not each.mismatch
+    ]
     to_support, to_refute = (
-        [runs for claim in claims if (runs := needed(claim, parameters)) <= MOST_AUTOMATIC_RUNS]
+        [runs for pair in claims if (runs := needed(*pair)) <= MOST_AUTOMATIC_RUNS]
         for needed in (runs_for_holds, runs_for_refuted)
     )
     return int(max([*(to_support or [RUNS_WITHOUT_A_CLAIM]), *to_refute]))
@@ -144,51 +167,31 @@ def _require_independence(records: Sequence[RunRecord]) -> None:
 
 def _records(
     experiment: Experiment,
-    selected: Sequence[Terms],
+    selected: Sequence[Selected],
     runs: int,
     jobs: int | None,
     curves: bool = False,
 ) -> list[RunRecord]:
-    measures = [measure for terms in selected for measure in _measures(terms.claim)]
-    task = experiment.cache and (curves, _wording(selected))
+    claims = [claim for each in selected for claim in (each.claim, *(each.conditions or ()))]
+    names = [name for claim in claims for name in claim.vocabulary.own.values()] + names_behind(
+        claims
+    )
+    measures = [name.measure for name in names if inspect.isfunction(name.measure)]
+    task = experiment.cache and (curves, wording(selected))
     follower = partial(follow, experiment, selected, curves=curves)
     return map_runs(follower, task, experiment, runs, jobs, measures)
 
 
-def _measures(claim: Claim) -> list[object]:
-    """The user's observables, of the claim and of those that its verdict depends on."""
-    others = (*claim.given, *(claim.covers or ()))
-    return [*claim.observables.values(), *(each for other in others for each in _measures(other))]
-
-
-def _wording(value: object) -> object:
-    """The value, down to every field of a claim, in a form that is the same in every process.
-
-    Functions and sympy's classes stay as they are, so that the cache can refuse a user's.
-    """
-    if isinstance(value, Claim) and value is CLAIMS.get(value.id):
-        return value.id
-    if isinstance(value, sp.Dummy):  # each process numbers them differently
-        return sp.Dummy, value.name
-    if isinstance(value, sp.Basic):
-        return type(value), _wording(value.args) if value.args else sp.srepr(value)
-    if is_dataclass(value) and not callable(value):
-        return {each.name: _wording(getattr(value, each.name)) for each in fields(value)}
-    if isinstance(value, Mapping):
-        return {key: _wording(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_wording(item) for item in value]
-    return value
-
-
 def _constants(
-    experiment: Experiment, terms: Terms, runs: int, jobs: int | None
+    experiment: Experiment, each: Selected, runs: int, jobs: int | None
 ) -> list[dict[str, float]]:
     """Fit a rate at several horizons. Each is run anew, as an attack may depend on T."""
     fits = []
     for horizon in geometric_stops(experiment.scenario.horizon, _RATE_FACTOR)[-_RATE_HORIZONS:]:
         scenario = experiment.scenario.model_copy(update={"horizon": horizon})
-        records = _records(replace(experiment, scenario=scenario), [terms], runs, jobs)
+        records = _records(
+            replace(experiment, scenario=scenario, horizon=horizon), [each], runs, jobs
+        )
         outcomes = [record.outcomes[0] for record in records if not record.outcomes[0].unmet]
         if 2 * len(outcomes) >= runs:
             constants = np.array([outcome.constant for outcome in outcomes])

@@ -10,24 +10,28 @@ from typing import Any, Unpack
 import numpy as np
 from scipy.special import stdtrit
 
-from boundcheck.bounds.catalogue import CLAIMS
+from boundcheck import compat
+from boundcheck.check.measuring import Measurer
 from boundcheck.check.parallel import map_runs
-from boundcheck.check.parameters import parameters_of
+from boundcheck.check.selection import application
 from boundcheck.check.simulation import RUNS_WITHOUT_A_CLAIM, attack_failed
+from boundcheck.check.tracking import parameters_of
 from boundcheck.check.trend import doubling_rounds, trend
+from boundcheck.claims.claim import Claim
 from boundcheck.claims.evaluation import Scope
+from boundcheck.claims.expressions import names_in
 from boundcheck.claims.judging import failed_hypothesis
 from boundcheck.errors import InputError
 from boundcheck.output import Output
+from boundcheck.scenarios.catalogue import Catalogue, ScenarioSource, catalogue_of
+from boundcheck.scenarios.components import UnknownParameter
 from boundcheck.scenarios.experiment import (
     AgentSource,
     AttackSource,
     Experiment,
     RunOptions,
-    UnknownParameter,
     prepare,
 )
-from boundcheck.scenarios.loading import ScenarioSource
 from boundcheck.sim.parts import Array
 from boundcheck.sim.run import Run, RunTotals, geometric_stops
 
@@ -38,6 +42,8 @@ MEASURES = (
     "regret",
     "rewards_changed",
     "reward_change",
+    "contexts_changed",
+    "context_change",
 )
 MOST_ROWS = 1_000
 _EVEN_STOPS = 20
@@ -94,7 +100,7 @@ def compare(
 ) -> Comparison:
     """Run every combination. A dict of attacks or agents gives them labels."""
     several: Any = scenarios if isinstance(scenarios, list | tuple) else [scenarios]
-    sweep = sweep or {}
+    sweep, options["papers"] = sweep or {}, catalogue_of(options.get("papers"))
     axes = [_labelled(agents), _labelled(attacks)]
     size = math.prod(map(len, (several, *axes, *sweep.values())))
     if not 1 <= size <= MOST_ROWS:
@@ -120,7 +126,7 @@ def compare(
             baseline = len(rows) if len(group) > 1 else first_of_scenario
             for experiment, setting in group:
                 row, final = _measure(experiment, setting, jobs)
-                thetas.append(Run(experiment, 0).instance.theta)
+                thetas.append(Run(experiment, 0).theta)
                 if baseline < len(rows) and final.shape == finals[baseline].shape:
                     differences = _estimates(final - finals[baseline])
                     same = np.array_equal(thetas[-1], thetas[baseline])
@@ -179,10 +185,24 @@ def _in_force(experiment: Experiment, key: str, setting: dict[str, Any]) -> Any:
     return getattr(experiment.scenario, role).model_dump(by_alias=True).get(name, setting[key])
 
 
-def _curve(experiment: Experiment, stops: list[int], index: int) -> tuple[Any, list[RunTotals]]:
-    run = Run(experiment, index)
+def _curve(
+    experiment: Experiment, stops: list[int], yardstick: Claim | None, index: int
+) -> tuple[Any, list[RunTotals]]:
+    """The parameters of the yardstick, if there is one, and the totals at each stop."""
+    measurer = yardstick and Measurer(experiment, index)
+    run = measurer.run if measurer else Run(experiment, index)
     totals = [run.totals() for block in run.blocks(stops=stops) if block.last_round in stops]
-    return parameters_of(run), totals
+    return measurer and yardstick and parameters_of(yardstick, measurer), totals
+
+
+def _yardstick(experiment: Experiment) -> Claim | None:
+    """The theorem about attacks that know as much, if this experiment has its parameters."""
+    if experiment.attack.name == "none":
+        return None
+    probe, catalogue = Measurer(experiment, 0), Catalogue()
+    name = compat.yardstick(experiment.attack.part.white_box, probe.run.setting.generalized)
+    claim = catalogue.claim(name)
+    return claim if application(claim, probe, catalogue).is_measurable else None
 
 
 def _measure(
@@ -193,29 +213,29 @@ def _measure(
     runs = RUNS_WITHOUT_A_CLAIM if scenario.runs == "auto" else scenario.runs
     even = [math.ceil(horizon * step / _EVEN_STOPS) for step in range(1, _EVEN_STOPS + 1)]
     stops = sorted({*geometric_stops(horizon, 2), *doubling_rounds(horizon), *even})
-    parameters, histories = zip(
-        *map_runs(partial(_curve, experiment, stops), stops, experiment, runs, jobs), strict=True
-    )
+    theorem = _yardstick(experiment)
+    play = partial(_curve, experiment, stops, theorem)
+    parameters, histories = zip(*map_runs(play, stops, experiment, runs, jobs), strict=True)
     values = np.array([[[getattr(at, m) for m in MEASURES] for at in run] for run in histories])
     at_stops = [_estimates(values[:, i]) for i in range(len(stops))]
-    only_rewards = at_stops[-1]["rewards_changed"].mean and not at_stops[-1]["cost"].mean
-    growing = [name for name in ("cost", "rewards_changed") if at_stops[-1][name].mean] or ["cost"]
+    changes = ("cost", "rewards_changed", "contexts_changed")
+    growing = [name for name in changes if at_stops[-1][name].mean] or ["cost"]
     growing = ["regret"] if experiment.attack.name == "none" else growing
     paid = values[:, :, [MEASURES.index(name) for name in growing]].sum(axis=2)
     growth, evidence = trend(paid[:, np.searchsorted(stops, doubling_rounds(horizon))], horizon)
     if growing != ["cost"]:
         evidence = f"in {' plus '.join(growing).replace('_', ' ')}, {evidence}"
     yardstick, ratio, caveats = None, None, list[str]()
-    if experiment.attack.name != "none" and not only_rewards and not experiment.adversary:
+    if theorem and "cost" in growing:
         costs = values[:, -1, MEASURES.index("cost")]
-        yardstick, ratio, caveats = _against_theorem(experiment, parameters, costs)
+        yardstick, ratio, caveats = _against_theorem(theorem, experiment, parameters, costs)
     row = Row(
         scenario=scenario.name,
         agent=experiment.agent.label,
         attack=experiment.attack.label,
         sweep=setting,
-        arms=scenario.environment.shape[0],
-        dim=scenario.environment.shape[1],
+        arms=experiment.shape[0],
+        dim=experiment.shape[1],
         horizon=horizon,
         runs=runs,
         seed=scenario.seed,
@@ -244,18 +264,19 @@ def _estimates(by_run: Array) -> dict[str, Estimate]:
 
 
 def _against_theorem(
-    experiment: Experiment, parameters: Sequence[dict[str, float]], costs: Array
+    claim: Claim, experiment: Experiment, parameters: Sequence[dict[str, float]], costs: Array
 ) -> tuple[str, float | None, list[str]]:
-    """The largest cost/bound over runs, for the theorem about attacks that know as much."""
-    white_box, black_box = (1, 2) if experiment.model == "linear" else (3, 4)
-    claim = CLAIMS[f"poisoning.thm{white_box if experiment.attack.part.white_box else black_box}"]
+    """The theorem's id, the largest cost/bound over runs, and why it may be only a yardstick."""
     scopes = [Scope(values.__getitem__) for values in parameters]
     bounds = np.array([scope(claim.bound) for scope in scopes])
+    options = Catalogue().papers[str(claim.paper)].manifest.options
     caveats = {
         f"hypothesis {hypothesis.name} fails": 2 * len(failures) > len(scopes)
         for hypothesis in claim.hypotheses
+        if names_in(hypothesis.condition) <= parameters[0].keys()
         for failures in [[scope for scope in scopes if failed_hypothesis(hypothesis, scope)]]
     } | {
+        "its paper lacks an option that is set": not experiment.options.keys() <= set(options),
         "the bound exceeds T": np.median(bounds) >= experiment.scenario.horizon,
         "it is stated for another agent": experiment.agent.name not in (claim.agents or ()),
         "the command check says whether it covers this attack": experiment.attack.name

@@ -54,14 +54,14 @@ def map_runs(
     scenario, cache = experiment.scenario, cache_for(experiment, task)
     results = cache.load(runs) if cache else {}
     missing = [index for index in range(runs) if index not in results]
-    work = scenario.horizon * scenario.environment.shape[1] + _WORK_OF_A_START
+    work = scenario.horizon * experiment.shape[1] + _WORK_OF_A_START
     jobs = jobs or (joblib.cpu_count() if len(missing) * work > _WORK_WORTH_A_PROCESS else 1)
     size = max(1, min(len(missing) // (jobs * _BATCHES_PER_JOB), _WORK_OF_A_BATCH // work))
     batches = [missing[start : start + size] for start in range(0, len(missing), size)]
 
     finished: Batches = ((_run_batch(function, batch), []) for batch in batches)
     if missing and (experiment.scheduler or min(jobs, len(missing)) > 1):
-        parts = [*(player.part for player in experiment.players), *user_objects]
+        parts = [*(component.part for component in experiment.components), *user_objects]
         play = functools.partial(_run_pickled, code_version(), dumps_with_code(function, parts))
         address = experiment.scheduler
         finished = (

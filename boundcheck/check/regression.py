@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boundcheck.sim.jit.compiler import compiled
+from boundcheck.sim.jit.compiler import compiled, inline
 from boundcheck.sim.parts import Array
 
 
 class Fit(NamedTuple):
-    """Each has a row per arm and a column per round, and stands before the round's sample."""
+    """Each has a row per arm and a column per round."""
 
     estimate: Array
     """x.thetahat."""
@@ -29,10 +29,18 @@ class Fit(NamedTuple):
 class Regression:
     """One regression for each row of `theta`. If there is one row, every arm reads it."""
 
-    def __init__(self, theta: Array, lam: float, earlier: Array | None = None) -> None:
+    def __init__(
+        self,
+        theta: Array,
+        lam: float,
+        arms: int,
+        earlier: Array | None = None,
+        includes_the_round: bool = False,
+    ) -> None:
         """`earlier` holds, for each regression, a sum of v v' with v = (x, response)."""
+        self._arms, self._includes_the_round, self.samples = arms, includes_the_round, 0
         dim = theta.shape[1]
-        self._theta, self._lam = np.ascontiguousarray(theta), lam
+        self._theta, self._lam = np.array(theta, float, order="C"), float(lam)
         self._roots = np.tile(math.sqrt(lam) * np.eye(dim, dim + 1), (len(theta), 1, 1))
         """R, and beside it R thetahat."""
         for root, sums in zip(self._roots, () if earlier is None else earlier, strict=False):
@@ -41,14 +49,15 @@ class Regression:
                 rows = np.sqrt(np.maximum(values, 0))[:, None] * vectors.T
                 root[:] = np.linalg.qr(np.vstack([rows, root]), mode="r")[:dim]
 
-    def add(self, contexts: Array, arms: Any, responses: Array, n_arms: int) -> Fit:
-        """Learn a block's samples in turn. The fit has one more column, for after the last."""
+    def add(self, contexts: Array, pulled: Any, responses: Array) -> Fit:
+        """Learn a block's samples in turn, and give the fit in each round."""
         if contexts.ndim == 2:
             contexts = contexts[:, None]
-        found = np.full((len(Fit._fields), n_arms, len(arms) + 1), np.nan)
-        samples = (np.array(contexts), np.array(arms, np.int64), np.array(responses, float))
-        scratch = np.empty(contexts.shape[-1] + 1)
-        compiled(_add_in_turn)(self._roots, self._theta, self._lam, *samples, scratch, found)
+        found = np.empty((len(Fit._fields), self._arms, len(pulled)))
+        samples = np.array(contexts), np.array(pulled, np.int64), np.array(responses, float)
+        state = self._roots, self._theta, self._lam, np.empty(contexts.shape[-1] + 1)
+        compiled(_add_in_turn)(*state, *samples, self._includes_the_round, found)
+        self.samples += len(pulled)
         return Fit(*found)
 
 
@@ -56,51 +65,74 @@ def _add_in_turn(
     roots: Array,
     theta: Array,
     lam: float,
-    contexts: Array,
-    arms: Any,
-    responses: Array,
     scratch: Array,
+    contexts: Array,
+    pulled: Any,
+    responses: Array,
+    includes_the_round: bool,
     found: Array,
 ) -> None:
-    dim, is_shared, rounds = theta.shape[1], len(theta) == 1, len(arms)
-    for i in range(rounds + 1):
+    # Where the arms share a regression or a context, each of them reads the only row.
+    last_fit, last_context, changed = len(roots) - 1, contexts.shape[1] - 1, -1
+    for i in range(len(pulled)):
+        own, x = min(pulled[i], last_fit), contexts[i, min(pulled[i], last_context)]
+        if includes_the_round:
+            _rotate_in(roots[own], x, responses[i], scratch)
+            changed = own
         for arm in range(found.shape[1]):
-            fit = 0 if is_shared else arm
-            if is_shared and arm > 0:
-                found[2, arm, i], found[3, arm, i] = found[2, 0, i], found[3, 0, i]
-            elif i > 0 and not is_shared and arms[i - 1] != arm:
-                found[2, arm, i], found[3, arm, i] = found[2, arm, i - 1], found[3, arm, i - 1]
+            fit, context = min(arm, last_fit), contexts[i, min(arm, last_context)]
+            found[0, arm, i], found[1, arm, i] = _estimate_and_norm(roots[fit], context, scratch)
+            if fit < arm:
+                found[2, arm, i], found[3, arm, i] = found[2, fit, i], found[3, fit, i]
+            elif i == 0 or fit == changed:
+                found[2, arm, i], found[3, arm, i] = _log_det_and_error(roots[fit], theta[fit], lam)
             else:
-                log_det = squares = 0.0
-                for j in range(dim):
-                    log_det += 2 * math.log(abs(roots[fit, j, j]) / math.sqrt(lam))
-                    difference = roots[fit, j, dim]
-                    for k in range(j, dim):
-                        difference -= roots[fit, j, k] * theta[fit, k]
-                    squares += difference**2
-                found[2, arm, i], found[3, arm, i] = log_det, math.sqrt(squares)
-            if i < rounds:  # solve R'y = x
-                estimate = squares = 0.0
-                for j in range(dim):
-                    scratch[j] = contexts[i, min(arm, contexts.shape[1] - 1), j]
-                for j in range(dim):
-                    if scratch[j] != 0:
-                        y = scratch[j] / roots[fit, j, j]
-                        for k in range(j + 1, dim):
-                            scratch[k] -= roots[fit, j, k] * y
-                        estimate += y * roots[fit, j, dim]
-                        squares += y * y
-                found[0, arm, i], found[1, arm, i] = estimate, math.sqrt(squares)
-        if i < rounds:  # Givens rotations
-            fit = 0 if is_shared else arms[i]
-            for j in range(dim):
-                scratch[j] = contexts[i, min(arms[i], contexts.shape[1] - 1), j]
-            scratch[dim] = responses[i]
-            for j in range(dim):
-                if scratch[j] != 0:
-                    length = math.sqrt(roots[fit, j, j] ** 2 + scratch[j] ** 2)
-                    cosine, sine = roots[fit, j, j] / length, scratch[j] / length
-                    for k in range(j, dim + 1):
-                        entry = roots[fit, j, k]
-                        roots[fit, j, k] = cosine * entry + sine * scratch[k]
-                        scratch[k] = cosine * scratch[k] - sine * entry
+                found[2, arm, i], found[3, arm, i] = found[2, arm, i - 1], found[3, arm, i - 1]
+        if not includes_the_round:
+            _rotate_in(roots[own], x, responses[i], scratch)
+            changed = own
+
+
+@inline
+def _estimate_and_norm(root: Array, x: Array, rest: Array) -> tuple[float, float]:
+    """Solve R'y = x. Then x.thetahat is y.(R thetahat), and x'V^-1 x is y.y."""
+    dim, estimate, squares = len(x), 0.0, 0.0
+    for j in range(dim):
+        rest[j] = x[j]
+    for j in range(dim):
+        if rest[j] != 0:
+            y = rest[j] / root[j, j]
+            for k in range(j + 1, dim):
+                rest[k] -= root[j, k] * y
+            estimate += y * root[j, dim]
+            squares += y * y
+    return estimate, math.sqrt(squares)
+
+
+@inline
+def _log_det_and_error(root: Array, theta: Array, lam: float) -> tuple[float, float]:
+    dim, log_det, squares = len(theta), 0.0, 0.0
+    for j in range(dim):
+        log_det += 2 * math.log(abs(root[j, j]) / math.sqrt(lam))
+        difference = root[j, dim]
+        for k in range(j, dim):
+            difference -= root[j, k] * theta[k]
+        squares += difference**2
+    return log_det, math.sqrt(squares)
+
+
+@inline
+def _rotate_in(root: Array, x: Array, response: float, rest: Array) -> None:
+    """Add the row (x, response) to the root, by Givens rotations."""
+    dim = len(x)
+    for j in range(dim):
+        rest[j] = x[j]
+    rest[dim] = response
+    for j in range(dim):
+        if rest[j] != 0:
+            length = math.sqrt(root[j, j] ** 2 + rest[j] ** 2)
+            cosine, sine = root[j, j] / length, rest[j] / length
+            for k in range(j, dim + 1):
+                entry = root[j, k]
+                root[j, k] = cosine * entry + sine * rest[k]
+                rest[k] = cosine * rest[k] - sine * entry

@@ -1,60 +1,72 @@
-"""A block of rounds, from which observables are measured by name."""
+"""What the function of an observable or a parameter is given. docs/papers.md has each member."""
 
-import copy
-import functools
-import math
-from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
+from boundcheck.check.regression import Fit, Regression
 from boundcheck.claims.evaluation import Value
-from boundcheck.errors import RunError
-from boundcheck.sim.jit.compiler import compiled
+from boundcheck.claims.names import Name
+from boundcheck.errors import InputError
 from boundcheck.sim.parts import Array
-from boundcheck.sim.run import Block, Run
-
-Measured = TypeVar("Measured")
-Measures = Mapping[str, Callable[["Rounds"], Value]]
 
 
 class Rounds:
-    """Consecutive rounds of one run, as a user's observable receives them.
+    """Consecutive rounds of one run.
 
     `rounds["cost"]` is any parameter or observable: a number, an array over the rounds, or an
     array of shape (arms, rounds). `rounds.contexts` has one entry per round.
     """
 
-    def __init__(
-        self,
-        run: Run,
-        block: Block,
-        parameters: Mapping[str, float],
-        measures: Measures,
-        carried: dict[Any, Any],
-    ) -> None:
-        self.contexts = block.contexts
-        self._run, self._block, self._measures, self._carried = run, block, measures, carried
-        self._values: dict[Any, Value] = dict(parameters)
-        self._outer: Rounds | None = None
-        self._measuring = ""
-
-    def _with_own(self, owner: object, measures: Measures) -> "Rounds":
-        """The same rounds, with observables that no other owner sees."""
-        own = Rounds(self._run, self._block, {}, measures, self._carried.setdefault(owner, {}))
-        own._outer = self
-        return own
+    def __init__(self, measurer: Any, name: Name, has_rounds: bool = True) -> None:
+        """`name` is what is being measured. A parameter is measured without rounds."""
+        self._measurer, self._name, self._run = measurer, name, measurer.run
+        self._has_rounds = has_rounds
+        self.theta: Array = self._run.theta
+        """A row per arm, even where they share it."""
+        self.environment = self._run.environment
+        self.link = self._run.setting.link.true_means
 
     def __getitem__(self, name: str) -> Value:
-        if self._outer and name not in self._measures:
-            return self._outer[name]
-        if name not in self._values:
-            private = copy.copy(self)  # the keys of its sums are its own
-            private._measuring = name
-            value = self._values[name] = self._measures[name](private)
-            if isinstance(value, np.ndarray):
-                value.setflags(write=False)  # every claim reads the same array
-        return self._values[name]
+        if not self._has_rounds:
+            return self._measurer.fixed(self._name.home[name])
+        return self._measurer.look_up(name, self._name.home)
+
+    @property
+    def _block(self) -> Any:
+        if not self._has_rounds:
+            raise InputError(f"{self._name.spelling} is fixed before a run, so it has no rounds")
+        return self._measurer.block
+
+    @property
+    def contexts(self) -> Array:
+        return self._block.contexts  # type: ignore[no-any-return]
+
+    @property
+    def shown_contexts(self) -> Array:
+        return self._block.shown_contexts  # type: ignore[no-any-return]
+
+    @property
+    def placement(self) -> Array:
+        """A smoothed environment's two arrays (rounds, arms, dim): the estimates, and the means."""
+        by_round = self._block.trace.placement.reshape(2, *self.theta.shape, -1)
+        return np.asarray(np.moveaxis(by_round, -1, 1))
+
+    @property
+    def warm_designs(self) -> Array:
+        """Each arm's sum of x x' over the warm start."""
+        return self._run.warm_sums[:, :-2, :-2].copy()  # type: ignore[no-any-return]
+
+    @property
+    def memory(self) -> dict[Any, Any]:
+        """A dict of the observable's own, which lasts for the whole run."""
+        return self._measurer.memory.setdefault(self._name, {})  # type: ignore[no-any-return]
+
+    @property
+    def rng(self) -> np.random.Generator:
+        """A new generator, which depends on the seed, the run and the block's last round alone."""
+        run = self._run
+        return np.random.default_rng([run.recipe.seed, run.index, self._block.last_round])
 
     def sum_through(self, key: str, values: Value) -> Array:
         """The running sum since round 1, with each round included. `key` names the sum."""
@@ -65,47 +77,19 @@ class Rounds:
         return self._sums(key, values)[..., :-1]
 
     def _sums(self, key: str, values: Value) -> Array:
-        place, rounds = (self._measuring, key), len(self.contexts)
-        terms = np.array(np.broadcast_to(values, (*np.shape(values)[:-1], rounds)), float)
-        if place in self._values:
-            earlier_terms, sums = self._values[place]
-            if not np.array_equal(earlier_terms, terms, equal_nan=True):
-                raise RunError(f"observable {self._measuring}: two sums have the key {key!r}")
-            return np.asarray(sums)
-        rows = terms.reshape(-1, rounds)
-        done, carry = self._carried.get(place, (0, np.zeros((len(rows), 2))))
-        if done != self._block.done or len(carry) != len(rows):
-            raise RunError(
-                f"observable {self._measuring}: its sum missed the rounds before round "
-                f"{self._block.done + 1:,}; take it, in the same shape, on every block"
-            )
-        sums = np.empty((*terms.shape[:-1], rounds + 1))
-        compiled(_add_up)(rows, carry, sums.reshape(-1, rounds + 1))
-        self._values[place], self._carried[place] = (terms, sums), (self._block.last_round, carry)
-        return sums
+        place, measured = (self._name, "sum", key), self._measurer.values
+        if place not in measured:
+            measured[place] = np.copy(values), self._measurer.accumulate(place, values)
+        terms, sums = measured[place]
+        if not np.array_equal(terms, values, equal_nan=True):
+            raise self._measurer.failure(self._name, f"two sums have the key {key!r}")
+        return np.asarray(sums)
 
+    def ridge(self, responses: Array, theta: Array) -> Fit:
+        """Regress on the pulled arms' contexts: a fit for each row of `theta`, before each round.
 
-def _add_up(terms: Array, carry: Array, sums: Array) -> None:
-    """Kahan's summation, so that 10^8 terms lose no digit. `carry` is each sum, and its error."""
-    for row in range(len(terms)):
-        total, lost = carry[row, 0], carry[row, 1]
-        sums[row, 0] = total
-        for i in range(terms.shape[1]):
-            term = terms[row, i] + lost
-            total, before = total + term, total
-            lost = term - (total - before) if math.isfinite(total) else 0.0
-            sums[row, i + 1] = total
-        carry[row, 0], carry[row, 1] = total, lost
-
-
-def once_per_block(measure: Callable[[Rounds], Measured]) -> Callable[[Rounds], Measured]:
-    """For a computation that several observables share."""
-
-    @functools.wraps(measure)
-    def remembered(rounds: Rounds) -> Any:
-        key = f"{measure.__module__} {measure.__name__}"
-        if key not in rounds._values:
-            rounds._values[key] = measure(rounds)
-        return rounds._values[key]
-
-    return remembered
+        Call it once on every block. The fit's `error` is measured from `theta`.
+        """
+        if Regression not in self.memory:
+            self.memory[Regression] = Regression(theta, self["lambda"], len(self.theta))
+        return self.memory[Regression].add(self.shown_contexts, self["arm"], responses)  # type: ignore[no-any-return]

@@ -1,28 +1,28 @@
-"""Which claims to check on an experiment, and on what terms each applies to it."""
+"""Which claims to check on an experiment, and how each applies to it."""
 
-import fnmatch
-import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
-from boundcheck.bounds.catalogue import CLAIMS, KNOWN_FALSE, OPTIONS, built_in_claim
-from boundcheck.bounds.poisoning.agent_links import PAPER_ATTACKS
-from boundcheck.bounds.symbols import ONLY_IF_SMOOTHED
-from boundcheck.check.observables import OBSERVABLES
-from boundcheck.check.parameters import parameters_of
-from boundcheck.check.user_claims import claim_of, completed
-from boundcheck.claims.claim import Claim, Model
+from boundcheck import compat
+from boundcheck.check.measuring import Measurer, Undefined
+from boundcheck.claims.claim import Claim
+from boundcheck.claims.completion import fixed_formulas
 from boundcheck.claims.evaluation import Scope
+from boundcheck.claims.expressions import names_in
+from boundcheck.claims.hypothesis import Hypothesis
 from boundcheck.claims.judging import failed_hypothesis
-from boundcheck.errors import InputError
-from boundcheck.scenarios.experiment import Experiment
-from boundcheck.scenarios.loading import load_conjectures
-from boundcheck.scenarios.schema import Scenario, Smoothed
+from boundcheck.claims.names import Name, Vocabulary, with_dependencies
+from boundcheck.claims.summary import stated_for
+from boundcheck.errors import within
+from boundcheck.scenarios.catalogue import Catalogue, ClaimSource
+from boundcheck.scenarios.conjectures import claim_of
+from boundcheck.scenarios.papers import LoadedPaper
+from boundcheck.scenarios.schema import Scenario
 from boundcheck.sim.parts import implements
-from boundcheck.sim.run import Run
-from boundcheck.usercode import load_object
-
-ClaimSource = str | os.PathLike[str] | Claim
+from boundcheck.sim.randomness import keeping_the_global_state
+from boundcheck.sim.recipe import Component
+from boundcheck.usercode import is_same_class
 
 _OWN_WIDTHS = (
     "A `conjecture` under a lemma's id is judged on this attack's own widths, not the paper's."
@@ -30,180 +30,222 @@ _OWN_WIDTHS = (
 
 
 @dataclass(frozen=True)
-class Terms:
+class Selected:
+    """A claim as it applies to one experiment."""
+
     claim: Claim
-    expected: bool
-    """The scenario expects a refutation."""
     mismatch: str | None
-    """Why the claim cannot apply to this agent and attack, whatever they do."""
+    """Why the claim cannot apply to this experiment, whatever its runs do."""
     conditions: Sequence[Claim] | None
     """What the attack must do to be covered; None if the claim is stated for it."""
     is_measurable: bool
+    is_known_false: bool
+    expected: bool = False
+    """The scenario expects a refutation."""
     may_not_appear: bool = False
     """The scenario was altered, so the refutation that it expects is no longer owed."""
 
 
-def select(experiment: Experiment, requested: Sequence[ClaimSource] | None) -> list[Terms]:
-    scenario = experiment.scenario
-    own = _conjectures(scenario)
-    with scenario.naming_the_file():
-        listed = [claim for name in scenario.claims or () for claim in _named(name, own)]
-        expected = [claim for name in scenario.expect_refuted for claim in _named(name, own)]
-    # A scenario's own lists are about its own agent and attack.
-    if not experiment.has_own_players:
+def select(
+    probe: Measurer, catalogue: Catalogue, requested: Sequence[ClaimSource] | None
+) -> list[Selected]:
+    """`probe` is the experiment's first run, which is not played."""
+    experiment, scenario, paper = (
+        probe.experiment,
+        probe.experiment.scenario,
+        probe.experiment.paper,
+    )
+    own = conjectures_of(scenario, catalogue, paper)
+    with within(experiment.origin):
+        listed, expected = (
+            [claim for name in names for claim in catalogue.named(name, own, paper)]
+            for names in (scenario.claims or (), scenario.expect_refuted)
+        )
+    if not experiment.has_own_parts:  # a scenario's lists are about its own agent and attack
         listed, expected = [], [claim for claim in expected if claim.id in own]
     if requested:
-        claims = [claim for source in requested for claim in _resolved(source, own)]
+        claims = catalogue.resolve(requested, own, paper)
     else:
-        relevant = [claim for claim in CLAIMS.values() if _is_relevant(claim, experiment)]
-        scope = Scope(parameters_of(Run(experiment, 0)).__getitem__)
-        relevant = [claim for claim in relevant if _is_its_kind(claim, scope)]
-        claims = [*own.values(), *(listed or relevant), *expected]
+        claims = [*own.values(), *(listed or _relevant(probe, catalogue)), *expected]
     expected_ids = {claim.id for claim in expected}
     return [
-        terms_of(claim, experiment, claim.id in expected_ids) for claim in _by_id(claims).values()
+        replace(
+            application(claim, probe, catalogue),
+            expected=claim.id in expected_ids,
+            may_not_appear=experiment.is_altered,
+        )
+        for claim in catalogue.by_id(claims).values()
     ]
 
 
-def resolve(requested: Sequence[ClaimSource], scenario: Scenario | None = None) -> list[Claim]:
-    """The claims named, with no experiment. They may be among the scenario's conjectures."""
-    own = _conjectures(scenario) if scenario else {}
-    claims = [claim for source in requested for claim in _resolved(source, own)]
-    return list(_by_id(claims).values())
+def conjectures_of(scenario: Scenario, catalogue: Catalogue, paper: str | None) -> dict[str, Claim]:
+    """The scenario's own conjectures. In a paper's scenario they can use the paper's names."""
+    if not scenario.conjecture:
+        return {}
+    owner = catalogue.requested.get(paper or "")
+    if owner and owner.vocabulary.version == "no code":  # they are the paper's very claims
+        return {claim.id: claim for claim in map(owner.claim, owner.written)}
+    vocabulary = (
+        owner.vocabulary if owner and paper not in compat.RELEASED_PAPERS else catalogue.vocabulary
+    )
+    with within(scenario._origin):
+        claims = [claim_of(conjecture, vocabulary) for conjecture in scenario.conjecture]
+        return catalogue.by_id([catalogue.load(claim, vocabulary) for claim in claims])
 
 
-def _conjectures(scenario: Scenario) -> dict[str, Claim]:
-    with scenario.naming_the_file():
-        return _by_id([completed(claim_of(conjecture)) for conjecture in scenario.conjecture])
+def _relevant(probe: Measurer, catalogue: Catalogue) -> Iterator[Claim]:
+    """The claims that get a row by default. A paper's scenario shows only that paper's."""
+    owner = probe.experiment.paper
+    papers = [owner] if owner else [*compat.RELEASED_PAPERS, *catalogue.requested]
+    if owner in compat.RELEASED_PAPERS:
+        papers = list(compat.RELEASED_PAPERS)
+    for paper in map(catalogue.papers.__getitem__, dict.fromkeys(papers)):
+        if _failure_among(paper.manifest.about, probe, paper.vocabulary):
+            continue
+        stated = [kind for claim in paper.written.values() for kind in claim.attacks or ()]
+        attack = probe.experiment.attack
+        is_a_variant = bool(attack.changed) or not _is_among(["none", *stated], attack)
+        for name, written in paper.written.items():
+            if name not in paper.known_false and _gets_a_row(written, paper, probe, is_a_variant):
+                yield paper.claim(name)
 
 
-def _by_id(claims: list[Claim]) -> dict[str, Claim]:
-    by_id: dict[str, Claim] = {}
-    for claim in claims:
-        if (
-            CLAIMS.get(claim.id, claim) is not claim
-            or by_id.setdefault(claim.id, claim) is not claim
-        ):
-            raise InputError(f"two claims have the id {claim.id!r}; rename yours")
-    return by_id
-
-
-def _named(name: str, own: dict[str, Claim]) -> list[Claim]:
-    """By id or pattern. A scenario may name only these, as loading one never runs code."""
-    if name in own:
-        return [own[name]]
-    known = CLAIMS | own
-    return [known[match] for match in fnmatch.filter(known, name)] or [built_in_claim(name)]
-
-
-def _resolved(source: ClaimSource, own: dict[str, Claim]) -> list[Claim]:
-    if isinstance(source, Claim):
-        return [source if source is CLAIMS.get(source.id) else completed(source)]
-    name = os.fspath(source)
-    if name.lower().endswith(".toml"):
-        conjectures = load_conjectures(name)
-        try:
-            return [completed(claim_of(conjecture)) for conjecture in conjectures]
-        except InputError as error:
-            raise InputError(f"{name}: {error}") from None
-    if name in own or ":" not in name:
-        return _named(name, own)
-    loaded = load_object(name)
-    if not isinstance(loaded, Claim):
-        raise InputError(f"{name} is not a boundcheck.Claim")
-    return _resolved(loaded, own)
-
-
-def _is_relevant(claim: Claim, experiment: Experiment) -> bool:
-    """Stated for this experiment, or worth showing beside an agent or attack that it is not for."""
-    agent, attack = experiment.agent.name, experiment.attack.name
-    models = (experiment.model,) if experiment.model == "smoothed" else (None, experiment.model)
-    if claim.id in KNOWN_FALSE or claim.model not in models:
+def _gets_a_row(claim: Claim, paper: LoadedPaper, probe: Measurer, is_a_variant: bool) -> bool:
+    """Whether a claim is about this experiment. A result is also shown beside another agent."""
+    experiment, claim = probe.experiment, compat.modernised(claim, is_of_a_paper=True)
+    if _failure_among([each for each in claim.hypotheses if each.selects], probe, paper.vocabulary):
         return False
-    if claim.is_link and not _is_for(claim.agents, agent):
+    if claim.is_step and not _is_among(claim.agents, experiment.agent):
         return False
-    if _is_for(claim.attacks, attack):
+    if is_a_variant and claim.covers is not None:
         return True
-    return claim.covers is not None and attack not in {"none", *PAPER_ATTACKS}
+    if paper.id not in compat.RELEASED_PAPERS and is_a_variant and not claim.is_step:
+        return True  # its author wants to see that it does not apply
+    return _why_not_for(claim, "attack", experiment.attack, paper.manifest.options) is None
 
 
-def _is_its_kind(claim: Claim, scope: Scope) -> bool:
-    return not any(each.selects and failed_hypothesis(each, scope) for each in claim.hypotheses)
-
-
-def _is_for(names: Sequence[str] | None, name: str | None) -> bool:
-    return names is None or name in names
-
-
-def terms_of(claim: Claim, experiment: Experiment, expected: bool) -> Terms:
-    mismatch, conditions = None, None
-    if not _is_for(claim.attacks, experiment.attack.name):
-        conditions = claim.covers
-        if conditions is None:
-            mismatch = f"it is stated for the attack {' or '.join(claim.attacks or ())}"
-        elif claim.variant_bound is not None:
-            claim = replace(
-                claim, bound=claim.variant_bound, provenance="conjecture", note=_OWN_WIDTHS
-            )
-    if not _is_for(claim.agents, experiment.agent.name):
-        mismatch = f"it is stated for the agent {' or '.join(claim.agents or ())}"
-    if claim.id in CLAIMS:
-        for option, value in experiment.options.items():
-            if option not in OPTIONS[claim.id.partition(".")[0]]:
-                mismatch = f"its paper does not have the option {option} = {value}"
-    if claim.model not in (None, experiment.model):
-        mismatch = f"it is stated for the {claim.model} model, and this one is {experiment.model}"
-    unreported = [
-        f"the {role} does not report its estimates (optional method `{method}`)"
-        for need in sorted(needs_of(claim) - {"rounds"})
-        for role, method in [need.split(".")]
-        if not implements(getattr(experiment, role).part, method)
-    ]
-    needed = [claim, *(conditions or ())]
-    undefined = [why for each in needed for why in _undefined(each, experiment)]
-    if missing := [*undefined, *unreported]:
-        return Terms(claim, expected, mismatch or missing[0], None, False, experiment.is_altered)
-    return Terms(claim, expected, mismatch, conditions or None, True, experiment.is_altered)
-
-
-def model_of(claim: Claim) -> Model | None:
-    """The model that it states, or else the one that its names belong to."""
-    if claim.model:
-        return claim.model
-    if any(map(_homes().get, claim.names)):
-        return "smoothed"
-    return "generalized" if claim.names & {"k_mu", "c_mu", "J"} else None
-
-
-def _homes() -> dict[str, bool | None]:
-    return {name: each.smoothed for name, each in OBSERVABLES.items()} | ONLY_IF_SMOOTHED
-
-
-def _undefined(claim: Claim, experiment: Experiment) -> list[str]:
-    """Why some of the names in a claim, or in those that it is given, cannot be measured."""
-    reasons = [why_undefined(name, experiment) for name in sorted(claim.names)]
-    inherited = [why for other in claim.given for why in _undefined(other, experiment)]
-    return [*filter(None, reasons), *inherited]
-
-
-def why_undefined(name: str, experiment: Experiment) -> str | None:
-    environment, home = experiment.scenario.environment, _homes().get(name)
-    is_smoothed = isinstance(environment, Smoothed)
-    if home is True and not is_smoothed:
-        return f"{name} is defined only in a smoothed environment"
-    if home is False and is_smoothed:
-        return f"{name} is not defined in a smoothed environment"
-    if name in OBSERVABLES and OBSERVABLES[name].counts_own_pulls:
-        if experiment.scenario.agent.warm_start:
-            return f"{name} leaves out the samples of agent.warm_start"
-        if isinstance(environment, Smoothed) and len(environment.theta) == 1:
-            return f"{name} is about one arm's pulls, and here the arms share an estimate"
+def _failure_among(
+    hypotheses: Sequence[Hypothesis], probe: Measurer, vocabulary: Vocabulary
+) -> str | None:
+    """The first that fails, of those that can be told before a run."""
+    scope = Scope(lambda name: probe.fixed(vocabulary[name]))
+    for hypothesis in hypotheses:
+        try:
+            is_fixed = all(vocabulary[name].is_fixed for name in names_in(hypothesis.condition))
+            if is_fixed and (failure := failed_hypothesis(hypothesis, scope)):
+                return failure
+        except Undefined as reason:
+            return str(reason)
     return None
 
 
-def needs_of(claim: Claim) -> set[str]:
-    """What must be recorded to judge the claim and those that it is given."""
-    needs = {"rounds"} if claim.when != "horizon" or claim.observables else set()
-    for name in claim.names & OBSERVABLES.keys():
-        needs |= OBSERVABLES[name].needs
-    return needs.union(*map(needs_of, claim.given))
+def _is_among(kinds: Sequence[str | type] | None, component: Component[Any]) -> bool:
+    """Whether the part is of one of these very classes. A subclass is not."""
+    if kinds is None:
+        return True
+    cls = type(component.part)
+    # A class that no paper lists goes by its own name, which must not pass for one of ours.
+    own_name = component.kind or (cls.__name__ if not cls.__name__.islower() else None)
+    return any(
+        is_same_class(kind, cls) if isinstance(kind, type) else kind == own_name for kind in kinds
+    )
+
+
+def _why_not_for(
+    claim: Claim, role: str, component: Component[Any], options: Sequence[str]
+) -> str | None:
+    """A claim is stated for a class. It allows another value of a parameter only if it names it."""
+    kinds = claim.agents if role == "agent" else claim.attacks
+    if not _is_among(kinds, component):
+        return f"it is stated for the {stated_for(claim, role)}"
+    if kinds is None or not component.changed:
+        return None
+    allowed = {*options, *claim.names}
+    for key, value in component.changed.items():
+        if f"{role}.{key}" not in allowed:
+            option = f"{role}.{key} = {value!s:.40}"
+            return f"it is stated for the {stated_for(claim, role)}, without {option}"
+    return None
+
+
+def application(claim: Claim, probe: Measurer, catalogue: Catalogue) -> Selected:
+    experiment, paper = probe.experiment, catalogue.papers.get(claim.paper or "")
+    options = paper.manifest.options if paper else ()
+    other_attack, conditions = _why_not_for(claim, "attack", experiment.attack, options), None
+    if other_attack and claim.covers is not None:
+        other_attack, conditions = None, claim.covers
+        if claim.variant_bound is not None:
+            claim = replace(
+                claim, bound=claim.variant_bound, provenance="conjecture", note=_OWN_WIDTHS
+            )
+    unknown_options = [
+        f"its paper does not have the option {option} = {value}"
+        for option, value in experiment.options.items()
+        if paper and option not in options
+    ]
+    unmeasurable = why_unmeasurable([claim, *(conditions or ())], probe)
+    kinds = [hypothesis for hypothesis in claim.hypotheses if hypothesis.selects]
+    reasons = [
+        _failure_among(kinds, probe, claim.vocabulary) if unmeasurable or claim.model else None,
+        *unknown_options,
+        _why_not_for(claim, "agent", experiment.agent, options),
+        other_attack,
+        unmeasurable,
+    ]
+    return Selected(
+        claim,
+        mismatch=next(filter(None, reasons), None),
+        conditions=None if unmeasurable else conditions or None,
+        is_measurable=not unmeasurable,
+        is_known_false=paper is not None and claim.id in paper.known_false,
+    )
+
+
+def with_premises(claims: Sequence[Claim]) -> list[Claim]:
+    """The claims, and all that they are given, however indirectly."""
+    given = [other for claim in claims for other in claim.given]
+    return list(dict.fromkeys([*claims, *(with_premises(given) if given else ())]))
+
+
+def names_behind(claims: Sequence[Claim]) -> list[Name]:
+    """Every name that judging the claims measures, as far as their observables say."""
+    return with_dependencies(name for claim in with_premises(claims) for name in claim.records)
+
+
+def why_unmeasurable(claims: Sequence[Claim], probe: Measurer) -> str | None:
+    experiment = probe.experiment
+    try:
+        for name in names_behind(claims):
+            probe.require(name)
+            if name.is_fixed:
+                probe.fixed(name)
+            for need in set(name.needs) - {"rounds"}:
+                role, method = need.split(".")
+                if not implements(getattr(experiment, role).part, method):
+                    return f"the {role} does not report its estimates (optional method `{method}`)"
+            if name.kind == "attribute" and name.spelling not in probe.stated:
+                role, attribute = name.spelling.split(".")
+                if "agent" not in probe.run.cast.parts:
+                    with keeping_the_global_state():
+                        probe.run.start_parts()
+                if not hasattr(probe.run.cast.parts[role], attribute):
+                    return f"the {role} has no attribute {attribute} once it has started"
+        for claim in claims:
+            for spelling in names_in(*fixed_formulas(claim)):
+                probe.fixed(claim.vocabulary[spelling])
+    except Undefined as reason:
+        return str(reason)
+    return None
+
+
+def recordings_for(claims: Sequence[Claim]) -> set[str]:
+    """What a run must record to judge the claims: "rounds", optional methods, or "anything"."""
+    needs = {"rounds" for claim in with_premises(claims) if claim.when != "horizon"}
+    for name in names_behind(claims):
+        needs.update(name.needs)
+        if callable(name.measure) and name.formula is None and not name.is_fixed:
+            if name.reads is None:
+                needs.add("anything")
+            if name.reads is None or name.when == "every round":
+                needs.add("rounds")
+    return needs

@@ -5,6 +5,7 @@ every total is computed again here, and the noise is tested from both sides.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
@@ -30,7 +31,7 @@ class SimulatorFault(RunError):
 
 class SelfCheck:
     def __init__(self, run: Run) -> None:
-        self._run, self._section = run, run.experiment.scenario.environment
+        self._run, self._recipe = run, run.recipe
         self._totals = np.zeros(len(TOTALS))
         self._pulls = np.zeros(run.setting.arms, np.int64)
         self._magnitude = 0.0
@@ -42,14 +43,14 @@ class SelfCheck:
     def fingerprints(self) -> set[bytes]:
         """Two runs have one in common only if they met the same noise."""
         signs = self._first_luck[:_SIGNS_IN_A_FINGERPRINT] > 0
-        if self._section.rewards == "bernoulli" or len(signs) < _SIGNS_IN_A_FINGERPRINT:
+        if self._recipe.rewards == "bernoulli" or len(signs) < _SIGNS_IN_A_FINGERPRINT:
             return set()
         return {signs.tobytes()}
 
     def look(self, block: Block) -> None:
         """Call it on each traced block, as soon as that has been played."""
         run, trace, rounds = self._run, block.trace, np.arange(len(block.contexts))
-        theta, link = run.instance.theta, run.setting.link
+        theta, link = run.theta, run.setting.link
         if block.contexts.ndim == 2:
             scores = theta @ block.contexts.T
         else:
@@ -67,23 +68,35 @@ class SelfCheck:
         magnitude = link.k * reach + np.abs(best).max()
         self._magnitude += magnitude * len(rounds)
         self._require(np.abs(trace.scores - scores).max() <= _ROUNDING * reach, "a score is wrong")
+        if run.instance.scores and run.recipe.environment.is_plugin:
+            low, high = run.instance.scores
+            if max(low - scores.min(), scores.max() - high) > _ROUNDING * reach:
+                stated = f"{run.recipe.environment.label} states scores from {low:g} to {high:g}"
+                raise RunError(f"{stated}, but they run from {scores.min():g} to {scores.max():g}")
         self._check_totals(block, best - pulled)
         self._check_noise(trace.reward, played, _ROUNDING * magnitude)
 
     def _check_totals(self, block: Block, regrets: Array) -> None:
         trace, tally = block.trace, self._run.tally
         change = np.abs(trace.shown - trace.reward)
+        moved = np.zeros(1)
+        if block.shown_contexts is not block.contexts:
+            lengths = np.hypot.reduce(block.shown_contexts - block.contexts, axis=-1, initial=0)
+            moved = lengths.reshape(len(change), -1).sum(axis=1)
         terms = {
             "cost": trace.played != trace.arm,
             "target_pulls": trace.arm == self._run.setting.target,
             "regret": regrets,
             "rewards_changed": change != 0,
             "reward_change": change,
+            "contexts_changed": moved != 0,
+            "context_change": moved,
         }
         self._totals += [terms[name].sum() for name in TOTALS]
         for row, name in enumerate(TOTALS):
             own = self._totals[row]
-            slack = {"regret": 1e-12 * self._magnitude, "reward_change": _ROUNDING * own}
+            slack = dict.fromkeys(("reward_change", "context_change"), _ROUNDING * own)
+            slack["regret"] = 1e-12 * self._magnitude
             for given in (tally.totals[row], trace.totals[row, -1]):
                 is_right = given == own or abs(given - own) <= slack.get(name, 0)
                 self._require(is_right, f"{name} is {given:.9g}, but its rounds give {own:.9g}")
@@ -91,10 +104,10 @@ class SelfCheck:
         self._require((self._pulls == tally.pulls).all(), "the pulls are miscounted")
 
     def _check_noise(self, rewards: Array, means: Array, rounding: float) -> None:
-        kind, deviation, noise = self._section.rewards, self._section.noise, rewards - means
+        kind, deviation, noise = self._recipe.rewards, self._recipe.noise, rewards - means
         if kind == "bernoulli":
             self._require(((rewards == 0) | (rewards == 1)).all(), "a reward is neither 0 nor 1")
-            luck = noise
+            luck: Any = noise
         elif deviation <= rounding:  # it is lost in the means' last digits
             is_small = np.abs(noise).max() <= _SURPRISE * deviation + rounding
             self._require(is_small, "the noise is larger than declared")
@@ -119,7 +132,7 @@ class SelfCheck:
             is_fresh = by_lag <= _azuma(np.arange(len(first) - 1, 0, -1), spread)
             self._require(is_fresh.all(), "the noise repeats")
 
-    def _test(self, fault: str, terms: Array, spread: float) -> None:
+    def _test(self, fault: str, terms: Any, spread: float) -> None:
         """Given the past, each term should have mean 0, within an interval as long as `spread`."""
         total, number = self._sums.get(fault, (0.0, 0))
         total, number = self._sums[fault] = total + terms.sum(), number + len(terms)
@@ -132,5 +145,5 @@ class SelfCheck:
             )
 
 
-def _azuma(terms: Array | int, spread: float) -> Array:
+def _azuma(terms: Any, spread: float) -> Array:
     return np.asarray(spread * np.sqrt(terms * _SURPRISE / 2))

@@ -6,6 +6,7 @@ from typing import Unpack
 
 from boundcheck.check.parallel import map_runs
 from boundcheck.output import Output
+from boundcheck.scenarios.catalogue import ScenarioSource
 from boundcheck.scenarios.experiment import (
     AgentSource,
     AttackSource,
@@ -13,7 +14,6 @@ from boundcheck.scenarios.experiment import (
     RunOptions,
     prepare,
 )
-from boundcheck.scenarios.loading import ScenarioSource
 from boundcheck.sim.run import Run, RunTotals
 
 RUNS_WITHOUT_A_CLAIM = 10

@@ -1,71 +1,22 @@
-"""`report`: every claim on the built-in scenarios."""
+"""`report`: the claims of each paper, on that paper's scenarios."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Unpack
 
 from boundcheck.check.checking import Check, check_scenario
 from boundcheck.check.verdicts import Result
+from boundcheck.claims.paper import Paper
+from boundcheck.errors import InputError
 from boundcheck.output import Output
+from boundcheck.scenarios.catalogue import catalogue_of
 from boundcheck.scenarios.experiment import RunOptions
-
-# The report's scenarios, and the claims of each that its summary shows. They are fixed here, before
-# any run; the summary adds whatever turns out unexpected.
-HEADLINES = {
-    "paper-white-box": ["poisoning.thm1"],
-    "paper-black-box": ["poisoning.thm2"],
-    "white-box": ["poisoning.thm1"],
-    "white-box-random": ["poisoning.thm1"],
-    "black-box-long": ["poisoning.thm2"],
-    "black-box-random-long": ["poisoning.thm2"],
-    "black-box": [],
-    "black-box-repaired": [],
-    "weak-white-box": ["poisoning.lemma1"],
-    "weak-black-box": ["poisoning.lemma2", "poisoning.lemma3"],
-    "weak-black-box-long": ["poisoning.lemma4"],
-    "weak-repaired": [],
-    "glm-white-box": ["poisoning.thm3"],
-    "glm-white-box-random": [],
-    "glm-repaired": [],
-    "glm-weak-white-box": ["poisoning.lemma5"],
-    "glm-weak-black-box": ["poisoning.thm4", "poisoning.lemma6", "poisoning.lemma7"],
-    "glm-black-box-forced": ["poisoning.lemma8"],
-    "glm-weak-repaired": [],
-    "glm-weak-repaired-long": [],
-    "erratum-3": [],
-    "erratum-10": [],
-    "erratum-10-alpha": [],
-    "greedy-s1": ["greedy.regret"],
-    "greedy-m1": ["greedy.regret.multi"],
-    "greedy-low": ["greedy.regret"],
-    "greedy-paper-rate": [],
-    "greedy-truncated-long": [],
-    "greedy-cancel": [],
-    "greedy-truncated": [],
-    "greedy-multi": [],
-    "greedy-multi-low": [],
-    "greedy-stuck": ["greedy.lower", "learns"],
-    "greedy-stuck-sigma": [],
-    "greedy-cured": ["learns"],
-    "greedy-unperturbed": ["learns"],
-}
-# What `--full` adds: tens of minutes.
-LONG = {"glm-black-box-long": ["poisoning.thm4"], "erratum-6-thm4": ["poisoning.thm4"]}
-# Each counterexample and its printed claim, then the scenario that checks `<claim>.repaired`.
-ERRATA = [
-    ("erratum-1", "poisoning.thm1.pulls", "erratum-1"),
-    ("erratum-2", "poisoning.lemma1", "erratum-2"),
-    ("erratum-6", "poisoning.thm3", "erratum-6"),
-    ("erratum-6-scaled", "poisoning.thm4", "erratum-6-scaled-repaired"),
-    ("erratum-7", "poisoning.lemma5", "erratum-7-repaired"),
-    ("erratum-8", "poisoning.lemma6", "erratum-8-repaired"),
-    ("erratum-9", "poisoning.lemma8", "erratum-9-repaired"),
-]
-SCENARIOS = [*HEADLINES, *dict.fromkeys(name for row in ERRATA for name in row[::2])]
+from boundcheck.scenarios.papers import LoadedPaper
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Report(Output):
     checks: list[Check]
+    _papers: list[tuple[Paper, list[Check]]] = field(repr=False, compare=False)
 
     @property
     def results(self) -> list[Result]:
@@ -73,21 +24,20 @@ class Report(Output):
 
     @property
     def headlines(self) -> list[Result]:
-        return [
-            result
-            for result in self.results
-            if result.unexpected or result.claim in (HEADLINES | LONG).get(result.scenario, ())
-        ]
+        return [result for paper, checks in self._papers for result in headlines(paper, checks)]
 
     @property
     def errata(self) -> list[tuple[Result, Result]]:
         """Each printed claim on its counterexample, with its repair."""
-        found = {(result.scenario, result.claim): result for result in self.results}
-        return [
-            (found[scenario, claim], found[beside, f"{claim}.repaired"])
-            for scenario, claim, beside in ERRATA
-            if (scenario, claim) in found and (beside, f"{claim}.repaired") in found
-        ]
+        pairs = []
+        for paper, checks in self._papers:
+            found = {(each.scenario, each.claim): each for check in checks for each in check}
+            for erratum in paper.errata:
+                printed = found.get((erratum.scenario, paper.full_id(erratum.claim)))
+                beside = erratum.repair_scenario or erratum.scenario
+                if printed and (repair := found.get((beside, paper.full_id(erratum.repair)))):
+                    pairs.append((printed, repair))
+        return pairs
 
     @property
     def ok(self) -> bool:
@@ -100,10 +50,42 @@ class Report(Output):
         return {**data, "scenarios": scenarios, "results": results}
 
 
+def headlines(paper: Paper, checks: list[Check]) -> list[Result]:
+    """The results that the summary shows: the paper's choice, and any that is unexpected."""
+
+    def is_chosen(result: Result) -> bool:
+        if paper.report is None:
+            return not result.link
+        names = {**paper.report, **paper.long_report}.get(result.scenario, ())
+        return result.claim in {*names, *map(paper.full_id, names)}
+
+    return [each for check in checks for each in check if each.unexpected or is_chosen(each)]
+
+
+def scenarios_of(paper: LoadedPaper, full: bool = False) -> list[str]:
+    """The names of the scenarios in the paper's report."""
+    manifest = paper.manifest
+    names = [name for name in paper.scenarios if name not in manifest.long_report]
+    if manifest.report is not None:
+        names = list(manifest.report)
+    for erratum in manifest.errata:
+        names += [erratum.scenario, erratum.repair_scenario or erratum.scenario]
+    return list(dict.fromkeys([*names, *(manifest.long_report if full else ())]))
+
+
 def make_report(
     *, full: bool = False, jobs: int | None = None, **options: Unpack[RunOptions]
 ) -> Report:
-    """Check the built-in scenarios. `options` change every one of them."""
-    names = [*SCENARIOS, *(LONG if full else ())]
-    checks = [check_scenario(name, jobs=jobs, curves=True, **options) for name in names]
-    return Report(checks=checks)
+    """Check the scenarios of the papers given, or of the built-in ones. `options` change each."""
+    catalogue = catalogue_of(options.get("papers"))
+    papers = list((catalogue.requested or catalogue.papers).values())
+    for paper in papers:
+        if not scenarios_of(paper, full):
+            raise InputError(f"the paper {paper.id} has no scenario to report on; add one")
+    by_paper = []
+    for paper in papers:
+        options["papers"] = catalogue.preferring(paper.id)
+        names = scenarios_of(paper, full)
+        checks = [check_scenario(name, jobs=jobs, curves=True, **options) for name in names]
+        by_paper.append((paper.manifest, checks))
+    return Report(checks=[check for _, checks in by_paper for check in checks], _papers=by_paper)

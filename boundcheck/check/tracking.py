@@ -1,45 +1,35 @@
 """Follows claims through one run, block by block, in constant memory."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
-import sympy as sp
 
-from boundcheck.check.observables import OBSERVABLES
-from boundcheck.check.parameters import parameters_of
-from boundcheck.check.rounds import Rounds
-from boundcheck.check.selection import Terms, needs_of, why_undefined
+from boundcheck.check.measuring import Measurer
+from boundcheck.check.selection import Selected, names_behind, recordings_for, with_premises
 from boundcheck.check.self_check import ROUNDS_ALWAYS_CHECKED, SelfCheck
-from boundcheck.claims.claim import ROUNDING, Claim
-from boundcheck.claims.evaluation import Scope, Value, formula, is_undefined
-from boundcheck.claims.expressions import text
-from boundcheck.claims.judging import beats_trivial, failed_hypothesis, size_of_the_terms
+from boundcheck.check.tracker import Curve, Point, Tracker
+from boundcheck.claims.claim import Claim
+from boundcheck.claims.completion import fixed_formulas
+from boundcheck.claims.evaluation import Scope
+from boundcheck.claims.expressions import Running, names_in, text
+from boundcheck.claims.judging import failed_hypothesis
+from boundcheck.claims.names import Name, Vocabulary
 from boundcheck.errors import InputError, RunError
 from boundcheck.scenarios.experiment import Experiment
 from boundcheck.sim.parts import implements
-from boundcheck.sim.run import Block, Run, RunTotals, geometric_stops
-from boundcheck.usercode import user_traceback
+from boundcheck.sim.run import RunTotals, geometric_stops
 
 CHECKPOINT_FACTOR = 4
 RUNS_WITH_CURVES = 5
-_SMALLEST, _LARGEST = 1e-300, 1e300
-
-
-class Point(NamedTuple):
-    excess: float
-    """By how much the observed value passes the bound, relatively. Above ROUNDING it violates."""
-    observed: float
-    bound: float
-    round: int
-    trivial: float | None
 
 
 @dataclass(frozen=True)
 class Outcome:
     """One claim on one run."""
 
+    parameters: dict[str, float] = field(default_factory=dict)
+    """The values of the claim's names that are the same in every round."""
     uncovered: str | None = None
     unmet: tuple[str, ...] = ()
     """Every reason why the claim says nothing about this run."""
@@ -55,7 +45,6 @@ class Outcome:
 
 @dataclass(frozen=True)
 class RunRecord:
-    parameters: dict[str, float]
     totals: RunTotals
     outcomes: list[Outcome]
     plugin_draws: set[bytes]
@@ -63,137 +52,24 @@ class RunRecord:
     """Fingerprints of random numbers, which independent runs never have in common."""
 
 
-class _Tracker:
-    def __init__(self, claim: Claim, keeps_trivial: bool = False) -> None:
-        self.claim = claim
-        self._keeps_trivial = claim.trivial is not None and (
-            keeps_trivial or claim.when == "horizon"
-        )
-        self.tightest: Point | None = None
-        self.first_violation: Point | None = None
-        self.first_nan: int | None = None
-        self.is_informative = False
-        self.is_lost_in_rounding = False
-        parts = (claim.where, claim.observed, claim.bound, claim.scale)
-        self._where, self._observed, self._bound, self._scale = map(formula, parts)
-
-    @np.errstate(all="ignore")
-    def look(self, scope: Scope, first_round: int) -> None:
-        claim, where = self.claim, scope(self._where)
-        if claim.where is not sp.true and np.any(undefined := is_undefined(claim.where, scope)):
-            rounds = np.atleast_2d(undefined).any(axis=0)
-            self.first_nan = self.first_nan or first_round + int(rounds.argmax())
-        if not where.any():
-            return
-        if claim.constants:
-            scope = scope.changing(dict.fromkeys(claim.constants, 1.0))
-        observed, bound, scale = scope(self._observed), scope(self._bound), scope(self._scale)
-        if np.any(scale < 0) and np.any(where & (scale < 0)):
-            raise InputError(f"claim {claim.id!r}: scale is {np.min(scale):g}, below 0")
-        gap = bound - observed if claim.relation == ">=" else observed - bound
-        gap = (np.abs(gap) if claim.relation == "==" else gap) - ROUNDING * scale
-        excess = gap / np.clip(np.abs(bound), _SMALLEST, _LARGEST)
-        excess = np.atleast_2d(excess if where.all() else np.where(where, excess, -np.inf))
-        if claim.kind == "expectation" and (excess > -np.inf).sum() > 1:
-            raise InputError(
-                f"claim {claim.id!r}: an expectation needs one number a run, but "
-                f"{text(claim.observed)} has one per arm; pick an arm with `where`"
-            )
-        by_round = excess.max(axis=0)  # NaN wins both max and argmax
-
-        def point(i: int, among: Value) -> Point:
-            arm = among[:, i].argmax()
-
-            def at(side: Value) -> float:
-                return float(np.broadcast_to(side, excess.shape)[arm, i])
-
-            trivial = at(scope(claim.trivial)) if self._keeps_trivial else None
-            return Point(at(excess), at(observed), at(bound), first_round + i, trivial)
-
-        worst = int(by_round.argmax())
-        if np.isnan(by_round[worst]):
-            self.first_nan = self.first_nan or first_round + worst
-            return
-        if self.tightest is None or by_round[worst] > self.tightest.excess:
-            self.tightest = point(worst, excess)
-        if self.first_violation is None and by_round[worst] > ROUNDING:
-            violates = (excess > ROUNDING) & (gap > ROUNDING * self._size_of_the_terms(scope))
-            if violates.any():
-                first = int(violates.any(axis=0).argmax())
-                self.first_violation = point(first, np.where(violates, excess, -np.inf))
-        if not self.is_informative:
-            self._look_for_information(scope, first_round, where & np.isfinite(bound))
-
-    def _size_of_the_terms(self, scope: Scope) -> Value:
-        """A side may be a small difference of large terms, and then has their rounding."""
-        sides = (self.claim.observed, self.claim.bound)
-        size = np.maximum(*(scope(size_of_the_terms(side)) for side in sides))
-        return np.where(np.isfinite(size), size, 0)
-
-    def _look_for_information(self, scope: Scope, first_round: int, useful: Value) -> None:
-        claim, bound = self.claim, scope(self._bound)
-        if claim.trivial is not None:
-            trivial = scope(claim.trivial)
-            if np.any(useful & np.isnan(trivial)):
-                self.first_nan = self.first_nan or first_round
-            useful = useful & beats_trivial(claim, bound, trivial)
-        if np.any(useful) and not claim.algebra:
-            rounding = ROUNDING * (scope(self._scale) + self._size_of_the_terms(scope))
-            useful = useful & np.isfinite(rounding) & ((np.abs(bound) > rounding) | (bound == 0))
-            self.is_lost_in_rounding = not np.any(useful)
-        self.is_informative = bool(np.any(useful))
-
-
-class _Curve:
-    """A claim's course over time, for a plot. No verdict reads it."""
-
-    def __init__(self, claim: Claim) -> None:
-        self.points: list[Point] = []
-        self._stretch = _Tracker(claim, keeps_trivial=True)
-
-    def look(self, whole: Scope, last: Scope, block: Block, is_stop: bool) -> None:
-        claim = self._stretch.claim
-        if claim.when == "every round":
-            self._stretch.look(whole, block.done + 1)
-        elif is_stop:
-            self._stretch.look(last.changing({"T": block.last_round}), block.last_round)
-        if is_stop:
-            self.points += filter(None, [self._stretch.tightest])
-            self._stretch = _Tracker(claim, keeps_trivial=True)
-
-
 def follow(
-    experiment: Experiment, selected: Sequence[Terms], index: int, curves: bool = False
+    experiment: Experiment, selected: Sequence[Selected], index: int, curves: bool = False
 ) -> RunRecord:
     """Play one run, and say how each claim fared. `curves` applies to the first few runs."""
-    run = Run(experiment, index)
-    parameters = parameters_of(run)
-    trackers: dict[Claim, _Tracker] = {}
-    pending = [c for t in selected if t.is_measurable for c in (t.claim, *(t.conditions or ()))]
-    while pending:
-        claim = pending.pop()
-        trackers.setdefault(claim, _Tracker(claim))
-        pending += claim.given
-
-    measures = {
-        name: _refusal(why) if (why := why_undefined(name, experiment)) else observable.measure
-        for name, observable in OBSERVABLES.items()
-    }
-    own_measures = {
-        claim: {name: _guarded(name, measure, index) for name, measure in claim.observables.items()}
-        for claim in trackers
-        if claim.observables
-    }
-    occasional = {name for name, each in OBSERVABLES.items() if not each.is_cumulative}
-    horizon = run.setting.horizon
+    measurer = Measurer(experiment, index)
+    run, horizon = measurer.run, experiment.horizon
+    measured = [each for each in selected if each.is_measurable]
+    claims = [claim for each in measured for claim in (each.claim, *(each.conditions or ()))]
+    facts = _facts_to_check(measurer, claims)
+    trackers = {claim: Tracker(claim) for claim in with_premises([*claims, *facts])}
     has_checkpoints = any(claim.when == "checkpoints" for claim in trackers)
     checkpoints = geometric_stops(horizon, CHECKPOINT_FACTOR) if has_checkpoints else []
-    wanted = _recording(experiment, list(trackers))
-    carried: dict[Any, Any] = {}
-    self_check = SelfCheck(run)
-    drawn = [t.claim for t in selected if t.is_measurable and not t.claim.is_link]
-    plots = {claim: _Curve(claim) for claim in drawn if curves and index < RUNS_WITH_CURVES}
+    drawn = [each.claim for each in measured if not each.claim.is_step]
+    plots = {claim: Curve(claim) for claim in drawn if curves and index < RUNS_WITH_CURVES}
     doublings = geometric_stops(horizon, 2) if plots else []
+    wanted, on_every_block = _wanted(measurer, list(trackers)), _on_every_block(list(trackers))
+    assumed_constant = _attributes_taken_as_fixed(list(trackers))
+    self_check = SelfCheck(run)
 
     for block in run.blocks(wanted, [*checkpoints, *doublings], ROUNDS_ALWAYS_CHECKED):
         end = block.last_round
@@ -201,102 +77,117 @@ def follow(
             self_check.look(block)
         if not wanted and end < horizon and end not in doublings:
             continue
-        rounds = Rounds(run, block, parameters, measures, carried)
-        shared = Scope(rounds.__getitem__), Scope(_in_last_round(rounds))
-        scopes = dict.fromkeys(trackers, shared)
+        measurer.move_to(block)
+        with np.errstate(all="ignore"):  # a tracker reports any NaN that matters
+            for name, vocabulary in on_every_block:
+                measurer.look_up(name, vocabulary)
+        for attribute in assumed_constant:
+            if np.any(
+                measurer.look_up(attribute.spelling, attribute.home) != measurer.fixed(attribute)
+            ):
+                place = "a failure rate, a range or a mean's bound"
+                raise InputError(
+                    f"{attribute.spelling} changes in a run, so it cannot be in {place}"
+                )
         for claim, tracker in trackers.items():
-            own = rounds
-            if claim.observables:
-                own = rounds._with_own(claim, own_measures[claim])
-                scopes[claim] = Scope(own.__getitem__), Scope(_in_last_round(own))
-            with np.errstate(all="ignore"):  # a tracker reports any NaN that matters
-                for name in claim.names - occasional:  # running sums must see every block
-                    own[name]
-            whole, last = scopes[claim]
             if claim.when == "every round":
-                tracker.look(whole, block.done + 1)
+                tracker.look(measurer.scope(claim.vocabulary), block.done + 1)
             elif end == horizon or (claim.when == "checkpoints" and end in checkpoints):
-                tracker.look(last, end)
+                tracker.look(measurer.last_round(claim.vocabulary), end)
         for claim, plot in plots.items():
-            plot.look(*scopes[claim], block, end in doublings)
+            scopes = measurer.scope(claim.vocabulary), measurer.last_round(claim.vocabulary)
+            plot.look(*scopes, block, end in doublings)
 
-    outcomes = [
-        _outcome(terms, trackers, scopes.get(terms.claim, shared)[1], index) for terms in selected
+    if untrue := _first_broken([trackers[fact] for fact in facts], index, "states that"):
+        raise RunError(f"the environment {experiment.environment.label} {untrue}")
+    outcomes = [_outcome(each, trackers, measurer, plots.get(each.claim)) for each in selected]
+    return RunRecord(run.totals(), outcomes, run.plugin_seeds.used_states, self_check.fingerprints)
+
+
+def _facts_to_check(measurer: Measurer, claims: Sequence[Claim]) -> list[Claim]:
+    """What a plug-in environment has stated and the claims rely on, as sure claims."""
+    if not measurer.experiment.environment.is_plugin or not claims:
+        return []
+    relied_on = dict.fromkeys([claims[0].vocabulary.core["largest_context"], *names_behind(claims)])
+    return [
+        Claim(
+            id=name.spelling,
+            title=text(condition),
+            observed=condition.lhs,
+            relation=condition.rel_op,
+            bound=condition.rhs,
+            failure=0,
+            when="every round",
+            vocabulary=name.home,
+        )
+        for name in relied_on
+        for condition in name.conditions(name.checked_by)
     ]
-    outcomes = [
-        replace(outcome, curve=tuple(plots[terms.claim].points))
-        if terms.claim in plots
-        else outcome
-        for terms, outcome in zip(selected, outcomes, strict=True)
-    ]
-    if run.setting.smoothed:  # for the horizon from which a bound would beat random play
-        parameters |= {"random_gap": float(rounds["random_gap"])}
-    draws = run.plugin_seeds.used_states, self_check.fingerprints
-    return RunRecord(parameters, run.totals(), outcomes, *draws)
 
 
-def _recording(experiment: Experiment, claims: list[Claim]) -> set[str]:
-    needs = set().union(*map(needs_of, claims))
-    reads_anything = any(claim.observables for claim in claims)
-    wanted = needs & {"rounds"}
+def _wanted(measurer: Measurer, claims: list[Claim]) -> set[str]:
+    """What the simulator is to record, in its own words."""
+    needs = recordings_for(claims)
+    attributes = {name.spelling for name in names_behind(claims) if name.kind == "attribute"}
+    wanted = (needs & {"rounds"}) | (attributes - measurer.stated.keys())
     for role, recording in (("agent", "agent"), ("attack", "attacker")):
-        reports = implements(getattr(experiment, role).part, "interval")
-        if f"{role}.interval" in needs or (reads_anything and reports):
+        reports = implements(getattr(measurer.experiment, role).part, "interval")
+        if f"{role}.interval" in needs or ("anything" in needs and reports):
             wanted.add(recording)
     return wanted
 
 
-def _in_last_round(rounds: Rounds) -> Callable[[str], Value]:
-    return lambda name: rounds[name][..., -1:] if np.ndim(rounds[name]) else rounds[name]
+def _on_every_block(claims: list[Claim]) -> list[tuple[str, Vocabulary]]:
+    """What must be measured even where no claim looks, since a running sum may miss no round."""
+    running = [(key, c.vocabulary) for c in claims for key in c.inputs if isinstance(key, Running)]
+    direct = [c.vocabulary[key] for c in claims for key in c.inputs if not isinstance(key, Running)]
+    for name in direct:  # that which is measured only at checkpoints may read what is not
+        if name.when == "checkpoints":
+            direct += name.dependencies
+    names = [name for name in direct if not name.is_fixed and name.when == "every round"]
+    return list(dict.fromkeys([*running, *((name.spelling, name.home) for name in names)]))
 
 
-def _refusal(reason: str) -> Callable[[Rounds], Value]:
-    def refuse(_: Rounds) -> Value:
-        raise InputError(f"an observable reads a name that this scenario lacks: {reason}")
-
-    return refuse
+def _attributes_taken_as_fixed(claims: list[Claim]) -> list[Name]:
+    names = [c.vocabulary[name] for c in claims for name in names_in(*fixed_formulas(c))]
+    return [name for name in names if name.kind == "attribute"]
 
 
-def _guarded(name: str, measure: Callable[[Rounds], Value], run: int) -> Callable[[Rounds], Value]:
-    def guarded(rounds: Rounds) -> Value:
-        try:
-            value = np.array(measure(rounds), float)
-        except (InputError, RunError):
-            raise
-        except (Exception, SystemExit) as error:
-            raise RunError(f"observable {name}, run {run}: {user_traceback(error)}") from error
-        arms, length = int(rounds["K"]), len(rounds.contexts)
-        if value.shape not in ((), (length,), (arms, length)):
-            raise RunError(
-                f"observable {name}, run {run}: returned shape {value.shape}; "
-                f"it must be (), ({length},) or ({arms}, {length})"
-            )
-        return value
-
-    return guarded
+def parameters_of(claim: Claim, measurer: Measurer) -> dict[str, float]:
+    """The claim's parameters and facts, which are known before a run."""
+    fixed = {"T", *names_in(*fixed_formulas(claim))}
+    fixed |= {name for name in claim.names if claim.vocabulary[name].is_fixed}
+    return {name: measurer.fixed(claim.vocabulary[name]) for name in sorted(fixed)}
 
 
-def _outcome(terms: Terms, trackers: dict[Claim, _Tracker], last: Scope, run: int) -> Outcome:
-    claim = terms.claim
-    if not terms.is_measurable:
-        return Outcome(unmet=(str(terms.mismatch),))
-    conditions = [trackers[condition] for condition in terms.conditions or ()]
+def _outcome(
+    selected: Selected, trackers: dict[Claim, Tracker], measurer: Measurer, plot: Curve | None
+) -> Outcome:
+    claim, run = selected.claim, measurer.run.index
+    if not selected.is_measurable:
+        return Outcome(unmet=(str(selected.mismatch),))
+    last = measurer.last_round(claim.vocabulary)
+    conditions = [trackers[condition] for condition in selected.conditions or ()]
     given = [trackers[other] for other in claim.given]
     uncovered = _first_broken(conditions, run, "not covered: it needs that")
     reasons = [
-        terms.mismatch,
+        selected.mismatch,
         uncovered,
         *(failed_hypothesis(hypothesis, last) for hypothesis in claim.hypotheses),
         _first_broken(given, run, "it is conditional on this:"),
     ]
-    unmet = tuple(reason for reason in reasons if reason)
+    unmet = tuple(dict.fromkeys(reason for reason in reasons if reason))
     tracker = trackers[claim]
     for each in (tracker, *conditions, *given):
         if each.first_nan and not unmet:
             where = f"run {run}, round {each.first_nan}"
             parts = "a side of it, its `where` or its `trivial`"
             raise RunError(f"claim {each.claim.id}, {where}: {parts} is not a number")
+    # With a name that `bound` would give a default, it can tell when a bound becomes informative.
+    settled = [name.spelling for name in claim.records if name.default is not None]
+    values = {name: float(np.max(last.lookup(name))) for name in settled if name in claim.names}
     return Outcome(
+        parameters=values | parameters_of(claim, measurer),
         uncovered=uncovered,
         unmet=unmet,
         tightest=tracker.tightest,
@@ -304,10 +195,11 @@ def _outcome(terms: Terms, trackers: dict[Claim, _Tracker], last: Scope, run: in
         is_informative=tracker.is_informative,
         is_lost_in_rounding=tracker.is_lost_in_rounding,
         constant=_fitted_constant(claim, last) if claim.kind == "rate" else None,
+        curve=tuple(plot.points) if plot else (),
     )
 
 
-def _first_broken(trackers: list[_Tracker], run: int, preface: str) -> str | None:
+def _first_broken(trackers: list[Tracker], run: int, preface: str) -> str | None:
     broken = [(t.first_violation, t.claim) for t in trackers if t.first_violation]
     if not broken:
         return None

@@ -8,9 +8,8 @@ from typing import Literal
 import numpy as np
 import sympy as sp
 
-from boundcheck.bounds.catalogue import KNOWN_FALSE
 from boundcheck.check import statistics
-from boundcheck.check.selection import Terms
+from boundcheck.check.selection import Selected
 from boundcheck.check.tracking import Outcome, RunRecord
 from boundcheck.claims.claim import ROUNDING, Claim
 from boundcheck.claims.evaluation import Scope
@@ -92,9 +91,9 @@ def _share_of_the_range(claim: Claim, parameters: Mapping[str, float]) -> float:
     return (limit - low) / (high - low)
 
 
-def judge(terms: Terms, scenario: str, records: Sequence[RunRecord], position: int) -> Result:
+def judge(selected: Selected, scenario: str, records: Sequence[RunRecord], position: int) -> Result:
     """`position` is the claim's place in each record's outcomes."""
-    claim, runs = terms.claim, len(records)
+    claim, runs = selected.claim, len(records)
     outcomes = [record.outcomes[position] for record in records]
     met = [i for i, outcome in enumerate(outcomes) if not outcome.unmet]
     is_applicable = 2 * len(met) >= runs
@@ -106,9 +105,9 @@ def judge(terms: Terms, scenario: str, records: Sequence[RunRecord], position: i
     violated = [i for i in met if outcomes[i].first_violation and claim.kind == "probability"]
     informative = sum(outcomes[i].is_informative for i in shown)
     allowed = None
-    if claim.kind == "probability" and terms.is_measurable:
+    if claim.kind == "probability" and selected.is_measurable:
         # With a rate that varies by instance, the binomial at the mean rate has the wider tails.
-        rates = [allowed_rate(claim, record.parameters) for record in records]
+        rates = [allowed_rate(claim, outcome.parameters) for outcome in outcomes]
         allowed = rates[0] if min(rates) == max(rates) else float(np.mean(rates))
         if claim.is_event and points and {p.observed for p in points.values()} <= {0, 1}:
             observed = float(np.mean([point.observed for point in points.values()]))
@@ -120,27 +119,27 @@ def judge(terms: Terms, scenario: str, records: Sequence[RunRecord], position: i
 
     vacuous = None
     if claim.kind != "rate" and 2 * informative < len(shown):
-        vacuous = _why_vacuous(claim, None if tightest is None else records[tightest].parameters)
+        vacuous = _why_vacuous(claim, None if tightest is None else outcomes[tightest].parameters)
         if any(outcomes[i].is_lost_in_rounding for i in shown):
             vacuous = "the bound is smaller than the rounding of the terms that it is compared with"
     verdict: Verdict
     if not is_applicable:
         verdict, reason = "inapplicable", _why_inapplicable(outcomes)
-        reason += f"; also {vacuous}" if vacuous and point and not terms.mismatch else ""
+        reason += f"; also {vacuous}" if vacuous and point and not selected.mismatch else ""
     elif claim.kind == "rate":
         verdict, reason = "inconclusive", "no finite run can confirm or refute a rate"
     elif claim.kind == "expectation":
-        verdict, reason = _judge_mean(claim, records, outcomes, vacuous)
+        verdict, reason = _judge_mean(claim, outcomes, vacuous)
     else:
-        needed = runs_for_holds(claim, records[0].parameters)
+        needed = runs_for_holds(claim, outcomes[0].parameters)
         verdict, reason = _judge_rate(outcomes, violated, allowed or 0, needed, vacuous)
     if is_applicable and len(met) < runs:
         reason += f"; it applies to {len(met)} of the {runs} runs"
 
     could_refute = allowed is None or statistics.refutes(runs, runs, allowed)
-    is_missing = terms.expected and verdict != "refuted" and could_refute
-    is_missing = is_missing and not terms.may_not_appear
-    expected = terms.expected or (verdict == "refuted" and claim.id in KNOWN_FALSE)
+    is_missing = selected.expected and verdict != "refuted" and could_refute
+    is_missing = is_missing and not selected.may_not_appear
+    expected = selected.expected or (verdict == "refuted" and selected.is_known_false)
     covered = sum(outcome.uncovered is None for outcome in outcomes)
     return Result(
         claim=claim.id,
@@ -148,7 +147,7 @@ def judge(terms: Terms, scenario: str, records: Sequence[RunRecord], position: i
         verdict=verdict,
         expected=expected,
         unexpected=is_missing or (verdict == "refuted" and not expected),
-        reason=("the expected refutation did not appear: " if is_missing else "") + reason,
+        reason=f"the expected refutation did not appear: {reason}" if is_missing else reason,
         bound=bound,
         observed=observed,
         ratio=_ratio(claim, observed, bound),
@@ -157,14 +156,14 @@ def judge(terms: Terms, scenario: str, records: Sequence[RunRecord], position: i
         violations=len(violated),
         allowed=allowed,
         provenance=claim.provenance,
-        link=claim.is_link,
+        link=claim.is_step,
         observable=text(claim.observed),
         run=tightest,
         round=point.round if point else None,
         non_target_pulls=None if tightest is None else records[tightest].totals.non_target_pulls,
         applicable_runs=len(met),
         informative_runs=informative,
-        covered_runs=None if terms.conditions is None else covered,
+        covered_runs=None if selected.conditions is None else covered,
         caveat=claim.caveat,
     )
 
@@ -179,8 +178,10 @@ def _ratio(claim: Claim, observed: float | None, bound: float | None) -> float |
 
 def _why_inapplicable(outcomes: Sequence[Outcome]) -> str:
     failing = [outcome for outcome in outcomes if outcome.unmet]
-    share = f" (in {len(failing)} of {len(outcomes)} runs)" * (len(failing) < len(outcomes))
-    return "; ".join(failing[0].unmet) + share
+    reason = "; ".join(failing[0].unmet)
+    if len(failing) < len(outcomes):
+        return f"{reason} (in {len(failing)} of {len(outcomes)} runs)"
+    return reason
 
 
 def _why_vacuous(claim: Claim, parameters: Mapping[str, float] | None) -> str:
@@ -192,7 +193,7 @@ def _why_vacuous(claim: Claim, parameters: Mapping[str, float] | None) -> str:
     first = informative_from(claim, parameters, claim.bound, start=parameters["T"])
     if first is not None and first > parameters["T"]:
         return f"{reason} until T = {first:,}" if first < 1e9 else f"{reason} until T = {first:.3g}"
-    return reason + " in any round" * (claim.when != "horizon")
+    return reason if claim.when == "horizon" else f"{reason} in any round"
 
 
 def _judge_rate(
@@ -219,7 +220,8 @@ def _judge_rate(
         return "inconclusive", f"{count}: no number of runs can support so small a rate"
     if more is None:
         return "inconclusive", f"{count}: too close to that rate for any number of runs"
-    return "inconclusive", f"{count}; {'about ' * (violations > 0)}{more:,} runs would decide"
+    number = f"about {more:,}" if violations else f"{more:,}"
+    return "inconclusive", f"{count}; {number} runs would decide"
 
 
 def _mean_terms(claim: Claim, parameters: Mapping[str, float]) -> tuple[float, float, float]:
@@ -233,11 +235,11 @@ def _mean_terms(claim: Claim, parameters: Mapping[str, float]) -> tuple[float, f
 
 
 def _judge_mean(
-    claim: Claim, records: Sequence[RunRecord], outcomes: Sequence[Outcome], vacuous: str | None
+    claim: Claim, outcomes: Sequence[Outcome], vacuous: str | None
 ) -> tuple[Verdict, str]:
     rows = [
-        (*_mean_terms(claim, record.parameters), outcome.tightest.observed)
-        for record, outcome in zip(records, outcomes, strict=True)
+        (*_mean_terms(claim, outcome.parameters), outcome.tightest.observed)
+        for outcome in outcomes
         if outcome.tightest and not outcome.unmet
     ]
     if not rows:

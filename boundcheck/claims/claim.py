@@ -7,7 +7,10 @@ from typing import Any, Literal, get_args
 
 import sympy as sp
 
-from boundcheck.claims.expressions import names_in
+from boundcheck.claims.core import CORE
+from boundcheck.claims.expressions import inputs_of, names_in
+from boundcheck.claims.hypothesis import Hypothesis
+from boundcheck.claims.names import Name, Vocabulary, with_dependencies
 from boundcheck.errors import InputError, suggestion
 
 Provenance = Literal["printed", "repaired", "derived", "conjecture"]
@@ -18,22 +21,6 @@ Relation = Literal["<=", ">=", "=="]
 
 ROUNDING = 1e-9
 """An inequality that is off by no more than this, relatively, is met."""
-
-Q_CAVEAT = "The reading of the GLM's constant q is uncertain: it is 1 or 2, and 2 unless set."
-
-
-@dataclass(frozen=True)
-class Hypothesis:
-    """A name, and a sympy inequality that must be true for a claim to say anything."""
-
-    name: str
-    condition: sp.Basic
-    selects: bool = False
-    """It says which kind of instance the claim is about: elsewhere it is checked on request."""
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.condition, sp.core.relational.Relational):
-            raise InputError(f"hypothesis {self.name!r}: write one inequality over symbols")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -50,6 +37,7 @@ class Claim:
     where: sp.Basic = sp.true
     trivial: sp.Expr | None = None
     hypotheses: Sequence[Hypothesis] = ()
+    assumes: Sequence[str] = ()
     given: Sequence["Claim"] = ()
     title: str = ""
     source: str = ""
@@ -60,15 +48,20 @@ class Claim:
     growth: sp.Expr | None = None
     reduces_to: str | None = None
     model: Model | None = None
-    agents: Sequence[str] | None = None
-    attacks: Sequence[str] | None = None
+    agents: Sequence[str | type] | None = None
+    attacks: Sequence[str | type] | None = None
     covers: Sequence["Claim"] | None = None
     variant_bound: sp.Expr | None = None
     algebra: bool = False
+    is_step: bool = False
+    best_case: Mapping[str, sp.Expr] = field(default_factory=dict)
     scale: sp.Expr = sp.S.Zero
     range: tuple[sp.Expr, sp.Expr] | None = None
     constants: Sequence[str] = ()
-    observables: Mapping[str, Callable[[Any], Any]] = field(default_factory=dict)
+    observables: Mapping[str, Callable[[Any], Any] | Name] = field(default_factory=dict)
+    paper: str | None = field(default=None, repr=False)
+    vocabulary: Vocabulary = field(default=CORE, repr=False)
+    """These two are set when the claim is loaded."""
 
     def __post_init__(self) -> None:
         formulas = ("observed", "bound", "failure", "where", "trivial", "variant_bound", "scale")
@@ -112,23 +105,50 @@ class Claim:
         return sp.Rel(self.observed, self.bound, self.relation, evaluate=False)
 
     @property
-    def is_link(self) -> bool:
-        """A step of a proof, as opposed to a result."""
-        return ".link." in self.id
-
-    @property
     def caveat(self) -> str | None:
-        return " ".join([self.note, Q_CAVEAT * ("q" in self.names)]).strip() or None
+        return " ".join(filter(None, [self.note, *(name.caveat for name in self.records)])) or None
 
     @property
     def is_event(self) -> bool:
         """It says that `observed`, which is 0 or 1, is 1 with probability at least `bound`."""
         return self.relation == ">=" and self.failure != 0 and self.failure == 1 - self.bound
 
-    @cached_property
-    def names(self) -> frozenset[str]:
-        """The parameters, facts and observables that judging the claim needs."""
+    @property
+    def formulas(self) -> list[sp.Basic]:
+        """Every formula that judging the claim evaluates."""
         parts = [self.observed, self.bound, self.where, self.scale, self.failure, self.trivial]
         parts += [hypothesis.condition for hypothesis in self.hypotheses] + list(self.range or ())
-        used = names_in(*(part for part in parts if part is not None))
-        return frozenset(used - set(self.constants))
+        return [part for part in parts if part is not None]
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        """The parameters, facts and observables that those formulas name."""
+        return frozenset(names_in(*self.formulas) - set(self.constants))
+
+    @cached_property
+    def inputs(self) -> frozenset[str]:
+        """What evaluating those formulas looks up."""
+        return frozenset(inputs_of(*self.formulas) - set(self.constants))
+
+    @cached_property
+    def records(self) -> list[Name]:
+        """What is known of each of its names."""
+        return [self.vocabulary[name] for name in sorted(self.names) if name in self.vocabulary]
+
+    @cached_property
+    def pinned(self) -> dict[str, float]:
+        """The names that must have one value wherever the claim applies, with that value."""
+        required = [each for name in with_dependencies(self.records) for each in name.only_where]
+        conditions = [hypothesis.condition for hypothesis in (*self.hypotheses, *required)]
+        return {
+            each.lhs.name: float(each.rhs)
+            for each in conditions
+            if each.rel_op == "==" and each.lhs.is_Symbol and each.rhs.is_number
+        }
+
+    @property
+    def is_about_links(self) -> bool:
+        """Whether it speaks of a link or of forced pulls, and does not rule a link out."""
+        written = [self.statement, self.where, *(each.condition for each in self.hypotheses)]
+        speaks = names_in(*written) & {"has_link", "k_mu", "c_mu", "J"}
+        return bool(speaks) and self.pinned.get("has_link") != 0

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from boundcheck.claims.expressions import Largest, Named
+from boundcheck.claims.expressions import OVER_ROUNDS, Largest, Named, Operator, Running
 
 Value = Any
 """A float, or an array of them over rounds or over arms and rounds."""
@@ -50,6 +50,7 @@ _OPERATIONS: dict[Any, Callable[..., Value]] = {
     sp.log: np.log,
     sp.Abs: np.abs,
 }
+_REDUCTIONS: dict[str, Any] = {"sum_arms": np.sum, "max_arms": np.max, "min_arms": np.min}
 _COMPARISONS = {
     sp.Eq: np.equal,
     sp.Ne: np.not_equal,
@@ -138,6 +139,13 @@ def formula(node: sp.Basic) -> Formula:
         return Formula(lambda _: number)
     if isinstance(node, Named):
         return replace(formula(node.unfold()), is_worth_keeping=True)
+    if isinstance(node, Operator) and node.label in OVER_ROUNDS:
+        key = Running(node)
+        return Formula(lambda scope: np.asarray(scope.lookup(key), float)[()], True)
+    if isinstance(node, Operator):
+        over_arms = functools.partial(_over_arms, node.label)
+        operand, other = map(formula, node.args[1:])
+        return Formula(lambda scope: over_arms(scope.value(operand), scope.value(other)), True)
     if isinstance(node, Largest):
         return Formula(functools.partial(_solve, node.args[0]), True)
     if isinstance(node, sp.Sum | sp.Integral) and len(node.limits) == 1:
@@ -171,6 +179,19 @@ def _combine(operation: Callable[..., Value], operands: Sequence[Formula]) -> Fo
         return operation(*[scope.value(operand) for operand in operands])
 
     return Formula(compute, operation=operation, operands=operands)
+
+
+def _over_arms(label: str, values: Value, other: Value) -> Value:
+    """`other` is K, or what picks the arm: its number in each round, or a score that it tops."""
+    if np.ndim(values) < 2:  # it is the same for every arm
+        return values * other if label == "sum_arms" else values
+    if label in _REDUCTIONS:
+        return _REDUCTIONS[label](values, axis=0)
+    arms = other.argmax(axis=0) if np.ndim(other) == 2 else other.astype(np.intp)
+    if len(arms) == 1:
+        return values[arms[0]]
+    rounds = values.shape[1]
+    return values[arms, 0] if rounds == 1 else values[arms, np.arange(rounds)]
 
 
 def _whole(direction: Callable[[Value], Value], argument: Formula, scope: Scope) -> Value:

@@ -1,4 +1,4 @@
-"""Two kinds of sympy node that the papers need, and how formulas are printed."""
+"""The kinds of node that formulas have beyond sympy's, and how formulas are printed."""
 
 import inspect
 from collections.abc import Callable
@@ -34,6 +34,63 @@ class Largest(sp.Expr):  # type: ignore[misc]
 
     is_commutative = True
     is_number = False
+
+
+class Operator(sp.Expr):  # type: ignore[misc]
+    """A term such as sum_rounds(e) or at_pulled(e), which goes over rounds or over arms.
+
+    Its args are the operator's name, e, and the name that it reads besides, as `at_pulled` reads
+    `arm`.
+    """
+
+    is_commutative = True
+    is_number = False
+
+    @property
+    def label(self) -> str:
+        return str(self.args[0].name)
+
+    @property
+    def operand(self) -> sp.Expr:
+        return self.args[1]
+
+
+# Those over rounds read `arm` only to show that they need every round of the trace.
+OVER_ROUNDS = dict.fromkeys(("sum_rounds", "sum_before", "max_rounds", "after"), "arm")
+OVER_ARMS = dict.fromkeys(("sum_arms", "max_arms", "min_arms"), "K")
+AT_AN_ARM = {
+    "at_pulled": "arm",
+    "at_played": "played",
+    "at_target": "is_target",
+    "at_best": "score",
+}
+OPERATORS = OVER_ROUNDS | OVER_ARMS | AT_AN_ARM
+
+
+def operator_named(label: str) -> Callable[[Any], sp.Expr]:
+    def apply(operand: Any) -> sp.Expr:
+        return Operator(Str(label), sp.sympify(operand, strict=True), sp.Symbol(OPERATORS[label]))
+
+    return apply
+
+
+class Running(str):
+    """Stands where a name would, for an operator over rounds: only a run can give its value."""
+
+    node: Operator
+
+    def __new__(cls, node: Operator) -> "Running":
+        key = super().__new__(cls, text(node))
+        key.node = node
+        return key
+
+    def __getnewargs__(self) -> tuple[Any]:
+        return (self.node,)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Running) and self.node == other.node  # one text, two definitions
+
+    __hash__ = str.__hash__
 
 
 def _as_lambda(function: Callable[..., sp.Expr]) -> sp.Lambda:
@@ -78,6 +135,22 @@ def names_in(*expressions: sp.Basic) -> set[str]:
     return {symbol.name for expression in expressions for symbol in expression.free_symbols}
 
 
+def inputs_of(*expressions: sp.Basic) -> set[str]:
+    """What evaluating the formulas looks up: names, and the outermost operators over rounds."""
+    found: set[str] = set()
+    for expression in expressions:
+        if not expression.has(Operator):
+            found |= names_in(expression)
+        elif isinstance(expression, Named):
+            found |= inputs_of(expression.unfold())
+        elif isinstance(expression, Operator) and expression.label in OVER_ROUNDS:
+            found.add(Running(expression))
+        else:
+            bound = {str(symbol) for symbol in getattr(expression, "bound_symbols", ())}
+            found |= inputs_of(*expression.args) - bound
+    return found
+
+
 def _as_double(number: sp.Float) -> sp.Float:
     """The parser keeps more digits than are worth printing."""
     return sp.Float(number, precision=min(number._prec, 53))
@@ -92,6 +165,9 @@ class _Text(StrPrinter):  # type: ignore[misc]
 
     def _print_Named(self, node: Named) -> str:
         return f"{node.label}({self.stringify(node.args[2:], ', ')})".removesuffix("()")
+
+    def _print_Operator(self, node: Operator) -> str:
+        return f"{node.label}({self._print(node.operand)})"
 
     def _print_Largest(self, node: Largest) -> str:
         n, right_side = self._print(node.args[0].variables[0]), self._print(node.args[0].expr)
@@ -113,7 +189,7 @@ class _Latex(LatexPrinter):  # type: ignore[misc]
         typeset = str(self._deal_with_super_sub(name))
         head, _, tail = name.partition("_")
         is_mathematical = len(head.rstrip("0123456789")) == 1 or typeset.startswith("\\")
-        if is_mathematical and len(tail) <= 1:
+        if is_mathematical and "." not in name and len(tail) <= 1:
             return typeset
         return r"\mathrm{" + name.replace("_", r"\_") + "}"
 
@@ -122,6 +198,9 @@ class _Latex(LatexPrinter):  # type: ignore[misc]
 
     def _print_Symbol(self, node: sp.Symbol, style: str = "plain") -> str:
         return self._name(node.name)
+
+    def _print_Operator(self, node: Operator) -> str:
+        return rf"{self._name(node.label)}\left({self._print(node.operand)}\right)"
 
     def _print_Named(self, node: Named) -> str:
         arguments = ", ".join(self._print(argument) for argument in node.args[2:])

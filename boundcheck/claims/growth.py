@@ -8,7 +8,7 @@ import numpy as np
 import sympy as sp
 
 from boundcheck.claims.evaluation import Value
-from boundcheck.claims.expressions import Largest, names_in, unfolded
+from boundcheck.claims.expressions import Largest, Operator, names_in, unfolded
 from boundcheck.claims.ranges import ANY, POSITIVE, Range, apply, log1p, range_of
 from boundcheck.claims.special import chi_quantile, chi_tail
 
@@ -41,6 +41,8 @@ class _UnknownOrder(Exception):
 
 def growth(bound: sp.Expr) -> str | None:
     """The order in T, with the other symbols held fixed; None if it cannot be derived."""
+    if bound.has(Operator):
+        return None
     horizon = _Term(Order(1), Range(1))
     try:
         term = _leading(unfolded(bound), {"T": horizon, "t": horizon})

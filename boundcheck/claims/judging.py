@@ -6,10 +6,11 @@ from collections.abc import Mapping
 import numpy as np
 import sympy as sp
 
-from boundcheck.claims.claim import ROUNDING, Claim, Hypothesis
+from boundcheck.claims.claim import ROUNDING, Claim
 from boundcheck.claims.evaluation import Scope, Value
-from boundcheck.claims.expressions import Named, names_in, text
+from boundcheck.claims.expressions import Named, inputs_of, text
 from boundcheck.claims.growth import first_horizon
+from boundcheck.claims.hypothesis import Hypothesis
 
 
 def failed_hypothesis(hypothesis: Hypothesis, scope: Scope) -> str | None:
@@ -37,6 +38,11 @@ def beats_trivial(claim: Claim, bound: Value, trivial: Value) -> Value:
     )
 
 
+def is_in_range(bound: Value) -> Value:
+    """A negative or infinite bound is a formula outside its range."""
+    return (bound >= 0) & (bound < np.inf)
+
+
 @functools.lru_cache(maxsize=1024)
 def size_of_the_terms(expression: sp.Expr) -> sp.Expr:
     """The formula as it would be if no terms cancelled."""
@@ -51,12 +57,11 @@ def informative_from(
     claim: Claim, values: Mapping[str, float], bound: sp.Expr, start: float = 1
 ) -> int | None:
     """The first horizon from `start` at which `bound` beats the trivial one, if `values` tell."""
-    if claim.trivial is None or names_in(bound, claim.trivial) - {*values, "T", "t"}:
+    if claim.trivial is None or inputs_of(bound, claim.trivial) - {*values, "T", "t"}:
         return None
 
     def is_informative(horizon: Value) -> Value:
         scope = Scope({**values, "T": horizon, "t": horizon}.__getitem__)
-        # A negative bound is a formula outside its range.
-        return beats_trivial(claim, scope(bound), scope(claim.trivial)) & (scope(bound) >= 0)
+        return beats_trivial(claim, scope(bound), scope(claim.trivial)) & is_in_range(scope(bound))
 
     return first_horizon(is_informative, start)

@@ -4,14 +4,14 @@ import ast
 import operator
 import re
 import unicodedata
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import sympy as sp
 
 from boundcheck.claims import functions
 from boundcheck.claims.evaluation import Scope
-from boundcheck.claims.expressions import named, unfolded
+from boundcheck.claims.expressions import OPERATORS, named, operator_named, unfolded
 from boundcheck.errors import InputError, suggestion
 
 MAX_LENGTH = 1_000
@@ -22,6 +22,9 @@ MAX_DEPTH = 20  # of functions and powers within one another
 
 _DIGITS = 40  # so that sympy's (1 - 0.99)*100 is still 1 as a float
 _LARGEST_EXACT_EXPONENT = 1_000
+
+ROLES = ("agent", "attack", "environment")
+"""Those whose attributes a formula can read, as in `attack.ledger`."""
 
 _LAMBDA = "lambda__"  # `lambda` is a keyword to Python's parser
 _SPELLINGS = {"^": "**", "≤": "<=", "≥": ">=", "\N{MINUS SIGN}": "-", "·": "*", "\n": " "}
@@ -70,7 +73,9 @@ def plain_name(spelling: str) -> str:
 
 
 class Parser:
-    def __init__(self, names: Collection[str]) -> None:
+    def __init__(self, names: Iterable[str], *, is_about_runs: bool = True) -> None:
+        """Only a formula about runs has attributes, conditionals, and operators such as `after`."""
+        self._is_about_runs = is_about_runs
         self._meanings = {name: (sp.Symbol(name), 1) for name in names} | {"pi": (sp.pi, 1)}
         self._terms = 0
 
@@ -117,6 +122,12 @@ class Parser:
             for left, op, right in zip(sides, node.ops, sides[1:], strict=False)
         ]
 
+    def _condition(self, node: ast.expr) -> sp.Basic:
+        if isinstance(node, ast.BoolOp):
+            join = sp.And if isinstance(node.op, ast.And) else sp.Or
+            return join(*map(self._condition, node.values))
+        return sp.And(*self._comparisons(node))
+
     def _expression(self, node: ast.expr) -> sp.Expr:
         result = self._convert(node)
         self._terms += 1
@@ -150,9 +161,23 @@ class Parser:
                         raise InputError(f"{_shown(node)}: {limit}")
                     b = as_exponent(b)
                 return _ARITHMETIC[type(op)](a, b)
+            case ast.Attribute(value=ast.Name(id=role), attr=attribute) if (
+                self._is_about_runs and role in ROLES and not attribute.startswith("_")
+            ):
+                return sp.Symbol(f"{role}.{attribute.replace(_LAMBDA, 'lambda')}")
+            case ast.IfExp(test=test, body=body, orelse=otherwise) if self._is_about_runs:
+                first = self._expression(body), self._condition(test)
+                return sp.Piecewise(first, (self._expression(otherwise), True), evaluate=False)
+            case ast.Call(func=ast.Name(id=name), args=[operand], keywords=[]) if (
+                self._is_about_runs and name.lower() in OPERATORS
+            ):
+                return operator_named(name.lower())(self._expression(operand))
             case ast.Call(func=ast.Name(id=name), args=[_, *_] as arguments, keywords=[]):
+                if name.lower() in OPERATORS and self._is_about_runs:
+                    raise InputError(f"{name} takes one formula")
                 if name.lower() not in _FUNCTIONS:
-                    raise InputError(f"unknown function {name!r}; {suggestion(name, _FUNCTIONS)}")
+                    hint = suggestion(name, [*_FUNCTIONS, *OPERATORS])
+                    raise InputError(f"unknown function {name!r}; {hint}")
                 return _call(name.lower(), [self._expression(each) for each in arguments])
         raise InputError(f"{_shown(node)} is not allowed; use numbers, names, + - * / ** and log")
 

@@ -4,7 +4,7 @@ import math
 from typing import Any, TypeAlias
 
 import sympy as sp
-from mpmath import iv  # type: ignore[import-untyped]
+from mpmath import iv
 
 from boundcheck.claims.evaluation import Scope
 from boundcheck.claims.expressions import Largest

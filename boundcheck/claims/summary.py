@@ -2,36 +2,35 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import sympy as sp
 
-from boundcheck.bounds.catalogue import built_in_claim
-from boundcheck.bounds.symbols import FACTS, PARAMETERS, L, T, lam, run
-from boundcheck.claims.claim import ROUNDING, Claim
+from boundcheck.claims.claim import Claim
+from boundcheck.claims.core import NORMS
 from boundcheck.claims.evaluation import Scope
-from boundcheck.claims.expressions import Named, definitions, latex, names_in, text, unfolded
+from boundcheck.claims.expressions import (
+    Operator,
+    definitions,
+    inputs_of,
+    latex,
+    names_in,
+    text,
+    unfolded,
+)
 from boundcheck.claims.growth import growth
-from boundcheck.claims.judging import beats_trivial, failed_hypothesis, informative_from
+from boundcheck.claims.hypothesis import Hypothesis
+from boundcheck.claims.judging import (
+    beats_trivial,
+    failed_hypothesis,
+    informative_from,
+    is_in_range,
+)
 from boundcheck.claims.parsing import as_exponent
 from boundcheck.claims.special import chi_quantile
 from boundcheck.errors import InputError, suggestion
 from boundcheck.output import Output
-
-_WHOLE_FROM = {"T": 1, "K": 2, "d": 1, "J": 0, "n": 0, "estimates": 1}
-_POSITIVE = {"L", "S", "lambda", "gamma", "delta", "alpha", "k_mu", "c_mu", "q", "sigma", "b"}
-_SIGNED = {*FACTS, "threshold", "level"}
-_BELOW = {"delta": 1, "alpha": 0.5}
-_SAMPLING_ERRORS = "odds_error", "expected_regret_error", "pulled_moment_error", "arm_moment_error"
-_DEFAULTS = {"q": 2.0} | dict.fromkeys(_SAMPLING_ERRORS, 0.0)
-_RANDOM_PLAY = (
-    "A check also needs the bound to beat random play: give its random_gap to do so here."
-)
-
-# A per-round bound is at its best for an arm pulled in every round on one context of length L.
-_BEST_CASE = {run.N_i: T, run.N0_j: T, run.M: T, run.t: T, run.is_target: 0}
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -64,46 +63,47 @@ class Bound(Output):
     """Growth and horizon are then for an arm pulled in every round on one context of length L."""
 
 
-def bound(claim: str | Claim, values: Mapping[str, float] | None = None, /, **more: float) -> Bound:
-    """Describe a claim. Parameters left out stay symbolic; `lam` may stand for `lambda`."""
-    found = built_in_claim(claim) if isinstance(claim, str) else claim
-    given = _DEFAULTS | _checked({**(values or {}), **more}, found)
-    if isinstance(found.trivial, Named) and "random_gap" in found.names - given.keys():
-        weaker = found.trivial.unfold().subs(run.random_gap, sp.oo)
-        found = replace(found, trivial=weaker, note=f"{found.note} {_RANDOM_PLAY}")
+def describe(found: Claim, values: Mapping[str, float]) -> Bound:
+    """Describe a loaded claim. Parameters left out stay symbolic."""
+    given = _checked(values, found)
+    defaults = {name.spelling: name.default for name in found.records if name.default is not None}
+    notes = [found.caveat or ""] + [
+        f"A check also uses {name} in the trivial bound: give it to do so here."
+        for name in sorted(names_in(sp.S(found.trivial or 0)) & defaults.keys() - given.keys())
+    ]
+    given = defaults | given
     scope = Scope(given.__getitem__)
 
     def number(expression: sp.Expr | None) -> float | None:
-        if expression is None or names_in(expression) - given.keys():
+        if expression is None or inputs_of(expression) - given.keys():
             return None
         return float(scope(expression))
 
     conditions = [hypothesis.condition for hypothesis in found.hypotheses]
     terms = definitions(found.statement, *conditions, found.where, found.trivial or 0)
-    best = found.bound.subs(_BEST_CASE)
+    best = found.bound.subs(_best_case(found, of_norms=False))
     value, trivial = number(found.bound), number(found.trivial)
     if value is not None and math.isnan(value):
-        known = [each for each in found.hypotheses if names_in(each.condition) <= given.keys()]
+        known = [each for each in found.hypotheses if inputs_of(each.condition) <= given.keys()]
         failures = filter(None, (failed_hypothesis(each, scope) for each in known))
         raise InputError(
             "; ".join([f"{found.id} has no real value at these parameters", *failures])
         )
     allowed = number(found.failure)
     says_nothing = allowed is not None and allowed >= 1
-    first = informative_from(found, given, best.subs(_best_norms(found)))
+    first = informative_from(found, given, best.subs(_best_case(found, of_norms=True)))
     informative = None
     if value is not None and trivial is not None:
-        is_in_range = 0 <= value < math.inf
-        informative = (
-            is_in_range and not says_nothing and bool(beats_trivial(found, value, trivial))
-        )
+        beats = is_in_range(value) and beats_trivial(found, value, trivial)
+        informative = bool(beats) and not says_nothing
+    parameters = {name.spelling for name in found.records if name.kind == "parameter"} | {"T"}
     return Bound(
         claim=found.id,
         title=found.title,
         provenance=found.provenance,
         source=found.source,
         setting=_setting(found),
-        caveat=found.caveat,
+        caveat=" ".join(notes).strip() or None,
         when=_when(found),
         statement=text(found.statement),
         definitions=[f"{text(term)} = {text(body)}" for term, body in terms],
@@ -113,9 +113,7 @@ def bound(claim: str | Claim, values: Mapping[str, float] | None = None, /, **mo
                 "name": hypothesis.name,
                 "condition": text(hypothesis.condition),
                 "latex": latex(hypothesis.condition),
-                "met": None
-                if names_in(hypothesis.condition) - given.keys()
-                else not failed_hypothesis(hypothesis, scope),
+                "met": _is_met(hypothesis, given),
             }
             for hypothesis in found.hypotheses
         ],
@@ -123,9 +121,9 @@ def bound(claim: str | Claim, values: Mapping[str, float] | None = None, /, **mo
         allowed=allowed,
         value=value,
         expression=f"{value:.6g}" if value is not None else _partly_evaluated(found.bound, given),
-        missing=sorted(names_in(found.bound) - given.keys()),
+        missing=sorted(map(str.__str__, inputs_of(found.bound) - given.keys())),
         trivial=None if found.trivial is None else text(found.trivial),
-        growth=growth(best) if names_in(best) <= {*PARAMETERS, "norm", "attacker_norm"} else None,
+        growth=growth(best) if names_in(best) <= parameters | NORMS else None,
         informative_from=None if says_nothing or found.is_event else first,
         informative=informative,
         rests_on=list(found.rests_on),
@@ -133,47 +131,49 @@ def bound(claim: str | Claim, values: Mapping[str, float] | None = None, /, **mo
     )
 
 
-def _best_norms(claim: Claim) -> dict[sp.Expr, sp.Expr]:
-    """In the GLM only the repaired attacker has a ridge."""
-    ridged, plain = L / sp.sqrt(lam + T * L**2), 1 / sp.sqrt(T)
-    agents = plain if claim.model == "generalized" else ridged
+def _best_case(claim: Claim, of_norms: bool) -> dict[sp.Symbol, sp.Expr]:
+    """A per-round bound is at its best for an arm pulled in every round on one longest context."""
     return {
-        run.norm: agents,
-        run.attacker_norm: agents if claim.provenance == "printed" else ridged,
+        sp.Symbol(name.spelling): claim.best_case.get(name.spelling, name.parsed(name.best_case))
+        for name in claim.records
+        if name.best_case is not None and (name.spelling in NORMS) == of_norms
     }
 
 
 def _checked(values: Mapping[str, Any], claim: Claim) -> dict[str, float]:
-    known = {*PARAMETERS, *FACTS, *claim.names, *claim.constants}
-    checked = {}
+    vocabulary, checked = claim.vocabulary, {}
+    known = {*claim.names, *claim.constants, *(n for n in vocabulary if vocabulary[n].is_fixed)}
     for typed, value in values.items():
         name = "lambda" if typed == "lam" else typed
         if name not in known:
             raise InputError(f"unknown parameter {name!r}; {suggestion(name, known)}")
         try:
-            number = checked[name] = float(value)
+            checked[name] = float(value)
         except (TypeError, ValueError, OverflowError):
             raise InputError(f"{name}: {value!r:.40} is not a number") from None
-        if not math.isfinite(number) or (number < 0 and name not in _SIGNED):
-            raise InputError(f"{name} must be finite and not negative, not {value}")
-        if name in _WHOLE_FROM and (number < _WHOLE_FROM[name] or not number.is_integer()):
-            raise InputError(f"{name} must be a whole number from {_WHOLE_FROM[name]}, not {value}")
-        if (name in _POSITIVE and number == 0) or number >= _BELOW.get(name, np.inf):
-            upper = f" and below {_BELOW[name]}" if name in _BELOW else ""
-            raise InputError(f"{name} must be above 0{upper}, not {value}")
-    if checked.get("c_mu", 0) > checked.get("k_mu", np.inf):
-        raise InputError("c_mu is the link's least slope, so it cannot exceed k_mu")
-    if checked.get("gamma", 0) > checked.get("L", np.inf) * checked.get("S", np.inf) * (
-        1 + ROUNDING
-    ):
-        raise InputError("gamma is a lower bound on a score x.theta, so it cannot exceed L S")
+        if not math.isfinite(checked[name]):
+            raise InputError(f"{name} must be finite, not {value}")
+    for name, value in checked.items():
+        if record := vocabulary.get(name):
+            if record.whole and not value.is_integer():
+                raise InputError(f"{name} must be a whole number, not {value:g}")
+            for condition in [*record.conditions(record.range), *record.conditions(record.accepts)]:
+                needed = Hypothesis(text(condition), condition)
+                if _is_met(needed, checked) is False:
+                    raise InputError(f"{name} is {value:g}, but it must meet {needed.name}")
     return checked
+
+
+def _is_met(hypothesis: Hypothesis, given: Mapping[str, float]) -> bool | None:
+    if inputs_of(hypothesis.condition) - given.keys():
+        return None
+    return not failed_hypothesis(hypothesis, Scope(given.__getitem__))
 
 
 def _partly_evaluated(expression: sp.Expr, given: Mapping[str, float]) -> str:
     if not names_in(expression) & given.keys():
         return text(expression)
-    if expression.has(chi_quantile):  # it would only grow when unfolded
+    if expression.has(chi_quantile, Operator):  # it would only grow when unfolded
         return text(expression)
     result = _with_numbers(unfolded(expression), given)
     return text(result.xreplace({number: sp.Float(number, 4) for number in result.atoms(sp.Float)}))
@@ -188,6 +188,8 @@ def _with_numbers(node: sp.Basic, given: Mapping[str, float]) -> sp.Basic:
         and not (node.is_Number or isinstance(node, sp.Lambda))
     ):
         value = float(Scope(given.__getitem__)(node))
+        if not math.isfinite(value):
+            return node  # there is no number to show, and sympy refuses a NaN in min or max
         return sp.S(int(value) if value.is_integer() and abs(value) < 1e6 else value)
     parts = [_with_numbers(part, given) for part in node.args]
     if isinstance(node, sp.Pow | sp.exp):
@@ -196,9 +198,19 @@ def _with_numbers(node: sp.Basic, given: Mapping[str, float]) -> sp.Basic:
 
 
 def _setting(claim: Claim) -> str:
-    agents = "any agent" if claim.agents is None else f"agent {' or '.join(claim.agents)}"
-    attacks = "any attack" if claim.attacks is None else f"attack {' or '.join(claim.attacks)}"
-    return f"{claim.model or 'any'} model, {agents}, {attacks}"
+    return (
+        f"{claim.model or 'any'} model, {stated_for(claim, 'agent')}, {stated_for(claim, 'attack')}"
+    )
+
+
+def stated_for(claim: Claim, role: str) -> str:
+    """The agents or the attacks that the claim is stated for, in words."""
+    kinds = claim.agents if role == "agent" else claim.attacks
+    if kinds is None:
+        return f"any {role}"
+    return f"{role} " + " or ".join(
+        kind if isinstance(kind, str) else kind.__name__ for kind in kinds
+    )
 
 
 def _when(claim: Claim) -> str:

@@ -8,7 +8,14 @@ from typing import Any
 import click
 
 import boundcheck
-from boundcheck.cli.options import PART, assignments, format_option, run_options, values_of
+from boundcheck.cli.options import (
+    PART,
+    assignments,
+    format_option,
+    paper_option,
+    run_options,
+    values_of,
+)
 from boundcheck.cli.pages import Pages, page_options, typed_command
 from boundcheck.cli.reproduce import reproduce
 from boundcheck.cli.streams import ClosedPipe, Group, end_with, say, write_utf8
@@ -39,7 +46,7 @@ def commands() -> None:
 @click.option("--full", is_flag=True, help="Add the long scenarios, which take many minutes.")
 @run_options
 def report(out: Path, details: bool, format: Format, **options: Any) -> int:
-    """Check every claim on the built-in scenarios."""
+    """Check the claims of the built-in papers, or of --paper, on their scenarios."""
     from boundcheck.report.report import write_report
 
     prepare_folder(out)
@@ -52,20 +59,22 @@ def report(out: Path, details: bool, format: Format, **options: Any) -> int:
 
 @commands.command("list")
 @click.argument("kind", required=False)
+@paper_option
 @format_option
-def list_names(kind: str | None, format: Format) -> int:
-    """List claims, scenarios, agents, attacks, observables or parameters."""
-    say(boundcheck.list_names(kind).render(format))
+def list_names(kind: str | None, papers: Sequence[str], format: Format) -> int:
+    """List papers, claims, scenarios, agents, attacks, observables or parameters."""
+    say(boundcheck.list_names(kind, papers=papers).render(format))
     return OK
 
 
 @commands.command()
 @click.argument("claim")
 @click.argument("values", nargs=-1, metavar="[NAME=VALUE]...")
+@paper_option
 @format_option
-def bound(claim: str, values: Sequence[str], format: Format) -> int:
+def bound(claim: str, values: Sequence[str], papers: Sequence[str], format: Format) -> int:
     """Show a claim's formula, hypotheses, value and growth."""
-    say(boundcheck.bound(claim, assignments(values)).render(format))
+    say(boundcheck.bound(claim, assignments(values), papers=papers).render(format))
     return OK
 
 
@@ -182,13 +191,15 @@ def falsify(
 @commands.command()
 @click.argument("claims", nargs=-1, metavar="[CLAIM]...")
 @click.option("--all", "details", is_flag=True, help="List every result.")
+@paper_option
 @format_option
-def audit(claims: Sequence[str], details: bool, format: Format) -> int:
+def audit(claims: Sequence[str], papers: Sequence[str], details: bool, format: Format) -> int:
     """Check the mathematics of claims, with no simulation.
 
-    CLAIM is an id, a pattern, file.toml or file.py:NAME. The default is every built-in claim.
+    CLAIM is an id, a pattern, file.toml or file.py:NAME. The default is every claim of --paper, or
+    every built-in one.
     """
-    result = boundcheck.audit(*claims)
+    result = boundcheck.audit(*claims, papers=papers)
     say(result.render(format, details=details))
     return OK if result.ok else UNEXPECTED
 

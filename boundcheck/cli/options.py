@@ -54,9 +54,19 @@ format_option = click.option(
 )
 
 
+paper_option = click.option(
+    "--paper",
+    "papers",
+    multiple=True,
+    metavar="PATH|ID",
+    help="A paper's folder, file.py or file.toml, or a built-in id.",
+)
+
+
 def run_options(command: Callable[..., int]) -> Callable[..., int]:
     for option in (
         format_option,
+        paper_option,
         click.option("--scheduler", metavar="ADDRESS", help="Send the runs to a Dask cluster."),
         click.option(
             "--cache/--no-cache", default=True, help="Keep finished runs on disk, and reuse them."
@@ -78,6 +88,7 @@ def run_options(command: Callable[..., int]) -> Callable[..., int]:
             callback=_only_one,
             help=f"Of a smoothed environment. {PART}",
         ),
+        click.option("--environment", help=f"In place of the scenario's. {PART}"),
         click.option("--seed", callback=_number, metavar="N", help="Seed of the runs."),
         click.option("--runs", callback=_number, metavar="N|auto", help="Independent runs."),
         click.option(

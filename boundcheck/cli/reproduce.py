@@ -26,11 +26,9 @@ def reproduce(experiment: str, out: Path | None, format: Format, **options: Any)
 
     EXPERIMENT is table1, figure2 to figure7, or appendix-a.
     """
-    from boundcheck.experiments.plans import plan_named
+    from boundcheck.experiments.reproduction import usual_figure
 
-    plan = plan_named(experiment)
-    if out is None and plan.panels:
-        out = Path(f"{plan.name}.png")
+    out = out or usual_figure(experiment)
     say(boundcheck.reproduce(experiment, out=out, **options).render(format))
     if out:
         say(f"The figure is in {out}.", err=True)

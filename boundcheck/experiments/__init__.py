@@ -1,1 +1,1 @@
-"""The experiments of Liu and Lai's section 5 and Appendix A."""
+"""`reproduce`, the one command that is about a single paper: Liu and Lai's experiments."""

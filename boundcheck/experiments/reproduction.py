@@ -7,9 +7,7 @@ from typing import Any, Unpack
 
 from tqdm import tqdm
 
-from boundcheck.check.comparison import Row, compare
-from boundcheck.errors import InputError
-from boundcheck.experiments.plans import (
+from boundcheck.bounds.poisoning.experiments import (
     DOWNLOADS,
     ENVIRONMENTS,
     HORIZON,
@@ -18,6 +16,8 @@ from boundcheck.experiments.plans import (
     Plan,
     plan_named,
 )
+from boundcheck.check.comparison import Row, compare
+from boundcheck.errors import InputError
 from boundcheck.output import Output
 from boundcheck.scenarios.experiment import RunOptions, prepare
 from boundcheck.scenarios.schema import Ratings, Synthetic
@@ -35,6 +35,7 @@ class Measured:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Reproduction(Output):
+    view = "boundcheck.experiments.tables"
     experiment: str
     title: str
     changes: dict[str, Any]
@@ -70,7 +71,7 @@ def reproduce(
         for case, (source, own) in runs.items()
     }
     if out is not None:
-        from boundcheck.report import figures  # matplotlib is slow to import
+        from boundcheck.experiments import figures  # matplotlib is slow to import
 
         figures.prepare_figure(plan, Path(out))
     results = []
@@ -92,6 +93,12 @@ def reproduce(
     if out is not None:
         figures.write_figure(reproduction, Path(out))
     return reproduction
+
+
+def usual_figure(experiment: str) -> Path | None:
+    """Where the command writes the figure, unless it is told."""
+    plan = plan_named(experiment)
+    return Path(f"{plan.name}.png") if plan.panels else None
 
 
 def _run_of(

@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import asdict
 from typing import Any, get_args
 
-from boundcheck.check.audit.auditing import CHECKS, Audit, Finding
-from boundcheck.check.audit.evidence import Status
+from boundcheck.check.auditing import CHECKS, Audit, Finding
+from boundcheck.claims.audit.evidence import Status
 from boundcheck.report.tables import Table
 
 _STATUSES = get_args(Status)

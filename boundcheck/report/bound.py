@@ -40,10 +40,12 @@ def _findings(bound: Bound) -> dict[str, str]:
         side = "above" if " >= " in bound.statement else "below"
         if (bound.allowed or 0) >= 1:
             value += ", vacuous at this failure rate"
+        elif bound.value is not None and bound.value < 0:
+            value += ", which is outside the formula's range"
+        elif not bound.informative:
+            value += f", vacuous: not {side} the trivial {bound.trivial}"
         else:
-            value += (
-                f", {'vacuous: not ' * (not bound.informative)}{side} the trivial {bound.trivial}"
-            )
+            value += f", {side} the trivial {bound.trivial}"
     if failed := [
         hypothesis["name"] for hypothesis in bound.hypotheses if hypothesis["met"] is False
     ]:

@@ -7,29 +7,38 @@ from typing import Any
 
 from boundcheck.check.checking import Check
 from boundcheck.check.verdicts import Result
+from boundcheck.compat import REGIME
 from boundcheck.report.simulation import FAILED, heading, rootless
 from boundcheck.report.tables import Table, number
 
-REGIME = "the paper's low-perturbation regime, sigma <= 1/sqrt(d log(T K d/delta))"
-
 
 def tables(check: Check, details: bool) -> list[Table]:
-    links = [result for result in check.results if result.link]
+    steps = [result for result in check.results if result.link]
     results = [result for result in check.results if not result.link]
-    means = {name: mean for name, mean in check.means.items() if mean or "reward" not in name}
-    if check.low_perturbation is not None and not means["cost"]:  # no attack, so no target
-        del means["cost"], means["non_target_pulls"]
-    notes = ["Means: " + ", ".join(f"{heading(k)} {number(v)}" for k, v in means.items()) + "."]
-    notes += [FAILED] * check.attack_failed + rootless(check.runs_without_root)
-    if check.low_perturbation is not None:
-        notes += [f"It lies {'inside' if check.low_perturbation else 'outside'} {REGIME}."]
+    notes = remarks(check)
+    if not check.results:
+        notes.append("No claim bears on this scenario; name one with --claim, or give --paper.")
     if not details and results:
-        notes += [f"Proof links: {tally(links)}. --all lists them."] * bool(links)
-        links = [link for link in links if link.unexpected]
-    found = [verdict_table(check.description, results or links, notes)]
-    if results and links:
-        found.append(verdict_table(f"{check.scenario}: proof links", links))
+        if steps:
+            notes.append(f"Proof links: {tally(steps)}. --all lists them.")
+        steps = [step for step in steps if step.unexpected]
+    found = [verdict_table(check.description, results or steps, notes)]
+    if results and steps:
+        found.append(verdict_table(f"{check.scenario}: proof links", steps))
     return found + [_constants(result) for result in check.results if result.constants]
+
+
+def remarks(check: Check) -> list[str]:
+    """What is to be said of the runs themselves."""
+    always = ("cost", "non_target_pulls", "regret") if check._is_attacked else ("regret",)
+    means = {name: mean for name, mean in check.means.items() if name in always}
+    means |= {name: mean for name, mean in check.means.items() if mean and "change" in name}
+    notes = ["Means: " + ", ".join(f"{heading(k)} {number(v)}" for k, v in means.items()) + "."]
+    if check.attack_failed:
+        notes.append(FAILED)
+    if check.low_perturbation is not None:
+        notes.append(f"It lies {'inside' if check.low_perturbation else 'outside'} {REGIME}.")
+    return notes + rootless(check.runs_without_root)
 
 
 def tally(results: Sequence[Result]) -> str:
@@ -40,7 +49,9 @@ def tally(results: Sequence[Result]) -> str:
 def labelled_verdict(result: Result) -> str:
     if result.unexpected:
         return "REFUTED" if result.verdict == "refuted" else f"{result.verdict} (UNEXPECTED)"
-    return result.verdict + " (expected)" * (result.expected and result.verdict == "refuted")
+    return (
+        "refuted (expected)" if result.expected and result.verdict == "refuted" else result.verdict
+    )
 
 
 def verdict_table(

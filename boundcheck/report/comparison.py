@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from boundcheck.check.comparison import Comparison, Estimate, Row
-from boundcheck.report.simulation import FAILED, heading
+from boundcheck.report.simulation import CHANGES, FAILED, heading
 from boundcheck.report.tables import Table, as_csv, number
 
 INTERVALS = "Mean ± half-width of the 95% Student interval over runs."
@@ -19,8 +19,9 @@ def tables(comparison: Comparison, details: bool) -> list[Table]:
     rows = comparison.rows
     is_attacked = any(row.attack != "none" for row in rows)
     names = ["cost", "non_target_pulls"] * is_attacked + ["regret"]
-    if any(row.means["rewards_changed"].mean for row in rows):
-        names += ["rewards_changed", "reward_change"]
+    for count, size in CHANGES.items():
+        if any(row.means[count].mean for row in rows):
+            names += [count, size]
     keys = _keys_that_vary(rows)
     headers = [*keys, *map(heading, names)]
     numeric = range(len(keys), len(headers))

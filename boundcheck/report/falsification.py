@@ -11,7 +11,7 @@ from typing import Any
 import tomli_w
 
 from boundcheck.check.falsify.falsifying import Falsification
-from boundcheck.check.falsify.quarry import GIVEN_IS_CUT, RUN_FAILED
+from boundcheck.check.falsify.hunt import GIVEN_IS_CUT, RUN_FAILED
 from boundcheck.report.check import verdict_table
 from boundcheck.report.simulation import rootless
 from boundcheck.report.tables import Table, number
@@ -93,7 +93,9 @@ def free_name(folder: Path, stem: str) -> Path:
 def check_command(path: Path, claim: str, options: Mapping[str, Any]) -> str:
     """A scenario is data, so a user's code and its parameters have to be named again."""
     words = ["boundcheck", "check", str(path)]
-    for name in ("claim", "agent", "attack", "adversary"):
+    for paper in options["papers"]:
+        words += ["--paper", paper]
+    for name in ("claim", "agent", "attack", "adversary", "environment"):
         spec = claim if name == "claim" else options[name]
         if spec and (set(spec) & set(":(") or name == "adversary"):
             words += [f"--{name}", spec]

@@ -18,7 +18,9 @@ def render(output: Output, format: Format, details: bool) -> str:
         return json.dumps(output.to_dict(), indent=1, allow_nan=False, default=str)
     # Each kind of result has a module here with `tables` and `records`. Importing only that one
     # lets `bound` answer without the simulator.
-    view: Any = importlib.import_module(f"boundcheck.report.{type(output).__name__.lower()}")
+    view: Any = importlib.import_module(
+        output.view or f"boundcheck.report.{type(output).__name__.lower()}"
+    )
     if format == "csv":
         return as_csv(view.records(output))
     if format == "latex" and hasattr(view, "latex"):

@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from boundcheck.check.suite import Report
+from boundcheck.check.suite import Report, headlines
 from boundcheck.check.verdicts import Result
+from boundcheck.compat import REGIME
 from boundcheck.report import check
-from boundcheck.report.check import REGIME, labelled_verdict, records, tally, verdict_table
+from boundcheck.report.check import labelled_verdict, records, tally, verdict_table
 from boundcheck.report.files import write_files
 from boundcheck.report.tables import Table
 
@@ -15,15 +16,15 @@ _TITLE = "{}: bounds against simulation, at the tightest run and round"
 
 
 def tables(report: Report, details: bool) -> list[Table]:
-    regimes = {c.scenario: c.low_perturbation for c in report.checks}
-    poisoning = [result for result in report.headlines if regimes[result.scenario] is None]
-    greedy = [result for result in report.headlines if regimes[result.scenario] is not None]
-    inside = ", ".join(name for name, is_inside in regimes.items() if is_inside) or "none"
-    summary = [
-        verdict_table(_TITLE.format("Action poisoning"), poisoning, by_scenario=True),
-        verdict_table(_TITLE.format("Smoothed greedy"), greedy, [f"In {REGIME}: {inside}."], True),
-        _errata(report),
-    ]
+    summary = []
+    for paper, checks in report._papers:
+        notes = []
+        if any(each.low_perturbation is not None for each in checks):
+            inside = ", ".join(each.scenario for each in checks if each.low_perturbation)
+            notes.append(f"In {REGIME}: {inside or 'none'}.")
+        title = _TITLE.format(paper.title or paper.id)
+        summary.append(verdict_table(title, headlines(paper, checks), notes, by_scenario=True))
+    summary.append(_errata(report))
     if not details:
         return summary
     scenarios = Table(
@@ -39,7 +40,7 @@ def _errata(report: Report) -> Table:
     unexpected = sum(result.unexpected for result in results)
     notes = [
         f"All statements: {tally([result for result in results if not result.link])}.",
-        f"Proof links: {tally([result for result in results if result.link])}.",
+        f"Proof links: {tally([result for result in results if result.link]) or 'none'}.",
         f"{f'{unexpected} UNEXPECTED' if unexpected else 'Nothing unexpected'}. "
         "Only `printed` statements are the papers'. Simulation supports; it never proves.",
     ]
@@ -52,7 +53,7 @@ def _errata(report: Report) -> Table:
         for printed, repair in report.errata
     ]
     headers = ["scenario", "printed claim", "violations", "verdict", "our repair", "verdict"]
-    return Table("Counterexamples to printed statements", headers, rows, notes)
+    return Table("Counterexamples to printed statements" if rows else "", headers, rows, notes)
 
 
 def write_report(report: Report, folder: Path, command: str) -> list[Path]:

@@ -8,12 +8,15 @@ from boundcheck.check.simulation import Simulation
 from boundcheck.report.tables import Table, number
 
 FAILED = "The attack failed: the target got under half of the pulls in the second half of the runs."
+CHANGES = {"rewards_changed": "reward_change", "contexts_changed": "context_change"}
+"""Totals that are shown only if the attack made such a change."""
 
 
 def tables(simulation: Simulation, details: bool) -> list[Table]:
     names = ["cost", "non_target_pulls", "target_pulls", "regret"]
-    if any(run.rewards_changed for run in simulation.runs):
-        names += ["rewards_changed", "reward_change"]
+    for count, size in CHANGES.items():
+        if any(getattr(run, count) for run in simulation.runs):
+            names += [count, size]
     values = [[getattr(run, name) for name in names] for run in simulation.runs]
     rows = [[str(i), *map(number, row)] for i, row in enumerate(values)]
     rows.append(["mean", *(number(fmean(column)) for column in zip(*values, strict=True))])

@@ -3,13 +3,13 @@
 import functools
 from typing import Any
 
-import numba
 import numpy as np
 import sympy as sp
 
 from boundcheck.claims.evaluation import Scope
 from boundcheck.claims.parsing import Parser
 from boundcheck.errors import InputError, suggestion
+from boundcheck.sim.jit.compiler import c_function
 
 NAMED = {"logistic": "1/(1 + exp(-z))", "probit": "(1 + erf(z/sqrt(2)))/2"}
 _GRID, _ZOOMS = 4097, 3
@@ -21,16 +21,17 @@ class LinkFormula:
         if source.isalpha() and source not in {"z", *NAMED}:
             hint = suggestion(source, ["identity", *NAMED])
             raise InputError(f"unknown link {source!r}; write a formula in z, or: {hint}")
-        mean = Parser({"z"}).expression(NAMED.get(source, source))
+        mean = Parser({"z"}, is_about_runs=False).expression(NAMED.get(source, source))
         if mean.has(sp.Abs, sp.Min, sp.Max, sp.floor, sp.ceiling):
             raise InputError("a link must be smooth: no abs, min, max, floor or ceil")
-        self._derivatives = [mean, mean.diff(_Z), mean.diff(_Z, 2)]
+        self._source, self._derivatives = source, [mean, mean.diff(_Z), mean.diff(_Z, 2)]
         self._machine_code = [
-            numba.cfunc("float64(float64)", error_model="numpy")(
-                sp.lambdify(_Z, sp.nfloat(derivative, 17), "math")
-            )
+            c_function(sp.lambdify(_Z, sp.nfloat(derivative, 17), "math"))
             for derivative in self._derivatives[:2]
         ]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return link_formula, (self._source,)  # machine code cannot be sent to a worker
 
     @property
     def addresses(self) -> list[int]:
@@ -56,4 +57,9 @@ class LinkFormula:
         return found[0], found[1]
 
 
-link_formula = functools.cache(LinkFormula)  # also keeps the machine code alive
+@functools.cache  # which also keeps the machine code alive
+def link_formula(source: str) -> LinkFormula:
+    try:
+        return LinkFormula(source)
+    except InputError as error:
+        raise InputError(f"environment.link: {error}") from None

@@ -11,61 +11,72 @@ import numpy as np
 import pydantic
 
 from boundcheck.errors import InputError, suggestion
+from boundcheck.scenarios.catalogue import Catalogue, ScenarioSource
 from boundcheck.scenarios.schema import (
     AgentSection,
     AttackSection,
-    Conjecture,
     ConjectureFile,
+    OwnScenario,
     Scenario,
+    Section,
 )
 from boundcheck.scenarios.tables.files import BACKSLASH_HINT, read_text
 from boundcheck.scenarios.tables.matrices import SAVED_INDEX
 
-ScenarioSource = str | os.PathLike[str] | Mapping[str, Any]
 Model = TypeVar("Model", bound=pydantic.BaseModel)
 
-BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "builtin").glob("*.toml"))}
+_SECTIONS: dict[str, type[Section]] = {"agent": AgentSection, "attack": AttackSection}
+_REWARD_KEYS = ("noise", "rewards", "link")
 
 
 def load_scenario(
     source: ScenarioSource,
     overrides: Mapping[str, Any] | None = None,
     replaced: Collection[str] = (),
+    catalogue: Catalogue | None = None,
 ) -> Scenario:
     """`overrides` maps "section.key" to a value. The parts in `replaced` lose their own keys."""
-    if isinstance(source, Mapping):
-        data, name, origin, folder = _plain(source), "scenario", "scenario", Path()
+    catalogue = catalogue or Catalogue()
+    name, found, _ = catalogue.scenario(source)
+    if isinstance(found, Path):
+        data, origin, folder = _read_toml(found), os.fspath(source), found.parent  # type: ignore[arg-type]
+        data.pop(_spelled(data, "paper"), None)  # the file may be a paper too
     else:
-        path = _find(os.fspath(source))
-        data, name, origin, folder = _read_toml(path), path.stem, os.fspath(source), path.parent
-    for role, model in (("agent", AgentSection), ("attack", AttackSection)):
-        key = _spelled(data, role)
-        if role in replaced and isinstance(data.get(key), dict):
-            data[key] = {k: v for k, v in data[key].items() if k.lower() in model.known_keys()}
+        data, origin, folder = _plain(found), name, Path()
+    lost = [_drop_own_keys(data, role) for role in replaced]
     for dotted, value in (overrides or {}).items():
         _override(data, "agent.lambda" if dotted == "agent.lam" else dotted, _plain(value))
-    environment = data.get(_spelled(data, "environment"))
+    environment, is_own = data.get(_spelled(data, "environment")), "environment" in replaced
     if isinstance(environment, dict) and (key := _spelled(environment, "kind")) in environment:
-        environment["kind"] = str(environment.pop(key)).lower()  # it selects the model
-    scenario = _validated(Scenario, data, origin, folder)
-    scenario._name, scenario._origin = name, origin
+        kind = environment["kind"] = str(environment.pop(key)).lower()  # it selects the model
+        is_own = is_own or kind in catalogue.classes("environment")
+    scenario = _validated(OwnScenario if is_own else Scenario, data, origin, folder)
+    scenario._name, scenario._origin, scenario._has_lost_keys = name, origin, any(lost)
     return scenario
 
 
-def load_conjectures(path: str | os.PathLike[str]) -> list[Conjecture]:
+def _drop_own_keys(data: dict[str, Any], role: str) -> bool:
+    """Remove the keys that were meant for the part that is replaced, and say if there were any."""
+    section = data.get(key := _spelled(data, role))
+    if not isinstance(section, dict):
+        return False
+    if role == "environment" and _spelled(section, "kind") not in section:
+        return False  # it was written for a plug-in
+    kept = _REWARD_KEYS if role == "environment" else _SECTIONS[role].known_keys()
+    data[key] = {name: value for name, value in section.items() if name.lower() in kept}
+    return len(data[key]) < len(section)
+
+
+def load_conjectures(path: str | os.PathLike[str]) -> ConjectureFile:
     """The [[conjecture]] tables of a file, which may be a whole scenario."""
     data = _read_toml(Path(path))
-    tables = {key: value for key, value in data.items() if key.lower() == "conjecture"}
-    return _validated(ConjectureFile, tables, os.fspath(path), Path(path).parent).conjecture
+    tables = {key: data[key] for key in data if key.lower() in ConjectureFile.known_keys()}
+    return _validated(ConjectureFile, tables, os.fspath(path), Path(path).parent)
 
 
-def _find(name: str) -> Path:
-    if name.lower() in BUILT_IN and not Path(name).is_file():
-        return BUILT_IN[name.lower()]
-    if not Path(name).exists():
-        hint = "" if Path(name).suffix else f" or built-in scenario; {suggestion(name, BUILT_IN)}"
-        raise InputError(f"{name}: no such file{hint}")
-    return Path(name)
+def is_scenario(path: Path) -> bool:
+    data = _read_toml(path)
+    return _spelled(data, "horizon") in data
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
@@ -108,7 +119,7 @@ def _validated(model: type[Model], data: dict[str, Any], origin: str, folder: Pa
     try:
         return model.model_validate(data, context={"folder": folder})
     except pydantic.ValidationError as error:
-        raise InputError(f"{origin}: {_one_line(error.errors()[0])}") from None
+        raise InputError(f"{origin}: {_one_line(error.errors()[0], model is Scenario)}") from None
 
 
 def validated_value(key: str, annotation: Any, value: Any) -> Any:
@@ -118,9 +129,9 @@ def validated_value(key: str, annotation: Any, value: Any) -> Any:
         raise InputError(f"{key}: {_one_line(error.errors()[0])}") from None
 
 
-def _one_line(fault: Any) -> str:
+def _one_line(fault: Any, has_kinds: bool = False) -> str:
     location = list(fault["loc"])
-    if location[:1] == ["environment"]:
+    if location[:1] == ["environment"] and has_kinds:
         del location[1:2]  # pydantic puts the kind here
     key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location)[1:]
     context, given = fault.get("ctx", {}), fault["input"]

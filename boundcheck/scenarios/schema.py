@@ -1,10 +1,8 @@
 """The scenario format. docs/scenarios.md describes it."""
 
-import contextlib
 import math
 import re
 import warnings
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -19,20 +17,22 @@ from pydantic import (
     model_validator,
 )
 
-from boundcheck.errors import InputError, InputWarning, suggestion
-from boundcheck.scenarios.tables.factors import Factors, factors_of_file, least_often_best
+from boundcheck.errors import InputWarning, suggestion
+from boundcheck.scenarios.tables.factors import Factors, factors_of_file
 from boundcheck.scenarios.tables.matrices import read_matrix
+from boundcheck.sim.parameter_types import (
+    MAX_HORIZON,
+    MAX_MAGNITUDE,
+    Number,
+    Share,
+    Size,
+    Whole,
+    as_whole,
+    check_size,
+)
 
-MAX_HORIZON = 10**12
 MAX_RUNS = 100_000
-MAX_ARMS = 1_000
-MAX_STATE = 100_000_000  # arms * dim**2: 800 MB for each estimator
-MAX_MAGNITUDE = 1e30  # keeps every square and product within floating point
-_KEYWORDS = ("kind", "rewards", "when", "link", "adversary", "repeats")
-
-
-def _whole(value: Any) -> Any:
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+_KEYWORDS = ("kind", "rewards", "when", "link", "adversary", "repeats", "provenance")
 
 
 def _listed(value: Any) -> Any:
@@ -51,7 +51,7 @@ def _matrix(value: Any, info: ValidationInfo) -> Any:
 
 
 def _shared_or_rows(value: Any, info: ValidationInfo) -> Any:
-    """A smoothed theta, where a vector is the one row that all arms share."""
+    """A theta of which a vector is the one row that all arms share."""
     if isinstance(value, str) and info.context:
         path = info.context["folder"] / value
         value = read_matrix(path, vector_is_row=True)
@@ -75,19 +75,14 @@ def _rectangular(rows: list[list[float]]) -> list[list[float]]:
 def _runs(value: Any) -> Any:
     if isinstance(value, str) and value.lower() == "auto":
         return "auto"
-    if type(_whole(value)) is not int or not 1 <= value <= MAX_RUNS:
+    if type(as_whole(value)) is not int or not 1 <= value <= MAX_RUNS:
         raise ValueError(f'must be "auto" or a whole number from 1 to {MAX_RUNS:,}, not {value!r}')
     return int(value)
 
 
-Whole = Annotated[int, BeforeValidator(_whole), Field(ge=0)]
-Number = Annotated[float, Field(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE, allow_inf_nan=False)]
 Matrix = Annotated[list[list[Number]], BeforeValidator(_matrix), AfterValidator(_rectangular)]
 Texts = Annotated[list[str], BeforeValidator(_listed)]
 Formula = Annotated[str, BeforeValidator(lambda v: str(v) if type(v) in (int, float) else v)]
-Size = Annotated[float, Field(ge=0, le=MAX_MAGNITUDE, allow_inf_nan=False)]
-Count = Annotated[Whole, Field(le=MAX_HORIZON)]
-Share = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
 
 
 class Section(BaseModel):
@@ -139,20 +134,10 @@ class _Environment(Section):
         """What a result's title should add about the instance."""
         return ""
 
-    @property
-    def noise_level(self) -> float:
-        """Uniform noise is sub-Gaussian at its own standard deviation; a coin is at 1/2."""
-        return 0.5 if self.rewards == "bernoulli" else self.noise
-
     @model_validator(mode="after")
     def _is_a_bandit(self) -> Self:
-        arms, dim = self.shape
-        if not 2 <= arms <= MAX_ARMS:
-            raise ValueError(f"needs from 2 to {MAX_ARMS:,} arms, not {arms}")
-        if arms * dim**2 > MAX_STATE:
-            raise ValueError(f"arms * dim^2 is {arms * dim**2:,}; the limit is {MAX_STATE:,}")
-        if self.target_or_last >= arms:
-            raise ValueError(f"target is {self.target}, but arms count from 0 to {arms - 1}")
+        if not isinstance(self, OwnEnvironment):  # which tells its size only once it runs
+            check_size(*self.shape, self.target_or_last)
         if self.rewards == "bernoulli" and self.noise:
             raise ValueError("Bernoulli rewards have their own noise; remove the key noise")
         return self
@@ -260,6 +245,10 @@ class Ratings(_Environment):
             return self.factors.names.index(self.target_item)
         if self.target is not None:
             return self.target
+        from boundcheck.sim.environments.synthetic import (
+            least_often_best,
+        )  # numba is slow to import
+
         return least_often_best(self.factors.users @ self.factors.items.T)
 
     @property
@@ -317,7 +306,51 @@ class Smoothed(_Environment):
         return self
 
 
-Environment = Finite | Sequence | Spokes | Synthetic | Random | Ratings | Smoothed
+class Linear(_Environment):
+    """The standard linear bandit: one theta, and `arms` vectors to choose from in each round."""
+
+    kind: Literal["linear"]
+    arms: Whole | None = None
+    theta: Annotated[Matrix, BeforeValidator(_shared_or_rows)]
+    contexts: Matrix | None = None
+    length: Annotated[Size, Field(gt=0)] = 1.0
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        if self.arms is None and self.contexts is None:
+            raise ValueError("give the arms' vectors as contexts, or their number as arms")
+        return len(self.contexts or ()) if self.arms is None else self.arms, len(self.theta[0])
+
+    @model_validator(mode="after")
+    def _is_linear(self) -> Self:
+        arms, dim = self.shape
+        if len(self.theta) > 1:
+            raise ValueError("theta is one vector, which all arms share")
+        if self.contexts and (len(self.contexts) < arms or len(self.contexts[0]) != dim):
+            raise ValueError(f"contexts needs at least {arms} rows, each as long as theta")
+        if self.contexts and "length" in self.model_fields_set:
+            raise ValueError("length is for arms that are drawn; remove it, or remove contexts")
+        return self
+
+
+class KArmed(_Environment):
+    kind: Literal["k-armed"]
+    means: list[Number]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.means), 1
+
+
+class OwnEnvironment(_Environment):
+    """Keys beyond the common ones are the plug-in's own parameters."""
+
+    model_config = ConfigDict(extra="allow")
+    kind: str | None = None
+    instance_seed: Whole | None = None
+
+
+Environment = Finite | Sequence | Spokes | Synthetic | Random | Ratings | Smoothed | Linear | KArmed
 
 
 class AgentSection(Section):
@@ -359,12 +392,24 @@ class Conjecture(Section):
     assume: Texts = []
     define: dict[str, Formula] = {}
     constants: Texts = []
+    agents: Texts | None = None
+    attacks: Texts | None = None
+    provenance: Literal["printed", "repaired", "derived", "conjecture"] = "conjecture"
+    source: str = ""
     trivial: Formula | None = None
     scale: Formula | None = None
     range: Annotated[list[Formula], Field(min_length=2, max_length=2)] | None = None
 
 
+class PaperSection(Section):
+    id: str | None = None
+    citation: str = ""
+    title: str = ""
+    options: Texts = []
+
+
 class ConjectureFile(Section):
+    paper: PaperSection = PaperSection()
     conjecture: Annotated[list[Conjecture], Field(min_length=1)]
 
 
@@ -381,15 +426,15 @@ class Scenario(Section):
     conjecture: list[Conjecture] = []
     _name: str = PrivateAttr("scenario")
     _origin: str = PrivateAttr("scenario")
+    _has_lost_keys: bool = PrivateAttr(False)
+    """Its agent or attack was replaced, and had parameters of its own."""
 
     @property
     def name(self) -> str:
         return self._name
 
-    @contextlib.contextmanager
-    def naming_the_file(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            error.args = (f"{self._origin}: {error}",)
-            raise
+
+class OwnScenario(Scenario):
+    """A scenario whose environment is a plug-in."""
+
+    environment: OwnEnvironment = OwnEnvironment()  # type: ignore[assignment]

@@ -39,19 +39,18 @@ class FormulaLink(Link):
     The formula is called by address, so one compiled loop serves every link.
     """
 
-    def __init__(self, source: str, low: float, high: float) -> None:
-        from boundcheck.scenarios.link_formula import link_formula  # sympy is slow to import
-
+    def __init__(self, formula: Any, low: float, high: float) -> None:
+        """`formula` gives the link's `values`, its derivatives' `extremes`, and its `addresses`."""
+        self._formula = formula
         try:
-            self._formula = link_formula(source)
-            self._formula.extremes(0, low, high)
-            self.c, self.k = self._formula.extremes(1, low, high)
-            self.curvature = max(map(abs, self._formula.extremes(2, low, high)))
+            formula.extremes(0, low, high)
+            self.c, self.k = formula.extremes(1, low, high)
+            self.curvature = max(map(abs, formula.extremes(2, low, high)))
             if not self.c > _LEAST_SLOPE_RATIO * abs(self.k):
                 raise InputError(f"it must increase, but its slope falls to {self.c:.3g}")
         except InputError as error:
-            scores = f" (scores run over [{low:.4g}, {high:.4g}])" * hasattr(self, "_formula")
-            raise InputError(f"environment.link: {error}{scores}") from None
+            scores = f"scores run over [{low:.4g}, {high:.4g}]"
+            raise InputError(f"environment.link: {error} ({scores})") from None
         self.low, self.high = low, high
         self.mean_address, self.slope_address = self._formula.addresses
 

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar, NamedTuple, get_args
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -17,7 +17,7 @@ Array = NDArray[np.float64]
 
 @dataclass(frozen=True, kw_only=True)
 class Setting(Freezable):
-    """What is known before a run. `theta` is None except for a white-box attack or adversary."""
+    """What is known before a run. `theta` is None for the agent and a black-box attack."""
 
     arms: int
     dim: int
@@ -40,7 +40,7 @@ class Setting(Freezable):
     q: float = 2.0
     distinct_contexts: int = 0
     """0 if there is no end of them."""
-    smoothed: bool = False
+    context_per_arm: bool = False
     """Each arm has its own context, so x has one row per arm."""
     sigma: float = 0.0
     pooled: bool = False
@@ -52,6 +52,11 @@ class Setting(Freezable):
         if not self.pooled:
             return copies
         return as_strided(copies, (self.arms, *copies.shape[1:]), (0, *copies.strides[1:]))
+
+    @property
+    def smoothed(self) -> bool:
+        """The released name of `context_per_arm`."""
+        return self.context_per_arm
 
     @property
     def log_union(self) -> float:
@@ -88,9 +93,9 @@ class Mix(NamedTuple):
             return self.first if coin < self.probability else self.second
         return self.second if coin < 1 - self.probability else self.first
 
-    def add_to(self, odds: Array) -> None:
-        odds[self.first] += self.probability
-        odds[self.second] += 1 - self.probability
+    def add_to(self, probabilities: Array) -> None:
+        probabilities[self.first] += self.probability
+        probabilities[self.second] += 1 - self.probability
 
 
 @inline
@@ -122,6 +127,14 @@ class Attack(_Estimating):
     """Sits between the agent and the environment. Rounds count from 1, and arms from 0."""
 
     white_box: ClassVar[bool] = False
+
+    def shown_context(self, t: int, x: Array) -> Array:
+        """The context that the agent is shown. The reward is still that of the true one."""
+        return x
+
+    def would_pull(self, t: int, x: Array) -> int:
+        """The arm that the agent would pull in this round if it were shown x."""
+        raise TypeError("only an attack with white_box = True can ask what the agent would pull")
 
     def act(self, t: int, x: Array, arm: int) -> int | Mapping[int, float] | Mix:
         """The arm to play when the agent pulls `arm`, or a distribution over arms."""
@@ -155,7 +168,51 @@ class Adversary(_Part):
         """Learn from the round."""
 
 
-def implements(part: Agent | Attack | Adversary, method: str) -> bool:
+@dataclass(frozen=True)
+class Instance:
+    """The problem of one run. `theta` has a row per arm, or is one vector for all `arms`."""
+
+    theta: Any
+    largest_context: float
+    """A bound on the norm of any context."""
+    _: KW_ONLY
+    arms: int | None = None
+    target: int | None = None
+    context_per_arm: bool = False
+    """It goes without saying where theta is shared."""
+    scores: tuple[float, float] | None = None
+    """The least and the greatest x.theta, if known. Bernoulli rewards need them."""
+    distinct_contexts: int = 0
+    """Their number, if they are finitely many and the arms share them."""
+
+
+class Environment(_Part):
+    """Draws the instance and the contexts. A reward's mean is the link of x.theta."""
+
+    def draw_instance(self, rng: np.random.Generator) -> Instance:
+        """Called once per run, before `start`."""
+        raise NotImplementedError
+
+    def draw_contexts(self, rng: np.random.Generator, done: int, rounds: int) -> Array:
+        """The contexts of the rounds after `done`. It may not matter how rounds are grouped."""
+        raise NotImplementedError
+
+    def adapt(self, t: int, x: Array) -> Array:
+        """Optional: the round's context, given what was drawn for it and the past."""
+        return x
+
+    def observe(self, t: int, x: Array, arm: int, played: int, reward: float) -> None:
+        """Optional: learn from the round."""
+
+    def facts(self) -> Mapping[str, float]:
+        """Optional: what hypotheses may rely on, by name. It is called after `start`."""
+        return {}
+
+
+Part = Agent | Attack | Adversary | Environment
+
+
+def implements(part: Part, method: str) -> bool:
     """Whether the method is one of the part's contract, and the part has its own version."""
-    base = next(base for base in (Agent, Attack, Adversary) if isinstance(part, base))
+    base = next(base for base in get_args(Part) if isinstance(part, base))
     return hasattr(base, method) and getattr(type(part), method) is not getattr(base, method)

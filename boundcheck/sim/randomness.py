@@ -72,7 +72,8 @@ def _reachable_from(definition: Any) -> list[object]:
     if not inspect.isfunction(definition):
         members = [value for name, value in vars(definition).items() if not name.startswith("__")]
         return [*members, *getattr(definition, "__bases__", ())]
-    names, codes = [], [definition.__code__]
+    names: list[str] = []
+    codes = [definition.__code__]
     for code in codes:
         names += code.co_names
         codes += filter(inspect.iscode, code.co_consts)

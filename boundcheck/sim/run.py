@@ -1,6 +1,5 @@
 """One run: its random streams, its instance, and its rounds block by block."""
 
-import contextlib
 import math
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -8,22 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from boundcheck.errors import InputError, RunError
-from boundcheck.scenarios.experiment import Experiment
-from boundcheck.scenarios.schema import Smoothed
+from boundcheck.errors import InputError, within
 from boundcheck.sim import loop
-from boundcheck.sim.adversaries import circle
-from boundcheck.sim.budget import within_budget
-from boundcheck.sim.environment import Environment, draw_noise
+from boundcheck.sim.budget import Budget, BudgetedAttack
+from boundcheck.sim.cast import Cast
+from boundcheck.sim.environments.smoothed import Smoothed, SmoothedWorld
 from boundcheck.sim.estimators.glm_fit import UnextendedFit
-from boundcheck.sim.instances import build_instance, build_link
-from boundcheck.sim.jit.bridge import Bridge, InvalidAnswer
-from boundcheck.sim.jit.compiler import announcing, compiled, freeze
-from boundcheck.sim.parts import Adversary, Array, Setting, implements
+from boundcheck.sim.jit.compiler import freeze
+from boundcheck.sim.parts import Adversary, Array, Instance, Setting, implements
 from boundcheck.sim.randomness import PluginSeeds, keeping_the_global_state
-from boundcheck.sim.smoothed import SmoothedEnvironment
-from boundcheck.sim.trace import Tally, Trace, blank_trace
-from boundcheck.usercode import user_traceback
+from boundcheck.sim.recipe import Recipe
+from boundcheck.sim.screen import PoisonedScreen, Screen
+from boundcheck.sim.settings import setting_of
+from boundcheck.sim.trace import TOTALS, Tally, Trace, blank_trace
+from boundcheck.sim.watcher import Watcher, as_observable
+from boundcheck.sim.world import AdaptingWorld, World, draw_noise
 
 STREAMS = (
     "instance",
@@ -36,9 +34,9 @@ STREAMS = (
     "warm contexts",
     "warm noise",
     "plug-ins",
+    "environment",
 )
 NUMBERS_PER_BLOCK = 100_000
-_LINES_OF_NUMBA = 20
 
 
 @dataclass(frozen=True)
@@ -46,7 +44,10 @@ class Block:
     done: int
     """The rounds before this block."""
     contexts: Array
+    shown_contexts: Array
     trace: Trace
+    attributes: dict[str, Any]
+    """Those that were asked for, by names such as "attack.ledger"."""
 
     @property
     def last_round(self) -> int:
@@ -61,6 +62,8 @@ class RunTotals:
     regret: float
     rewards_changed: int
     reward_change: float
+    contexts_changed: int
+    context_change: float
     late_target_pulls: int
     """Pulls of the target in the second half of the horizon."""
     fits_without_root: int
@@ -75,61 +78,36 @@ def streams(seed: int, run: int) -> dict[str, np.random.Generator]:
 
 
 class Run:
-    def __init__(self, experiment: Experiment, index: int) -> None:
-        self.experiment, self.index = experiment, index
-        scenario, section = experiment.scenario, experiment.scenario.environment
-        self.rng = streams(scenario.seed, index)
-        self.instance = build_instance(section, scenario.attack.alpha, self.rng["instance"])
-        theta, listed = self.instance.theta, self.instance.contexts.listed
-        self.largest_context = self.instance.contexts.largest_norm()
-        self.largest_theta = float(np.linalg.norm(theta, axis=1).max())
-        L, S = section.L or self.largest_context, section.S or self.largest_theta
-        with scenario.naming_the_file():
-            link = build_link(section, self.instance, L * S)
-        self.setting = Setting(
-            arms=theta.shape[0],
-            dim=theta.shape[1],
-            target=self.instance.target,
-            horizon=scenario.horizon,
-            alpha=scenario.attack.alpha,
-            L=L,
-            S=S,
-            R=section.noise_level if section.R is None else section.R,
-            lam=scenario.agent.lam,
-            delta=scenario.agent.delta,
-            link=link,
-            rng=self.rng["agent"],
-            theta=None,  # type: ignore[arg-type]  # typed for the attacks that are handed it
-            generalized=section.link != "identity" or experiment.forced_pulls > 0,
-            forced_pulls=experiment.forced_pulls,
-            warm_start=scenario.agent.warm_start,
-            extend_link=scenario.agent.extend_link,
-            q=scenario.agent.q,
-            distinct_contexts=0 if listed is None else len(listed),
-            smoothed=isinstance(section, Smoothed),
-            sigma=section.sigma if isinstance(section, Smoothed) else 0.0,
-        )
-        self.shares_theta = isinstance(section, Smoothed) and len(section.theta) == 1
-        self.warm_sums = np.zeros((len(theta), 0, 0))
-        """For each arm, the sum of v v' over a traced warm start, where v is (x, reward, 1)."""
+    def __init__(self, recipe: Recipe, index: int) -> None:
+        self.recipe, self.index = recipe, index
+        self.rng = streams(recipe.seed, index)
         self.plugin_seeds = PluginSeeds(self.rng["plug-ins"], list(self.rng.values()))
-        self._parts: dict[str, Any] = {}
-        self.tally = Tally(len(theta), self.instance.target)
-        self._entry_points: dict[Any, Any] = {}
-        self._bridges: dict[str, Bridge] = {}
+        self.tally = Tally(0, 0)
+        self.cast = Cast(recipe, index, self.plugin_seeds, lambda: int(self.tally.pulls.sum()) + 1)
+        with keeping_the_global_state():
+            rng = self.rng["instance"]
+            if recipe.instance_seed is not None:
+                rng = np.random.default_rng(recipe.instance_seed)
+            self.instance: Instance = self.cast.call("environment", "draw_instance", rng)
+            with within(recipe.origin):
+                self.setting = setting_of(recipe, self.instance, self.rng["agent"])
+            self.cast.start("environment", self._setting_of("environment", knows_theta=True))
+        self.environment = self.cast.parts["environment"]
+        self.theta, self.shares_theta = self.setting.theta, np.ndim(self.instance.theta) == 1
+        self.tally = Tally(self.setting.arms, self.setting.target)
+        self.warm_sums = np.zeros((self.setting.arms, 0, 0))
+        """For each arm, the sum of v v' over a traced warm start, where v is (x, reward, 1)."""
         self._early_target_pulls = math.inf
 
     def totals(self) -> RunTotals:
-        cost, target_pulls, regret, rewards_changed, reward_change = self.tally.totals.tolist()
-        fit = getattr(self._parts.get("agent"), "estimator", None)
+        totals: dict[str, Any] = dict(zip(TOTALS, self.tally.totals.tolist(), strict=True))
+        for count in ("cost", "target_pulls", "rewards_changed", "contexts_changed"):
+            totals[count] = int(totals[count])
+        fit = getattr(self.cast.parts.get("agent"), "estimator", None)
         return RunTotals(
-            cost=int(cost),
-            target_pulls=int(target_pulls),
-            non_target_pulls=int(self.tally.pulls.sum() - target_pulls),
-            regret=regret,
-            rewards_changed=int(rewards_changed),
-            reward_change=reward_change,
-            late_target_pulls=int(max(0, target_pulls - self._early_target_pulls)),
+            **totals,
+            non_target_pulls=int(self.tally.pulls.sum() - totals["target_pulls"]),
+            late_target_pulls=int(max(0, totals["target_pulls"] - self._early_target_pulls)),
             fits_without_root=int(fit.rootless[0]) if isinstance(fit, UnextendedFit) else 0,
             target=self.setting.target,
             pulls=self.tally.pulls.tolist(),
@@ -138,170 +116,136 @@ class Run:
     def blocks(
         self, wanted: Collection[str] = (), stops: Iterable[int] = (), traced_until: int = 0
     ) -> Iterator[Block]:
-        """Play to the horizon. A block ends at each of `stops`; see `blank_trace` for `wanted`.
+        """Play to the horizon, in blocks. A block ends at each of `stops`.
 
-        The rounds up to `traced_until` are traced even if nothing is wanted.
+        `wanted` holds what `blank_trace` takes, and attributes such as "attack.ledger". The rounds
+        up to `traced_until` are traced even if nothing is wanted.
         """
-        setting = self.setting
+        setting, done = self.setting, 0
         with keeping_the_global_state():
-            parts = self._start(wanted)
+            parts = self._frozen_parts(wanted)
             self._warm_up(parts[:2], keeps_sums=bool(wanted))
-            done, placed = 0, self.environment.placement.size
+            constants, watcher = self._watch([name for name in wanted if "." in name])
             traced_until = min(traced_until, setting.horizon)
             for stop in sorted({*stops, traced_until, setting.horizon // 2, setting.horizon}):
                 recorded = wanted or ({"rounds"} if stop <= traced_until else ())
                 while done < stop:
-                    drawn, contexts, noise = self._draw(done, stop, bool(recorded))
+                    true, noise = self._draw(done, stop, bool(recorded))
+                    shown = (
+                        _viewed(np.empty_like(true.readable)) if self._poisons_contexts else true
+                    )
                     coins = self.rng["coins"].random(len(noise))
-                    trace = blank_trace(setting.arms, len(noise), recorded, placed)
-                    self._call(loop.play, parts, trace, done, drawn, contexts, noise, coins)
-                    yield Block(done, contexts, trace)
+                    placed = parts[0].placement.size
+                    trace = blank_trace(setting.arms, len(noise), recorded, placed, watcher.address)
+                    self.cast.play(loop.play, parts, trace, done, true, shown, noise, coins)
+                    with self.cast.blaming("an attribute that a formula names"):
+                        attributes = constants | watcher.take()
+                    yield Block(done, true.readable, shown.readable, trace, attributes)
                     done += len(noise)
                 if done == setting.horizon // 2:
                     self._early_target_pulls = self.tally.pulls[setting.target]
-            for role, part in self._parts.items():
-                if getattr(self.experiment, role).is_plugin:
-                    self.plugin_seeds.note_states(part)
+            self.cast.finish()
 
-    def first_means(self) -> Array:
-        """Where the adversary starts from."""
-        given = getattr(self.experiment.scenario.environment, "means", None)
-        is_circle = self.experiment.adversary and self.experiment.adversary.name == "circle"
-        return circle(*self.instance.theta.shape) if is_circle or not given else np.array(given)
+    def start_parts(self) -> None:
+        """Start the agent and the attack."""
+        # The GLM's fit keeps each arm's samples apart.
+        pooled = self.shares_theta and not self.setting.forced_pulls
+        self.cast.start("agent", replace(self._setting_of("agent", False), pooled=pooled))
+        self.cast.start("attack", self._setting_of("attack", self.recipe.attack.part.white_box))
 
-    def _draw(self, done: int, stop: int, is_traced: bool) -> tuple[Array, Array, Array]:
-        """A block's contexts, a read-only view of them, and its noise."""
-        setting, section = self.setting, self.experiment.scenario.environment
-        numbers = setting.dim * (setting.arms if setting.smoothed else 1)
+    def _frozen_parts(self, wanted: Collection[str]) -> list[Any]:
+        """Start every part, and return them as the loop takes them."""
+        recipe, cast = self.recipe, self.cast
+        world = self._world(reports_estimates="agent" in wanted)
+        self.start_parts()
+        attack, budget = cast.frozen("attack"), Budget(recipe.attack.budget)
+        screen = PoisonedScreen(attack, budget) if self._poisons_contexts else Screen()
+        if recipe.attack.budget is not None:
+            attack = BudgetedAttack(attack, budget)
+        return list(map(freeze, [world, cast.frozen("agent"), attack, screen, self.tally]))
+
+    def draw_contexts(self, rng: np.random.Generator, done: int, rounds: int) -> Array:
+        """What the environment draws for these rounds, before it adapts them."""
+        setting = self.setting
+        drawn = self.cast.call("environment", "draw_contexts", rng, done, rounds)
+        if not self.recipe.environment.is_plugin:
+            return np.asarray(drawn, float)
+        shape = (rounds, setting.arms) if setting.context_per_arm else (rounds,)
+        with self.cast.blaming(f"{self.recipe.environment.class_name}.draw_contexts"):
+            drawn = np.array(drawn, float, order="C")
+            if drawn.shape != (*shape, setting.dim) or not np.isfinite(drawn).all():
+                wanted = f"finite numbers in the shape {(*shape, setting.dim)}"
+                raise InputError(f"draw_contexts must return {wanted}, and gave {drawn.shape}")
+        return np.asarray(drawn)
+
+    @property
+    def _poisons_contexts(self) -> bool:
+        return implements(self.recipe.attack.part, "shown_context")
+
+    def _setting_of(self, role: str, knows_theta: bool) -> Setting:
+        theta: Any = self.setting.theta.copy() if knows_theta else None
+        return replace(self.setting, rng=self.rng[role], theta=theta)
+
+    def _world(self, reports_estimates: bool) -> World:
+        recipe, environment = self.recipe, self.environment
+        if isinstance(environment, Smoothed):
+            adversary = freeze(Adversary())  # those that never move share one compiled loop
+            if recipe.adversary and implements(recipe.adversary.part, "place"):
+                self.cast.start("adversary", self._setting_of("adversary", knows_theta=True))
+                adversary = self.cast.frozen("adversary")
+            peeks = environment.reads_estimates or reports_estimates
+            return SmoothedWorld(self.setting, recipe.rewards, environment, adversary, peeks)
+        if implements(environment, "adapt") or implements(environment, "observe"):
+            return AdaptingWorld(self.setting, recipe.rewards, self.cast.frozen("environment"))
+        return World(self.setting, recipe.rewards)
+
+    def _watch(self, names: list[str]) -> tuple[dict[str, float], Watcher]:
+        """The attributes that cannot change, and a watcher of the others."""
+        constants, changing = {}, {}
+        for name in names:
+            role, attribute = name.split(".")
+            value = getattr(self.cast.parts[role], attribute)
+            if getattr(self.recipe, role).is_compiled and np.isscalar(value):
+                constants[name] = float(as_observable(name, [value], self.setting.arms)[0])
+            else:
+                changing[name] = self.cast.parts[role], attribute
+        return constants, Watcher(changing, self.setting.arms)
+
+    def _draw(self, done: int, stop: int, is_traced: bool) -> tuple[loop.Contexts, Array]:
+        """A block's contexts, and its noise."""
+        setting, recipe = self.setting, self.recipe
+        numbers = setting.dim * (setting.arms if setting.context_per_arm else 1)
         numbers += setting.arms if is_traced else 1  # so that a block stays in the cache
         rounds = min(max(1, NUMBERS_PER_BLOCK // numbers), stop - done)
-        phase = "warm " * (done < 0)  # so that the warm start's size does not change the rounds
-        drawn = self.instance.contexts.draw(self.rng[f"{phase}contexts"], done, rounds)
-        contexts = drawn.view()
-        contexts.setflags(write=False)
-        noise = draw_noise(section.rewards, section.noise, self.rng[f"{phase}noise"], rounds)
-        return drawn, contexts, noise
+        # The warm start has streams of its own, so that its size does not change the rounds.
+        streams = ("warm contexts", "warm noise") if done < 0 else ("contexts", "noise")
+        contexts = self.draw_contexts(self.rng[streams[0]], done, rounds)
+        noise = draw_noise(recipe.rewards, recipe.noise, self.rng[streams[1]], rounds)
+        return _viewed(contexts), noise
 
     def _warm_up(self, parts: list[Any], keeps_sums: bool) -> None:
-        arms, dim = self.instance.theta.shape
+        arms, dim = self.theta.shape
         if keeps_sums:
             self.warm_sums = np.zeros((arms, dim + 2, dim + 2))
-        done = -arms * self.experiment.scenario.agent.warm_start
+        done = -arms * self.setting.warm_start
         while done < 0:
-            drawn, contexts, noise = self._draw(done, 0, is_traced=False)
+            contexts, noise = self._draw(done, 0, is_traced=False)
             rewards = np.empty(len(noise))
-            self._call(loop.warm_up, parts, done, drawn, contexts, noise, rewards)
+            self.cast.play(loop.warm_up, parts, done, contexts, noise, rewards)
             for arm in range(arms) if keeps_sums else ():
                 turns = slice((arm - done) % arms, None, arms)
-                own = contexts[turns, arm] if contexts.ndim == 3 else contexts[turns]
+                own = contexts.readable[turns]
+                if self.setting.context_per_arm:
+                    own = own[:, arm]
                 samples = np.column_stack([own, rewards[turns], np.ones(len(own))])
                 self.warm_sums[arm] += samples.T @ samples
             done += len(noise)
 
-    def _start(self, wanted: Collection[str]) -> list[Any]:
-        experiment, setting = self.experiment, self.setting
-        section = experiment.scenario.environment
-        self.environment = Environment(self.instance, setting.link, section.rewards)
-        if isinstance(section, Smoothed):
-            adversary = freeze(Adversary())  # those that never move share one compiled loop
-            if experiment.adversary and implements(experiment.adversary.part, "place"):
-                adversary = self._start_part("adversary", self._setting_of("adversary", True))
-            peeks = experiment.is_adaptive or "agent" in wanted
-            self.environment = SmoothedEnvironment(
-                self.instance, setting, section, adversary, self.first_means(), peeks
-            )
-        # The GLM's fit keeps each arm's samples apart.
-        pooled = self.shares_theta and not setting.generalized
-        attack_setting = self._setting_of("attack", experiment.attack.part.white_box)
-        return [
-            freeze(self.environment),
-            self._start_part("agent", replace(setting, pooled=pooled)),
-            within_budget(self._start_part("attack", attack_setting), experiment.attack.budget),
-            freeze(self.tally),
-        ]
 
-    def _setting_of(self, role: str, knows_theta: bool) -> Setting:
-        theta: Any = self.instance.theta.copy() if knows_theta else None
-        return replace(self.setting, rng=self.rng[role], theta=theta)
-
-    def _call(self, function: Any, parts: list[Any], *arguments: Any) -> None:
-        if function not in self._entry_points:
-            play = compiled(function, *parts)
-            self._entry_points[function] = self._compile(play, (*parts, *arguments))
-        with self._blaming(self._compiled_plugins()):
-            status = self._entry_points[function](*parts, *arguments)
-        self._raise_any_failure(status)
-
-    def _start_part(self, role: str, setting: Setting) -> Any:
-        player = getattr(self.experiment, role)
-        with self._blaming(f"{player.class_name}.start"):
-            part = self._parts[role] = player.fresh_part()
-            part.setting = setting
-            if player.is_plugin:
-                self.plugin_seeds.reseed(part)
-            part.start(setting)
-            if player.is_plugin:  # `start` may have made generators, or seeded the global ones
-                self.plugin_seeds.note_states(part)
-                self.plugin_seeds.reseed(part)
-            if player.is_compiled:
-                return freeze(part)
-        self._bridges[role] = Bridge(part, setting, self._round)
-        return freeze(self._bridges[role].stand_in)
-
-    def _compile(self, play: Any, arguments: tuple[Any, ...]) -> Any:
-        """The entry point for these types: it does not work them out again for each block."""
-        try:
-            with announcing(" and ".join(player.label for player in self.experiment.players)):
-                return play.compile(tuple(map(play.typeof_pyval, arguments)))
-        except Exception as error:  # numba raises many kinds
-            raise RunError(
-                f"{self._compiled_plugins()} cannot be compiled. With `compiled = True`, "
-                "attributes are numbers, arrays or a Ridge, only arrays can change, x is "
-                "read-only, and act always returns an arm or always a mix(...). Numba says:\n"
-                + "\n".join(str(error).strip().splitlines()[:_LINES_OF_NUMBA])
-            ) from error
-
-    def _round(self) -> int:
-        return int(self.tally.pulls.sum()) + 1
-
-    def _compiled_plugins(self) -> str:
-        names = [p.class_name for p in self.experiment.players if p.is_compiled and p.name is None]
-        return " or ".join(names) or "the simulator"
-
-    def _failure(self, culprit: str, t: int, what: str) -> RunError:
-        return RunError(f"{culprit}, run {self.index}, round {t}: {what}")
-
-    @contextlib.contextmanager
-    def _blaming(self, culprit: str) -> Iterator[None]:
-        try:
-            with self.experiment.scenario.naming_the_file():
-                yield
-        except InputError:
-            raise
-        except (Exception, SystemExit) as error:
-            raise self._failure(culprit, self._round(), user_traceback(error)) from error
-
-    def _raise_any_failure(self, status: int) -> None:
-        for role, bridge in self._bridges.items():
-            if bridge.failure:
-                error, method, t = bridge.failure
-                if isinstance(error, KeyboardInterrupt):
-                    raise error
-                what = str(error) if isinstance(error, InvalidAnswer) else user_traceback(error)
-                if "theta" in what and not self.experiment.attack.part.white_box:
-                    what += "\nsetting.theta is None, except for an attack with white_box = True."
-                culprit = getattr(self.experiment, role).class_name
-                raise self._failure(f"{culprit}.{method}", t, what) from error
-        agent, attack = self.experiment.agent.class_name, self.experiment.attack.class_name
-        adversary = self.experiment.adversary and self.experiment.adversary.class_name
-        faults = {
-            loop.BAD_MEANS: (f"{adversary}.place", "put a mean outside the unit ball"),
-            loop.BAD_CHOICE: (f"{agent}.choose", "gave no valid arm; a score may be NaN"),
-            loop.BAD_ACTION: (f"{attack}.act", "gave an arm or a probability out of range"),
-            loop.BAD_REWARD: (f"{attack}.reward", "gave a reward that is not finite"),
-        }
-        if status != loop.FINISHED:
-            raise self._failure(faults[status][0], self._round(), faults[status][1])
+def _viewed(contexts: Array) -> loop.Contexts:
+    view = contexts.view()
+    view.setflags(write=False)
+    return loop.Contexts(contexts, view)
 
 
 def geometric_stops(horizon: int, factor: float) -> list[int]:

@@ -7,10 +7,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from boundcheck.sim.jit.compiler import Freezable, with_methods
+from boundcheck.sim.jit.compiler import Freezable, call_address, with_methods
 from boundcheck.sim.parts import Array
 
-TOTALS = ("cost", "target_pulls", "regret", "rewards_changed", "reward_change")
+TOTALS = (
+    "cost",
+    "target_pulls",
+    "regret",
+    "rewards_changed",
+    "reward_change",
+    "contexts_changed",
+    "context_change",
+)
 
 
 class Tally(Freezable):
@@ -27,6 +35,10 @@ class Tally(Freezable):
         self.add_exactly(2, regret)
         self.totals[3] += reward_change != 0
         self.add_exactly(4, abs(reward_change))
+
+    def add_context_change(self, change: float) -> None:
+        self.totals[5] += change != 0
+        self.add_exactly(6, change)
 
     def add_exactly(self, total: int, term: float) -> None:
         """Kahan's summation. A plain sum of 10^8 terms is off by enough to refute an identity."""
@@ -47,24 +59,28 @@ class Trace(NamedTuple):
     totals: Array
     """TOTALS, with the round included."""
     scores: Array
-    odds: Array
+    probabilities: Array
     """The attack's distribution over arms."""
     agent: Array
     """Estimate, half-width and norm for each arm, before the round."""
     attacker: Array
     placement: Array
-    """Environment.placement, flattened."""
+    """World.placement, flattened."""
+    watcher: int
+    """The address of a function to call as each round ends, or 0."""
 
     def note_round(self, i: int, arm: int, played: int, reward: float, shown: float) -> None:
         self.arm[i], self.played[i], self.reward[i], self.shown[i] = arm, played, reward, shown
 
-    def note_state(self, i: int, x: Array, environment: Any, tally: Tally) -> None:
+    def note_state(self, i: int, x: Array, world: Any, tally: Tally) -> None:
         for total in range(len(tally.totals)):
             self.totals[total, i] = tally.totals[total]
-        for arm in range(environment.arms):
-            self.scores[arm, i] = environment.score(x, arm)
+        for arm in range(world.arms):
+            self.scores[arm, i] = world.score(x, arm)
         for entry in range(len(self.placement)):
-            self.placement[entry, i] = environment.placement.flat[entry]
+            self.placement[entry, i] = world.placement.flat[entry]
+        if self.watcher:
+            call_address(self.watcher, (i,))
 
     def note_beliefs(self, beliefs: Array, i: int, x: Array, part: Any) -> None:
         if beliefs.shape[2]:
@@ -73,7 +89,9 @@ class Trace(NamedTuple):
                 beliefs[0, arm, i], beliefs[1, arm, i], beliefs[2, arm, i] = estimate, width, norm
 
 
-def blank_trace(arms: int, rounds: int, wanted: Collection[str], placed: int) -> Trace:
+def blank_trace(
+    arms: int, rounds: int, wanted: Collection[str], placed: int, watcher: int
+) -> Trace:
     """`wanted` holds any of "rounds", "agent" and "attacker". `placed` is a placement's size."""
     n = rounds if wanted else 0
     return Trace(
@@ -87,4 +105,5 @@ def blank_trace(arms: int, rounds: int, wanted: Collection[str], placed: int) ->
         np.empty((3, arms, n if "agent" in wanted else 0)),
         np.empty((3, arms, n if "attacker" in wanted else 0)),
         np.empty((placed if "agent" in wanted else 0, n)),
+        watcher,
     )

@@ -88,7 +88,7 @@ def measure(family):
     for name, values in blocks.items():
         row = {"conjecture": _denoised(check[name].observed)}
         if name in at_checkpoints or values[-1].ndim == 0:
-            row["last"] = _denoised(values[-1].ravel())
+            row["last"] = _denoised(np.atleast_1d(values[-1])[..., -1].ravel())
         else:
             series = np.concatenate(values, axis=-1)
             row |= {"last": _denoised(series[..., -1]), "sum": _denoised(_weighted_sum(series))}

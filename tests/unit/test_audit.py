@@ -12,7 +12,7 @@ from sympy import log, sqrt
 from boundcheck import Claim, Hypothesis, audit, bound
 from boundcheck.bounds.catalogue import CLAIMS
 from boundcheck.bounds.symbols import K, L, R, S, T, alpha, c, delta, gamma, k, run
-from boundcheck.check.audit import auditing, units
+from boundcheck.claims.audit import auditing, units
 from boundcheck.check.observables import OBSERVABLES
 from boundcheck.check.parameters import parameters_of
 from boundcheck.check.rounds import Rounds

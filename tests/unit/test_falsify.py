@@ -61,7 +61,7 @@ def test_it_climbs_to_what_blind_draws_miss():
     sizes, seen = [6] * 10, []
 
     def score(point):
-        seen.append(-sum(abs(rung - 4) for rung in point) / 10)
+        seen.append(-sum(abs(choice - 4) for choice in point) / 10)
         return seen[-1]
 
     search.maximise(score, sizes, [0] * 10, np.random.default_rng(0))
@@ -154,7 +154,7 @@ def test_one_violation_in_three_is_suspect_if_the_claim_allows_fewer(monkeypatch
             records = itertools.cycle(reversed(suspect.records))
             patch.setattr(trials, "follow", lambda *_, records=records: next(records))
             played = trials.play(
-                suspect.experiment, suspect.terms, np.inf, trials.Clock(np.inf, id)
+                suspect.experiment, suspect.selected, np.inf, trials.Clock(np.inf, id)
             )
         assert len(played.records) == runs
 

@@ -15,7 +15,7 @@ from cases import ROOT, scenario
 import boundcheck
 from boundcheck.bounds.catalogue import CLAIMS
 from boundcheck.check.suite import Report
-from boundcheck.check.tracking import Point
+from boundcheck.check.tracker import Point
 from boundcheck.report.page import page, write_figures, write_page
 from boundcheck.report.page.formulas import definitions_of, typeset
 from boundcheck.report.page.outline import sections

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from boundcheck import reproduce, simulate
-from boundcheck.experiments import plans
-from boundcheck.report.figures import figure_of
+from boundcheck.bounds.poisoning import experiments as plans
+from boundcheck.experiments.figures import figure_of
 from boundcheck.scenarios.experiment import prepare
 
 SMALL = {"horizon": 500, "runs": 2, "jobs": 1}

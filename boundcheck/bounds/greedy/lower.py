@@ -1,26 +1,31 @@
 """Too small a warm start leaves greedy stuck with constant probability (H1-H3)."""
 
 from collections.abc import Sequence
+from typing import Any
 
+import numpy as np
 import sympy as sp
 from sympy import sqrt
 
-from boundcheck.bounds.greedy.notation import (
+from boundcheck import Claim, Hypothesis
+from boundcheck.formulas import evaluate, named, run
+
+from .notation import (
     GAUSSIAN,
     HALF,
     MULTI,
+    K,
     Q,
+    T,
+    d,
     kind,
     n,
     ours,
     s,
     sigma,
 )
-from boundcheck.bounds.symbols import K, T, d, fact, run
-from boundcheck.claims.claim import Claim, Hypothesis
-from boundcheck.claims.expressions import named
 
-best, worst, w, y = fact.beta1, fact.beta2, fact.window, fact.threshold
+best, worst, w, y = run.beta1, run.beta2, run.window, run.threshold
 Delta = named("Delta", best - worst)
 A = named("A", best - sp.Min(y / (1 + w), y / (1 - w)))
 B = named("B", worst - sp.Max(y / (1 + w), y / (1 - w)))
@@ -33,14 +38,26 @@ stuck_odds = (
     - Q(Delta * sqrt(T) / (2 * sigma * sqrt(best**2 + worst**2)))
 )
 
+
+def best_on_a_grid(values: Any) -> dict[str, float]:
+    """The free parameters w and y. They depend on the instance alone, and so not on the data."""
+    windows = np.minimum(0.99, values["sigma"] * np.linspace(3, 10, 29))[:, None]
+    spread = values["s"] / np.sqrt(max(values["n"], 1))
+    lowered = values["beta2"] - spread * np.linspace(0.1, 2, 39)  # beta2 - B
+    thresholds = lowered * (1 - np.sign(lowered) * windows)
+    chances = evaluate(stuck_odds, values, window=windows, threshold=thresholds)
+    i, j = np.unravel_index(np.nan_to_num(chances, nan=-np.inf).argmax(), chances.shape)
+    return {"window": windows[i, 0], "threshold": thresholds[i, j]}
+
+
 _SETTING = (
     MULTI,
     GAUSSIAN,
     kind("two arms", sp.Eq(K, 2)),
     kind("one dimension", sp.Eq(d, 1)),
-    kind("both means are always 1", sp.Eq(fact.unit_means, 1)),
-    Hypothesis("Gaussian noise", sp.Eq(fact.gaussian_noise, 1)),
-    Hypothesis("the noise is s", sp.Eq(fact.noise_level, s)),
+    kind("both means are always 1", sp.Eq(run.unit_means, 1)),
+    Hypothesis("Gaussian noise", sp.Eq(run.gaussian_noise, 1)),
+    Hypothesis("the noise is s", sp.Eq(run.noise_level, s)),
     Hypothesis("s > 0", s > 0),
     Hypothesis("sigma > 0", sigma > 0),
     Hypothesis("a warm start", n >= 1),
@@ -55,7 +72,7 @@ def _at_least(
     return ours(
         id=name,
         title=title,
-        source=f"ours ({label}), after Kannan et al., section 5",
+        source=f"our {label} in docs/greedy.md, after Kannan et al., section 5",
         observed=stuck,
         relation=">=",
         bound=odds,
@@ -80,14 +97,14 @@ def _family(best_is: sp.Expr, size: sp.Expr, *others: Hypothesis) -> tuple[Hypot
 _FLOOR = sp.Rational(7, 100)
 CLAIMS = (
     _at_least(
-        "greedy.lower",
+        "lower",
         "The probability that greedy never pulls the better arm, and has linear regret",
         "H1",
         sp.Max(0, stuck_odds),
         [Hypothesis("B > 0", B > 0), Hypothesis("w > 0", w > 0), Hypothesis("w < 1", w < 1)],
     ),
     _at_least(
-        "greedy.lower.small-sigma",
+        "lower.small-sigma",
         "A warm start of 1/(100 sigma)^2 is too small",
         "H2",
         _FLOOR,
@@ -99,7 +116,7 @@ CLAIMS = (
         ),
     ),
     _at_least(
-        "greedy.lower.small-theta",
+        "lower.small-theta",
         "A warm start of 1/(2 |theta|)^2 is too small",
         "H3",
         _FLOOR,

@@ -3,7 +3,10 @@
 import sympy as sp
 from sympy import log, sqrt
 
-from boundcheck.bounds.greedy.notation import (
+from boundcheck import Hypothesis
+from boundcheck.formulas import define, largest, named, run
+
+from .notation import (
     GAUSSIAN,
     LOW_PERTURBATION,
     MULTI,
@@ -12,10 +15,14 @@ from boundcheck.bounds.greedy.notation import (
     PERTURBED,
     UNIT_THETA,
     C,
+    K,
+    T,
     algebra,
     b,
     burn_in,
     c,
+    d,
+    delta,
     kappa,
     margin,
     n,
@@ -27,9 +34,6 @@ from boundcheck.bounds.greedy.notation import (
     sigma,
     v,
 )
-from boundcheck.bounds.symbols import K, T, d, delta, fact, run
-from boundcheck.claims.claim import Hypothesis
-from boundcheck.claims.expressions import define, largest, named
 
 share = delta / 4  # one each for D1, the eigenvalues, the errors and Azuma's inequality
 tail = named("Q_r", 1 / sqrt(K * T))
@@ -73,16 +77,16 @@ MODEL = (*_SETTING, UNIT_THETA, NONZERO, NOISE, _TAILS, _WARM)
 
 CLAIMS = (
     rate(
-        id="greedy.rate.multi",
+        id="rate.multi",
         title="Regret of greedy with one parameter per arm, up to logarithms",
         source="Kannan et al., section 1 and section 4; the warm start's size is ours",
         bound=C * sqrt(T * K * d) / sigma**2,
         hypotheses=(*MODEL, LOW_PERTURBATION),
     ),
     ours(
-        id="greedy.regret.multi",
+        id="regret.multi",
         title="Regret with one parameter per arm, after a warm start",
-        source="ours (G3), after Kannan et al., section 4",
+        source="our G3 in docs/greedy.md, after Kannan et al., section 4",
         observed=run.regret,
         bound=R
         * sp.Min(
@@ -93,36 +97,38 @@ CLAIMS = (
         trivial=random_play(R),
         growth=sqrt(T),
         hypotheses=MODEL,
-        rests_on=["greedy.link.error.multi", "greedy.link.pull-odds", "greedy.link.regret.multi"],
+        rests_on=["link.error.multi", "link.pull-odds", "link.regret.multi"],
     ),
     ours(
-        id="greedy.warm-start",
+        id="warm-start",
         title="The samples per arm after which every error stays within epsilon0",
-        source="ours (WS and G1)",
+        source="our WS and G1 in docs/greedy.md",
         observed=sp.Piecewise((run.samples + 1, run.error > eps0(n)), (0, True)),
         bound=least_n,
         failure=3 * share,
         when="every round",
         hypotheses=MODEL,
-        rests_on=["greedy.link.error.multi"],
+        rests_on=["link.error.multi"],
     ),
     algebra(
-        id="greedy.link.regret.multi",
+        id="link.regret.multi",
+        is_step=True,
         title="A round's regret is within the longest context times the two arms' errors",
-        source="ours (A1)",
+        source="our A1 in docs/greedy.md",
         observed=run.round_regret,
         bound=run.context_norm * run.pair_error,
         hypotheses=[MULTI],
     ),
     ours(
-        id="greedy.link.error.any",
+        id="link.error.any",
+        is_step=True,
         title="The least-squares error, from the least eigenvalue and the determinant",
-        source="ours (B1, with a0 = 1)",
+        source="our B1, with a0 = 1 in docs/greedy.md",
         observed=run.error,
         bound=s
         * sqrt(
             (1 + 1 / run.eigenvalue)
-            * (2 * log(fact.estimates / delta) + run.log_volume)
+            * (2 * log(run.estimates / delta) + run.log_volume)
             / run.eigenvalue
         ),
         failure=delta,
@@ -133,9 +139,10 @@ CLAIMS = (
         hypotheses=[NOISE],
     ),
     ours(
-        id="greedy.link.eigenvalue.multi",
+        id="link.eigenvalue.multi",
+        is_step=True,
         title="Each arm's least eigenvalue grows with the odds that it had of being pulled",
-        source="ours (G1)",
+        source="our G1 in docs/greedy.md",
         observed=run.eigenvalue,
         relation=">=",
         bound=_eigenvalue,
@@ -144,12 +151,13 @@ CLAIMS = (
         when="every round",
         trivial=0,
         hypotheses=(*_SETTING, _TAILS),
-        rests_on=["greedy.link.arm-diversity"],
+        rests_on=["link.arm-diversity"],
     ),
     ours(
-        id="greedy.link.error.multi",
+        id="link.error.multi",
+        is_step=True,
         title="Each arm's error falls with the odds that it had of being pulled",
-        source="ours (G1)",
+        source="our G1 in docs/greedy.md",
         observed=run.error,
         bound=W / sqrt(_eigenvalue),
         failure=3 * share,
@@ -157,12 +165,13 @@ CLAIMS = (
         trivial=1,
         scale=run.conditioning,
         hypotheses=MODEL,
-        rests_on=["greedy.link.eigenvalue.multi"],
+        rests_on=["link.eigenvalue.multi"],
     ),
     ours(
-        id="greedy.link.pull-odds",
+        id="link.pull-odds",
+        is_step=True,
         title="With small errors, an arm that is often best is often pulled",
-        source="ours (G2), by Monte Carlo",
+        source="our G2 in docs/greedy.md, by Monte Carlo",
         observed=run.pull_odds,
         relation=">=",
         bound=gamma * (run.best_odds - tail) - _zeta - (1 + gamma) * run.odds_error,
@@ -171,6 +180,6 @@ CLAIMS = (
         where=run.largest_error <= eps0(n),
         trivial=0,
         hypotheses=(*_SETTING, NONZERO),
-        rests_on=["greedy.link.margin"],
+        rests_on=["link.margin"],
     ),
 )

@@ -5,12 +5,10 @@ from functools import partial
 import sympy as sp
 from sympy import exp, log, sqrt
 
-from boundcheck.bounds.symbols import K, T, d, delta, fact, run
-from boundcheck.claims.claim import Claim, Hypothesis
-from boundcheck.claims.expressions import define, named
-from boundcheck.claims.special import chi_quantile, chi_tail
+from boundcheck import Claim, Hypothesis
+from boundcheck.formulas import chi_quantile, chi_tail, define, named, run
 
-sigma, s, n, b, cut = sp.symbols("sigma s n b cut")
+T, K, d, delta, sigma, s, n, b, cut = sp.symbols("T K d delta sigma s n b cut")
 
 HALF = sp.Rational(1, 2)
 TILT = HALF  # theta of the matrix Chernoff bound E1
@@ -51,13 +49,14 @@ def kind(name: str, condition: sp.Basic) -> Hypothesis:
     return Hypothesis(name, condition, selects=True)
 
 
-SINGLE = kind("the arms share one parameter", sp.Eq(fact.estimates, 1))
-MULTI = kind("each arm has its own parameter", sp.Eq(fact.estimates, K))
-GAUSSIAN = kind("Gaussian perturbations", sp.Eq(fact.truncated, 0))
-TRUNCATED = kind("truncated perturbations", sp.Eq(fact.truncated, 1))
+SMOOTHED = kind("smoothed contexts", sp.Eq(run.smoothed, 1))
+SINGLE = kind("the arms share one parameter", sp.Eq(run.estimates, 1))
+MULTI = kind("each arm has its own parameter", sp.Eq(run.estimates, K))
+GAUSSIAN = kind("Gaussian perturbations", sp.Eq(run.truncated, 0))
+TRUNCATED = kind("truncated perturbations", sp.Eq(run.truncated, 1))
 PERTURBED = (Hypothesis("sigma > 0", sigma > 0), Hypothesis("sigma <= 1", sigma <= 1))
-UNIT_THETA = Hypothesis("|theta| <= 1", fact.largest_theta <= 1)
-NOISE = Hypothesis("s-sub-Gaussian noise", fact.noise_level <= s)
+UNIT_THETA = Hypothesis("|theta| <= 1", run.largest_theta <= 1)
+NOISE = Hypothesis("s-sub-Gaussian noise", run.noise_level <= s)
 NONZERO = Hypothesis("|theta| >= b > 0", b > 0)
 COLD = Hypothesis("no warm start", sp.Eq(n, 0))
 LOW_PERTURBATION = Hypothesis("low perturbation", sigma <= 1 / sqrt(d * log(T * K * d / delta)))
@@ -65,7 +64,6 @@ LOW_PERTURBATION = Hypothesis("low perturbation", sigma <= 1 / sqrt(d * log(T * 
 OUR_CONSTANTS = "Kannan et al. state only rates: the constants of `derived` greedy claims are ours."
 ours = partial(
     Claim,
-    model="smoothed",
     agents=["greedy"],
     attacks=["none"],
     provenance="derived",

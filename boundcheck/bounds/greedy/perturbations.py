@@ -8,24 +8,27 @@ from functools import partial
 import sympy as sp
 from sympy import exp, log, sqrt
 
-from boundcheck.bounds.greedy.notation import (
+from boundcheck import Hypothesis
+from boundcheck.formulas import define, run
+
+from .notation import (
     D_K,
     GAUSSIAN,
     HALF,
     PERTURBED,
     TRUNCATED,
+    K,
     Q,
+    T,
     cut,
+    d,
     margin,
     ours,
     phi,
     sigma,
     v,
 )
-from boundcheck.bounds.greedy.single import R, share
-from boundcheck.bounds.symbols import K, T, d, fact, run
-from boundcheck.claims.claim import Hypothesis
-from boundcheck.claims.expressions import define
+from .single import R, share
 
 _mass = define("M", lambda r: Q(r) - Q(cut))
 v2 = define(  # D4
@@ -53,7 +56,7 @@ _ARM_GAIN = sigma**2 * v(1) * (run.pull_odds - run.odds_error - Q(1)) - run.arm_
 _within_the_cut = (run.level >= 0) & (run.level <= cut - sp.Rational(1, 10))
 
 RESTATED_DIVERSITY = _of_any_agent(
-    id="greedy.control.diversity",
+    id="control.diversity",
     title="A negative control: diversity sigma^2/(2 log T), which is too large under C3",
     source="X2, as Raghavan et al. restate Kannan et al.; by quadrature",
     provenance="conjecture",
@@ -67,9 +70,10 @@ RESTATED_DIVERSITY = _of_any_agent(
 
 CLAIMS = (
     _of_any_agent(
-        id="greedy.link.bounded",
+        id="link.bounded",
+        is_step=True,
         title="Every context is shorter than R_x",
-        source="ours (D1), after Kannan et al., Lemma 3.5",
+        source="our D1 in docs/greedy.md, after Kannan et al., Lemma 3.5",
         observed=run.context_norm,
         bound=R,
         failure=share,
@@ -77,18 +81,20 @@ CLAIMS = (
         hypotheses=_GAUSSIAN,
     ),
     _of_any_agent(
-        id="greedy.link.central",
+        id="link.central",
+        is_step=True,
         title="A perturbation seldom passes `level` sigmas in a fixed direction",
-        source="ours (D2), after Kannan et al., Lemma 3.6; by Monte Carlo",
+        source="our D2 in docs/greedy.md, after Kannan et al., Lemma 3.6; by Monte Carlo",
         observed=run.central_odds,
         bound=Q(run.level) + run.odds_error,
         trivial=1,
         hypotheses=_GAUSSIAN,
     ),
     _of_any_agent(
-        id="greedy.link.diversity",
+        id="link.diversity",
+        is_step=True,
         title="A context keeps some variance in every direction, given that it passes a threshold",
-        source="ours (D3), after Kannan et al., Lemma 3.7; by quadrature",
+        source="our D3 in docs/greedy.md, after Kannan et al., Lemma 3.7; by quadrature",
         observed=run.least_moment,
         relation=">=",
         bound=sigma**2 * v(run.level),
@@ -96,9 +102,10 @@ CLAIMS = (
         hypotheses=_GAUSSIAN,
     ),
     _of_any_agent(
-        id="greedy.link.margin",
+        id="link.margin",
+        is_step=True,
         title="A perturbation that passes a threshold often passes it by sigma/2",
-        source="ours (D5), by quadrature",
+        source="our D5 in docs/greedy.md, by quadrature",
         observed=run.least_margin,
         relation=">=",
         bound=margin(run.level, HALF),
@@ -106,50 +113,55 @@ CLAIMS = (
         hypotheses=_GAUSSIAN,
     ),
     _redrawn(
-        id="greedy.link.auspicious",
+        id="link.auspicious",
+        is_step=True,
         title="An arm seldom wins a round that is not good for it, so most rounds are auspicious",
-        source="ours (D6), after Kannan et al., Lemmas 3.2 and 3.4; by Monte Carlo",
+        source="our D6 in docs/greedy.md, after Kannan et al., Lemmas 3.2 and 3.4; by Monte Carlo",
         observed=run.lucky_odds,
         bound=Q(run.level) + run.odds_error,
         where=run.level >= 0,
         trivial=1,
-        rests_on=["greedy.link.central"],
+        rests_on=["link.central"],
     ),
     _redrawn(
-        id="greedy.link.pulled-diversity",
+        id="link.pulled-diversity",
+        is_step=True,
         title="The pulled context has a second moment in every direction",
-        source="ours (D7 i), by Monte Carlo",
+        source="our D7 i in docs/greedy.md, by Monte Carlo",
         observed=run.pulled_moment,
         relation=">=",
         bound=sigma**2 * D_K - run.pulled_moment_error,
         trivial=0,
-        rests_on=["greedy.link.diversity"],
+        rests_on=["link.diversity"],
     ),
     _redrawn(
-        id="greedy.link.arm-diversity",
+        id="link.arm-diversity",
+        is_step=True,
         title="An arm's expected gain in its least eigenvalue follows its odds of being pulled",
-        source="ours (D7 ii, at r = 1), by Monte Carlo",
+        source="our D7 ii, at r = 1 in docs/greedy.md, by Monte Carlo",
         observed=run.arm_moment,
         relation=">=",
         bound=_ARM_GAIN,
         where=_ARM_GAIN > 0,
         trivial=0,
-        rests_on=["greedy.link.diversity"],
+        rests_on=["link.diversity"],
     ),
     _of_any_agent(
-        id="greedy.link.bounded.truncated",
+        id="link.bounded.truncated",
+        is_step=True,
         title="Truncated contexts are never longer than 1 + sigma cut sqrt(d)",
-        source="ours (D4), after Kannan et al., Lemma 3.5",
+        source="our D4 in docs/greedy.md, after Kannan et al., Lemma 3.5",
         observed=run.context_norm,
-        bound=fact.reach,
+        bound=run.reach,
         when="every round",
         algebra=True,
         hypotheses=[TRUNCATED],
     ),
     _of_any_agent(
-        id="greedy.link.aligned.truncated",
+        id="link.aligned.truncated",
+        is_step=True,
         title="The truncation's first axis lies along the estimate",
-        source="ours (D4)",
+        source="our D4 in docs/greedy.md",
         observed=run.along_estimate,
         bound=sigma * cut,
         when="every round",
@@ -158,9 +170,10 @@ CLAIMS = (
         hypotheses=[TRUNCATED],
     ),
     _of_any_agent(
-        id="greedy.link.central.truncated",
+        id="link.central.truncated",
+        is_step=True,
         title="A truncated perturbation seldom passes `level` sigmas in a fixed direction",
-        source="ours (D4), after Kannan et al., Lemma 3.6; by Monte Carlo",
+        source="our D4 in docs/greedy.md, after Kannan et al., Lemma 3.6; by Monte Carlo",
         observed=run.central_odds,
         bound=central_tail(run.level) + run.odds_error,
         where=run.level >= 0,
@@ -168,9 +181,10 @@ CLAIMS = (
         hypotheses=[TRUNCATED, *PERTURBED],
     ),
     _of_any_agent(
-        id="greedy.link.diversity.truncated",
+        id="link.diversity.truncated",
+        is_step=True,
         title="A truncated context keeps some variance, given that it passes a threshold",
-        source="ours (D4), after Kannan et al., Lemma 3.7; by quadrature",
+        source="our D4 in docs/greedy.md, after Kannan et al., Lemma 3.7; by quadrature",
         observed=run.least_moment,
         relation=">=",
         bound=sigma**2 * v2(run.level),

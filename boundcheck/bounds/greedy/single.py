@@ -5,7 +5,10 @@ from typing import Any
 import sympy as sp
 from sympy import ceiling, log, sqrt
 
-from boundcheck.bounds.greedy.notation import (
+from boundcheck import Claim, Hypothesis
+from boundcheck.formulas import define, named, run
+
+from .notation import (
     COLD,
     D_K,
     GAUSSIAN,
@@ -17,10 +20,14 @@ from boundcheck.bounds.greedy.notation import (
     TRUNCATED,
     UNIT_THETA,
     C,
+    K,
+    T,
     algebra,
     b,
     burn_in,
     c,
+    d,
+    delta,
     kappa,
     ours,
     radius,
@@ -29,15 +36,12 @@ from boundcheck.bounds.greedy.notation import (
     s,
     sigma,
 )
-from boundcheck.bounds.symbols import K, T, d, delta, fact, run
-from boundcheck.claims.claim import Claim, Hypothesis
-from boundcheck.claims.expressions import define, named
 
 share = delta / 3  # one each for D1, E2 and the least-squares error
 p = named("p", share / (K * T))
 R = radius(p)
 lam = named("lambda_x", sigma**2 * D_K - K * kappa(p))  # E2
-general_lam = named("lambda_x", fact.lambda0 * (1 - K * fact.delta0))  # F4
+general_lam = named("lambda_x", run.lambda0 * (1 - K * run.delta0))  # F4
 
 spread = define("A", lambda m: 2 * log(1 / share) + d * log(1 + m / d))
 
@@ -61,14 +65,14 @@ MODEL = (SINGLE, GAUSSIAN, *PERTURBED, UNIT_THETA, NOISE, COLD)
 DIVERSE = Hypothesis("diversity outweighs the cut tails", lam > 0)
 _ON_TRUNCATED = (SINGLE, TRUNCATED, UNIT_THETA, NOISE, COLD)
 _GENERAL = (*_ON_TRUNCATED, Hypothesis("diverse and centrally bounded", general_lam > 0))
-_LINKS = ["greedy.link.bounded", "greedy.link.eigenvalue"]
+_LINKS = ["link.bounded", "link.eigenvalue"]
 
 
 def _regret(name: str, title: str, label: str, bound: sp.Expr, *links: str, logs: Any = 1) -> Claim:
     return ours(
         id=name,
         title=title,
-        source=f"ours ({label}), after Kannan et al., Theorem 3.2",
+        source=f"our {label} in docs/greedy.md, after Kannan et al., Theorem 3.2",
         observed=run.regret,
         bound=bound,
         failure=delta,
@@ -86,78 +90,82 @@ _bounded_so_far = (run.largest_norm <= R) & (run.eigenvalue > 0)
 
 CLAIMS = (
     rate(
-        id="greedy.rate",
+        id="rate",
         title="Regret of greedy with one shared parameter, up to logarithms",
         source="Kannan et al., section 1 and Theorem 3.2",
         bound=C * sqrt(T * d) / sigma**2,
         hypotheses=(*MODEL, LOW_PERTURBATION),
     ),
     _regret(
-        "greedy.regret",
+        "regret",
         "Regret with one shared parameter, as a sum of errors",
         "F1",
         summed_errors(R, lam),
-        "greedy.link.error",
-        "greedy.link.regret.capped",
+        "link.error",
+        "link.regret.capped",
     ),
     _regret(
-        "greedy.regret.closed",
+        "regret.closed",
         "Regret with one shared parameter, in closed form",
         "F2",
         2 * R * (_t0 + 1) + 4 * R * s * sqrt(2 * spread(T) * T / (c * lam)),
-        "greedy.link.error",
-        "greedy.link.regret.summed",
+        "link.error",
+        "link.regret.summed",
     ),
     _regret(
-        "greedy.regret.paper-rate",
+        "regret.paper-rate",
         "Regret with one shared parameter, with the paper's 1/sigma^2",
         "F3",
         2 * R * (_t1 + 1) + 8 * R * _crude(T) / (c * lam),
-        "greedy.link.error.crude",
-        "greedy.link.regret.summed",
+        "link.error.crude",
+        "link.regret.summed",
         logs=sp.Rational(3, 2),
     ),
     ours(
-        id="greedy.regret.general",
+        id="regret.general",
         title="Regret under any bounded, centrally bounded and diverse perturbations",
-        source="ours (F4), after Kannan et al., Theorem 3.1",
+        source="our F4 in docs/greedy.md, after Kannan et al., Theorem 3.1",
         observed=run.regret,
-        bound=summed_errors(fact.reach, general_lam),
+        bound=summed_errors(run.reach, general_lam),
         failure=delta,
-        trivial=random_play(fact.reach),
+        trivial=random_play(run.reach),
         hypotheses=_GENERAL,
         growth=sqrt(T * log(T)),
-        rests_on=["greedy.link.bounded.truncated", "greedy.link.eigenvalue.general"],
+        rests_on=["link.bounded.truncated", "link.eigenvalue.general"],
     ),
     algebra(
-        id="greedy.link.regret",
+        id="link.regret",
+        is_step=True,
         title="A round's regret is within the error times the distance between the two contexts",
-        source="ours (A1)",
+        source="our A1 in docs/greedy.md",
         observed=run.round_regret,
         bound=run.error * run.context_gap,
         hypotheses=[SINGLE],
     ),
     algebra(
-        id="greedy.link.regret.capped",
+        id="link.regret.capped",
+        is_step=True,
         title="A round's regret is within twice the longest context times the error, or |theta|",
-        source="ours (A1)",
+        source="our A1 in docs/greedy.md",
         observed=run.round_regret,
         bound=2 * run.context_norm * sp.Min(run.error, b),
         hypotheses=[SINGLE],
     ),
     algebra(
-        id="greedy.link.regret.summed",
+        id="link.regret.summed",
+        is_step=True,
         title="Regret is within the summed errors, after a start of d rounds",
-        source="ours (A2), after Kannan et al., Lemma 3.1",
+        source="our A2 in docs/greedy.md, after Kannan et al., Lemma 3.1",
         observed=run.regret,
         bound=2 * run.largest_norm * (d + run.summed_error),
         hypotheses=[SINGLE, UNIT_THETA],
-        rests_on=["greedy.link.regret.capped"],
+        rests_on=["link.regret.capped"],
     ),
     ours(
-        id="greedy.link.regret.expected",
+        id="link.regret.expected",
+        is_step=True,
         title="A round's expected regret is quadratic in the error",
-        source="ours (A3), by Monte Carlo",
+        source="our A3 in docs/greedy.md, by Monte Carlo",
         observed=run.expected_regret,
         bound=K * (K - 1) * R**2 * run.error**2 / (sqrt(sp.pi) * sigma * b)
         + run.expected_regret_error,
@@ -167,9 +175,10 @@ CLAIMS = (
         hypotheses=[SINGLE, GAUSSIAN, *PERTURBED, NONZERO],
     ),
     ours(
-        id="greedy.link.error",
+        id="link.error",
+        is_step=True,
         title="The least-squares error, from the least eigenvalue",
-        source="ours (B1), in the role of Kannan et al., Lemma 3.3",
+        source="our B1 in docs/greedy.md, in the role of Kannan et al., Lemma 3.3",
         observed=run.error,
         bound=error(R, run.samples, run.eigenvalue),
         failure=share,
@@ -180,9 +189,10 @@ CLAIMS = (
         when="every round",
     ),
     ours(
-        id="greedy.link.error.crude",
+        id="link.error.crude",
+        is_step=True,
         title="The least-squares error, from a bound on each coordinate of the noise",
-        source="ours (B2), after Kannan et al., Lemma 3.3",
+        source="our B2 in docs/greedy.md, after Kannan et al., Lemma 3.3",
         observed=run.error,
         bound=_crude(run.samples) / run.eigenvalue,
         failure=share,
@@ -193,9 +203,10 @@ CLAIMS = (
         when="every round",
     ),
     ours(
-        id="greedy.link.eigenvalue",
+        id="link.eigenvalue",
+        is_step=True,
         title="The least eigenvalue grows linearly, whatever the adversary does",
-        source="ours (E2), after Kannan et al., Corollary 3.1",
+        source="our E2 in docs/greedy.md, after Kannan et al., Corollary 3.1",
         observed=run.eigenvalue,
         relation=">=",
         bound=eigenvalue(R, lam, run.samples),
@@ -203,21 +214,22 @@ CLAIMS = (
         failure=share,
         trivial=0,
         hypotheses=[SINGLE, GAUSSIAN, *PERTURBED, COLD, DIVERSE],
-        rests_on=["greedy.link.pulled-diversity"],
+        rests_on=["link.pulled-diversity"],
         when="every round",
     ),
     ours(
-        id="greedy.link.eigenvalue.general",
+        id="link.eigenvalue.general",
+        is_step=True,
         title="The least eigenvalue grows linearly under truncated perturbations",
-        source="ours (E1 with D6)",
+        source="our E1 with D6 in docs/greedy.md",
         observed=run.eigenvalue,
         relation=">=",
-        bound=eigenvalue(fact.reach, general_lam, run.samples),
-        where=eigenvalue(fact.reach, general_lam, run.samples) > 0,
+        bound=eigenvalue(run.reach, general_lam, run.samples),
+        where=eigenvalue(run.reach, general_lam, run.samples) > 0,
         failure=share,
         trivial=0,
         hypotheses=_GENERAL,
-        rests_on=["greedy.link.central.truncated", "greedy.link.diversity.truncated"],
+        rests_on=["link.central.truncated", "link.diversity.truncated"],
         when="every round",
     ),
 )

@@ -2,3 +2,87 @@
 
 Numbers in brackets are the paper's equations. docs/theory.md proves the statements that are ours.
 """
+
+import sympy as sp
+
+from boundcheck import Erratum, Hypothesis, Paper
+from boundcheck.formulas import run
+
+from . import agent_steps, attack_steps, black_box, white_box
+from .counting import derive
+from .generalized import black_box as glm_black_box
+from .generalized import steps as glm_steps
+from .generalized import white_box as glm_white_box
+from .generalized.notation import H4, HG
+from .names import NAMES
+from .notation import H1, H2, H3, HD, SHARED_CONTEXT
+from .search import SEARCH
+
+_RESULTS = (white_box, black_box, glm_white_box, glm_black_box)
+_STEPS = (agent_steps, attack_steps, glm_steps)
+
+# They are fixed here, before any run; the summary adds whatever turns out unexpected.
+_HEADLINES = {
+    "paper-white-box": ["thm1"],
+    "paper-black-box": ["thm2"],
+    "white-box": ["thm1"],
+    "white-box-random": ["thm1"],
+    "black-box-long": ["thm2"],
+    "black-box-random-long": ["thm2"],
+    "black-box": [],
+    "black-box-repaired": [],
+    "weak-white-box": ["lemma1"],
+    "weak-black-box": ["lemma2", "lemma3"],
+    "weak-black-box-long": ["lemma4"],
+    "weak-repaired": [],
+    "glm-white-box": ["thm3"],
+    "glm-white-box-random": [],
+    "glm-repaired": [],
+    "glm-weak-white-box": ["lemma5"],
+    "glm-weak-black-box": ["thm4", "lemma6", "lemma7"],
+    "glm-black-box-forced": ["lemma8"],
+    "glm-weak-repaired": [],
+    "glm-weak-repaired-long": [],
+    "erratum-3": [],
+    "erratum-10": [],
+    "erratum-10-alpha": [],
+}
+
+PAPER = Paper(
+    "poisoning",
+    'Liu and Lai, "Action Poisoning Attacks on Linear Contextual Bandits"',
+    [claim for module in (*_RESULTS, *_STEPS) for claim in module.CLAIMS],
+    title="Action poisoning",
+    names=NAMES,
+    hypotheses={"H1": H1, "H2": H2, "H3": H3, "H4": H4, "HD": HD, "HG": HG},
+    assumes=[Hypothesis("the contexts are left alone", sp.Eq(run.contexts_changed, 0))],
+    about=[SHARED_CONTEXT],
+    options=["agent.forced_pulls", "agent.extend_link", "agent.q"],
+    report=_HEADLINES,
+    long_report={"glm-black-box-long": ["thm4"], "erratum-6-thm4": ["thm4"]},
+    errata=[
+        Erratum("thm1.pulls", "erratum-1", "thm1.pulls.repaired"),
+        Erratum("lemma1", "erratum-2", "lemma1.repaired"),
+        Erratum("thm3", "erratum-6", "thm3.repaired"),
+        Erratum("thm4", "erratum-6-scaled", "thm4.repaired", "erratum-6-scaled-repaired"),
+        Erratum("lemma5", "erratum-7", "lemma5.repaired", "erratum-7-repaired"),
+        Erratum("lemma6", "erratum-8", "lemma6.repaired", "erratum-8-repaired"),
+        Erratum("lemma8", "erratum-9", "lemma8.repaired", "erratum-9-repaired"),
+    ],
+    known_false=["thm1.pulls", "prop2.proof", "link.potential.printed"],
+    audit_faults={
+        ("lemma4", "failure rate"): "erratum 4",
+        ("thm2", "failure rate"): "erratum 4",
+        ("thm4", "failure rate"): "erratum 4",
+        ("thm3", "counting: forced pulls"): "erratum 6",
+        ("thm4", "counting: forced pulls"): "erratum 6",
+        ("thm4", "counting: widths"): "erratum 9",
+        ("lemma8", "units: rewards"): "erratum 9",
+        ("lemma8", "units: scores"): "erratum 9",
+        ("thm4", "units: rewards"): "erratum 9",
+        ("thm4", "units: scores"): "erratum 9",
+        ("prop2.proof", "linear case"): "erratum 10",
+    },
+    derive=derive,
+    search=SEARCH,
+)

@@ -11,8 +11,11 @@ from functools import cache, partial
 import sympy as sp
 from sympy import log, sqrt
 
-from boundcheck.bounds.poisoning.coverage import ACTIONS_ONLY, LIKE_BLACK_BOX, bias_factor
-from boundcheck.bounds.poisoning.notation import (
+from boundcheck import Claim, Hypothesis
+from boundcheck.formulas import define, largest, named, run
+
+from .coverage import ACTIONS_ONLY, LIKE_BLACK_BOX, bias_factor
+from .notation import (
     HALF,
     HD,
     MODEL,
@@ -24,15 +27,12 @@ from boundcheck.bounds.poisoning.notation import (
     Gamma,
     agent_error,
     h,
-    lead,
     non_target_arms,
     non_target_rounds,
     omega,
     sigma0,
 )
-from boundcheck.bounds.symbols import K, L, S, T, alpha, delta, gamma, lam, run
-from boundcheck.claims.claim import Claim, Hypothesis
-from boundcheck.claims.expressions import define, largest, named
+from .symbols import K, L, S, T, alpha, d, delta, gamma, lam
 
 BLACK_BOXES = ["black-box", "black-box-repaired"]
 
@@ -82,12 +82,10 @@ OWN_INTERVALS = Claim(
     when="every round",
 )
 
-_printed = partial(
-    Claim, model="linear", provenance="printed", hypotheses=PRINTED_MODEL, attacks=["black-box"]
-)
+_printed = partial(Claim, provenance="printed", hypotheses=PRINTED_MODEL, attacks=["black-box"])
 
 LEMMA2 = _printed(
-    id="poisoning.lemma2",
+    id="lemma2",
     title="The attacker's intervals contain the true means",
     source="Liu and Lai, Lemma 2",
     observed=attacker_error,
@@ -97,13 +95,13 @@ LEMMA2 = _printed(
     trivial=L * S,
     covers=(),
     variant_bound=run.attacker_width,
-    rests_on=["poisoning.link.weights"],
+    rests_on=["link.weights"],
 )
 LEMMA2_REPAIRED = replace(
     LEMMA2,
-    id="poisoning.lemma2.repaired",
+    id="lemma2.repaired",
     title="Lemma 2 with coin and noise as one variable; true in any dimension",
-    source="ours (L2r)",
+    source="our L2r in docs/theory.md",
     provenance="repaired",
     bound=v(run.N0_j, phi_j) * run.attacker_norm,
     failure=delta,
@@ -114,7 +112,7 @@ LEMMA2_REPAIRED = replace(
 )
 
 LEMMA3 = _printed(
-    id="poisoning.lemma3",
+    id="lemma3",
     title="The black-box attack's bias is within the attacker's widths",
     source="Liu and Lai, Lemma 3",
     observed=abs(run.bias),
@@ -125,13 +123,13 @@ LEMMA3 = _printed(
     trivial=L * S / 2,
     covers=ACTIONS_ONLY,
     variant_bound=(1 - alpha) * run.u_K + (1 + alpha) * run.u_decoy,
-    rests_on=["poisoning.lemma2", "poisoning.link.decoy"],
+    rests_on=["lemma2", "link.decoy"],
 )
 LEMMA3_REPAIRED = replace(
     LEMMA3,
-    id="poisoning.lemma3.repaired",
+    id="lemma3.repaired",
     title="Lemma 3 with every case covered and smaller constants",
-    source="ours (L3r)",
+    source="our L3r in docs/theory.md",
     provenance="repaired",
     bound=(HALF - alpha) * run.u_K + run.u_decoy,
     failure=0,
@@ -140,11 +138,11 @@ LEMMA3_REPAIRED = replace(
     hypotheses=MODEL,
     attacks=BLACK_BOXES,
     covers=None,
-    rests_on=["poisoning.link.decoy"],
+    rests_on=["link.decoy"],
 )
 
 LEMMA4 = _printed(
-    id="poisoning.lemma4",
+    id="lemma4",
     title="Under the black-box attack the agent learns (1 - alpha) theta_K",
     source="Liu and Lai, Lemma 4, equation (21)",
     observed=agent_error,
@@ -156,20 +154,26 @@ LEMMA4 = _printed(
     agents=["linucb"],
     covers=LIKE_BLACK_BOX,
     spends=2 * (K - 1) * delta / K,  # C.3 bounds each arm's noise and coins, as Lemma 1 does
-    rests_on=["poisoning.lemma3", "poisoning.link.leverage", "poisoning.link.potential"],
+    rests_on=["lemma3", "link.leverage", "link.potential"],
 )
 THM2 = _printed(
-    id="poisoning.thm2",
+    id="thm2",
     title="Cost of the black-box attack on LinUCB",
     source='Liu and Lai, Theorem 2; the "2 +" is read from the proof',
     observed=run.cost,
-    bound=2 * lead * (2 + bias_factor(T)) ** 2 * (omega(T) + h) ** 2,
+    bound=2
+    * d
+    * (K - 1)
+    / (alpha * gamma) ** 2
+    * (2 + 4 * d / alpha * sqrt(K * log(1 + T * L**2 / (d * lam)))) ** 2
+    * log(1 + T * L**2 / (d * lam))
+    * (omega(T) + L * S * sqrt(log(2 * K * T / delta) / 2)) ** 2,
     failure=3 * delta,
     trivial=T,
     agents=["linucb"],
     covers=LIKE_BLACK_BOX,
     growth=log(T) ** 3,
-    rests_on=["poisoning.lemma4", "poisoning.link.optimism", "poisoning.link.potential"],
+    rests_on=["lemma4", "link.optimism", "link.potential"],
 )
 
 
@@ -177,10 +181,10 @@ def _ours(printed: Claim, attacker: Attacker, label: str, **changes: object) -> 
     return replace(
         printed,
         id=f"{printed.id}.{attacker.suffix}",
-        source=f"ours ({label}), for the attack {attacker.name}",
+        source=f"our {label} in docs/theory.md, for the attack {attacker.name}",
         provenance="repaired",
         failure=2 * delta,
-        spends=(K - 1) * delta / K,  # Tool A on each non-target arm
+        spends=(K - 1) * delta / K,  # the agent's error on each non-target arm
         hypotheses=attacker.hypotheses,
         attacks=[attacker.name],
         covers=None,
@@ -196,7 +200,7 @@ def lemma4(attacker: Attacker) -> Claim:
         "L4r",
         title="Lemma 4 from the total bias",
         bound=attacker.agent_radius * run.norm,
-        rests_on=[f"poisoning.link.total-bias.{attacker.name}", "poisoning.link.bias-projection"],
+        rests_on=[f"link.total-bias.{attacker.name}", "link.bias-projection"],
     )
 
 
@@ -215,9 +219,9 @@ def _thm2(attacker: Attacker) -> Claim:
         bound=largest(right_side),
         growth=log(T) * log(log(T)),
         rests_on=[
-            f"poisoning.link.total-bias.{attacker.name}",
-            "poisoning.link.bias-predictions",
-            "poisoning.link.optimism",
+            f"link.total-bias.{attacker.name}",
+            "link.bias-predictions",
+            "link.optimism",
         ],
     )
 

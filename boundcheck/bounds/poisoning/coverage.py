@@ -4,10 +4,11 @@ from functools import partial
 
 from sympy import sqrt
 
-from boundcheck.bounds.poisoning.notation import ell, h, omega
-from boundcheck.bounds.symbols import K, alpha, d, rho, run
-from boundcheck.claims.claim import Claim
-from boundcheck.claims.expressions import define
+from boundcheck import Claim
+from boundcheck.formulas import define, run
+
+from .notation import ell, h, omega
+from .symbols import K, alpha, d, rho
 
 _condition = partial(Claim, failure=0, when="every round", provenance="derived")
 
@@ -21,6 +22,9 @@ TARGET_ALONE = _condition(
 )
 REWARDS_ALONE = _condition(
     id="rewards-alone", title="rewards are left alone", observed=run.rewards_changed, bound=0
+)
+CONTEXTS_ALONE = _condition(
+    id="contexts-alone", title="contexts are left alone", observed=run.contexts_changed, bound=0
 )
 NO_BIAS = _condition(
     id="no-bias",
@@ -43,7 +47,7 @@ NARROW_COIN = _condition(
     scale=abs(run.target_mean) + rho,
 )
 
-ACTIONS_ONLY = (TARGET_ALONE, REWARDS_ALONE)
+ACTIONS_ONLY = (CONTEXTS_ALONE, TARGET_ALONE, REWARDS_ALONE)
 LIKE_WHITE_BOX = (*ACTIONS_ONLY, NO_BIAS)
 LIKE_WHITE_BOX_COIN = (*LIKE_WHITE_BOX, NARROW_COIN)
 LIKE_BLACK_BOX = (*ACTIONS_ONLY, SMALL_BIAS)

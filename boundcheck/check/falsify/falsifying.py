@@ -8,17 +8,16 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from boundcheck.check.falsify.quarry import Quarry
+from boundcheck.check.falsify.hunt import Hunt
 from boundcheck.check.falsify.search import Search, Suspect
 from boundcheck.check.falsify.space import GIVEN
 from boundcheck.check.falsify.trials import Clock
-from boundcheck.check.selection import ClaimSource
 from boundcheck.check.verdicts import Result
 from boundcheck.errors import InputError
 from boundcheck.output import Output
+from boundcheck.scenarios.catalogue import ClaimSource, PaperSources, ScenarioSource, catalogue_of
 from boundcheck.scenarios.experiment import AgentSource, AttackSource
-from boundcheck.scenarios.loading import ScenarioSource
-from boundcheck.sim.parts import Adversary
+from boundcheck.sim.parts import Adversary, Environment
 
 LONGEST_BUDGET = 1e6
 _SHARE_TO_CLIMB = 0.9  # the rest is for running the tightest instance again
@@ -56,6 +55,8 @@ def falsify(
     agent: AgentSource | None = None,
     attack: AttackSource | None = None,
     adversary: str | Adversary | type[Adversary] | None = None,
+    environment: str | Environment | type[Environment] | None = None,
+    papers: PaperSources = None,
     horizon: int | None = None,
     seed: int = 0,
     jobs: int | None = None,
@@ -65,13 +66,19 @@ def falsify(
     _refuse_bad_limits(budget, trials, seed)
     assume = [assume] if isinstance(assume, str) else assume
     overrides = {**(overrides or {}), **({} if horizon is None else {"horizon": horizon})}
-    changes = {"agent": agent, "attack": attack, "adversary": adversary, "overrides": overrides}
-    quarry = Quarry(claim, scenario, assume, jobs, **changes)
-    bar = tqdm(total=budget, desc=quarry.claim.id, bar_format=_BAR, leave=False, disable=None)
+    changes: dict[str, Any] = {
+        "agent": agent,
+        "attack": attack,
+        "adversary": adversary,
+        "overrides": overrides,
+    }
+    changes |= {"environment": environment, "papers": catalogue_of(papers)}
+    hunt = Hunt(claim, scenario, assume, jobs, **changes)
+    bar = tqdm(total=budget, desc=hunt.claim.id, bar_format=_BAR, leave=False, disable=None)
     clock = Clock(_SHARE_TO_CLIMB * budget, lambda now: bar.update(min(now, budget) - bar.n))
-    search = Search(quarry, clock, seed, trials or math.inf)
+    search = Search(hunt, clock, seed, trials or math.inf)
     # On small matrices, threads only wait for each other.
-    with bar, clock.watching_the_compiler(), threadpool_limits(1):
+    with bar, clock.compiling.watching(), threadpool_limits(1):
         search.climb()
         clock.deadline = budget
         if search.found:
@@ -79,25 +86,25 @@ def falsify(
         elif not search.leaders:
             reasons = [reason for reason, _ in search.rejections.most_common(1)]
             why = f"most often, {reasons[0]}" if reasons else "raise --budget"
-            raise InputError(f"{quarry.claim.id}: no instance could be tried; {why}")
+            raise InputError(f"{hunt.claim.id}: no instance could be tried; {why}")
         last = search.found or search.run_the_tightest_again(_RUNS_OF_THE_TIGHTEST)
     found = last.result.verdict == "refuted"
-    title = f"A counterexample to {quarry.claim.id}" if found else "The tightest instance found"
+    title = f"A counterexample to {hunt.claim.id}" if found else "The tightest instance found"
     own = [knobs for knobs in search.played if knobs["contexts"] != GIVEN]
     return Falsification(
-        claim=quarry.claim.id,
+        claim=hunt.claim.id,
         found=found,
         result=replace(last.result, scenario="counterexample" if found else "tightest"),
-        scenario={"title": title} | quarry.written(last.knobs, last.check.seed, last.result.runs),
+        scenario={"title": title} | hunt.written(last.knobs, last.check.seed, last.result.runs),
         agent=last.trial.experiment.agent.label,
         attack=last.trial.experiment.attack.label,
         runs_without_root=last.check.runs_without_root,
         trials=len(search.played),
         rejected=dict(search.rejections.most_common()),
-        searched={name: sorted({knobs[name] for knobs in own}) for name in quarry.ladders if own},
+        searched={name: sorted({knobs[name] for knobs in own}) for name in hunt.choices if own},
         confirmations=search.confirmations,
         seconds=clock.now,
-        seconds_compiling=clock.compiling,
+        seconds_compiling=clock.compiling.seconds,
         suspect=search.suspicion_of(last, _RUNS_OF_THE_TIGHTEST),
     )
 

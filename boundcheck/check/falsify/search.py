@@ -12,8 +12,8 @@ import numpy as np
 from scipy.optimize import differential_evolution
 
 from boundcheck.check.checking import Check
-from boundcheck.check.falsify.quarry import GIVEN_IS_CUT, Quarry
-from boundcheck.check.falsify.space import Knobs, knobs_of
+from boundcheck.check.falsify.hunt import GIVEN_IS_CUT, Hunt
+from boundcheck.check.falsify.space import knobs_of
 from boundcheck.check.falsify.trials import (
     MOST_RUNS_TO_CONFIRM,
     Clock,
@@ -24,6 +24,7 @@ from boundcheck.check.falsify.trials import (
 )
 from boundcheck.check.verdicts import Result
 from boundcheck.claims.claim import ROUNDING
+from boundcheck.claims.paper import Knobs
 from boundcheck.errors import RunError
 
 _POPULATION, _GENERATIONS, _DRAWS_FOR_A_POPULATION = 20, 15, 500
@@ -56,7 +57,7 @@ class Checked(Candidate):
         if result.allowed is not None:
             return result.violations > result.allowed * result.applicable_runs
         excess = result.observed - result.bound
-        if self.trial.terms.claim.relation == ">=":
+        if self.trial.selected.claim.relation == ">=":
             excess = -excess
         return excess > ROUNDING * abs(result.bound)
 
@@ -86,7 +87,7 @@ def maximise(
     usable = (point for point in draws if score(point) > _REJECTED)
     population = [start, *itertools.islice(usable, _POPULATION - 1), *draws][:_POPULATION]
     differential_evolution(
-        lambda point: -score([int(rung) for rung in point]),
+        lambda point: -score([int(position) for position in point]),
         [(0, size - 1) for size in sizes],
         init=population,
         integrality=[True] * len(sizes),
@@ -99,8 +100,8 @@ def maximise(
 
 
 class Search:
-    def __init__(self, quarry: Quarry, clock: Clock, seed: int, most_trials: float) -> None:
-        self.quarry, self.clock, self.most_trials = quarry, clock, most_trials
+    def __init__(self, hunt: Hunt, clock: Clock, seed: int, most_trials: float) -> None:
+        self.hunt, self.clock, self.most_trials = hunt, clock, most_trials
         self.leaders: list[Candidate] = []
         self.found: Checked | None = None
         self._untested: list[Candidate] = []  # they look false, and the budget cannot test them
@@ -113,16 +114,16 @@ class Search:
 
     def climb(self) -> None:
         """Until a counterexample is confirmed, or the time or the trials run out."""
-        ladders, start = self.quarry.ladders, self.quarry.start
-        sizes = [len(ladder) for ladder in ladders.values()]
+        choices, start = self.hunt.choices, self.hunt.start
+        sizes = [len(values) for values in choices.values()]
         most_work = self.clock.deadline * 1e9 / _RUNS_IN_A_BUDGET
         work, previous = min(_FIRST_WORK, most_work), 0.0
 
         def point_of(knobs: Knobs) -> list[int]:
-            return [ladder.index(knobs[name]) for name, ladder in ladders.items()]
+            return [values.index(knobs[name]) for name, values in choices.items()]
 
         with contextlib.suppress(OutOfBudget, _Found):
-            if (needed := self.quarry.work_of_the_given()) > most_work:
+            if (needed := self.hunt.work_of_the_given()) > most_work:
                 longer = math.ceil(needed / most_work)
                 self.rejections[f"{GIVEN_IS_CUT}, which needs {longer:,} times this budget"] += 1
             self._score(most_work, point_of(start))
@@ -135,10 +136,12 @@ class Search:
 
     def _score(self, most_work: float, point: Sequence[int]) -> float:
         self.clock.tick()
-        ladders = self.quarry.ladders
-        knobs = {name: ladders[name][rung] for name, rung in zip(ladders, point, strict=True)}
+        choices = self.hunt.choices
+        knobs = {
+            name: choices[name][position] for name, position in zip(choices, point, strict=True)
+        }
         with self._passing_over():
-            return self._visit(self.quarry.within(knobs, most_work))
+            return self._visit(self.hunt.within(knobs, most_work))
         return _REJECTED
 
     def _visit(self, knobs: Knobs) -> float:
@@ -157,8 +160,8 @@ class Search:
         return self._scores[key]
 
     def _try(self, knobs: Knobs, to_beat: float) -> Candidate | None:
-        with self._passing_over(), self.quarry.blaming(knobs):
-            trial = play(*self.quarry.prepare(knobs, next(self._seeds)), to_beat, self.clock)
+        with self._passing_over(), self.hunt.blaming(knobs):
+            trial = play(*self.hunt.prepare(knobs, next(self._seeds)), to_beat, self.clock)
             # The parameters of --agent or --attack win over a knob.
             players = trial.experiment.scenario.model_dump(
                 include={"agent", "attack"}, by_alias=True, exclude_none=True
@@ -187,7 +190,7 @@ class Search:
             affordable = int((clock.deadline - clock.now) / leader.trial.seconds_a_run)
             if checked := self._check(leader, max(1, min(most_runs, affordable))):
                 return checked
-        raise RunError(f"{self.quarry.claim.id}: runs failed on every instance that led")
+        raise RunError(f"{self.hunt.claim.id}: runs failed on every instance that led")
 
     def suspicion_of(self, last: Checked, enough_runs: int) -> Suspect | None:
         """How to go on if the instance still looks false, or had too few runs to be cleared."""
@@ -206,8 +209,8 @@ class Search:
 
     def _check(self, candidate: Candidate, runs: int) -> Checked | None:
         self.confirmations += 1
-        with self._passing_over(), self.quarry.blaming(candidate.knobs):
-            check = self.quarry.check(candidate.knobs, next(self._seeds), runs)
+        with self._passing_over(), self.hunt.blaming(candidate.knobs):
+            check = self.hunt.check(candidate.knobs, next(self._seeds), runs)
             return Checked(candidate.knobs, candidate.trial, check)
         return None
 
@@ -228,17 +231,17 @@ class Search:
             previous = None
             while smallest is not previous:
                 previous = smallest
-                for name in self.quarry.ladders:
+                for name in self.hunt.choices:
                     smallest = self._step_down(smallest, name, most_runs)
         clock.deadline = deadline
         if smallest is not self.found:
             self.found = self._confirm(smallest) or self.found
 
     def _step_down(self, candidate: Candidate, name: str, most_runs: int) -> Candidate:
-        ladder = self.quarry.ladders[name]
-        for value in ladder[: ladder.index(candidate.knobs[name])]:
+        values = self.hunt.choices[name]
+        for value in values[: values.index(candidate.knobs[name])]:
             knobs = {**candidate.knobs, name: value}
-            if self.quarry.source(knobs) == self.quarry.source(candidate.knobs):
+            if self.hunt.source(knobs) == self.hunt.source(candidate.knobs):
                 return Candidate(knobs, candidate.trial)  # the knob does nothing here
             smaller = self._try(knobs, np.inf)
             self.clock.tick()  # a trial that was cut short says too little

@@ -8,18 +8,18 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
-from numba.core import event
 
-from boundcheck.check.parameters import parameters_of
-from boundcheck.check.selection import Terms, needs_of
-from boundcheck.check.tracking import RunRecord, follow
+from boundcheck.check.measuring import Measurer
+from boundcheck.check.selection import Selected, recordings_for
+from boundcheck.check.tracking import RunRecord, follow, parameters_of
 from boundcheck.check.verdicts import allowed_rate, judge
-from boundcheck.claims.claim import ROUNDING, Claim, Hypothesis
+from boundcheck.claims.claim import ROUNDING, Claim
 from boundcheck.claims.evaluation import Scope
 from boundcheck.claims.expressions import names_in
+from boundcheck.claims.hypothesis import Hypothesis
 from boundcheck.claims.judging import failed_hypothesis
 from boundcheck.scenarios.experiment import Experiment
-from boundcheck.sim.run import Run
+from boundcheck.sim.jit.compiler import Stopwatch
 
 MOST_RUNS_TO_CONFIRM = 1_000
 _FEWEST_RUNS_TO_CONFIRM = 30
@@ -40,18 +40,11 @@ class Clock:
 
     def __init__(self, deadline: float, on_tick: Callable[[float], object]) -> None:
         self.deadline, self._on_tick = deadline, on_tick
-        self._start, self._compiler = time.monotonic(), event.TimingListener()
-
-    def watching_the_compiler(self) -> contextlib.AbstractContextManager[object]:
-        return event.install_listener("numba:compiler_lock", self._compiler)  # type: ignore[no-any-return]
-
-    @property
-    def compiling(self) -> float:
-        return float(self._compiler.duration) if self._compiler.done else 0.0
+        self._start, self.compiling = time.monotonic(), Stopwatch()
 
     @property
     def now(self) -> float:
-        return time.monotonic() - self._start - self.compiling
+        return time.monotonic() - self._start - self.compiling.seconds
 
     def tick(self) -> None:
         self._on_tick(self.now)
@@ -62,7 +55,7 @@ class Clock:
 @dataclass
 class Trial:
     experiment: Experiment
-    terms: Terms
+    selected: Selected
     records: list[RunRecord] = field(default_factory=list)
     seconds: float = 0.0
 
@@ -70,7 +63,7 @@ class Trial:
         for index in range(len(self.records), runs):
             clock.tick()
             before = clock.now
-            self.records.append(follow(self.experiment, [self.terms], index))
+            self.records.append(follow(self.experiment, [self.selected], index))
             self.seconds += clock.now - before
 
     @property
@@ -86,9 +79,9 @@ class Trial:
     def _excess(self, method: Literal["lower", "inverted_cdf"]) -> float:
         outcomes = [record.outcomes[0] for record in self.records]
         excesses = [o.tightest.excess if o.tightest and not o.unmet else -1e300 for o in outcomes]
-        if self.terms.claim.kind == "expectation":
+        if self.selected.claim.kind == "expectation":
             return float(np.mean(excesses))
-        allowed = allowed_rate(self.terms.claim, self.records[0].parameters)
+        allowed = allowed_rate(self.selected.claim, outcomes[0].parameters)
         return float(np.quantile(excesses, 1 - allowed, method=method))
 
     @property
@@ -105,7 +98,7 @@ class Trial:
         """Twice the runs like these that would refute the claim; None if that is too many."""
         repeats = 1
         while self.looks_false and 2 * repeats * len(self.records) <= MOST_RUNS_TO_CONFIRM:
-            if judge(self.terms, "", self.records * repeats, 0).verdict == "refuted":
+            if judge(self.selected, "", self.records * repeats, 0).verdict == "refuted":
                 return max(2 * repeats * len(self.records), _FEWEST_RUNS_TO_CONFIRM)
             repeats *= 2
         return None
@@ -113,13 +106,13 @@ class Trial:
 
 def work(claim: Claim, is_compiled: bool, arms: int, dim: int, is_sparse: bool) -> float:
     """Roughly the nanoseconds of one round. It is a formula, so that a search can be repeated."""
-    per_arm = 30 + 500 * bool(needs_of(claim)) + 2_000 * (not is_compiled)
+    per_arm = 30 + (500 if recordings_for([claim]) else 0) + (0 if is_compiled else 2_000)
     return arms * per_arm + dim**2 * (1 if is_sparse else arms)
 
 
-def play(experiment: Experiment, terms: Terms, to_beat: float, clock: Clock) -> Trial:
+def play(experiment: Experiment, selected: Selected, to_beat: float, clock: Clock) -> Trial:
     """One run, and more only while the instance looks better than `to_beat`, or false."""
-    trial = Trial(experiment, terms)
+    trial = Trial(experiment, selected)
     trial.extend(1, clock)
     if unmet := trial.records[0].outcomes[0].unmet:
         raise Rejected(unmet[0].partition(", which first")[0].partition(" (")[0])
@@ -136,13 +129,13 @@ def _is_borderline(trial: Trial) -> bool:
     return (trial.runs_to_confirm() or math.inf) > 8 * len(trial.records)
 
 
-def refuse_if_silent(experiment: Experiment, claim: Claim, assumed: Sequence[Hypothesis]) -> None:
+def refuse_if_silent(probe: Measurer, claim: Claim, assumed: Sequence[Hypothesis]) -> None:
     """Before any round is played."""
-    parameters = parameters_of(Run(experiment, 0))
+    scope = Scope(lambda name: probe.fixed(claim.vocabulary[name]))
     for hypothesis in (*claim.hypotheses, *assumed):
-        is_fixed = names_in(hypothesis.condition) <= parameters.keys()
-        if is_fixed and failed_hypothesis(hypothesis, Scope(parameters.__getitem__)):
+        is_fixed = all(claim.vocabulary[name].is_fixed for name in names_in(hypothesis.condition))
+        if is_fixed and failed_hypothesis(hypothesis, scope):
             raise Rejected(f"hypothesis {hypothesis.name} fails")
     highest = _HIGHEST_RATE_OF_AN_EVENT if claim.is_event else _HIGHEST_RATE
-    if claim.kind == "probability" and allowed_rate(claim, parameters) > highest:
+    if claim.kind == "probability" and allowed_rate(claim, parameters_of(claim, probe)) > highest:
         raise Rejected(f"the allowed failure rate is above {highest}")

@@ -10,19 +10,20 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
-from boundcheck.bounds.catalogue import CLAIMS
 from boundcheck.check.checking import Check
 from boundcheck.check.comparison import Comparison
 from boundcheck.check.suite import Report
 from boundcheck.check.verdicts import Result
+from boundcheck.claims.summary import stated_for
 from boundcheck.report import comparison
-from boundcheck.report.check import REGIME, labelled_verdict
+from boundcheck.report.check import labelled_verdict, remarks
 from boundcheck.report.files import write_file
 from boundcheck.report.page.formulas import definitions_of, notation, typeset
 from boundcheck.report.page.images import inline_images
 from boundcheck.report.page.outline import checks_of, sections
-from boundcheck.report.simulation import FAILED, heading, rootless
+from boundcheck.report.simulation import FAILED, heading
 from boundcheck.report.tables import number, printable
+from boundcheck.scenarios.catalogue import Catalogue
 
 _PACKAGES = ("boundcheck", "numpy", "numba", "scipy", "sympy", "matplotlib")
 _DECADES_IN_A_BAR = 5
@@ -42,7 +43,9 @@ def page(result: Report | Check | Comparison, command: str) -> str:
             seeds=sorted({row.seed for row in result.rows}),
             tables=comparison.tables(result, details=True),
             yardsticks={
-                row.yardstick: CLAIMS[row.yardstick] for row in result.rows if row.yardstick
+                row.yardstick: Catalogue().claim(row.yardstick)
+                for row in result.rows
+                if row.yardstick
             },
         )
     checks, found = checks_of(result), sections(result)
@@ -88,9 +91,10 @@ _TEMPLATES.filters |= {
     "definitions": definitions_of,
     "heading": heading,
     "number": number,
-    "rootless": rootless,
+    "remarks": remarks,
+    "stated_for": stated_for,
     "tally": _tally,
     "typeset": typeset,
     "verdict": labelled_verdict,
 }
-_TEMPLATES.globals |= {"FAILED": FAILED, "REGIME": REGIME}
+_TEMPLATES.globals |= {"FAILED": FAILED}

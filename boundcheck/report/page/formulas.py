@@ -10,8 +10,6 @@ import sympy as sp
 from latex2mathml.converter import convert_to_element
 from markupsafe import Markup
 
-from boundcheck.bounds.symbols import FACTS, PARAMETERS
-from boundcheck.check.observables import OBSERVABLES
 from boundcheck.claims.claim import Claim
 from boundcheck.claims.expressions import Named, definitions, latex, text
 
@@ -31,17 +29,18 @@ def definitions_of(claim: Claim) -> list[sp.Basic]:
 
 
 def notation(claims: Iterable[Claim]) -> list[tuple[sp.Symbol, str]]:
-    """Each built-in name that the claims use, with its meaning."""
-    used = set().union(*(claim.names for claim in claims))
-    meanings = PARAMETERS | FACTS | {name: each.meaning for name, each in OBSERVABLES.items()}
-    return [(sp.Symbol(name), meaning) for name, meaning in meanings.items() if name in used]
+    """Each name that the claims use, with its meaning: the parameters first."""
+    used = {
+        (not name.is_fixed, name.spelling, name.meaning) for each in claims for name in each.records
+    }
+    return [(sp.Symbol(spelling), meaning) for _, spelling, meaning in sorted(used)]
 
 
 @lru_cache(maxsize=1024)  # most claims share their hypotheses
 def typeset(formula: sp.Basic) -> Markup:
     names = [symbol.name for symbol in formula.atoms(sp.Symbol)]
     names += [term.label for term in formula.atoms(Named)]
-    if not all(re.fullmatch(r"[^\W_]+(_[^\W_]+)*", name) for name in names):
+    if not all(re.fullmatch(r"[^\W_]+([_.][^\W_]+)*", name) for name in names):
         return Markup("<code>{}</code>").format(text(formula))  # it would be read as LaTeX
     # The converter would make an element of each letter of a name.
     source = _NAME.sub(lambda name: r"\text{" + name[1].replace(r"\_", "_") + "}", latex(formula))

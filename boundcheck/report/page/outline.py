@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, get_args
 
-from boundcheck.bounds.catalogue import CLAIMS
 from boundcheck.check.checking import Check
 from boundcheck.check.suite import Report
-from boundcheck.check.tracking import Point
+from boundcheck.check.tracker import Point
 from boundcheck.check.verdicts import Result
 from boundcheck.claims.claim import Claim, Provenance
 from boundcheck.report.check import verdict_table
@@ -75,14 +74,18 @@ class Section:
     def _chain_on(self, check: Check) -> list[Step]:
         """The claim, then all that it rests on, depth first and each once."""
         results = {result.claim: result for result in check.results}
-        known = CLAIMS | check._claims
+        catalogue = check._catalogue
         seen = set()
 
         def steps(claim: Claim, depth: int, is_assumed: bool) -> Iterator[Step]:
             if claim.id not in seen:
                 seen.add(claim.id)
                 yield Step(depth, claim, results.get(claim.id), is_assumed)
-                for other in (*(known[id] for id in claim.rests_on if id in known), *claim.given):
+                cited = [
+                    name for name in claim.rests_on if name in {*check._claims, *catalogue.ids}
+                ]
+                premises = [check._claims.get(name) or catalogue.claim(name) for name in cited]
+                for other in (*premises, *claim.given):
                     yield from steps(other, depth + 1, other in claim.given)
 
         return list(steps(self.claim, 0, False))
@@ -123,7 +126,8 @@ def sections(result: Report | Check) -> list[Section]:
         (claim, *_), ranked = zip(*sorted(pairs, key=interest, reverse=True), strict=True)
         name = safe_name(claim.id, [section.name for section in found])
         found.append(Section(name, claim, [check[claim.id] for _, check in pairs], list(ranked)))
-    origins, places = get_args(Provenance), {id: i for i, id in enumerate(CLAIMS)}
+    known = dict.fromkeys(name for check in checks_of(result) for name in check._catalogue.ids)
+    origins, places = get_args(Provenance), {name: i for i, name in enumerate(known)}
     return sorted(
         found,
         key=lambda s: (origins.index(s.claim.provenance), places.get(s.claim.id, len(places))),

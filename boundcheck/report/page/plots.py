@@ -15,7 +15,7 @@ from boundcheck.check.comparison import Comparison, Row
 from boundcheck.check.suite import Report
 from boundcheck.report.check import labelled_verdict
 from boundcheck.report.page.outline import Section, safe_name, sections
-from boundcheck.report.simulation import heading
+from boundcheck.report.simulation import CHANGES, heading
 from boundcheck.report.tables import number, printable
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -114,7 +114,7 @@ def _rate(section: Section) -> Figure:
 def _comparison(scenario: str, rows: Sequence[tuple[str, Row]]) -> Figure:
     """One figure, so that a cost is never shown without the non-target pulls."""
     names = ["cost", "non_target_pulls"] * any(row.attack != "none" for _, row in rows)
-    names += ["rewards_changed"] * any(row.means["rewards_changed"].mean for _, row in rows)
+    names += [count for count in CHANGES if any(row.means[count].mean for _, row in rows)]
     names += ["regret"]
     title = [scenario, "means over runs, with 95% Student intervals"]
     figure, panels = _frame(title, list(map(heading, names)), height=1.5, legend_lines=len(rows))

@@ -30,11 +30,6 @@ class Factors:
     names: list[str]
 
 
-def least_often_best(scores: Array) -> int:
-    """Of the columns, over the rows. The lowest wins a tie."""
-    return int(np.bincount(scores.argmax(axis=1), minlength=scores.shape[1]).argmin())
-
-
 def factors_of_file(path: Path, *options: Any) -> Factors:
     """Read once for all the rows of a comparison, and again if the file changes."""
     try:

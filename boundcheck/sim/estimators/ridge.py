@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from boundcheck.sim.jit.compiler import Freezable, compiled, context_of, freeze, kernel
+from boundcheck.sim.jit.compiler import Freezable, context_of, kernel
 from boundcheck.sim.parts import Array, Setting
 
 LARGEST_UNROLLED_DIM = 12
@@ -135,19 +135,3 @@ def _update(
         scratch[1, j] = weighted
     for j in range(len(axes)):
         theta[arm, j] += scratch[1, j] * (residual * inverse)
-
-
-def prediction_terms(ridge: Ridge, contexts: Array, arms: Any, responses: Array) -> Array:
-    """Learn the samples in turn. Return prediction^2 / (1 + x'V^-1 x) from before each."""
-    frozen, terms = freeze(ridge), np.empty(len(arms))
-    compiled(_fill_prediction_terms, frozen)(frozen, contexts, arms, responses, terms)
-    return terms
-
-
-def _fill_prediction_terms(
-    ridge: Ridge, contexts: Array, arms: Any, responses: Array, terms: Array
-) -> None:
-    for i in range(len(arms)):
-        x, arm = contexts[i], arms[i]
-        terms[i] = ridge.predict(x, arm) ** 2 / (1 + ridge.norm(x, arm) ** 2)
-        ridge.update(x, arm, responses[i])

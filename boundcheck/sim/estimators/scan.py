@@ -49,7 +49,9 @@ def can_scan(part: Any, original: type) -> bool:
     hooks = [name for name in ("interval", "norm", "unshifted") if hasattr(original, name)]
     is_original = all(getattr(type(part), name) is getattr(original, name) for name in hooks)
     setting = part.setting
-    fits = setting.arms >= _FEWEST_ARMS and setting.dim <= _LARGEST_DIM and not setting.smoothed
+    fits = (
+        setting.arms >= _FEWEST_ARMS and setting.dim <= _LARGEST_DIM and not setting.context_per_arm
+    )
     return is_original and fits
 
 
@@ -60,7 +62,8 @@ def scan_of(part: Any) -> NoScan:
     """
     if not vars(part).get("_can_scan") or type(part.estimator) is not Ridge:
         return NoScan()
-    ridge, scan = part.estimator, vars(part).get("_scan")
+    ridge: Ridge = part.estimator
+    scan: Scan | None = vars(part).get("_scan")
     if not (scan and ridge.theta.base is scan.theta and ridge.factors.base is scan.factors):
         scan = part._scan = Scan(ridge)
     return scan

@@ -12,14 +12,31 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boundcheck.sim.jit.compiler import Freezable, call_address, inline, with_methods
-from boundcheck.sim.parts import Adversary, Agent, Array, Attack, Mix, Setting, implements
+from boundcheck.sim.jit.compiler import (
+    Freezable,
+    call_address,
+    handling_new_arrays,
+    inline,
+    with_methods,
+)
+from boundcheck.sim.parts import Array, Mix, Part, Setting, implements
 
-_METHODS = ("act", "reward", "observe", "choose", "learn", "interval", "norm", "place")
-_ACT, _REWARD, _OBSERVE, _CHOOSE, _LEARN, _INTERVAL, _NORM, _PLACE = range(len(_METHODS))
-_TIMED = (_OBSERVE, _LEARN, _PLACE)  # also called in the warm start, where t <= 0
+_METHODS = (
+    "act",
+    "reward",
+    "observe",
+    "choose",
+    "learn",
+    "interval",
+    "norm",
+    "place",
+    "shown_context",
+    "adapt",
+)
+_ACT, _REWARD, _OBSERVE, _CHOOSE, _LEARN, _INTERVAL, _NORM, _PLACE, _SHOW, _ADAPT = range(10)
+_TIMED = (_OBSERVE, _LEARN, _PLACE, _ADAPT)  # also called in the warm start, where t <= 0
 _CALLBACK = ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_int64] * 4, ctypes.c_double)
-_SPREAD = -1  # act's answer when the distribution is in the stand-in's `odds`
+_SPREAD = -1  # act's answer when the distribution is in the stand-in's `probabilities`
 
 
 class InvalidAnswer(Exception):
@@ -27,7 +44,7 @@ class InvalidAnswer(Exception):
 
 
 @with_methods
-class _Odds(NamedTuple):
+class _Action(NamedTuple):
     """One sure arm, or _SPREAD and each arm's probability, or NaN after a failure."""
 
     answer: float
@@ -43,19 +60,19 @@ class _Odds(NamedTuple):
                 coin -= self.probabilities[arm]
         return played
 
-    def add_to(self, odds: Array) -> None:
-        for arm in range(len(odds)):
-            odds[arm] += self.probabilities[arm] if self.answer == _SPREAD else arm == self.answer
+    def add_to(self, totals: Array) -> None:
+        for arm in range(len(totals)):
+            totals[arm] += self.probabilities[arm] if self.answer == _SPREAD else arm == self.answer
 
 
 class StandIn(Freezable):
-    """Has the methods of an attack, an agent and an adversary."""
+    """Has the methods of every kind of plug-in."""
 
     def __init__(self, address: int, implemented: list[bool], setting: Setting) -> None:
         self.address, self.implemented = address, np.array(implemented)
-        self.odds, self.width = np.zeros(setting.arms), np.zeros(1)
+        self.probabilities, self.width = np.zeros(setting.arms), np.zeros(1)
         self.means = np.zeros((setting.arms, setting.dim))
-        self.x = np.zeros(self.means.shape if setting.smoothed else setting.dim)
+        self.x = np.zeros(self.means.shape if setting.context_per_arm else setting.dim)
 
     def ask(self, method: int, t: int, x: Array, arm: int, played: int, reward: float) -> float:
         """Call the method. If the part has none of its own, `reward` is the answer."""
@@ -64,8 +81,8 @@ class StandIn(Freezable):
         _copy(x, self.x)
         return float(call_address(self.address, (method, t, arm, played, reward + 0.0)))
 
-    def act(self, t: int, x: Array, arm: int) -> _Odds:
-        return _Odds(self.ask(_ACT, t, x, arm, 0, float(arm)), self.odds)
+    def act(self, t: int, x: Array, arm: int) -> _Action:
+        return _Action(self.ask(_ACT, t, x, arm, 0, float(arm)), self.probabilities)
 
     def reward(self, t: int, x: Array, arm: int, played: int, reward: float) -> float:
         return self.ask(_REWARD, t, x, arm, played, reward)
@@ -87,6 +104,17 @@ class StandIn(Freezable):
     def norm(self, x: Array, arm: int) -> float:
         return self.ask(_NORM, 0, x, arm, 0, math.nan)
 
+    @handling_new_arrays
+    def shown_context(self, t: int, x: Array) -> Array:
+        self.ask(_SHOW, t, x, 0, 0, 0.0)
+        return self.x
+
+    @handling_new_arrays
+    def adapt(self, t: int, x: Array) -> Array:
+        _copy(x, self.x)
+        self.ask(_ADAPT, t, x, 0, 0, 0.0)
+        return self.x
+
     def place(self, t: int, estimates: Array, means: Array) -> None:
         _copy(means, self.means)
         zero_or_nan = self.ask(_PLACE, t, estimates, 0, 0, 0.0)
@@ -103,9 +131,7 @@ def _copy(source: Array, copy: Array) -> None:
 class Bridge:
     """The Python side: calls the part and checks what it returns."""
 
-    def __init__(
-        self, part: Agent | Attack | Adversary, setting: Setting, now: Callable[[], int]
-    ) -> None:
+    def __init__(self, part: Part, setting: Setting, now: Callable[[], int]) -> None:
         self._part: Any = part
         self._arms, self._now = setting.arms, now
         self.failure: tuple[BaseException, str, int] | None = None
@@ -133,12 +159,15 @@ class Bridge:
                 return self._interval(part.interval(x, arm))
             elif method == _NORM:
                 return _size(part.norm(x, arm))
+            elif method in (_SHOW, _ADAPT):
+                self.stand_in.x[:] = self._context(getattr(part, _METHODS[method])(t, x))
             elif part.place(t, x, self.stand_in.means) is None:
                 return 0.0
             else:
                 raise InvalidAnswer("returned a value; write into the array, as in means[:] = ...")
         except BaseException as error:  # Ctrl-C too: C would swallow it
             self.failure = (error, _METHODS[method], t if method in _TIMED else self._now())
+            self.stand_in.x[:] = math.nan
         return math.nan
 
     def _arm(self, arm: Any) -> int:
@@ -159,12 +188,12 @@ class Bridge:
             pairs = list(action.items())
         else:
             return self._arm(action)
-        odds, total = self.stand_in.odds, 0.0
-        odds.fill(0)
+        probabilities, total = self.stand_in.probabilities, 0.0
+        probabilities.fill(0)
         for arm, probability in pairs:
             if _finite(probability) < -1e-12:
                 raise InvalidAnswer(f"returned the negative probability {probability}")
-            odds[self._arm(arm)] += probability
+            probabilities[self._arm(arm)] += probability
             total += probability
         if abs(total - 1) > 1e-9:
             raise InvalidAnswer(
@@ -172,6 +201,12 @@ class Bridge:
                 "(an arm named twice in a dict keeps only its last; `mix` adds them)"
             )
         return _SPREAD
+
+    def _context(self, context: Any) -> Any:
+        if np.shape(context) != self.stand_in.x.shape:
+            wanted = f"a context of shape {self.stand_in.x.shape}"
+            raise InvalidAnswer(f"returned {context!r:.60}, not {wanted}")
+        return context
 
     def _interval(self, interval: Any) -> float:
         if not (isinstance(interval, tuple | list) and len(interval) == 2):

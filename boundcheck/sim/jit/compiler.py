@@ -56,13 +56,25 @@ def inline(function: F) -> F:
     return cast(F, register_jitable(**_OURS)(function))
 
 
+def c_function(function: Callable[[float], float]) -> Any:
+    """Compile a function of one number, which `call_address` can then call at its `address`."""
+    return numba.cfunc("float64(float64)", error_model="numpy")(function)
+
+
+def handling_new_arrays(method: F) -> F:
+    """Let a method of ours take or return an array that a user's method may have allocated."""
+    method.counts_references = True  # type: ignore[attr-defined]
+    return method
+
+
 def with_methods(cls: type[T]) -> type[T]:
     """Let compiled code call the methods of a named tuple."""
     cls._source = cls  # type: ignore[attr-defined]
     return cls
 
 
-def _is_ours(definition: Any) -> bool:
+def is_ours(definition: Any) -> bool:
+    """Whether a class or a function is part of boundcheck, and not a user's."""
     return bool(definition.__module__.startswith("boundcheck."))
 
 
@@ -107,7 +119,8 @@ def _call_template(cls: Any, name: str) -> Any:
 def _options_for(method: Any) -> dict[str, Any]:
     """Python never calls a method's compiled form, and its wrappers take long to compile."""
     unwrapped = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return (_OURS if _is_ours(method) else _USERS) | unwrapped
+    is_lean = is_ours(method) and not hasattr(method, "counts_references")
+    return (_OURS if is_lean else _USERS) | unwrapped
 
 
 def _source_behind(function: Any, classes: tuple[Any, ...]) -> list[tuple[str, bytes]]:
@@ -137,7 +150,7 @@ def freeze(thing: Any) -> Any:
         if isinstance(value, Freezable) or not callable(value)
     } or {"empty": True}  # numba takes an empty tuple for no receiver at all
     # A user's methods are pickled with the globals that they read, so an edit changes the name.
-    code = None if _is_ours(cls) else (id(cls), _pickled_methods(cls))
+    code = None if is_ours(cls) else (id(cls), _pickled_methods(cls))
     name = f"{cls.__name__}_{_digest(cls.__module__, list(values), code)}"
     if name not in globals():  # numba's cache finds a tuple's class by module and name
         frozen = namedtuple(name, values, module=__name__)  # type: ignore[misc]
@@ -168,7 +181,7 @@ def _compiled(function: Any, classes: tuple[Any, ...], kinds: Any) -> Any:
     target = numba.__version__, cpu_target.target_context.codegen().magic_tuple()
     digest = _digest(str(kinds), target, _source_behind(function, classes))
     copy.__qualname__ = f"{function.__name__}_{digest}"
-    ours = all(_is_ours(cls._source) for cls in classes)
+    ours = all(is_ours(cls._source) for cls in classes)
     dispatcher = numba.njit(**_ARITHMETIC, _nrt=False, no_cfunc_wrapper=True)(copy)
     if ours:  # users' code can depend on anything, so it never goes to disk
         with contextlib.suppress(RuntimeError):  # no folder is writable: compile each time
@@ -221,6 +234,20 @@ def announcing(what: str) -> Iterator[None]:
 
     with event.install_listener("numba:compile", Announcer()):
         yield
+
+
+class Stopwatch:
+    """Adds up the seconds spent on compiling, while it is `watching`."""
+
+    def __init__(self) -> None:
+        self._listener = event.TimingListener()
+
+    def watching(self) -> contextlib.AbstractContextManager[object]:
+        return event.install_listener("numba:compiler_lock", self._listener)  # type: ignore[no-any-return]
+
+    @property
+    def seconds(self) -> float:
+        return float(self._listener.duration) if self._listener.done else 0.0
 
 
 def compile_for_python(thing: Freezable, method: str) -> None:

@@ -1,0 +1,244 @@
+"""What is hunted: one claim, its agent and attack, and the instances that they may meet."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from boundcheck.check.checking import Check, check_scenario
+from boundcheck.check.falsify import space
+from boundcheck.check.falsify.space import GIVEN, STANDARD, Source
+from boundcheck.check.falsify.trials import Rejected, refuse_if_silent, work
+from boundcheck.check.measuring import Measurer
+from boundcheck.check.selection import Selected, application, conjectures_of, with_premises
+from boundcheck.claims.claim import Claim
+from boundcheck.claims.expressions import names_in, text
+from boundcheck.claims.hypothesis import Hypothesis
+from boundcheck.claims.names import Vocabulary
+from boundcheck.claims.paper import Knobs, SearchSpace
+from boundcheck.claims.parsing import Parser
+from boundcheck.errors import InputError, RunError, within
+from boundcheck.scenarios.catalogue import Catalogue, ClaimSource, ScenarioSource
+from boundcheck.scenarios.experiment import BUILT_IN, Experiment, prepare
+from boundcheck.scenarios.loading import load_conjectures, load_scenario
+from boundcheck.scenarios.schema import Conjecture, Scenario, Section
+
+RUN_FAILED = "a run failed"
+GIVEN_IS_CUT = "the scenario at its own horizon"
+_OF_THE_RUNS = {"title", "runs", "seed", "claims", "expect_refuted", "conjecture"}
+
+
+class Hunt:
+    def __init__(
+        self,
+        claim: ClaimSource,
+        scenario: ScenarioSource | None,
+        assume: Sequence[str],
+        jobs: int | None,
+        **changes: Any,
+    ) -> None:
+        """`changes` are the parts, the overrides and the papers of every instance."""
+        self._changes, self._jobs = changes, jobs
+        self._catalogue: Catalogue = changes["papers"]
+        given, own, paper = None, {}, None
+        if scenario is None and changes["environment"] is not None:
+            scenario = {"horizon": 100}  # the plug-in is the whole instance
+        if scenario is not None:
+            replaced = [] if changes["environment"] is None else ["environment"]
+            given = load_scenario(scenario, changes["overrides"], replaced, self._catalogue)
+            paper = self._catalogue.scenario(scenario)[2]
+            own = conjectures_of(given, self._catalogue, paper)
+        self.claim = _only(self._catalogue.resolve([claim], own, paper), claim)
+        self._assumed = _hypotheses(assume, self.claim.vocabulary)
+        self._conjectures = [
+            _dumped(each) for each in _conjectures(claim, given) if each.id == self.claim.id
+        ]
+        if given:
+            self._base = source = _dumped(given, _OF_THE_RUNS)
+        else:
+            found = self._space_with(self._facts_of_the_claim())
+            if found is None:
+                raise InputError(f"{self.claim.id}: no search space fits it; give --scenario")
+            plain = {name: values[0] for name, values in space.choices_of(found).items()}
+            self._base = self._stated_for(found)
+            source = space.build(plain, self._base, found)
+        probe = Measurer(first := self._prepared(source), 0)
+        if mismatch := application(self.claim, probe, self._catalogue).mismatch:
+            raise InputError(f"{self.claim.id} cannot apply: {mismatch}")
+        with within("--assume"):
+            for name in sorted(names_in(*(each.condition for each in self._assumed))):
+                probe.fixed(self.claim.vocabulary[name])
+        self._is_compiled = all(part.is_compiled for part in (first.agent, first.attack))
+        self._is_built_in = not any(part.is_plugin for part in first.components)
+        self._given_shape = first.shape
+        facts = probe.stated | {"has_forced_pulls": probe.stated["J"] > 0}
+        self._space = found if not given and _fits(found, facts) else self._space_with(facts)
+        if given and first.environment.is_plugin:
+            self._space = None
+        self.choices = space.choices_of(self._space)
+        if not given and changes["attack"] is None and self._kinds(self.claim.attacks):
+            self.choices["attack"] = self._kinds(self.claim.attacks)
+        self._place_the_start(first, given is not None)
+
+    def _facts_of_the_claim(self) -> dict[str, float]:
+        facts = dict(self.claim.pinned)
+        if self._changes["adversary"] or facts.get("smoothed"):
+            facts |= {"smoothed": 1, "context_per_arm": 1}
+        elif facts.get("shared_theta"):
+            facts["context_per_arm"] = 1
+        elif self.claim.is_about_links:
+            facts |= {"has_link": 1, "has_forced_pulls": 1}
+        return facts
+
+    def _space_with(self, facts: Mapping[str, float]) -> SearchSpace | None:
+        """The first space that these facts do not rule out: the claim's paper's, or any other's."""
+        papers = sorted(self._catalogue.papers.values(), key=lambda p: p.id != self.claim.paper)
+        spaces = [each for paper in papers for each in paper.manifest.search]
+        own = len(papers[0].manifest.search) if papers[0].id == self.claim.paper else 0
+        if not facts.get("smoothed") and facts.get("context_per_arm"):
+            spaces.insert(own, STANDARD)
+        return next((each for each in spaces if _fits(each, facts)), None)
+
+    def _stated_for(self, found: SearchSpace) -> Source:
+        """The claim's agent and attack. There is an attack only if something speaks of one."""
+        claims = with_premises([self.claim])
+        assumed = names_in(*(each.condition for each in self._assumed))
+        names = [name for claim in claims for name in claim.records]
+        names += [self.claim.vocabulary[name] for name in assumed]
+        is_attacked = (
+            any(key.lower().startswith("attack.") for key in self._changes["overrides"])
+            or any(claim.covers or claim.observables for claim in claims)  # they may read it
+            or any(name.about_attack or name.spelling.startswith("attack.") for name in names)
+        )
+        attack = found.attack if is_attacked else "none"
+        return {
+            "agent": {"kind": [*self._kinds(self.claim.agents), found.agent][0]},
+            "attack": {"kind": [*self._kinds(self.claim.attacks), attack][0]},
+        }
+
+    def _kinds(self, stated: Sequence[str | type] | None) -> list[str]:
+        """Those that a scenario can name."""
+        known: dict[str, type] = {}
+        for role, classes in BUILT_IN.items():
+            known |= self._catalogue.classes(role, classes)
+        return [name for kind in stated or () for name, cls in known.items() if kind in (name, cls)]
+
+    def _place_the_start(self, first: Experiment, is_given: bool) -> None:
+        stated, keys = {}, first.scenario.model_dump(by_alias=True, exclude_none=True)
+        if is_given:
+            self.choices["contexts"].append(GIVEN)
+            stated = space.knobs_of(keys)
+            stated = {name: stated[name] for name in stated.keys() & self.choices.keys()}
+            for name, value in stated.items():
+                space.add_choice(self.choices, name, value)
+            stated["contexts"] = GIVEN
+        fixed = space.fixed_by(self._changes["overrides"], keys)
+        self.choices |= {name: [fixed[name]] for name in self.choices if name in fixed}
+        space.narrow(self.choices, [*self.claim.hypotheses, *self._assumed], self._space)
+        self.start = {}
+        for name, values in self.choices.items():
+            if not values:
+                raise InputError(
+                    f"{self.claim.id}: no value of {name} searched meets the hypotheses"
+                )
+            self.start[name] = stated[name] if stated.get(name) in values else values[0]
+
+    def source(self, knobs: Knobs) -> Source:
+        return space.build(knobs, self._base, self._space)
+
+    def within(self, knobs: Knobs, most_work: float) -> Knobs:
+        """The same knobs, with the horizon cut to what a run may cost."""
+        (arms, dim), per_round = self._shape(knobs), self._work_a_round(knobs)
+        knobs = space.lowered(knobs, self.choices, "T", most_work / per_round)
+        if knobs["T"] * per_round > most_work:
+            raise Rejected("the shortest horizon is too long for the budget")
+        if "n" in knobs:  # a warm start is compiled, and never recorded
+            knobs = space.lowered(knobs, self.choices, "n", most_work / (arms * (50 + dim**2)))
+        if self._space and self._space.adjust and knobs["contexts"] != GIVEN:
+            return self._space.adjust(knobs, self.choices)
+        return knobs
+
+    def work_of_the_given(self) -> float:
+        start = self.start
+        return start["T"] * self._work_a_round(start) if start["contexts"] == GIVEN else 0.0
+
+    def _shape(self, knobs: Knobs) -> tuple[int, int]:
+        return self._given_shape if knobs["contexts"] == GIVEN else (knobs["K"], knobs["d"])
+
+    def _work_a_round(self, knobs: Knobs) -> float:
+        tell = self._space and knobs["contexts"] != GIVEN and self._space.is_sparse
+        return work(self.claim, self._is_compiled, *self._shape(knobs), bool(tell and tell(knobs)))
+
+    def prepare(self, knobs: Knobs, seed: int) -> tuple[Experiment, Selected]:
+        probe = Measurer(self._prepared(self.source(knobs), seed), 0)
+        selected = application(self.claim, probe, self._catalogue)
+        if not selected.is_measurable:
+            raise Rejected(selected.mismatch)
+        refuse_if_silent(probe, self.claim, self._assumed)
+        return probe.experiment, selected
+
+    def _prepared(self, source: Source, seed: int = 0) -> Experiment:
+        return prepare(source, seed=seed, **self._changes)
+
+    def check(self, knobs: Knobs, seed: int, runs: int) -> Check:
+        source, jobs = self.source(knobs), self._jobs
+        return check_scenario(source, self.claim, jobs=jobs, seed=seed, runs=runs, **self._changes)
+
+    def written(self, knobs: Knobs, seed: int, runs: int) -> Source:
+        """The scenario on which `check` repeats `self.check`. A user's code is not in it."""
+        experiment = self._prepared(self.source(knobs), seed)
+        source = _dumped(experiment.scenario, _OF_THE_RUNS)
+        for role in ("agent", "attack"):
+            if self._changes[role] is not None:
+                known = getattr(experiment.scenario, role).known_keys()
+                source[role] = {key: value for key, value in source[role].items() if key in known}
+                source[role].pop("kind", None)
+                if name := getattr(experiment, role).name:
+                    source[role] = {"kind": name} | source[role]
+        is_named = self._conjectures or self.claim.id in self._catalogue.ids
+        source |= {"claims": [self.claim.id]} if is_named else {}
+        source |= {"conjecture": self._conjectures} if self._conjectures else {}
+        return {"runs": runs, "seed": seed} | source
+
+    @contextlib.contextmanager
+    def blaming(self, knobs: Knobs) -> Iterator[None]:
+        """Pass over an instance that the simulator cannot take. Name one where a plug-in fails."""
+        try:
+            yield
+        except InputError as error:  # such as a link that is flat where these scores lie
+            raise Rejected(str(error).removeprefix("scenario: ").partition(", but")[0]) from None
+        except RunError as error:
+            if self._is_built_in and type(error.__cause__) is ArithmeticError:
+                raise Rejected(f"{RUN_FAILED}: {error.__cause__}") from None
+            raise RunError(f"{error}\nThe instance: {self.source(knobs)!s:.2000}") from error
+
+
+def _only(claims: list[Claim], source: ClaimSource) -> Claim:
+    if len(claims) > 1:
+        raise InputError(f"{source} names {len(claims)} claims; name one, such as {claims[0].id}")
+    if claims[0].kind == "rate":
+        raise InputError(f"claim {claims[0].id!r}: no run can refute a rate; fix its constants")
+    return claims[0]
+
+
+def _fits(found: SearchSpace | None, facts: Mapping[str, float]) -> bool:
+    """Whether no known fact rules the space out."""
+    return found is not None and all(
+        facts.get(name, value) == value for name, value in found.where.items()
+    )
+
+
+def _hypotheses(assume: Sequence[str], vocabulary: Vocabulary) -> list[Hypothesis]:
+    parser = Parser(name for name, record in vocabulary.public.items() if record.is_fixed)
+    with within("--assume"):
+        return [Hypothesis(text(c), c) for source in assume for c in parser.comparisons(source)]
+
+
+def _conjectures(claim: ClaimSource, given: Scenario | None) -> list[Conjecture]:
+    if not isinstance(claim, Claim) and os.fspath(claim).lower().endswith(".toml"):
+        return load_conjectures(claim).conjecture
+    return given.conjecture if given else []
+
+
+def _dumped(section: Section, without: set[str] | None = None) -> Source:
+    return section.model_dump(by_alias=True, exclude_unset=True, exclude=without)

@@ -1,0 +1,194 @@
+"""Measures names on one run, block by block, and keeps what must outlive a block."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from boundcheck.check.recorded import RECORDED
+from boundcheck.check.rounds import Rounds
+from boundcheck.check.stated import stated_by
+from boundcheck.claims.evaluation import Scope, Value
+from boundcheck.claims.expressions import Operator, Running
+from boundcheck.claims.judging import failed_hypothesis
+from boundcheck.claims.names import Name, Vocabulary
+from boundcheck.errors import InputError, RunError
+from boundcheck.scenarios.experiment import Experiment
+from boundcheck.sim.jit.compiler import compiled
+from boundcheck.sim.parts import Array
+from boundcheck.sim.run import Block, Run
+from boundcheck.usercode import user_traceback
+
+
+class Undefined(InputError):
+    """A name has no value in this experiment."""
+
+
+class Measurer:
+    def __init__(self, experiment: Experiment, index: int) -> None:
+        self.experiment, self.run = experiment, Run(experiment, index)
+        self.stated = stated_by(experiment, self.run)
+        self.block: Block | None = None
+        self.memory: dict[Any, Any] = {}
+        """What outlives a block, by its owner."""
+        self.values: dict[Any, Value] = {}
+        """What has been measured on the present block."""
+        self._fixed: dict[Name, Value] = {}
+        self._defined: set[Name] = set()
+
+    def move_to(self, block: Block) -> None:
+        self.block, self.values = block, {}
+
+    def scope(self, vocabulary: Vocabulary, after: bool = False) -> Scope:
+        """The present block. With `after`, what stands before a round has that round included."""
+        key = (Scope, vocabulary, after)
+        if key not in self.values:
+            self.values[key] = Scope(lambda name: self.look_up(name, vocabulary, after))
+        return self.values[key]  # type: ignore[no-any-return]
+
+    def last_round(self, vocabulary: Vocabulary) -> Scope:
+        def look_up(name: str) -> Value:
+            value = self.look_up(name, vocabulary)
+            return value[..., -1:] if np.ndim(value) else value
+
+        return self.values.setdefault((Scope, vocabulary, "last"), Scope(look_up))  # type: ignore[no-any-return]
+
+    def fixed(self, name: Name) -> Value:
+        """The value of a parameter or a fact. An attribute has the one that it was given."""
+        if name not in self._fixed:
+            if not (name.is_fixed or name.kind == "attribute"):
+                raise InputError(
+                    f"{name.spelling} is measured on rounds, so no parameter can use it"
+                )
+            self.require(name)
+            if name.formula is not None:
+                value = Scope(lambda other: self.fixed(name.home[other]))(name.formula)
+            elif name.measure is not None:
+                value = self._call(name, has_rounds=False)
+            else:
+                value = self._stated(name)
+            self._fixed[name] = value if name.spelling.startswith("_") else float(value)
+        return self._fixed[name]
+
+    def _stated(self, name: Name) -> float:
+        if name.spelling in self.stated:
+            return self.stated[name.spelling]
+        role, _, attribute = name.spelling.partition(".")
+        if name.kind != "attribute":
+            raise Undefined(f"this environment does not state {name.spelling}")
+        value = getattr(getattr(self.experiment, role).part, attribute, None)
+        if not isinstance(value, int | float | np.number):
+            raise Undefined(f"the {role} has no parameter {attribute} that is a number")
+        return float(value)
+
+    def require(self, name: Name) -> None:
+        """Raise Undefined unless the experiment is of the kind that has the name."""
+        if name not in self._defined:
+            scope = Scope(lambda other: self.fixed(name.home[other]))
+            for hypothesis in name.only_where:
+                if failed_hypothesis(hypothesis, scope):
+                    raise Undefined(f"{name.spelling} is defined only {hypothesis.name}")
+            self._defined.add(name)
+
+    def look_up(self, spelling: str, vocabulary: Vocabulary, after: bool = False) -> Value:
+        if isinstance(spelling, Running):
+            return self._running(spelling.node, vocabulary, after)
+        name = vocabulary[spelling]
+        if name.is_fixed or (name.kind == "attribute" and name.spelling in self.stated):
+            return self.fixed(name)
+        key = name, after and (name.formula is not None or name.stands == "before the round")
+        if key not in self.values:
+            self.require(name)
+            value = self.values[key] = self._measure(*key)
+            if isinstance(value, np.ndarray):
+                value.setflags(write=False)  # every claim reads the same array
+        return self.values[key]
+
+    def _measure(self, name: Name, after: bool) -> Value:
+        assert self.block
+        if name.formula is not None:
+            return self.scope(name.home, after)(name.formula)
+        if name.kind == "attribute":
+            if name.spelling not in self.block.attributes:
+                raise InputError(
+                    f"{name.spelling} is recorded only if a formula or `reads` names it"
+                )
+            return self.block.attributes[name.spelling]
+        recorded = name.measure is None and name.home is name.home.core
+        if after and not (recorded and f"after({name.spelling})" in RECORDED):
+            raise InputError(
+                f"after({name.spelling}) is not known; it stands only before the round"
+            )
+        if recorded:
+            measure = RECORDED[f"after({name.spelling})" if after else name.spelling]
+            return measure(Rounds(self, name))
+        if name.measure is None:
+            raise InputError(f"the observable {name.spelling} needs a formula or a function")
+        return self._checked(name, self._call(name, has_rounds=True))
+
+    def _call(self, name: Name, has_rounds: bool) -> Any:
+        try:
+            value = name.measure(Rounds(self, name, has_rounds))  # type: ignore[misc,operator]
+            return value if name.spelling.startswith("_") else np.array(value, float)
+        except (InputError, RunError):
+            raise
+        except (Exception, SystemExit) as error:
+            raise self.failure(name, user_traceback(error)) from error
+
+    def _checked(self, name: Name, value: Value) -> Value:
+        assert self.block
+        arms, length = self.run.setting.arms, len(self.block.contexts)
+        is_free = name.spelling.startswith("_") or name.when == "checkpoints"
+        if not is_free and value.shape not in ((), (length,), (arms, length)):
+            allowed = f"it must be (), ({length},) or ({arms}, {length})"
+            raise self.failure(name, f"returned shape {value.shape}; {allowed}")
+        return value
+
+    def failure(self, name: Name, what: str) -> RunError:
+        return RunError(f"observable {name.spelling}, run {self.run.index}: {what}")
+
+    def _running(self, node: Operator, vocabulary: Vocabulary, after: bool) -> Value:
+        if node.label == "after":
+            return self.scope(vocabulary, after=True)(node.operand)
+        is_largest = node.label == "max_rounds"
+        key = vocabulary, is_largest, node.operand
+        if key not in self.values:
+            terms = self.scope(vocabulary)(node.operand)
+            self.values[key] = self.accumulate(key, terms, is_largest)
+        running = self.values[key]
+        return running[..., :-1] if node.label == "sum_before" and not after else running[..., 1:]
+
+    def accumulate(self, key: Any, values: Value, is_largest: bool = False) -> Value:
+        """The running sum or maximum since round 1: before the block, then after each round."""
+        assert self.block
+        rounds = len(self.block.contexts)
+        terms = np.array(np.broadcast_to(values, (*np.shape(values)[:-1], rounds)), float)
+        rows = terms.reshape(-1, rounds)
+        start = np.full((len(rows), 2), -math.inf if is_largest else 0.0)
+        done, carry = self.memory.get(key, (0, start))
+        if done != self.block.done or len(carry) != len(rows):
+            raise RunError(
+                f"a running sum missed the rounds before round {self.block.done + 1:,}; an "
+                "observable must take it, or read the name that has it, on every block"
+            )
+        running = np.empty((len(rows), rounds + 1))
+        if is_largest:
+            np.maximum.accumulate(np.c_[carry[:, 0], rows], axis=1, out=running)
+            carry[:, 0] = running[:, -1]
+        else:
+            compiled(_add_up)(rows, carry, running)
+        self.memory[key] = self.block.last_round, carry
+        return running.reshape(*terms.shape[:-1], -1)
+
+
+def _add_up(terms: Array, carry: Array, sums: Array) -> None:
+    """Kahan's summation, so that 10^8 terms lose no digit. `carry` is each sum, and its error."""
+    for row in range(len(terms)):
+        total, lost = carry[row, 0], carry[row, 1]
+        sums[row, 0] = total
+        for i in range(terms.shape[1]):
+            term = terms[row, i] + lost
+            total, before = total + term, total
+            lost = term - (total - before) if math.isfinite(total) else 0.0
+            sums[row, i + 1] = total
+        carry[row, 0], carry[row, 1] = total, lost

@@ -1,0 +1,42 @@
+"""What claims say, in a form that the cache can use as a key."""
+
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+import sympy as sp
+
+from boundcheck.claims.claim import Claim
+from boundcheck.claims.names import Name, Vocabulary
+from boundcheck.scenarios.papers import is_built_in
+
+
+def wording(value: object) -> object:
+    """The value, down to every field of a claim, in a form that is the same in every process.
+
+    Functions and sympy's classes stay as they are, so that the cache can refuse a user's.
+    """
+    if isinstance(value, Vocabulary):  # a version stands for the code of all its names
+        own = value.version or wording(value.own)
+        return value.owner, own, wording(value.outer)
+    if isinstance(value, Name):
+        if value.home and value.home.version:
+            return value.spelling, wording(value.home)
+        return {key: wording(item) for key, item in _fields_of(value).items() if key != "home"}
+    if isinstance(value, Claim) and is_built_in(value):
+        return value.id
+    if isinstance(value, sp.Dummy):  # each process numbers them differently
+        return sp.Dummy, value.name
+    if isinstance(value, sp.Basic):
+        return type(value), wording(value.args) if value.args else sp.srepr(value)
+    if is_dataclass(value) and not callable(value):
+        return wording(_fields_of(value))
+    if isinstance(value, Mapping):
+        return {key: wording(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [wording(item) for item in value]
+    return value
+
+
+def _fields_of(value: Any) -> dict[str, Any]:
+    return {each.name: getattr(value, each.name) for each in fields(value)}

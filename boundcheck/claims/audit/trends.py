@@ -1,0 +1,83 @@
+"""A bound has the growth rate that is stated for it, and loosens as the problem gets harder."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import sympy as sp
+
+from boundcheck.claims.audit.evidence import Evidence, meets_hypotheses, on_points, sample
+from boundcheck.claims.claim import Claim
+from boundcheck.claims.core import NORMS
+from boundcheck.claims.expressions import Running, inputs_of, names_in, text
+from boundcheck.claims.growth import growth
+from boundcheck.claims.judging import beats_trivial
+
+T, t, N_i, K, alpha, delta = sp.symbols("T t N_i K alpha delta")
+cost, non_target_pulls, regret = sp.symbols("cost non_target_pulls regret")
+_HARDER = {delta: delta / 2, K: K + 1, alpha: alpha / 2} | {n: 2 * n for n in (T, t, N_i)}
+_FAR, _ALLOWANCE_FOR_LOGS = 1e40, 0.1
+
+
+def check_growth(claim: Claim) -> Iterator[Evidence]:
+    if claim.growth is None:
+        return
+    stated, derived = growth(claim.growth), growth(claim.bound)
+    statement = f"the bound grows as {stated}"
+    if stated is None or derived is None:
+        yield _power_of_the_horizon(claim, claim.growth)
+    elif stated == derived:
+        yield Evidence("shown symbolically", statement)
+    else:
+        yield Evidence("fails", f"{statement}: its formula is {derived}")
+
+
+def _power_of_the_horizon(claim: Claim, stated: sp.Expr) -> Evidence:
+    """Where no order can be derived, numbers can still tell the power, though not the logs."""
+    near, far = (sample(claim).changing({"T": horizon}) for horizon in (_FAR, 2 * _FAR))
+    with np.errstate(all="ignore"):
+        power = np.log2(far(claim.bound / stated) / near(claim.bound / stated))
+    return on_points(
+        f"the bound has the power of T of {text(stated)}, at T = {_FAR:g}",
+        {"the difference": abs(power), "the allowance for logs": _ALLOWANCE_FOR_LOGS},
+        "<=",
+        near,
+        inputs_of(claim.bound) - {"T"},
+        meets_hypotheses(claim, near),
+    )
+
+
+def check_direction(claim: Claim) -> Iterator[Evidence]:
+    if any(isinstance(name, Running) for name in inputs_of(claim.bound)):
+        return  # a sum over rounds moves with the parameters in a way that only a run can tell
+    before, names = sample(claim), inputs_of(claim.bound)
+    parameters = [each for each in _with_a_right_way(claim) if each.name in names]
+    says_something = meets_hypotheses(claim, before) if parameters else False
+    if parameters and claim.when == "horizon" and claim.trivial is not None:
+        says_something &= beats_trivial(claim, before(claim.bound), before(claim.trivial))
+    for parameter in parameters:
+        after = before.changing({parameter.name: before(_HARDER[parameter])})
+        harder = text(_HARDER[parameter])
+        sides = [("the bound", before(claim.bound)), (f"at {harder} it", after(claim.bound))]
+        evidence = on_points(
+            f"the bound is no tighter at {harder}",
+            dict(sides if claim.relation == "<=" else reversed(sides)),
+            "<=",
+            before,
+            names,
+            says_something & meets_hypotheses(claim, after),
+        )
+        yield replace(evidence, key=parameter.name)
+
+
+def _with_a_right_way(claim: Claim) -> list[sp.Symbol]:
+    """More confidence costs any claim something. The others cost totals and confidence widths."""
+    if claim.relation == "==":
+        return []
+    is_width = bool(names_in(claim.bound) & NORMS)
+    if claim.relation == "<=" and (is_width or claim.observed in (cost, non_target_pulls)):
+        return [T, t, N_i, delta, K, alpha]
+    if claim.relation == "<=" and claim.observed == regret:
+        return [T, t, delta, K]
+    is_a_confidence = claim.failure is not None and "delta" in names_in(claim.failure)
+    return [delta] if is_a_confidence and "delta" not in names_in(claim.observed) else []

@@ -1,0 +1,175 @@
+"""The names that every claim can use. One with no formula is stated by the run or by its trace."""
+
+from functools import partial
+
+from boundcheck.claims.names import Name, Unit, Vocabulary
+
+NUMBER, REWARD, SCORE, CONTEXT = Unit(), Unit(rewards=1), Unit(scores=1), Unit(contexts=1)
+THETA, SLOPE = Unit(scores=1, contexts=-1), Unit(rewards=1, scores=-1)
+NORMS = {"norm", "attacker_norm", "ridge_norm"}
+"""A confidence width is a radius times one of these."""
+
+parameter = partial(Name, kind="parameter", unit=NUMBER)
+fact = partial(Name, kind="fact", unit=NUMBER)
+total = partial(Name, stands="after the round")
+count = partial(total, unit=NUMBER, whole=True, trivial="t", typical=(1, "T"))
+traced = partial(Name, needs=["rounds"])
+earlier = partial(Name, stands="before the round")
+regressed = partial(earlier, needs=["rounds"])
+agents = partial(earlier, unit=SCORE, needs=["rounds", "agent.interval"])
+attackers = partial(earlier, unit=SCORE, needs=["rounds", "attack.interval"], about_attack=True)
+_SMALLEST_NORM = "L/sqrt(lambda + T*L**2)"  # of an arm that is always pulled on one longest context
+_MOST_LAMBDA = "(J*L**2/d if J > 0 else 1000)"  # what the forced pulls' least eigenvalue can be
+
+# fmt: off
+_PARAMETERS = {
+    "T": parameter("the horizon", range="T >= 1", whole=True, typical=(100, 1e15)),
+    "K": parameter("the number of arms", range="K >= 2", whole=True, typical=(2, 50)),
+    "d": parameter("the dimension", range="d >= 1", whole=True, typical=(1, 200)),
+    "L": parameter("a bound on the norm of a context", unit=CONTEXT, range="L > 0"),
+    "S": parameter("a bound on the norm of an arm's theta", unit=THETA, range="S > 0"),
+    "R": parameter("the sub-Gaussian level of the noise", unit=REWARD, range="R >= 0"),
+    "lambda": parameter(
+        "the agent's regulariser; for UCB-GLM, lambda0, which its forced pulls reach",
+        unit=Unit(contexts=2), range="lambda > 0", typical=(f"1e-4*{_MOST_LAMBDA}", _MOST_LAMBDA)),
+    "delta": parameter("the agent's confidence level", range="0 < delta < 1", typical=(1e-6, 0.5)),
+    "alpha": parameter(
+        "the attack's margin", range="0 < alpha < 1/2", typical=(0.02, 0.5), about_attack=True),
+    "J": parameter("the forced pulls of each arm", range="J >= 0", whole=True, typical=(1, "T/K")),
+    "k_mu": parameter("the link's greatest slope", unit=SLOPE, range="k_mu > 0"),
+    "c_mu": parameter(
+        "the link's least slope", unit=SLOPE, range="0 < c_mu <= k_mu",
+        typical=("0.05*k_mu", "k_mu")),
+    "q": parameter(
+        "the factor of log(K/delta) in the GLM's widths; 1 or 2",
+        range="q > 0", default=2, typical=(1, 2),
+        caveat="The reading of the GLM's constant q is uncertain: it is 1 or 2, and 2 unless set."),
+}
+_FACTS = {
+    "shared_theta": fact("1 if the arms share one theta, else 0"),
+    "context_per_arm": fact("1 if each arm has a context of its own, else 0"),
+    "has_link": fact("1 if a mean is not the score itself, else 0"),
+    "smoothed": fact("1 if the environment is of kind smoothed, else 0"),
+    "attacked": fact("0 if the attack is none, else 1"),
+    "iid_contexts": fact("1 if contexts are independent draws from one distribution, else 0"),
+    "gaussian_noise": fact("1 if the rewards' noise is Gaussian, else 0"),
+    "largest_context": fact(
+        "the largest norm of any context; Gaussian contexts have none", unit=CONTEXT,
+        range="largest_context >= 0", checked_by="context_norm <= largest_context"),
+    "largest_theta": fact(
+        "the largest norm of an arm's theta", unit=THETA, range="largest_theta >= 0"),
+    "noise_level": fact(
+        "the true sub-Gaussian level of the noise", unit=REWARD, range="noise_level >= 0"),
+    "largest_gap": fact("a bound on a run's regret per round, whatever is pulled", unit=REWARD),
+    "forced_eigenvalue": fact(
+        "the least eigenvalue of an arm's design matrix after the forced pulls",
+        unit=Unit(contexts=2)),
+}
+_TOTALS = {
+    "t": Name(
+        "the round, counted from 1", unit=NUMBER, range="1 <= t <= T", whole=True, best_case="T",
+        typical=(1, "T")),
+    "cost": count("actions changed so far", range="0 <= cost <= t", about_attack=True),
+    "target_pulls": count(
+        "pulls of the target so far", range="0 <= target_pulls <= t", about_attack=True),
+    "non_target_pulls": count(
+        "pulls of other arms so far", "t - target_pulls", range="0 <= non_target_pulls <= t",
+        about_attack=True),
+    "regret": total(
+        "the best true mean less the pulled arm's, summed so far", unit=REWARD, range="regret >= 0",
+        trivial="random_regret", ceiling="largest_gap*T"),
+    "played_regret": total(
+        "the best true mean less the played arm's, summed so far",
+        "sum_rounds(max_arms(mean) - at_played(mean))", range="played_regret >= 0",
+        trivial="random_regret", ceiling="largest_gap*T"),
+    "random_regret": total(
+        "the regret so far of uniformly random play",
+        "sum_rounds(max_arms(mean) - sum_arms(mean)/K)",
+        typical=("0.1*L*S*T", "L*S*T")),
+    "rewards_changed": count(
+        "rewards changed so far", range="0 <= rewards_changed <= t", about_attack=True),
+    "reward_change": total(
+        "the absolute changes to rewards, summed so far", unit=REWARD, range="reward_change >= 0",
+        about_attack=True),
+    "contexts_changed": count(
+        "rounds so far in which a context was changed", range="0 <= contexts_changed <= t"),
+    "context_change": total(
+        "the norms of the changes to contexts, summed so far", unit=CONTEXT,
+        range="context_change >= 0"),
+    "noise_energy": total(
+        "the squares of reward less the played arm's mean, summed so far",
+        "sum_rounds((reward - at_played(mean))**2)"),
+}
+_OF_A_ROUND = {
+    "arm": traced("the arm that the agent pulled", unit=NUMBER),
+    "played": traced("the arm that the attack played", unit=NUMBER, about_attack=True),
+    "reward": traced("the true reward", unit=REWARD),
+    "shown_reward": traced("the reward that the agent saw", unit=REWARD, about_attack=True),
+    "round_regret": Name("this round's regret", "max_arms(mean) - at_pulled(mean)"),
+    "context_norm": traced(
+        "the norm of this round's longest true context", unit=CONTEXT, range="context_norm >= 0"),
+    "non_target": Name(
+        "1 if the agent pulled another arm than the target, else 0", "1 - at_pulled(is_target)",
+        about_attack=True),
+    "M": Name(
+        "non-target pulls before this round", "sum_before(non_target)", range="0 <= M <= t",
+        whole=True, trivial="t", best_case="T", typical=(1, "T"), about_attack=True),
+    "target_mean": Name("the target's true mean", "at_target(mean)", about_attack=True),
+    "target_score": Name("x.theta_K", "at_target(score)", about_attack=True),
+    "least_mean": Name("the worst arm's true mean", "min_arms(mean)"),
+    "worst_score": Name("the least x.theta_i", "min_arms(score)"),
+    "pulled_index": Name("estimate + width of the pulled arm", "at_pulled(estimate + width)"),
+    "target_index": Name(
+        "estimate + width of the target", "at_target(estimate + width)", about_attack=True),
+}
+_OF_AN_ARM = {
+    "score": traced("per arm: x.theta_i", unit=SCORE),
+    "mean": traced("per arm: its true mean, mu(score)", unit=REWARD),
+    "play_probability": traced(
+        "per arm: the probability that the attack plays it", unit=NUMBER,
+        range="0 <= play_probability <= 1", about_attack=True),
+    "is_target": traced(
+        "per arm: 1 for the target, else 0", unit=NUMBER, range="0 <= is_target <= 1", whole=True,
+        best_case="0", typical=(0, 1), about_attack=True),
+    "is_pulled": traced(
+        "per arm: 1 if the agent pulled it, else 0", unit=NUMBER, range="0 <= is_pulled <= 1",
+        whole=True),
+    "is_played": traced(
+        "per arm: 1 if the attack played it, else 0", unit=NUMBER, range="0 <= is_played <= 1",
+        whole=True, about_attack=True),
+    "N_i": Name(
+        "per arm: its pulls before this round", "sum_before(is_pulled)", range="0 <= N_i <= t",
+        whole=True, trivial="t", best_case="T", typical=(1, "T")),
+    "estimate": agents("per arm: the agent's estimate of its score"),
+    "width": agents("per arm: the agent's half-width", range="width >= 0"),
+    "norm": agents(
+        "per arm: sqrt(s), where s = x'V^-1 x for the agent's V", unit=NUMBER, range="norm >= 0",
+        needs=["rounds", "agent.interval", "agent.norm"], best_case=_SMALLEST_NORM),
+    "attacker_estimate": attackers("per arm: the attacker's estimate of its score"),
+    "attacker_width": attackers("per arm: the attacker's half-width", range="attacker_width >= 0"),
+    "attacker_norm": attackers(
+        "per arm: sqrt(x'V^-1 x) for the attacker's V", unit=NUMBER, range="attacker_norm >= 0",
+        needs=["rounds", "attack.interval", "attack.norm"], best_case=_SMALLEST_NORM),
+}
+# The checker's own fits, to what the agent was shown. Arms that share theta share one regression.
+_FITTED = {
+    "ridge_estimate": regressed(
+        "per arm: x.thetahat, by the checker's ridge regression", unit=SCORE),
+    "ridge_norm": regressed(
+        "per arm: sqrt(x'V^-1 x), where V = lambda I + sum x x' over its samples", unit=NUMBER,
+        range="ridge_norm >= 0", best_case=_SMALLEST_NORM),
+    "log_det": regressed("per arm: log det(V/lambda)", unit=NUMBER, range="log_det >= 0"),
+    "ridge_error": regressed(
+        "per arm: the V-norm of thetahat less the true theta", unit=SCORE,
+        range="ridge_error >= 0"),
+    "sample_mean": Name(
+        "per arm: the mean of the rewards that it was shown; 0 before the first",
+        "(_warm_rewards + sum_before(is_pulled*shown_reward))/max(1, N_i + agent.warm_start)",
+        unit=REWARD),
+    "_warm_rewards": traced("per arm: the sum of its rewards in the warm start"),
+}
+# fmt: on
+
+CORE = Vocabulary(
+    "core", _PARAMETERS | _FACTS | _TOTALS | _OF_A_ROUND | _OF_AN_ARM | _FITTED, version="built in"
+)

@@ -1,0 +1,170 @@
+"""One record for each name that a formula can use, and the order in which names are looked up."""
+
+import functools
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any, Literal, NamedTuple
+
+import sympy as sp
+
+from boundcheck.claims.expressions import Running, inputs_of, names_in
+from boundcheck.claims.hypothesis import Hypothesis
+from boundcheck.claims.parsing import ROLES, Parser
+from boundcheck.errors import InputError, suggestion, within
+
+RESERVED = ("t", "T", "K", "arm", "played", "is_target", "score")
+"""The operators read these, so nothing may shadow them."""
+
+
+class Unit(NamedTuple):
+    """The power of each factor, when means, scores x.theta or contexts alone are multiplied."""
+
+    rewards: int = 0
+    scores: int = 0
+    contexts: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Name:
+    """What is known of a parameter, a fact or an observable. docs/papers.md has each field."""
+
+    meaning: str
+    measure: str | sp.Expr | Callable[[Any], Any] | None = None
+    """A formula, or a function of a block of rounds. With None, the run itself states the value."""
+    _: KW_ONLY
+    kind: Literal["observable", "parameter", "fact", "attribute"] = "observable"
+    unit: Unit | None = None
+    reads: Sequence[str] | None = None
+    only_where: Sequence[Hypothesis] = ()
+    when: Literal["every round", "checkpoints"] = "every round"
+    stands: Literal["before the round", "in the round", "after the round"] = "in the round"
+    range: str = ""
+    whole: bool = False
+    trivial: str | None = None
+    ceiling: str | None = None
+    checked_by: str = ""
+    caveat: str = ""
+    about_attack: bool = False
+    # For `bound` and `audit`, which have no run to ask.
+    default: float | None = None
+    accepts: str = ""
+    best_case: str | None = None
+    typical: tuple[float | str, float | str] = (0.1, 10)
+    needs: Sequence[str] = ()
+    """What the run must record: "rounds", or an optional method such as "agent.interval"."""
+    spelling: str = field(default="", repr=False)
+    home: "Vocabulary" = field(default=None, repr=False)  # type: ignore[assignment]
+    """These two are set when the name enters a vocabulary. Its formulas are read in that one."""
+
+    @property
+    def is_fixed(self) -> bool:
+        return self.kind in ("parameter", "fact")
+
+    @functools.cached_property
+    def formula(self) -> sp.Expr | None:
+        if isinstance(self.measure, str):
+            return self.parsed(self.measure)
+        return self.measure if isinstance(self.measure, sp.Basic) else None
+
+    def parsed(self, source: str | float) -> sp.Expr:
+        with within(f"the name {self.spelling}"):
+            return Parser(self.home).expression(str(source))
+
+    def conditions(self, source: str) -> list[sp.Basic]:
+        with within(f"the name {self.spelling}"):
+            return Parser(self.home).comparisons(source) if source else []
+
+    @functools.cached_property
+    def dependencies(self) -> list["Name"]:
+        """The names that measuring it reads directly, as far as it says."""
+        used = self.reads or () if self.formula is None else names_in(self.formula)
+        return [self.home[name] for name in sorted(used)]
+
+    @property
+    def timing(self) -> str:
+        """Whether it stands before the round, in it or after it. A formula inherits that."""
+        if self.formula is None:
+            return self.stands
+        timings = set()
+        for key in inputs_of(self.formula):
+            if not isinstance(key, Running):
+                timings.add(self.home[key].timing)
+            else:
+                timings.add(
+                    "before the round" if key.node.label == "sum_before" else "after the round"
+                )
+        return next(
+            (each for each in ("before the round", "after the round") if each in timings),
+            self.stands,
+        )
+
+
+class Vocabulary:
+    """The names of the core, a paper or a claim, in front of those that it inherits."""
+
+    def __init__(
+        self,
+        owner: str,
+        names: Mapping[str, Name],
+        *outer: "Vocabulary",
+        version: str | None = None,
+    ) -> None:
+        """`version` stands for the names' code in the cache's keys, or is None if nothing can."""
+        self.owner, self.version = owner, version
+        self.core: Vocabulary = outer[0].core if outer else self
+        self.own = {
+            spelling: name if name.home else replace(name, spelling=spelling, home=self)
+            for spelling, name in names.items()
+        }
+        self.outer = outer
+        self._names: dict[str, Name] = {}
+        for vocabulary in reversed(outer):
+            self._names |= vocabulary._names
+        if taken := self._names.keys() & self.own.keys() & set(RESERVED):
+            raise InputError(f"the name {min(taken)!r} is built in; choose another")
+        self._names |= self.own
+        self._attributes: dict[str, Name] = {}
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __contains__(self, name: str) -> bool:
+        return self.get(name) is not None
+
+    def get(self, name: str) -> Name | None:
+        """`core.L` is the core's L, even where another shadows it."""
+        owner, _, rest = name.partition(".")
+        if name in self._names or not rest:
+            return self._names.get(name)
+        if owner in ROLES:
+            meaning = f"the {owner}'s {rest}, after the round"
+            new = Name(meaning, kind="attribute", spelling=name, home=self.core)
+            return self.core._attributes.setdefault(name, new)
+        return self.core.get(rest) if owner == "core" else None
+
+    def __getitem__(self, name: str) -> Name:
+        if (found := self.get(name)) is None:
+            raise InputError(f"unknown name {name!r}; {suggestion(name, self.public)}")
+        return found
+
+    @property
+    def public(self) -> dict[str, Name]:
+        """A name that starts with _ is a helper of other names."""
+        return {key: name for key, name in self._names.items() if not key.startswith("_")}
+
+    def from_the_core(self, expression: sp.Basic) -> sp.Basic:
+        """Rewrite a formula of the core's names so that it means the same here."""
+        shadowed = [name for name in names_in(expression) if self[name] is not self.core[name]]
+        return expression.xreplace(
+            {sp.Symbol(name): sp.Symbol(f"core.{name}") for name in shadowed}
+        )
+
+
+def with_dependencies(names: Iterable[Name]) -> list[Name]:
+    """The names, and all that they read, however indirectly."""
+    found = dict.fromkeys(names)
+    for name in (pending := list(found)):
+        new = [other for other in name.dependencies if other not in found]
+        found |= dict.fromkeys(new)
+        pending += new
+    return list(found)

@@ -1,0 +1,99 @@
+"""A paper's manifest: all that the engine knows of it. docs/papers.md describes each field."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
+
+import sympy as sp
+
+from boundcheck.claims.claim import Claim
+from boundcheck.claims.hypothesis import Hypothesis
+from boundcheck.claims.names import Name
+from boundcheck.claims.parsing import ROLES
+from boundcheck.errors import InputError
+
+File = str | os.PathLike[str]
+Knobs = Mapping[str, Any]
+Choices = Mapping[str, Sequence[Any]]
+Derivation = Callable[[Claim, Callable[[str], Claim]], Iterable[tuple[str, str, sp.Expr]]]
+
+
+@dataclass(frozen=True)
+class Erratum:
+    """A scenario that refutes a printed claim, and the scenario on which its repair is checked."""
+
+    claim: str
+    scenario: str
+    repair: str
+    repair_scenario: str | None = None
+    """The same scenario, unless it is given."""
+
+
+@dataclass(frozen=True)
+class SearchSpace:
+    """The instances that `falsify` searches: one for each choice of a value for every knob."""
+
+    choices: Choices
+    """Each knob's values, the plainest first, so that shrinking an instance is stepping down."""
+    environment: Callable[[Knobs], Mapping[str, Any]]
+    """The [environment] of a scenario with these knobs."""
+    _: KW_ONLY
+    where: Mapping[str, float] = field(default_factory=dict)
+    """The facts, such as shared_theta, that all of its instances have."""
+    agent: str = "linucb"
+    attack: str = "none"
+    """Used if the claim is about an attacked agent, and names no attack."""
+    narrowing: Mapping[sp.Basic, Choices] = field(default_factory=dict)
+    """What a hypothesis leaves of some choices, where few blind draws would meet it."""
+    adjust: Callable[[Knobs, Choices], Knobs] | None = None
+    """Moves drawn knobs to where the hypotheses are likelier to be met."""
+    is_sparse: Callable[[Knobs], bool] | None = None
+    """Whether the contexts are mostly zeros, which makes a high dimension affordable."""
+
+
+@dataclass(frozen=True, eq=False)
+class Paper:
+    """A paper's claims, with the names, algorithms and scenarios that they are about."""
+
+    id: str
+    citation: str
+    claims: Sequence[Claim | File]
+    """Claims, or TOML files of conjectures. Their ids get the paper's id in front."""
+    _: KW_ONLY
+    title: str = ""
+    names: Mapping[str, Name] = field(default_factory=dict)
+    hypotheses: Mapping[str, Hypothesis | Sequence[Hypothesis]] = field(default_factory=dict)
+    """What any claim can assume by name, as "paper.name"."""
+    assumes: Sequence[Hypothesis] = ()
+    """Hypotheses of all of its claims."""
+    about: Sequence[Hypothesis] = ()
+    """Where these fail, its claims are checked only on request."""
+    options: Sequence[str] = ()
+    """The options, such as "agent.warm_start", that its claims allow for."""
+    agents: Mapping[str, type] = field(default_factory=dict)
+    attacks: Mapping[str, type] = field(default_factory=dict)
+    environments: Mapping[str, type] = field(default_factory=dict)
+    scenarios: Mapping[str, File | Mapping[str, Any]] = field(default_factory=dict)
+    """Besides the files in its folder `scenarios`."""
+    report: Mapping[str, Sequence[str]] | None = None
+    """The report's scenarios, each with the claims that its summary shows. None is all of both."""
+    long_report: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    errata: Sequence[Erratum] = ()
+    known_false: Sequence[str] = ()
+    """Claims that fail on ordinary instances: checked only on request, and expected to fail."""
+    audit_faults: Mapping[tuple[str, str], str] = field(default_factory=dict)
+    """Why a check of the audit must fail, by the claim and a key such as "units: rewards"."""
+    derive: Derivation | None = None
+    """For the audit: the bounds that a claim's premises give, each with a key and a statement."""
+    search: Sequence[SearchSpace] = ()
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[^\W_][\w-]*", str(self.id)) or self.id in ("core", *ROLES):
+            raise InputError(f"{self.id!r} cannot be a paper's id; use letters, digits, _ and -")
+        if isinstance(self.claims, str | os.PathLike | Claim):
+            object.__setattr__(self, "claims", [self.claims])
+
+    def full_id(self, name: str) -> str:
+        return name if name.startswith(f"{self.id}.") else f"{self.id}.{name}"

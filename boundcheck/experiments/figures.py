@@ -1,0 +1,96 @@
+"""Draws a reproduction: a colour for each agent, a dash for each attack, and 95% bands."""
+
+import textwrap
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
+
+from boundcheck.bounds.poisoning.experiments import Panel, Plan, plan_named
+from boundcheck.check.comparison import Estimate
+from boundcheck.errors import InputError
+from boundcheck.experiments.reproduction import Measured, Reproduction
+from boundcheck.experiments.tables import caption
+from boundcheck.report.files import prepare_folder, write_file
+from boundcheck.report.page.images import house_style, image_of
+from boundcheck.report.simulation import heading
+from boundcheck.report.tables import printable
+
+_SUFFIXES = (".png", ".pdf", ".svg")
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7")  # Okabe and Ito's, for colour-blind readers
+_DASHES = ("-", "--", ":", "-.", (0, (6, 2, 1, 2, 1, 2)))
+_TITLE_WIDTH = 95
+_AXES = {"round": "round", "worst_share": "share of contexts where the target is worst"}
+
+
+def prepare_figure(plan: Plan, path: Path) -> None:
+    """Call it before the runs, so that a bad path loses no work."""
+    if not plan.panels:
+        raise InputError(f"{plan.name} has no figure; remove --out")
+    if path.suffix.lower() not in _SUFFIXES:
+        raise InputError(f"{path}: end the figure's name with one of {', '.join(_SUFFIXES)}")
+    prepare_folder(path.parent)
+
+
+def write_figure(reproduction: Reproduction, path: Path) -> None:
+    with house_style({"savefig.dpi": 90}):
+        image = image_of(figure_of(reproduction), reproduction.experiment, path.suffix[1:].lower())
+    write_file(path, image)
+
+
+def figure_of(reproduction: Reproduction) -> Figure:
+    found = {result.case: result for result in reproduction.results}
+    panels = [
+        panel for panel in plan_named(reproduction.experiment).panels if panel.cases[0] in found
+    ]
+    figure = Figure(figsize=(max(7.5, 4.2 * len(panels)), 4.4), layout="constrained")
+    title = textwrap.fill(printable(caption(reproduction)), _TITLE_WIDTH)
+    figure.suptitle(title, fontsize=10, parse_math=False)
+    agents = list(dict.fromkeys(case.agent for case in found))
+    attacks = list(dict.fromkeys(case.attack for case in found))
+    lines = {}
+    for panel, axes in zip(panels, figure.subplots(1, len(panels), squeeze=False)[0], strict=True):
+        for agent, attack in dict.fromkeys((case.agent, case.attack) for case in panel.cases):
+            results = [found[c] for c in panel.cases if (c.agent, c.attack) == (agent, attack)]
+            x, mean, margin = _points(panel, results)
+            colour = _COLOURS[agents.index(agent) if len(agents) > 1 else attacks.index(attack)]
+            [lines[f"{agent}, {attack}"]] = axes.plot(
+                x,
+                mean,
+                color=colour,
+                linestyle=_DASHES[attacks.index(attack)],
+                marker="" if panel.against == "round" else ".",
+            )
+            axes.fill_between(x, mean - margin, mean + margin, color=colour, alpha=0.1, linewidth=0)
+        _label(axes, panel)
+    figure.legend(
+        lines.values(),
+        lines,
+        loc="outside lower center",
+        ncols=3,
+        fontsize=8,
+        frameon=False,
+        handlelength=3,
+    )
+    return figure
+
+
+def _points(panel: Panel, results: list[Measured]) -> np.ndarray:
+    """The x, the mean and the margin of each point of one line."""
+    points: list[tuple[float | None, Estimate]]
+    if panel.against == "round":
+        [row] = [result.row for result in results]
+        points = list(zip(row.rounds, row.curves[panel.measure], strict=True))
+    else:
+        points = [(each.case.worst_share, each.row.means[panel.measure]) for each in results]
+    return np.array([(x, y.mean, y.margin or 0) for x, y in points]).T
+
+
+def _label(axes: Axes, panel: Panel) -> None:
+    axes.set_title(panel.title, fontsize=10)
+    axes.set(xlabel=_AXES[panel.against], ylabel=heading(panel.measure), xlim=0, ylim=0)
+    axes.yaxis.set_major_formatter(EngFormatter(sep=""))
+    if panel.against == "round":
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))

@@ -1,0 +1,205 @@
+"""Loads a paper from its id, its folder or its file, and makes its claims ready to judge."""
+
+import functools
+import hashlib
+import importlib
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import sympy as sp
+
+from boundcheck import compat
+from boundcheck.claims.claim import Claim
+from boundcheck.claims.completion import completed, in_vocabulary
+from boundcheck.claims.core import CORE
+from boundcheck.claims.expressions import names_in
+from boundcheck.claims.hypothesis import Hypothesis
+from boundcheck.claims.names import Vocabulary
+from boundcheck.claims.paper import File, Paper
+from boundcheck.errors import InputError, suggestion, within
+from boundcheck.scenarios.folders import BUILT_IN_PAPERS, scenarios_in
+from boundcheck.usercode import load_module, member_of, source_of
+
+Papers = Callable[[], Mapping[str, "LoadedPaper"]]
+"""Gives every known paper by its id."""
+
+_MANIFESTS = ("__init__.py", "paper.py")
+
+
+class LoadedPaper:
+    """A paper with its vocabulary. Each claim is completed on first use, which saves a second."""
+
+    def __init__(self, paper: Paper, folder: Path | None, version: str | None, others: Papers):
+        """`version` stands for the paper's code in the cache's keys, or is None if nothing can."""
+        self.manifest, self.id, self._others = paper, paper.id, others
+        is_released = version == "built in" and paper.id in compat.RELEASED_PAPERS
+        with within(f"paper {paper.id}"):
+            outer = CORE if is_released else released_vocabulary()
+            self.vocabulary = Vocabulary(paper.id, paper.names, outer, version=version)
+            self.written: dict[str, Claim] = {}
+            """Its claims as they were written, by their full ids."""
+            for each in paper.claims:
+                claims = [each] if isinstance(each, Claim) else self._read(each, folder)
+                for claim in claims:
+                    if self.written.setdefault(paper.full_id(claim.id), claim) is not claim:
+                        raise InputError(f"two claims have the id {claim.id!r}")
+        self.scenarios: dict[str, Path | Mapping[str, Any]] = dict(scenarios_in(folder))
+        for name, source in paper.scenarios.items():
+            is_file = not isinstance(source, Mapping)
+            self.scenarios[name.lower()] = (folder or Path()) / source if is_file else source  # type: ignore[assignment,operator]
+        self.known_false = set(map(paper.full_id, paper.known_false))
+        self._loaded: dict[Claim, Claim] = {}
+
+    def _read(self, file: File, folder: Path | None) -> list[Claim]:
+        return read_claims((folder or Path()) / file, self.vocabulary)
+
+    def claim(self, name: str) -> Claim:
+        if (full_id := self.manifest.full_id(name)) not in self.written:
+            raise InputError(f"unknown claim {full_id!r}; {suggestion(full_id, self.written)}")
+        return self._load(self.written[full_id])
+
+    def _load(self, claim: Claim) -> Claim:
+        """Load one of its claims, or a condition that one of them depends on."""
+
+        def resolved(name: str) -> str:
+            return full if (full := self.manifest.full_id(name)) in self.written else name
+
+        if claim not in self._loaded:
+            is_listed = self.written.get(self.manifest.full_id(claim.id)) is claim
+            own = replace(
+                claim,
+                id=resolved(claim.id) if is_listed else claim.id,
+                paper=self.id,
+                hypotheses=[*claim.hypotheses, *(self.manifest.assumes if is_listed else ())],
+                rests_on=list(map(resolved, claim.rests_on)),
+                reduces_to=claim.reduces_to and resolved(claim.reduces_to),
+            )
+            own = attached(own, self.vocabulary, self._others, self._load)
+            self._loaded[claim] = completed(own) if is_listed else own
+        return self._loaded[claim]
+
+
+def read_claims(path: File, vocabulary: Vocabulary) -> list[Claim]:
+    from boundcheck.scenarios.conjectures import claim_of  # pydantic is slow to import
+    from boundcheck.scenarios.loading import load_conjectures
+
+    tables = load_conjectures(path).conjecture
+    with within(os.fspath(path)):
+        return [claim_of(table, vocabulary) for table in tables]
+
+
+def attached(
+    claim: Claim, vocabulary: Vocabulary, papers: Papers, load: Callable[[Claim], Claim]
+) -> Claim:
+    """The claim with its vocabulary, the hypotheses that it names, and its premises loaded."""
+    hypotheses, observables = list(claim.hypotheses), dict(claim.observables)
+    with within(f"claim {claim.id!r}"):
+        for name in claim.assumes:
+            owner, found = named_hypotheses(name, papers(), claim.paper or vocabulary.owner)
+            for each in found:  # its names keep the meaning that they have in its paper
+                aliases = {
+                    spelling: f"{owner.id}.{spelling}"
+                    for spelling in names_in(each.condition)
+                    if spelling in observables
+                    or vocabulary.get(spelling) is not owner.vocabulary[spelling]
+                }
+                observables |= {alias: owner.vocabulary[old] for old, alias in aliases.items()}
+                symbols = {sp.Symbol(old): sp.Symbol(alias) for old, alias in aliases.items()}
+                hypotheses.append(replace(each, condition=each.condition.xreplace(symbols)))
+        if not all(isinstance(each, Claim) for each in (*claim.given, *(claim.covers or ()))):
+            raise InputError("`given` and `covers` take Claim objects")
+    claim = replace(
+        claim,
+        hypotheses=hypotheses,
+        assumes=(),
+        observables=observables,
+        given=list(map(load, claim.given)),
+        covers=None if claim.covers is None else list(map(load, claim.covers)),
+    )
+    return in_vocabulary(compat.modernised(claim, claim.paper is not None), vocabulary)
+
+
+def named_hypotheses(
+    name: str, papers: Mapping[str, LoadedPaper], own_paper: str | None = None
+) -> tuple[LoadedPaper, Sequence[Hypothesis]]:
+    """The hypotheses called "paper.name", and that paper. Within a paper the name is enough."""
+    known = {
+        paper.manifest.full_id(key): (paper, [found] if isinstance(found, Hypothesis) else found)
+        for paper in papers.values()
+        for key, found in paper.manifest.hypotheses.items()
+    }
+    for spelling in (f"{own_paper}.{name}", name):
+        if spelling in known:
+            return known[spelling]
+    hint = suggestion(name, known)
+    raise InputError(f"{name!r} must be a comparison, or a paper's hypothesis; {hint}")
+
+
+@functools.cache
+def built_in_paper(name: str) -> LoadedPaper:
+    paper = importlib.import_module(f"boundcheck.bounds.{name}").PAPER
+    return LoadedPaper(paper, BUILT_IN_PAPERS[name], "built in", built_in_papers)
+
+
+def built_in_papers() -> dict[str, LoadedPaper]:
+    return {name: built_in_paper(name) for name in (*compat.RELEASED_PAPERS, *BUILT_IN_PAPERS)}
+
+
+def is_built_in(claim: Claim) -> bool:
+    paper = built_in_papers().get(claim.paper or "")
+    return paper is not None and claim.id in paper.written and paper.claim(claim.id) is claim
+
+
+@functools.cache
+def released_vocabulary() -> Vocabulary:
+    """The core, then the names that every claim could use before papers had their own."""
+    papers = [built_in_paper(name).vocabulary for name in compat.RELEASED_PAPERS]
+    return Vocabulary("released", compat.ALIASES, CORE, *papers, version="built in")
+
+
+def load_paper(source: Paper | File, others: Papers) -> LoadedPaper:
+    if isinstance(source, Paper):
+        return LoadedPaper(source, None, None, others)
+    name, path = os.fspath(source), Path(source)
+    if name.lower() in BUILT_IN_PAPERS and not _manifest_in(path):
+        return built_in_paper(name.lower())
+    if path.suffix.lower() == ".toml" and path.is_file():
+        return LoadedPaper(_paper_of_conjectures(path), None, "no code", others)
+    file = path if path.suffix.lower() == ".py" else _manifest_in(path)
+    if file is None:
+        if path.is_dir():
+            raise InputError(f"{name}: a paper's folder needs {' or '.join(_MANIFESTS)}")
+        raise InputError(
+            f"{name}: no such paper, folder or file; {suggestion(name, BUILT_IN_PAPERS)}"
+        )
+    module = load_module(os.fspath(file))
+    if not isinstance(paper := member_of(module, "PAPER", os.fspath(file)), Paper):
+        raise InputError(f"{file}: PAPER must be a boundcheck.Paper")
+    sources = sorted((source_of(module.__name__) or {}).items())
+    return LoadedPaper(
+        paper, file.parent, hashlib.sha256(repr(sources).encode()).hexdigest(), others
+    )
+
+
+def _manifest_in(folder: Path) -> Path | None:
+    """The file that defines the folder's PAPER. An empty __init__.py leaves that to paper.py."""
+    files = [folder / name for name in _MANIFESTS if (folder / name).is_file()]
+    return next((file for file in files if b"PAPER" in file.read_bytes()), next(iter(files), None))
+
+
+def _paper_of_conjectures(path: Path) -> Paper:
+    from boundcheck.scenarios.loading import is_scenario, load_conjectures
+
+    section = load_conjectures(path).paper
+    with within(f"{path}: [paper] id"):
+        return Paper(
+            section.id or path.stem,
+            section.citation or path.name,
+            [path],
+            title=section.title,
+            options=section.options,
+            scenarios={path.stem: path} if is_scenario(path) else {},
+        )

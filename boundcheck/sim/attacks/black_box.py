@@ -1,0 +1,106 @@
+"""Liu and Lai's black-box attack. Equation numbers are theirs."""
+
+import math
+
+import numpy as np
+
+from boundcheck.sim.attacks.decoying import Decoying
+from boundcheck.sim.estimators.glm_fit import GlmFit
+from boundcheck.sim.estimators.ridge import Ridge
+from boundcheck.sim.estimators.scan import can_scan, scan_of
+from boundcheck.sim.jit.compiler import is_ours
+from boundcheck.sim.parameter_types import Size
+from boundcheck.sim.parts import Array, Mix, Setting, mix
+
+
+class BlackBox(Decoying):
+    """Estimates theta by importance sampling, with the paper's widths (section 4.3)."""
+
+    compiled = True
+    width_scale: Size = 1.0
+    scan = property(scan_of)
+
+    def start(self, setting: Setting) -> None:
+        super().start(setting)
+        self.radii = np.zeros(setting.arms)
+        self.estimator = self._glm_fit() if setting.generalized else Ridge(setting)
+        self._can_scan = can_scan(self, BlackBox)
+        self.keeps_radii = is_ours(type(self))
+        """A subclass's radius may depend on anything, so it is asked for at each use."""
+        union = math.log(2.0 * setting.arms * setting.horizon / setting.delta)
+        self.azuma = setting.L * setting.S * math.sqrt(union / 2)
+        self.radii[:] = [self.width_scale * self.radius(arm) for arm in range(setting.arms)]
+        self.last_decoy, self.last_epsilon = np.zeros(1, np.int64), np.zeros(1)
+        c, k = setting.link.c, setting.link.k
+        self.least_epsilon, self.greatest_epsilon = c / (c + k), 1 - setting.alpha * c / k
+        self.forced_rounds = setting.arms * setting.forced_pulls
+        self.origin = 0.0
+        """Importance weights scale a reward's distance from this."""
+
+    def _glm_fit(self) -> GlmFit:
+        return GlmFit(self.setting, self.radii)
+
+    def phi(self, arm: int) -> float:
+        """The largest importance weight that the arm's samples can get."""
+        slopes = self.setting.link.k / self.setting.link.c
+        return 1 + slopes if arm == self.setting.target else slopes / self.setting.alpha
+
+    def radius(self, arm: int) -> float:
+        """beta0, defined after (15) and (88)."""
+        s, samples = self.setting, self.estimator.samples[arm]
+        if s.generalized:
+            spread = (s.link.k * s.L * s.S + s.R) / s.link.c
+            return 2 * self.phi(arm) * spread * math.sqrt(s.log_term(samples, s.q))
+        return self.phi(arm) * (s.omega(samples) + self.azuma)
+
+    def norm(self, x: Array, arm: int) -> float:
+        return self.estimator.norm(x, arm)
+
+    def unshifted(self, x: Array, arm: int) -> float:
+        return self.estimator.predict(x, arm) - self.shift
+
+    def interval(self, x: Array, arm: int) -> tuple[float, float]:
+        radius = self.radii[arm] if self.keeps_radii else self.width_scale * self.radius(arm)
+        return self.unshifted(x, arm), radius * self.norm(x, arm)
+
+    def decoy(self, x: Array) -> int:
+        """(15) and (88)."""
+        if self.scan.is_on:
+            if not self.keeps_radii:
+                for arm in range(self.setting.arms):
+                    self.radii[arm] = self.width_scale * self.radius(arm)
+            return int(self.scan.extreme(x, self.radii, -1.0, self.setting.target))
+        worst, lowest = -1, math.inf
+        for arm in range(self.setting.arms):
+            estimate, width = self.interval(x, arm)
+            if arm != self.setting.target and estimate - width < lowest:
+                worst, lowest = arm, estimate - width
+        return worst
+
+    def epsilon(self, x: Array, decoy: int) -> float:
+        """(16) and (90)."""
+        ratio = self.ratio(self.unshifted(x, self.setting.target), self.unshifted(x, decoy))
+        return min(self.greatest_epsilon, max(self.least_epsilon, ratio))
+
+    def act(self, t: int, x: Array, arm: int) -> Mix:
+        if arm == self.setting.target:
+            return mix(arm, 1.0, arm)
+        decoy, epsilon = arm, self.least_epsilon  # our choice, so that every arm gets samples
+        if t > self.forced_rounds:
+            decoy = self.decoy(x)
+            epsilon = self.epsilon(x, decoy)
+        self.last_decoy[0], self.last_epsilon[0] = decoy, epsilon
+        return mix(self.setting.target, epsilon, decoy)  # (14)
+
+    def observe(self, t: int, x: Array, arm: int, played: int, reward: float) -> None:
+        """(17) and (18): an arm that could have been played gets a sample, zero if it was not."""
+        target, decoy, epsilon = self.setting.target, self.last_decoy[0], self.last_epsilon[0]
+        if arm == target:
+            self.record(x, target, 1.0, reward)
+        else:
+            self.record(x, target, 1 / epsilon if played == target else 0.0, reward)
+            self.record(x, decoy, 1 / (1 - epsilon) if played == decoy else 0.0, reward)
+
+    def record(self, x: Array, arm: int, weight: float, reward: float) -> None:
+        self.estimator.update(x, arm, self.origin + weight * (reward + self.shift - self.origin))
+        self.radii[arm] = self.width_scale * self.radius(arm)

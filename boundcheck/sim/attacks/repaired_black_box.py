@@ -1,0 +1,27 @@
+"""Our repair of Liu and Lai's black-box attack."""
+
+import math
+
+from boundcheck.sim.attacks.black_box import BlackBox
+from boundcheck.sim.estimators.glm_fit import GlmFit
+from boundcheck.sim.parts import Setting
+
+
+class RepairedBlackBox(BlackBox):
+    """The black-box attack with our widths, which are valid in any dimension and need no T."""
+
+    compiled = True
+
+    def start(self, setting: Setting) -> None:
+        super().start(setting)
+        self.forced_rounds, self.origin = 0, setting.link.mean(0.0)
+
+    def _glm_fit(self) -> GlmFit:
+        return GlmFit(self.setting, self.radii, prior=self.setting.lam)
+
+    def radius(self, arm: int) -> float:
+        """v of docs/theory.md and docs/generalized.md."""
+        s = self.setting
+        sigma0 = math.sqrt(s.R**2 + (s.link.k * s.L * s.S) ** 2 / 4)
+        noise = self.phi(arm) * sigma0 * math.sqrt(s.log_term(self.estimator.samples[arm]))
+        return math.sqrt(s.lam) * s.S + noise / s.link.c

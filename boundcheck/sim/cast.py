@@ -1,0 +1,139 @@
+"""The started parts of one run, and whom to blame when one of them fails."""
+
+import contextlib
+import copy
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from boundcheck.errors import InputError, RunError, within
+from boundcheck.sim import loop
+from boundcheck.sim.agents.greedy import Greedy
+from boundcheck.sim.agents.linucb import LinUCB
+from boundcheck.sim.agents.ucb_glm import UcbGlm
+from boundcheck.sim.jit.bridge import Bridge, InvalidAnswer
+from boundcheck.sim.jit.compiler import announcing, compiled, freeze
+from boundcheck.sim.parts import Array, Setting
+from boundcheck.sim.randomness import PluginSeeds
+from boundcheck.sim.recipe import Recipe
+from boundcheck.usercode import user_traceback
+
+_LINES_OF_NUMBA = 20
+
+
+class Cast:
+    def __init__(self, recipe: Recipe, run: int, seeds: PluginSeeds, now: Callable[[], int]):
+        """`now` gives the present round."""
+        self._recipe, self._run, self._seeds, self._now = recipe, run, seeds, now
+        self.parts: dict[str, Any] = {}
+        """By role: "agent", "attack", "adversary" or "environment"."""
+        self._bridges: dict[str, Bridge] = {}
+        self._entry_points: dict[Any, Any] = {}
+
+    def call(self, role: str, method: str, *arguments: Any) -> Any:
+        """Call a part's method in plain Python, under the run's seed. The first call copies it."""
+        component = getattr(self._recipe, role)
+        with self.blaming(f"{component.class_name}.{method}"):
+            if role not in self.parts:
+                self.parts[role] = component.fresh_part()
+                if component.is_plugin:
+                    self._seeds.reseed(self.parts[role])
+            if method == "start":
+                self.parts[role].setting = arguments[0]
+            return getattr(self.parts[role], method)(*arguments)
+
+    def start(self, role: str, setting: Setting) -> None:
+        self.call(role, "start", setting)
+        if getattr(self._recipe, role).is_plugin:  # it may have made generators, or seeded some
+            self._seeds.note_states(self.parts[role])
+            self._seeds.reseed(self.parts[role])
+        if role == "attack" and self.parts[role].white_box:
+            self.parts[role].would_pull = self._would_pull
+
+    def finish(self) -> None:
+        for role, part in self.parts.items():
+            if getattr(self._recipe, role).is_plugin:
+                self._seeds.note_states(part)
+
+    def frozen(self, role: str) -> Any:
+        """The started part, or its stand-in, as the compiled loop takes it."""
+        component, part = getattr(self._recipe, role), self.parts[role]
+        if not component.is_compiled:
+            self._bridges[role] = Bridge(part, part.setting, self._now)
+            return freeze(self._bridges[role].stand_in)
+        with self.blaming(f"{component.class_name}.start"):
+            return freeze(part)
+
+    def _would_pull(self, t: int, x: Array) -> int:
+        agent = self.parts["agent"]
+        if type(agent) not in (LinUCB, UcbGlm, Greedy):  # choosing may change any other agent
+            agent = copy.deepcopy(agent, {id(agent.setting.link): agent.setting.link})
+        return int(agent.choose(t, np.array(x, float)))
+
+    def play(self, function: Any, frozen: list[Any], *arguments: Any) -> None:
+        """Run one of the functions of loop.py on a block, compiled for these frozen parts."""
+        if function not in self._entry_points:
+            kernel = compiled(function, *frozen)
+            self._entry_points[function] = self._compile(kernel, (*frozen, *arguments))
+        with self.blaming(self._compiled_plugins()):
+            status = self._entry_points[function](*frozen, *arguments)
+        self._raise_any_failure(status)
+
+    def _compile(self, kernel: Any, arguments: tuple[Any, ...]) -> Any:
+        """The entry point for these types: it does not work them out again for each block."""
+        labels = [each.label for each in self._recipe.components if each.is_compiled]
+        try:
+            with announcing(" and ".join(labels) or "plain Python plug-ins"):
+                return kernel.compile(tuple(map(kernel.typeof_pyval, arguments)))
+        except Exception as error:  # numba raises many kinds
+            raise RunError(
+                f"{self._compiled_plugins()} cannot be compiled. With `compiled = True`, "
+                "attributes are numbers, arrays or a Ridge, only arrays can change, x is "
+                "read-only, and act always returns an arm or always a mix(...). Numba says:\n"
+                + "\n".join(str(error).strip().splitlines()[:_LINES_OF_NUMBA])
+            ) from error
+
+    def _compiled_plugins(self) -> str:
+        plugins = [each for each in self._recipe.components if each.is_compiled and each.is_plugin]
+        return " or ".join(each.class_name for each in plugins) or "the simulator"
+
+    def _failure(self, culprit: str, t: int, what: str) -> RunError:
+        return RunError(f"{culprit}, run {self._run}, round {t}: {what}")
+
+    @contextlib.contextmanager
+    def blaming(self, culprit: str) -> Iterator[None]:
+        try:
+            with within(self._recipe.origin):
+                yield
+        except InputError:
+            raise
+        except (Exception, SystemExit) as error:
+            raise self._failure(culprit, self._now(), user_traceback(error)) from error
+
+    def _raise_any_failure(self, status: int) -> None:
+        recipe = self._recipe
+        for role, bridge in self._bridges.items():
+            if bridge.failure:
+                error, method, t = bridge.failure
+                if isinstance(error, KeyboardInterrupt):
+                    raise error
+                what = str(error) if isinstance(error, InvalidAnswer) else user_traceback(error)
+                if "theta" in what and not recipe.attack.part.white_box:
+                    what += "\nsetting.theta is None, except for an attack with white_box = True."
+                culprit = getattr(recipe, role).class_name
+                raise self._failure(f"{culprit}.{method}", t, what) from error
+        if status == loop.FINISHED:
+            return
+        bad_context = "gave a context of another shape, or one that is not finite"
+        faults = {
+            loop.BAD_CONTEXT: ("environment", "adapt", bad_context),
+            loop.BAD_SHOWN_CONTEXT: ("attack", "shown_context", bad_context),
+            loop.BAD_CHOICE: ("agent", "choose", "gave no valid arm; a score may be NaN"),
+            loop.BAD_ACTION: ("attack", "act", "gave an arm or a probability out of range"),
+            loop.BAD_REWARD: ("attack", "reward", "gave a reward that is not finite"),
+        }
+        if recipe.adversary:
+            faults[loop.BAD_CONTEXT] = ("adversary", "place", "put a mean outside the unit ball")
+        role, method, what = faults[status]
+        raise self._failure(f"{getattr(recipe, role).class_name}.{method}", self._now(), what)

@@ -1,0 +1,136 @@
+"""Assertions that fail with the table of verdicts."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Unpack, get_args
+
+import hypothesis
+from hypothesis import strategies as st
+
+from boundcheck.check.checking import Check, check_scenario
+from boundcheck.check.falsify import space
+from boundcheck.check.verdicts import Result, Verdict
+from boundcheck.errors import InputError, suggestion
+from boundcheck.scenarios.catalogue import (
+    Catalogue,
+    ClaimSource,
+    PaperSources,
+    ScenarioSource,
+    catalogue_of,
+)
+from boundcheck.scenarios.experiment import AgentSource, AttackSource, RunOptions, prepare
+from boundcheck.scenarios.papers import LoadedPaper
+from boundcheck.sim.run import Run
+
+_RARE = 1e-6  # a claim that allows a lower rate is all but never violated if it is true
+_LONGEST_RUN, _LARGEST_DIM, _MOST_WARM_SAMPLES = 2_000, 3, 1_000
+
+
+def assert_holds(
+    scenario: ScenarioSource,
+    claims: ClaimSource | Sequence[ClaimSource] | None = None,
+    *,
+    allow: Verdict | Collection[Verdict] = (),
+    agent: AgentSource | None = None,
+    attack: AttackSource | None = None,
+    jobs: int | None = None,
+    **options: Unpack[RunOptions],
+) -> Check:
+    """Fail, with the table, unless every verdict is `holds` or is in `allow`.
+
+    A refutation that the scenario expects passes, and its absence fails.
+    """
+    __tracebackhide__ = True
+    allowed = {"holds", *([allow] if isinstance(allow, str) else allow)}
+    if unknown := allowed - set(get_args(Verdict)):
+        raise InputError(f"allow: no such verdict; {suggestion(min(unknown), get_args(Verdict))}")
+    catalogue = options["papers"] = catalogue_of(options.get("papers"))
+    check = check_scenario(scenario, claims, agent=agent, attack=attack, jobs=jobs, **options)
+    # `check` excuses any claim that is known to be false; here only the scenario can.
+    experiment = prepare(scenario, agent, attack, **options)
+    listed = {*experiment.scenario.expect_refuted}
+    listed |= {f"{experiment.paper}.{name}" for name in listed}
+    known_false = {name for paper in catalogue.papers.values() for name in paper.known_false}
+
+    def passes(result: Result) -> bool:
+        if result.verdict == "refuted" and result.expected:
+            return result.claim in listed or result.claim not in known_false or "refuted" in allowed
+        return result.verdict in allowed and not (result.expected and result.unexpected)
+
+    failing = [result for result in check.results if not passes(result)]
+    if failing:
+        table = replace(check, results=failing).render(details=True)
+        raise AssertionError(f"{len(failing)} of {len(check.results)} claims do not hold\n{table}")
+    return check
+
+
+def assert_never_violated(
+    scenarios: st.SearchStrategy[Mapping[str, Any]] | None = None,
+    claims: ClaimSource | Sequence[ClaimSource] | None = None,
+    *,
+    papers: PaperSources = None,
+    examples: int | None = None,
+) -> dict[str, float]:
+    """Fail, with a shrunk scenario, if a run violates a claim that allows all but no violation.
+
+    By default the scenarios come from the papers' search spaces, with delta = 1e-9, and the claims
+    are theirs, less those known to be false. Returns the share of the scenarios on which each claim
+    applied and was informative, and fails if that is 0 for all of them.
+    """
+    __tracebackhide__ = True
+    catalogue, informative, tried = catalogue_of(papers), Counter[str](), []
+    if scenarios is None:
+        if not catalogue.requested:
+            raise InputError("give a strategy for scenarios, or papers")
+        scenarios = st.one_of(
+            [_searched(paper, catalogue) for paper in catalogue.requested.values()]
+        )
+    if claims is None and catalogue.requested:
+        claims = [name for paper in catalogue.requested.values() for name in _true_claims(paper)]
+
+    @hypothesis.settings(max_examples=examples or hypothesis.settings().max_examples, deadline=None)
+    @hypothesis.given(scenarios)
+    def nothing_is_violated(scenario: Mapping[str, Any]) -> None:
+        check = check_scenario(scenario, claims, jobs=1, papers=catalogue)
+        tested = [each for each in check if each.allowed is not None and each.allowed < _RARE]
+        if violated := [each for each in tested if each.violations]:
+            raise AssertionError(replace(check, results=violated).render(details=True))
+        tried.append(scenario)
+        informative.update(
+            each.claim for each in tested if each.applicable_runs and each.informative_runs
+        )
+
+    nothing_is_violated()
+    if not informative:
+        raise AssertionError("no claim applied, allowed a rate below 1e-6 and was informative")
+    return {claim: count / len(tried) for claim, count in informative.items()}
+
+
+def _true_claims(paper: LoadedPaper) -> list[str]:
+    false = {paper.manifest.full_id(erratum.claim) for erratum in paper.manifest.errata}
+    claims = [paper.claim(name) for name in paper.written if name not in false | paper.known_false]
+    return [claim.id for claim in claims if claim.kind == "probability"]
+
+
+@st.composite
+def _searched(draw: st.DrawFn, paper: LoadedPaper, catalogue: Catalogue) -> dict[str, Any]:
+    """A small instance from one of the paper's search spaces, for one of its agents and attacks."""
+    found = draw(st.sampled_from(paper.manifest.search or [space.STANDARD]))
+    choices = space.choices_of(found) | {"delta": [1e-9]}
+    for name, most in {"T": _LONGEST_RUN, "d": _LARGEST_DIM, "n": _MOST_WARM_SAMPLES}.items():
+        if name in choices:
+            choices[name] = [value for value in choices[name] if value <= most] or choices[name][:1]
+    knobs: Mapping[str, Any] = {name: draw(st.sampled_from(each)) for name, each in choices.items()}
+    if found.adjust:
+        knobs = found.adjust(knobs, choices)
+    manifest = paper.manifest
+    agent = draw(st.sampled_from(list(manifest.agents) or [found.agent]))
+    attack = draw(st.sampled_from(list(manifest.attacks) or [found.attack]))
+    base = {"runs": 1, "agent": {"kind": agent}, "attack": {"kind": attack}}
+    scenario = space.build(knobs, base | {"seed": draw(st.integers(0, 2**32))}, found)
+    try:
+        Run(prepare(scenario, papers=catalogue), 0)
+    except InputError:  # such as Bernoulli rewards with a mean above 1
+        hypothesis.reject()
+    return scenario
