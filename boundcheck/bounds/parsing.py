@@ -1,6 +1,7 @@
 """Reads a user's formula by a whitelist. Nothing is executed, and no name is sympy's."""
 
 import ast
+import functools
 import operator
 import re
 import unicodedata
@@ -73,6 +74,9 @@ class Parser:
     def __init__(self, names: Collection[str]) -> None:
         self._meanings = {name: (sp.Symbol(name), 1) for name in names} | {"pi": (sp.pi, 1)}
         self._terms = 0
+        self.conditions: list[sp.Basic] = []
+        """What must hold for the formula last read to be defined. Sympy turns x/x into 1."""
+        self._conditions_of: dict[sp.Expr, list[sp.Basic]] = {}
 
     def declare(self, name: str, symbol: sp.Symbol) -> None:
         """From now on `name` stands for the symbol, whatever it meant before."""
@@ -83,6 +87,7 @@ class Parser:
         name = plain_name(name)
         expression = named(name, self.expression(source))
         self._meanings[name] = (expression, self._terms)
+        self._conditions_of[expression] = self.conditions
         return expression
 
     def expression(self, source: str) -> sp.Expr:
@@ -96,7 +101,7 @@ class Parser:
         if len(source) > MAX_LENGTH:
             raise InputError(f"a formula may have {MAX_LENGTH:,} characters; use `define`")
         spelled = source.translate(str.maketrans(_SPELLINGS)).strip()
-        self._terms = 0
+        self._terms, self.conditions = 0, []
         try:
             return convert(ast.parse(re.sub(r"\blambda\b", _LAMBDA, spelled), mode="eval").body)
         except InputError:
@@ -149,11 +154,14 @@ class Parser:
                         limit = f"an exponent may be at most {MAX_EXPONENT}"
                         raise InputError(f"{_shown(node)}: {limit}")
                     b = as_exponent(b)
+                self.conditions += _domain(type(op).__name__, a, b)
                 return _ARITHMETIC[type(op)](a, b)
             case ast.Call(func=ast.Name(id=name), args=[_, *_] as arguments, keywords=[]):
                 if name.lower() not in _FUNCTIONS:
                     raise InputError(f"unknown function {name!r}; {suggestion(name, _FUNCTIONS)}")
-                return _call(name.lower(), [self._expression(each) for each in arguments])
+                values = [self._expression(each) for each in arguments]
+                self.conditions += _domain(name.lower(), *values)
+                return _call(name.lower(), values)
         raise InputError(f"{_shown(node)} is not allowed; use numbers, names, + - * / ** and log")
 
     def _name(self, name: str) -> sp.Expr:
@@ -163,7 +171,24 @@ class Parser:
             )
         meaning, terms = self._meanings[name]
         self._terms += terms
+        self.conditions += self._conditions_of.get(meaning, [])
         return meaning
+
+
+def _domain(operation: str, *arguments: sp.Expr) -> list[sp.Basic]:
+    """The conditions under which the operation gives a real number."""
+    holds = functools.partial(sp.Rel, evaluate=False)
+    match operation, arguments:
+        case "Div", (_, y):
+            return [holds(y, 0, "!=")]
+        case "sqrt", (x,):
+            return [holds(x, 0, ">=")]
+        case "log" | "ln" | "log2" | "log10", (_, *base):
+            return [holds(x, 0, ">") for x in arguments] + [holds(b, 1, "!=") for b in base]
+        case "Pow", (x, y) if not (y.is_Integer and y >= 0):
+            power = sp.Pow(x, y, evaluate=False)
+            return [holds(power, power, "==")]  # true wherever the power is defined
+    return []
 
 
 def _call(name: str, arguments: list[sp.Expr]) -> sp.Expr:

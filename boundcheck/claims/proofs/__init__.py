@@ -1,0 +1,1 @@
+"""Checks the algebra of proofs, for all values at once."""

@@ -1,0 +1,214 @@
+"""Seeks values that meet the premises and break the goal. Floats propose, and mpmath confirms."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from boundcheck.claims.proofs.facts import is_whole
+from boundcheck.claims.proofs.terms import TRUE, ZERO, Term, conjuncts, make, replaced
+from boundcheck.claims.proofs.values import Certain, Rough
+
+Point = Mapping[Term, Fraction]
+
+_DECADES = (2, 6, 14)  # values lie within so many powers of ten of 1; round ones are tried first
+_POINTS, _KEPT, _GENERATIONS, _CONFIRMATIONS = 600, 60, 14, 8
+_ROUND = (1, 2, 0, 10, 0.5, 0.1, -1, 3, 4, 5, 100, 0.25, 0.01, -2, 1000, 0.001, 1e4, 1e6)
+
+
+class Search:
+    """Points are the columns of an array, which has a row for each free unknown."""
+
+    def __init__(self, premises: Term, goal: Term, unknowns: Sequence[Term]) -> None:
+        self._unknowns = unknowns
+        self._solved: dict[Term, Term] = {}
+        self._premises = self._without_equations(premises)
+        self._broken = self._in_free(~goal)
+        self._free = [x for x in unknowns if x not in self._solved]
+        self._whole = np.array([is_whole(x) for x in self._free], bool)
+        self._edges = [
+            (row, edge)
+            for each in conjuncts(self._premises)
+            for row, x in enumerate(self._free)
+            if each.op in ("<=", "<") and (edge := _isolated(x, *each.args)) is not None
+        ]
+        self._random = np.random.default_rng(0)
+        self._allowed = np.empty((len(self._free), 0))  # points that seem to meet the premises
+
+    def witness(self) -> Point | None:
+        for decades in _DECADES:
+            points = self._climb(self._broken, decades)
+            points = points[:, self._value(self._premises & self._broken, points) >= 0]
+            for column in _spread(points):
+                if self._is_witness(self._exact(column)):
+                    return self._rounded(self._exact(column))
+        return None
+
+    def witness_among(self, hints: Iterable[Point]) -> Point | None:
+        for hint in hints:
+            point = {x: hint.get(x, Fraction(1)) for x in self._free}
+            if self._is_witness(point):
+                return self._rounded(point)
+        return None
+
+    def can_meet_premises(self) -> bool:
+        points = map(self._exact, _spread(self._allowed))
+        return any(self.at(point).holds(self._premises) for point in points)
+
+    def is_plausible(self, condition: Term) -> bool:
+        """Whether the condition held at nearly all the points seen that meet the premises."""
+        slack = self._value(self._in_free(condition), self._allowed)
+        return not np.any((slack < -1e-6) & (slack > -2))
+
+    def factor(self, left: Term, right: Term) -> float | None:
+        """The largest left/right seen, unless it keeps growing as the values range further."""
+        left, right = self._in_free(left), self._in_free(right)
+        ratios = []
+        for decades in _DECADES:
+            points = self._climb(right < left, decades)
+            for column in _spread(points)[:3]:
+                at = self.at(self._exact(column))
+                a, b = at(left), at(right)
+                if a and b and a[0] > b[1] and at.holds(self._premises):
+                    ratios.append(a[0] / b[1] if b[0] > 0 else Fraction(10**9))
+                    break
+        if not ratios or max(ratios) > min(10**6, 1.1 * max(ratios[:2])):
+            return None
+        return float(max(ratios))
+
+    def at(self, point: Point) -> Certain:
+        """The values at a point, with those of the unknowns that equations fix."""
+        free = {x: (value, value) for x, value in point.items()}
+        return Certain(free | {x: Certain(free)(value) for x, value in self._solved.items()})
+
+    def _in_free(self, term: Term) -> Term:
+        return replaced(term, self._solved) if self._solved else term
+
+    def _without_equations(self, premises: Term) -> Term:
+        """Solves each equation for an unknown, since no sample would meet it by chance."""
+        for equation in conjuncts(premises):
+            if equation.op != "=":
+                continue
+            for x in sorted(equation.unknowns, key=lambda x: (is_whole(x), x not in equation.args)):
+                if (value := _isolated(x, *equation.args)) is None:
+                    continue
+                rest = [each for each in conjuncts(premises) if each is not equation]
+                earlier = {y: replaced(old, {x: value}) for y, old in self._solved.items()}
+                self._solved = earlier | {x: value}
+                premises = replaced(make("and", *rest), {x: value}) & value.defined
+                whole = make("floor", value).equals(value) if is_whole(x) else TRUE
+                return self._without_equations(premises) & whole
+        return premises
+
+    def _value(self, term: Term, points: Any) -> Any:
+        with np.errstate(all="ignore"):
+            values = Rough(dict(zip(self._free, points, strict=True)))(term)
+        return np.broadcast_to(values, points.shape[1:])
+
+    def _climb(self, aim: Term, decades: int) -> Any:
+        """Evolves points to meet the premises, and then the aim with most slack. Best first."""
+        points = self._first_points(decades)
+        for generation in range(_GENERATIONS):
+            if generation:
+                points = np.hstack([points, self._offspring(points, decades)])
+            with np.errstate(all="ignore"):
+                rough = Rough(dict(zip(self._free, points, strict=True)))
+                zeros = np.zeros(points.shape[1])
+                shortfall = sum((np.minimum(rough(p), 0) for p in conjuncts(self._premises)), zeros)
+                order = np.lexsort((zeros - rough(aim), -shortfall))
+            self._allowed = np.hstack([self._allowed, points[:, shortfall == 0][:, -_KEPT:]])
+            points = points[:, order[:_KEPT]]
+        return points
+
+    def _fresh(self, decades: int, count: int) -> Any:
+        random, shape = self._random, (len(self._free), count)
+        spread = 10 ** (random.uniform(-decades, decades, shape) * random.random(count) ** 0.5)
+        spread *= random.choice([1, 1, 1, -1], shape)
+        points = np.where(random.random(shape) < 0.3, random.choice(_ROUND[:13], shape), spread)
+        points[self._whole] = np.round(points[self._whole])
+        return points
+
+    def _first_points(self, decades: int) -> Any:
+        """Each unknown is drawn from values that meet the premises about it alone."""
+        points = self._fresh(decades, 4 * _POINTS)
+        for row, x in enumerate(self._free):
+            own = make("and", *[p for p in conjuncts(self._premises) if p.unknowns == (x,)])
+            fitting = points[row, self._value(own, points) >= 0]
+            if fitting.size:
+                points[row] = self._random.choice(fitting, points.shape[1])
+        return points
+
+    def _offspring(self, parents: Any, decades: int) -> Any:
+        random = self._random
+        points = parents[:, random.integers(parents.shape[1], size=_POINTS)]
+        steps = random.normal(size=points.shape) * 10 ** random.uniform(-2.5, 0.7, _POINTS)
+        points = points * np.exp(steps * (random.random(points.shape) < 0.5))
+        is_new = random.random(points.shape) < 0.3 / max(1, len(self._free))
+        points = np.where(is_new, self._fresh(decades, _POINTS), points)
+        points[self._whole] = np.round(points[self._whole])
+        # A step is tightest where its premises are, so some points move to the edge of one.
+        for index in random.permutation(len(self._edges))[:6]:
+            row, edge = self._edges[index]
+            value = self._value(edge, points) * random.choice([1, 1 - 1e-7, 1 + 1e-7], _POINTS)
+            if self._whole[row]:
+                value = np.floor(value + random.random(_POINTS))
+            is_moved = np.isfinite(value) & (random.random(_POINTS) < 0.3)
+            points[row] = np.where(is_moved, value, points[row])
+        return np.sign(points) * np.clip(abs(points), 10.0**-decades, 10.0 ** (2 * decades))
+
+    def _exact(self, column: Any) -> Point:
+        return {x: Fraction(str(value)) for x, value in zip(self._free, column, strict=True)}
+
+    def _is_witness(self, point: Point) -> bool:
+        if any(is_whole(x) and value.denominator != 1 for x, value in point.items()):
+            return False
+        at = self.at(point)
+        return at.holds(self._premises & self._broken) and all(map(at, self._unknowns))
+
+    def _rounded(self, point: Point) -> Point:
+        """A witness in rounder numbers. Floats sift the candidates, as they are much faster."""
+        for row, x in [*enumerate(self._free)] * 3:
+            now = float(point[x])
+            shorter = [float(f"{now:.{digits}g}") for digits in range(1, 9)]
+            nearer = [float(f"{now * scale:.1g}") for scale in (1e-3, 0.1, 0.5, 2, 10, 1e3)]
+            nearer = sorted((v for v in nearer if v), key=lambda v: abs(np.log(abs(v))))
+            options = [*_ROUND, *nearer[:3], *shorter]
+            points = np.array([[float(point[y])] * len(options) for y in self._free])
+            points[row] = options
+            slack = self._value(self._premises & self._broken, points)
+            for option in np.array(options)[slack >= 0][:4]:
+                changed = {**point, x: Fraction(str(option))}
+                if changed == point or self._is_witness(changed):
+                    point = changed
+                    break
+        return point
+
+
+def _spread(points: Any) -> Any:
+    """A few of the points, from the first to the last, as rows."""
+    return points.T[:: max(1, points.shape[1] // _CONFIRMATIONS)]
+
+
+def _isolated(x: Term, left: Term, right: Term) -> Term | None:
+    """A value of x at which left = right, wherever that value and both sides are defined."""
+    if x in right.unknowns:
+        left, right = right, left
+    while left is not x:
+        holders = [part for part in left.args if x in part.unknowns]
+        if len(holders) != 1 or x in right.unknowns:
+            return None
+        others = [part for part in left.args if part is not holders[0]]
+        match left.op:
+            case "+":
+                right = right - make("+", *others, ZERO)
+            case "*":
+                right = right * make("*", *others) ** -1
+            case "1/" | "log" | "exp":
+                right = make({"1/": "1/", "log": "exp", "exp": "log"}[left.op], right)
+            case "root":
+                right = make("if", right >= 0, right**left.data, ZERO**-1)
+            case op if op != "named":
+                return None
+        left = holders[0]
+    return None if x in right.unknowns else right

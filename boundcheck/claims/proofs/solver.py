@@ -1,0 +1,227 @@
+"""Shows that conditions follow from premises, by many small questions to z3.
+
+A step with large terms is too much for z3 at once. So signs and orders of atoms are shown first,
+from the inside out, and the step is then tried with as few atoms opened as will do. Leaving a
+fact out can only lose a proof, so none of these choices bears on soundness.
+"""
+
+import itertools
+from collections.abc import Callable, Collection, Iterator, Sequence
+from fractions import Fraction
+
+import z3
+
+from boundcheck.claims.proofs import facts
+from boundcheck.claims.proofs.terms import (
+    FALSE,
+    POLYNOMIAL,
+    TRUE,
+    Term,
+    conjuncts,
+    make,
+    number,
+    replaced,
+    unique,
+    with_relations,
+)
+
+# Limits on z3's own count of its work, which is the same however busy the machine is.
+_LITTLE, _MUCH, _IN_ALL = 20_000, 400_000, 4_000_000
+_BACKSTOP_MILLISECONDS = 30_000
+_DEPTHS = (0, 1, 2, 3, 99)
+_REFINEMENTS = 6
+
+
+class Solver:
+    def __init__(self, premises: Sequence[Term], is_plausible: Callable[[Term], bool]) -> None:
+        self.models: list[dict[Term, Fraction]] = []
+        """Values that z3 could not rule out. They are only hints for the search."""
+        self._premises = unique(part for premise in premises for part in conjuncts(premise))
+        self._is_plausible = is_plausible
+        self._lemmas: list[Term] = []
+        self._settled: dict[Term, Term] = {}
+        self._answers: dict[tuple[tuple[Term, ...], int], bool | None] = {}
+        self._context = z3.Context()  # a fresh one, so that no earlier step sways the answers
+        self._spent = 0
+        self._used: list[Sequence[Term]] = []
+
+    def learn(self, goal: Term) -> None:
+        """Show what can be shown quickly of each atom: its domain, its sign and its order."""
+        atoms = unique(atom for each in [*self._premises, goal] for atom in each.all_atoms)
+        for _ in range(2):  # a premise is of use only once its own terms are known to be defined
+            for i, atom in enumerate(atoms):
+                if atom.op == "power":
+                    self._try(atom.args[0] > 0)
+                self._try(atom.domain, is_needed=True)
+                any(self._try(sign) for sign in (atom > 0, atom >= 0, atom < 0, atom <= 0))
+                for other in atoms[:i]:
+                    if facts.are_alike(atom, other) and _may_be_ordered(atom, other):
+                        self._try(atom <= other)
+                        self._try(other <= atom)
+            if all(self.is_known(atom.domain) for atom in atoms):
+                break
+
+    def shows(self, goal: Term, hint: Term = TRUE) -> bool:
+        """Whether the goal follows. Facts about the hint's atoms are used too."""
+        goal, self._spent = self._simplified(goal), 0
+        if goal is TRUE:
+            return True
+        for work, depth in itertools.product((_LITTLE, _MUCH), _DEPTHS):
+            for stage in range(facts.STAGES if depth else 1):
+                for premises in self._selections(goal):
+                    question = self._question(goal, premises, depth, stage, hint)
+                    if self._spent < _IN_ALL and self._refutes(question, work):
+                        return True
+        return self._refines(self._question(goal, self._premises, _DEPTHS[-1], 1, hint))
+
+    def is_known(self, condition: Term) -> bool:
+        return self._simplified(condition) is TRUE
+
+    def used_a_contradiction(self) -> bool:
+        """Whether some proof would have gone through for any goal."""
+        return any(self._refutes([TRUE, *used], _LITTLE) for used in list(self._used))
+
+    def _try(self, lemma: Term, is_needed: bool = False) -> bool:
+        if self.is_known(lemma):
+            return True
+        if not self._is_plausible(lemma):
+            return False
+        attempts = [((), 1, 0)]
+        if is_needed:
+            attempts += [((), 3, 1), (self._premises, 1, 0), (self._premises, 3, 1)]  # type: ignore[list-item]
+        if not any(self._refutes(self._question(lemma, *each), _LITTLE) for each in attempts):
+            return False
+        self._lemmas.append(lemma)
+        implied = [lemma]
+        if lemma.op == "<":
+            low, high = lemma.args
+            implied += [low <= high, ~low.equals(high), ~high.equals(low)]
+        for each in implied:
+            self._settled |= {each: TRUE, ~each: FALSE}
+        return True
+
+    def _simplified(self, condition: Term) -> Term:
+        return with_relations(condition, lambda part: self._settled.get(part, part))
+
+    def _selections(self, goal: Term) -> Iterator[Sequence[Term]]:
+        """All the premises, and then each large one alone, since the others may be a burden."""
+        yield self._premises
+        large = [each for each in self._premises if not _is_linear(self._simplified(each))]
+        if goal is not FALSE and large:
+            yield ()
+            yield from ([each] for each in large)
+
+    def _question(
+        self, goal: Term, premises: Sequence[Term], depth: int, stage: int, hint: Term = TRUE
+    ) -> list[Term]:
+        """The goal's negation, the premises, and all that is known of the atoms in reach."""
+        chosen = [~goal, *map(self._simplified, premises)]
+        reach = _atoms([*chosen, hint])
+        opened: tuple[Term, ...] = ()
+        for level in itertools.count():
+            more = [a for a in reach if level < depth or a.op == "1/" or not a.unknowns]
+            if len(unique([*opened, *more])) == len(opened):
+                break
+            opened = unique([*opened, *more])
+            inner = [self._simplified(fact) for a in more for fact in facts.about([a], stage)]
+            reach = _atoms([*reach, *inner])
+        chosen += map(self._simplified, facts.about(opened, stage))
+        known = [*map(self._simplified, self._premises), *self._lemmas]
+        within = _linked(reach, [each for each in known if _is_linear(each)])
+        chosen += [each for each in known if within.issuperset(each.atoms)]
+        return [chosen[0], *unique(part for each in chosen[1:] for part in conjuncts(each))]
+
+    def _refines(self, question: list[Term]) -> bool:
+        """Adds bounds on logarithms at the very values that z3 proposes, until it has none."""
+        curved = [atom for atom in _atoms(question) if atom.op in ("log", "exp") and atom.unknowns]
+        for _ in range(_REFINEMENTS if curved else 0):
+            answer, model = self._ask(question, _MUCH)
+            if answer is not False:
+                return bool(answer)
+            for atom in curved:
+                x, y = (atom.args[0], atom) if atom.op == "log" else (atom, atom.args[0])
+                anchor = _at(x, model)
+                if 1e-30 < anchor < 1e30:
+                    question = [*question, facts.near(x, y, Fraction(f"{float(anchor):.2g}"))]
+        return False
+
+    def _refutes(self, question: Sequence[Term], work: int) -> bool:
+        key = tuple(question)
+        if (key, work) not in self._answers and self._answers.get((key, _LITTLE)) is not False:
+            self._answers[key, work] = self._ask(question, work)[0]
+        return bool(self._answers.get((key, work)))
+
+    def _ask(self, question: Sequence[Term], work: int) -> tuple[bool | None, dict[Term, Fraction]]:
+        """True if the conditions cannot all hold, False with values if they can, or else None."""
+        names = {atom: f"v{i}" for i, atom in enumerate(_atoms(question))}
+        whole = [atom for atom in names if facts.is_whole(atom)]
+        gaps = [(atom <= -1) | atom.equals(0) | (atom >= 1) for atom in whole]
+        script = "".join(f"(declare-const {name} Real)" for name in names.values())
+        script += "".join(f"(assert {_written(each, names)})" for each in [*question, *gaps])
+        integers = "".join(f"(assert (is_int {names[atom]}))" for atom in whole)
+        answer, values = None, {}
+        # The first is complete for real numbers. The second knows whole ones, and suits products.
+        for tactic, more in (("qfnra-nlsat", ""), ("smt", integers)):
+            solver = z3.Tactic(tactic, self._context).solver()
+            solver.set(rlimit=work, timeout=_BACKSTOP_MILLISECONDS)
+            solver.from_string(script + more)
+            result = solver.check()
+            if result == z3.unsat:
+                self._used.append(question[1:])
+                return True, {}
+            if result == z3.unknown:
+                self._spent += work
+                continue
+            model = solver.model()
+            found = {each.name(): model[each] for each in model.decls()}
+            answer, values = False, {a: _fraction(found.get(name)) for a, name in names.items()}
+            self.models.append(values)
+            if all(values[atom].denominator == 1 for atom in whole):
+                break
+        return answer, values
+
+
+def _atoms(terms: Sequence[Term]) -> tuple[Term, ...]:
+    return unique(atom for term in terms for atom in term.atoms)
+
+
+def _may_be_ordered(a: Term, b: Term) -> bool:
+    """Reciprocals of unrelated terms are many, and their order is seldom of use."""
+    return a.op != "1/" or not set(a.unknowns).isdisjoint(b.unknowns)
+
+
+def _is_linear(term: Term) -> bool:
+    if term.op == "*" and (len(term.args) > 2 or term.args[0].op != "number"):
+        return False
+    return term.op == "unknown" or (term.op in POLYNOMIAL and all(map(_is_linear, term.args)))
+
+
+def _linked(atoms: Collection[Term], conditions: Sequence[Term]) -> set[Term]:
+    """The atoms, and those that a chain of the conditions ties to them."""
+    found = set(atoms)
+    while more := {a for c in conditions if found.intersection(c.atoms) for a in c.atoms} - found:
+        found |= more
+    return found
+
+
+def _written(term: Term, names: dict[Term, str]) -> str:
+    """The term in SMT-LIB."""
+    if term in names:
+        return names[term]
+    if term.op == "number":
+        size = f"(/ {abs(term.data.numerator)}.0 {term.data.denominator}.0)"
+        return size if term.data >= 0 else f"(- {size})"
+    if not term.args:
+        return "true" if term is TRUE else "false"
+    return f"({term.op} {' '.join(_written(part, names) for part in term.args)})"
+
+
+def _fraction(value: z3.ExprRef | None) -> Fraction:
+    if value is None:
+        return Fraction(0)
+    return Fraction((value.approx(20) if z3.is_algebraic_value(value) else value).as_fraction())
+
+
+def _at(polynomial: Term, model: dict[Term, Fraction]) -> Fraction:
+    values = {atom: number(model.get(atom, 0)) for atom in polynomial.atoms}
+    return Fraction(replaced(polynomial, values).data)
