@@ -185,9 +185,11 @@ def _domain(operation: str, *arguments: sp.Expr) -> list[sp.Basic]:
             return [holds(x, 0, ">=")]
         case "log" | "ln" | "log2" | "log10", (_, *base):
             return [holds(x, 0, ">") for x in arguments] + [holds(b, 1, "!=") for b in base]
-        case "Pow", (x, y) if not (y.is_Integer and y >= 0):
-            power = sp.Pow(x, y, evaluate=False)
-            return [holds(power, power, "==")]  # true wherever the power is defined
+        case "Pow", (x, y) if y.is_Integer:
+            return [holds(x, 0, "!=")] if y < 0 else []
+        case "Pow", (x, y):
+            is_whole = holds(sp.floor(y, evaluate=False), y, "==")
+            return [holds(x, 0, ">=") | is_whole, holds(x, 0, "!=") | holds(y, 0, ">=")]
     return []
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 import sympy as sp
 
-from boundcheck.bounds.parsing import Parser
 from boundcheck.claims.proofs.decision import decide
+from boundcheck.claims.proofs.reading import ExactParser
 
 HERE = Path(__file__).parent
 STEPS = tomllib.loads((HERE / "textbook.toml").read_text())["conjecture"]
@@ -16,7 +16,7 @@ LABELS = {row["id"]: row for row in csv.DictReader((HERE / "textbook.csv").read_
 
 
 def decided(step):
-    parser = Parser(())
+    parser = ExactParser(())
     symbols = {name: sp.Symbol(name) for name in step["variables"]}
     for name, symbol in symbols.items():
         parser.declare(name, symbol)

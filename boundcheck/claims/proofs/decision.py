@@ -137,14 +137,15 @@ def _gap(
 ) -> Decision:
     at = search.at(point)
     witness = {x.data[0]: _shown(value) for x in unknowns if (value := at(x))}
-    for condition in defined:
-        if at.holds(~reader.outcomes(condition)[0]):
-            return Decision("gap", witness, reason=f"the step is defined only if {text(condition)}")
     true, false = reader.outcomes(goal)
-    if not at.holds(false):
+    is_cancelled = any(at.holds(~reader.outcomes(each)[0]) for each in defined)
+    if is_cancelled or not at.holds(false):
         terms = [reader.term(side) for side in goal.args] if isinstance(goal, sp.Rel) else [true]
         atoms = [atom for term in terms for atom in term.all_atoms]
         causes = [_UNDEFINED[atom.op] for atom in atoms if at.holds(~atom.domain)]
+        causes += [
+            f"it needs {_in_words(each)}" for each in defined if at.holds(~reader.outcomes(each)[0])
+        ]
         return Decision("gap", witness, reason=": ".join(["the step is undefined", *causes[:1]]))
     reason = "these values meet the premises and break the step"
     if not isinstance(goal, sp.Rel):
@@ -155,6 +156,12 @@ def _gap(
         factor = search.factor(*map(reader.term, sides(goal)))
     both = (values[0], values[1]) if len(values) == 2 else None
     return Decision("gap", witness, both, factor, reason)
+
+
+def _in_words(condition: sp.Basic) -> str:
+    if isinstance(condition, sp.Ne):
+        return f"{text(condition.lhs)} != {text(condition.rhs)}"
+    return text(condition)
 
 
 def _shown(value: Interval) -> sp.Number:

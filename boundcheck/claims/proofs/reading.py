@@ -1,5 +1,6 @@
 """Turns sympy formulas into terms."""
 
+import ast
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -8,6 +9,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from boundcheck.bounds.expressions import Largest, Named, text
+from boundcheck.bounds.parsing import Parser
 from boundcheck.claims.proofs.terms import FALSE, TRUE, UNDEFINED, Term, make, number
 
 _TOTAL = ("sin", "cos", "atan", "sinh", "cosh", "tanh", "asinh", "erf", "erfc")
@@ -17,6 +19,15 @@ _RELATIONS = {"<=": "<=", "<": "<", ">=": "<=", ">": "<", "==": "=", "!=": "dist
 
 class UnreadableError(Exception):
     """The formula holds something that is not a real number, such as infinity."""
+
+
+class ExactParser(Parser):
+    """Reads decimals as fractions. With floats, sympy rounds 1 + 1e-50 to 1 as it builds."""
+
+    def _convert(self, node: ast.expr) -> sp.Expr:
+        result = super()._convert(node)
+        is_decimal = isinstance(node, ast.Constant) and result.is_Float
+        return sp.Rational(repr(float(result))) if is_decimal else result
 
 
 def sides(relation: sp.Rel) -> tuple[sp.Expr, sp.Expr]:
@@ -66,7 +77,8 @@ class Reader:
             return make("pi") if node == sp.pi else make("exp", 1)
         if isinstance(node, Named):  # `unfold` would let sympy cancel T/n at n = T
             function, arguments = node.args[1], [self.term(each) for each in node.args[2:]]
-            self.arguments += arguments
+            if not self.depth:  # deeper ones may hold the variable of a Largest
+                self.arguments += arguments
             inside = self._with(dict(zip(function.variables, arguments, strict=True)))
             return make("named", inside.term(function.expr), data=node.label)
         if isinstance(node, Largest):
@@ -93,10 +105,10 @@ class Reader:
         """A sum or an integral: opaque, and defined if its summand is, all over its range."""
         index, *limits = node.limits[0]
         low, high = map(self.term, limits)
-        variable = make("variable", data=self.depth)
-        body = self._with({index: variable}, deeper=1).term(node.function)
-        # The summand says which function this is, of its limits and of the symbols in it.
-        symbols = sp.ordered(node.function.free_symbols - {index})
+        # The summand's shape says which function this is, of the limits and of its symbols.
+        symbols = list(sp.ordered(node.function.free_symbols - {index}))
+        blanks = {x: make("variable", data=-1 - i) for i, x in enumerate([index, *symbols])}
+        body = Reader((), blanks).term(node.function)
         arguments = [low, high, *map(self.term, symbols)]
         kind = type(node).__name__
         # This stands for a point at which the summand is undefined, if there is one.
@@ -151,7 +163,8 @@ def _power(base: Term, exponent: Term) -> Term:
     if exponent.op == "number":
         p, q = exponent.data.as_integer_ratio()
         if 0 < abs(p) <= _HIGHEST_POWER and q <= _HIGHEST_ROOT:
-            return (base if q == 1 else make("root", base, data=q)) ** p  # type: ignore[no-any-return]
+            root = base if q == 1 else make("root", base, data=q)
+            return root ** int(p)
     return make("power", base, exponent)
 
 

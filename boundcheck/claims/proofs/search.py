@@ -1,13 +1,15 @@
 """Seeks values that meet the premises and break the goal. Floats propose, and mpmath confirms."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from decimal import ROUND_DOWN, ROUND_UP, Context
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
 from boundcheck.claims.proofs.facts import is_whole
-from boundcheck.claims.proofs.terms import TRUE, ZERO, Term, conjuncts, make, replaced
+from boundcheck.claims.proofs.terms import ZERO, Term, conjuncts, make, replaced
 from boundcheck.claims.proofs.values import Certain, Rough
 
 Point = Mapping[Term, Fraction]
@@ -37,12 +39,13 @@ class Search:
         self._allowed = np.empty((len(self._free), 0))  # points that seem to meet the premises
 
     def witness(self) -> Point | None:
-        for decades in _DECADES:
-            points = self._climb(self._broken, decades)
-            points = points[:, self._value(self._premises & self._broken, points) >= 0]
-            for column in _spread(points):
-                if self._is_witness(self._exact(column)):
-                    return self._rounded(self._exact(column))
+        ranks = self._random.geometric(0.25, (len(self._free), 5 * _POINTS)) % len(_ROUND)
+        roundest = np.array(_ROUND)[ranks[:, np.argsort(ranks.sum(axis=0), kind="stable")] - 1]
+        roundest[self._whole] = np.round(roundest[self._whole])
+        climbed = (self._climb(self._broken, decades) for decades in _DECADES)
+        for points in itertools.chain([roundest], climbed):
+            if (point := self.witness_among(self._likely(points, self._broken))) is not None:
+                return point
         return None
 
     def witness_among(self, hints: Iterable[Point]) -> Point | None:
@@ -66,9 +69,8 @@ class Search:
         left, right = self._in_free(left), self._in_free(right)
         ratios = []
         for decades in _DECADES:
-            points = self._climb(right < left, decades)
-            for column in _spread(points)[:3]:
-                at = self.at(self._exact(column))
+            for point in self._likely(self._climb(right < left, decades), right < left):
+                at = self.at(point)
                 a, b = at(left), at(right)
                 if a and b and a[0] > b[1] and at.holds(self._premises):
                     ratios.append(a[0] / b[1] if b[0] > 0 else Fraction(10**9))
@@ -81,6 +83,13 @@ class Search:
         """The values at a point, with those of the unknowns that equations fix."""
         free = {x: (value, value) for x, value in point.items()}
         return Certain(free | {x: Certain(free)(value) for x, value in self._solved.items()})
+
+    def _likely(self, points: Any, aim: Term) -> Iterator[Point]:
+        """Some points that seem to meet the premises and the aim, and some right beside them."""
+        beside = np.repeat(points[:, :_KEPT], 20, axis=1)  # floats misjudge a premise's very edge
+        beside[~self._whole] *= 1 + 1e-11 * self._random.normal(size=beside[~self._whole].shape)
+        for each in (points, beside):
+            yield from map(self._exact, _spread(each[:, self._value(self._premises & aim, each) >= 0]))
 
     def _in_free(self, term: Term) -> Term:
         return replaced(term, self._solved) if self._solved else term
@@ -97,8 +106,9 @@ class Search:
                 earlier = {y: replaced(old, {x: value}) for y, old in self._solved.items()}
                 self._solved = earlier | {x: value}
                 premises = replaced(make("and", *rest), {x: value}) & value.defined
-                whole = make("floor", value).equals(value) if is_whole(x) else TRUE
-                return self._without_equations(premises) & whole
+                if is_whole(x):
+                    premises &= make("floor", value).equals(value)
+                return self._without_equations(premises)
         return premises
 
     def _value(self, term: Term, points: Any) -> Any:
@@ -150,7 +160,8 @@ class Search:
         # A step is tightest where its premises are, so some points move to the edge of one.
         for index in random.permutation(len(self._edges))[:6]:
             row, edge = self._edges[index]
-            value = self._value(edge, points) * random.choice([1, 1 - 1e-7, 1 + 1e-7], _POINTS)
+            nudge = random.choice([0, -1, 1], _POINTS) * 10.0 ** -(2 + decades * 2 // 3)
+            value = self._value(edge, points) * (1 + nudge)
             if self._whole[row]:
                 value = np.floor(value + random.random(_POINTS))
             is_moved = np.isfinite(value) & (random.random(_POINTS) < 0.3)
@@ -170,11 +181,17 @@ class Search:
         """A witness in rounder numbers. Floats sift the candidates, as they are much faster."""
         for row, x in [*enumerate(self._free)] * 3:
             now = float(point[x])
-            shorter = [float(f"{now:.{digits}g}") for digits in range(1, 9)]
+            shorter = [
+                float(Context(digits, rounding).create_decimal(now))
+                for digits in range(1, 12)
+                for rounding in (ROUND_DOWN, ROUND_UP)
+            ]
             nearer = [float(f"{now * scale:.1g}") for scale in (1e-3, 0.1, 0.5, 2, 10, 1e3)]
             nearer = sorted((v for v in nearer if v), key=lambda v: abs(np.log(abs(v))))
             options = [*_ROUND, *nearer[:3], *shorter]
             points = np.array([[float(point[y])] * len(options) for y in self._free])
+            if is_whole(x):
+                options = [round(option) for option in options]
             points[row] = options
             slack = self._value(self._premises & self._broken, points)
             for option in np.array(options)[slack >= 0][:4]:

@@ -117,7 +117,8 @@ class Certain:
             case "number", _:
                 return term.data, term.data
             case "about", _:
-                return _around(term.data, Fraction(1, 10**30))
+                error = (1 + abs(term.data)) / 10**30  # all of 0.1 + 0.2 - 0.3 is rounding
+                return term.data - error, term.data + error
             case "pi", _:
                 return _around(_fraction(+_MP.pi))
             case "named", [x]:
@@ -170,8 +171,8 @@ def _fraction(value: Any) -> Fraction:
     return Fraction(*mpmath.libmp.to_rational(value._mpf_))
 
 
-def _around(value: Fraction, error: Fraction = _ERROR) -> Interval:
-    return value - abs(value) * error, value + abs(value) * error
+def _around(value: Fraction) -> Interval:
+    return value - abs(value) * _ERROR, value + abs(value) * _ERROR
 
 
 def _increasing(function: Callable[[Any], Any], x: Interval) -> Interval:
@@ -192,9 +193,11 @@ def _root(x: Fraction, degree: int) -> Interval:
 
 
 def _log(x: Interval) -> Interval:
-    if x[1] < 0.5:
-        return _increasing(_MP.log, x)
-    return _increasing(_MP.log1p, (x[0] - 1, x[1] - 1))  # 1 + tiny would lose its digits
+    low, high = (  # 1 + tiny would lose its digits
+        _increasing(_MP.log, (end, end)) if end < 0.5 else _increasing(_MP.log1p, (end - 1,) * 2)
+        for end in x
+    )
+    return low[0], high[1]
 
 
 def _exp(x: Interval) -> Interval | None:
