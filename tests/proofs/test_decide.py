@@ -36,7 +36,12 @@ def read(assume, statement, parser=ExactParser):
 @pytest.mark.parametrize("written", [lambda each: each, unfolded], ids=["named", "written out"])
 def test_the_count_of_theorem_1_follows(written):
     premises = [*MODEL, N <= T, written(COUNTED)]
-    assert decide(premises, N <= written(PER_ARM), whole=WHOLE).status == "follows"
+    assert decide(premises, written(PER_ARM) >= N, whole=WHOLE).status == "follows"
+
+
+def test_an_opaque_premise_does_not_hinder_the_count_of_theorem_1():
+    premises = [*MODEL, N <= T, COUNTED, x <= chi_quantile(d, delta)]
+    assert decide(premises, N <= PER_ARM, whole=WHOLE).status == "follows"
 
 
 def test_the_count_of_theorem_1_halved_is_off_by_two():
@@ -70,10 +75,10 @@ POTENTIAL = N * log(1 + (alpha * gamma / width(N)) ** 2) <= Gamma(N)
     [
         ([POTENTIAL], N <= REPAIRED, "follows"),
         ([POTENTIAL, x <= (K - 1) * N], x <= (K - 1) * REPAIRED, "follows"),
-        ([N <= sharp(N)], N <= largest(sharp), "follows"),
+        ([sharp(N) >= N], largest(sharp) >= N, "follows"),
         ([x >= 0, x / K <= sharp(x / K)], x <= K * largest(sharp), "follows"),
         ([POTENTIAL], N <= REPAIRED / 2, "gap"),
-        ([N <= T, N <= count(Gamma(T), width(T))], N <= REPAIRED, "gap"),
+        ([N <= T, count(Gamma(T), width(T)) >= N], N <= REPAIRED, "gap"),
     ],
 )
 def test_the_largest_solution_bounds_every_solution(premises, goal, status):

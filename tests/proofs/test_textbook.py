@@ -12,7 +12,9 @@ from boundcheck.claims.proofs.reading import ExactParser
 
 HERE = Path(__file__).parent
 STEPS = tomllib.loads((HERE / "textbook.toml").read_text())["conjecture"]
-LABELS = {row["id"]: row for row in csv.DictReader((HERE / "textbook.csv").read_text().splitlines())}
+LABELS = {
+    row["id"]: row for row in csv.DictReader((HERE / "textbook.csv").read_text().splitlines())
+}
 
 
 def decided(step):

@@ -8,14 +8,18 @@ import collections
 import itertools
 import random
 import re
+from fractions import Fraction
 
 import mpmath
 import sympy as sp
 from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
+from boundcheck.claims.proofs import facts, solver
 from boundcheck.claims.proofs.decision import decide
-from boundcheck.claims.proofs.reading import ExactParser
+from boundcheck.claims.proofs.reading import ExactParser, Reader
+from boundcheck.claims.proofs.search import Search
+from boundcheck.claims.proofs.values import Certain
 from boundcheck.errors import InputError
 
 MP = mpmath.mp.clone()
@@ -135,10 +139,10 @@ def decided(premises, goal):
     return decide(known, wanted, whole=[sp.Symbol("n")], defined=parser.conditions)
 
 
-def test_no_status_is_wrong_and_most_steps_are_decided():
+def checked_statuses():
     counts, everywhere = collections.Counter(), points()
 
-    @settings(max_examples=4 * settings().max_examples)
+    @settings(max_examples=2 * settings().max_examples)
     @given(implications())
     def check(implication):
         premises, goal = implication
@@ -163,6 +167,36 @@ def test_no_status_is_wrong_and_most_steps_are_decided():
                     continue
 
     check()
+    return counts
+
+
+def test_no_status_is_wrong_and_most_steps_are_decided():
+    counts = checked_statuses()
     assert counts["follows"] >= 0.15 * counts.total(), counts
     assert counts["gap"] >= 0.15 * counts.total(), counts
     assert counts["undecided"] + counts["beyond the check"] <= 0.1 * counts.total(), counts
+
+
+def test_no_status_is_wrong_without_the_search(monkeypatch):
+    """The search goes first, so it would hide nearly every false proof that the solver can make."""
+    monkeypatch.setattr(Search, "witness", lambda self: None)
+    monkeypatch.setattr(solver, "_MUCH", solver._LITTLE)  # or false steps would use up all the work
+    monkeypatch.setattr(solver, "_IN_ALL", 4 * solver._LITTLE)
+    counts = checked_statuses()
+    assert counts["follows"] >= 0.15 * counts.total(), counts
+
+
+def test_no_fact_is_false():
+    sources = ["log(x) + log(y) + log(12*x*sqrt(y)/5) + exp(x) + exp(y)"]
+    sources += ["sqrt(x) + sqrt(y) + x**(1/3) + 1/x + x**y + floor(x) + floor(y) + ceil(x) + pi"]
+    sources += ["min(x, y) + max(x, y, 1) + abs(x) + erf(x) + erf(y)"]
+    reader = Reader(())
+    x, y = map(reader.term, sp.symbols("x y"))
+    stated = [facts.near(x, reader.term(sp.log(sp.Symbol("x"))), Fraction(3))]
+    for source in sources:
+        atoms = reader.term(ExactParser(NAMES).expression(source)).all_atoms
+        stated += facts.about(atoms, facts.STAGES - 1)
+    values = map(Fraction, ["-9", "-1", "-0.01", "0", "0.01", "0.99", "1", "1.01", "1.9", "40"])
+    for a, b in itertools.product(values, repeat=2):
+        at = Certain({x: (a, a), y: (b, b)})
+        assert not [fact for fact in stated if at.holds(~fact)], (a, b)

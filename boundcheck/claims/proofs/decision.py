@@ -14,7 +14,13 @@ from boundcheck.claims.proofs.solver import Solver
 from boundcheck.claims.proofs.terms import FALSE, ONE, ZERO, Term, conjuncts, make, replaced, unique
 from boundcheck.claims.proofs.values import Interval
 
-_SIGNS = {"positive": ">", "nonnegative": ">=", "negative": "<", "nonpositive": "<=", "nonzero": "!="}
+_SIGNS = {
+    "positive": ">",
+    "nonnegative": ">=",
+    "negative": "<",
+    "nonpositive": "<=",
+    "nonzero": "!=",
+}
 _UNDEFINED = {
     "1/": "it divides by zero",
     "log": "it takes the logarithm of a number that is not positive",
@@ -99,7 +105,7 @@ def _declared_signs(symbol: sp.Symbol) -> Iterator[sp.Rel]:
 
 
 def _about_largest(known: Term, goal: Term, arguments: Sequence[Term]) -> tuple[list[Term], Term]:
-    """That n <= f(n) implies n <= Largest(f), for likely n; and that the goal's f has a solution."""
+    """That likely solutions of n <= f(n) are at most Largest(f), and that the goal's f has one."""
     memberships, existence = [], []
     for largest in unique([*known.all_atoms, *goal.all_atoms]):
         if largest.op != "largest":

@@ -89,7 +89,9 @@ class Search:
         beside = np.repeat(points[:, :_KEPT], 20, axis=1)  # floats misjudge a premise's very edge
         beside[~self._whole] *= 1 + 1e-11 * self._random.normal(size=beside[~self._whole].shape)
         for each in (points, beside):
-            yield from map(self._exact, _spread(each[:, self._value(self._premises & aim, each) >= 0]))
+            yield from map(
+                self._exact, _spread(each[:, self._value(self._premises & aim, each) >= 0])
+            )
 
     def _in_free(self, term: Term) -> Term:
         return replaced(term, self._solved) if self._solved else term

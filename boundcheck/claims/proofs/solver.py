@@ -6,10 +6,11 @@ fact out can only lose a proof, so none of these choices bears on soundness.
 """
 
 import itertools
+import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from fractions import Fraction
 
-import z3
+import z3  # type: ignore[import-untyped]
 
 from boundcheck.claims.proofs import facts
 from boundcheck.claims.proofs.terms import (
@@ -18,7 +19,6 @@ from boundcheck.claims.proofs.terms import (
     TRUE,
     Term,
     conjuncts,
-    make,
     number,
     replaced,
     unique,
@@ -26,10 +26,10 @@ from boundcheck.claims.proofs.terms import (
 )
 
 # Limits on z3's own count of its work, which is the same however busy the machine is.
-_LITTLE, _MUCH, _IN_ALL = 20_000, 400_000, 4_000_000
-_BACKSTOP_MILLISECONDS = 30_000
+_LITTLE, _MUCH, _IN_ALL = 20_000, 300_000, 3_000_000
+_BACKSTOP_MILLISECONDS = 15_000
 _DEPTHS = (0, 1, 2, 3, 99)
-_REFINEMENTS = 6
+_REFINEMENTS, _CUTS, _MOST_FACTS = 6, 3, 250
 
 
 class Solver:
@@ -66,13 +66,16 @@ class Solver:
         goal, self._spent = self._simplified(goal), 0
         if goal is TRUE:
             return True
-        for work, depth in itertools.product((_LITTLE, _MUCH), _DEPTHS):
+        # Premises are seldom contradictory, so that question gets less work.
+        works, in_all = ([_LITTLE], _MUCH) if goal is FALSE else ([_LITTLE, _MUCH], _IN_ALL)
+        for work, depth in itertools.product(works, _DEPTHS):
             for stage in range(facts.STAGES if depth else 1):
                 for premises in self._selections(goal):
-                    question = self._question(goal, premises, depth, stage, hint)
-                    if self._spent < _IN_ALL and self._refutes(question, work):
+                    if self._spent > in_all:
+                        break
+                    if self._refutes(self._question(goal, premises, depth, stage, hint), work):
                         return True
-        return self._refines(self._question(goal, self._premises, _DEPTHS[-1], 1, hint))
+        return self._refines(self._question(goal, self._premises, _DEPTHS[-1], 1, hint), works[-1])
 
     def is_known(self, condition: Term) -> bool:
         return self._simplified(condition) is TRUE
@@ -131,11 +134,11 @@ class Solver:
         chosen += [each for each in known if within.issuperset(each.atoms)]
         return [chosen[0], *unique(part for each in chosen[1:] for part in conjuncts(each))]
 
-    def _refines(self, question: list[Term]) -> bool:
+    def _refines(self, question: list[Term], work: int) -> bool:
         """Adds bounds on logarithms at the very values that z3 proposes, until it has none."""
         curved = [atom for atom in _atoms(question) if atom.op in ("log", "exp") and atom.unknowns]
         for _ in range(_REFINEMENTS if curved else 0):
-            answer, model = self._ask(question, _MUCH)
+            answer, model = self._ask(question, work)
             if answer is not False:
                 return bool(answer)
             for atom in curved:
@@ -153,32 +156,51 @@ class Solver:
 
     def _ask(self, question: Sequence[Term], work: int) -> tuple[bool | None, dict[Term, Fraction]]:
         """True if the conditions cannot all hold, False with values if they can, or else None."""
+        if len(question) > _MOST_FACTS:
+            return None, {}
         names = {atom: f"v{i}" for i, atom in enumerate(_atoms(question))}
         whole = [atom for atom in names if facts.is_whole(atom)]
         gaps = [(atom <= -1) | atom.equals(0) | (atom >= 1) for atom in whole]
         script = "".join(f"(declare-const {name} Real)" for name in names.values())
         script += "".join(f"(assert {_written(each, names)})" for each in [*question, *gaps])
-        integers = "".join(f"(assert (is_int {names[atom]}))" for atom in whole)
-        answer, values = None, {}
-        # The first is complete for real numbers. The second knows whole ones, and suits products.
-        for tactic, more in (("qfnra-nlsat", ""), ("smt", integers)):
-            solver = z3.Tactic(tactic, self._context).solver()
-            solver.set(rlimit=work, timeout=_BACKSTOP_MILLISECONDS)
-            solver.from_string(script + more)
-            result = solver.check()
-            if result == z3.unsat:
-                self._used.append(question[1:])
-                return True, {}
+        for cuts in range(_CUTS):
+            # The first tactic is complete for real numbers. The second suits long products.
+            result, solver = self._check("qfnra-nlsat", script, work)
             if result == z3.unknown:
-                self._spent += work
-                continue
+                result, solver = self._check("smt", script, work)
+            if result != z3.sat:
+                break
             model = solver.model()
             found = {each.name(): model[each] for each in model.decls()}
-            answer, values = False, {a: _fraction(found.get(name)) for a, name in names.items()}
+            values = {atom: _fraction(found.get(name)) for atom, name in names.items()}
             self.models.append(values)
-            if all(values[atom].denominator == 1 for atom in whole):
+            broken = [atom for atom in whole if values[atom].denominator != 1]
+            if not broken or cuts == _CUTS - 1:
                 break
-        return answer, values
+            for atom in broken:
+                below = math.floor(values[atom])
+                script += f"(assert {_written((atom <= below) | (atom >= below + 1), names)})"
+        is_refuted = result == z3.unsat
+        if result == z3.sat and broken:
+            # With both products and integers z3 overruns its limit, so products are opaque here.
+            script += "".join(f"(assert (is_int {names[atom]}))" for atom in whole)
+            is_refuted = self._check("smt", script, _LITTLE, is_linear=True)[0] == z3.unsat
+        if is_refuted:
+            self._used.append(question[1:])
+            return True, {}
+        return (False, values) if result == z3.sat else (None, {})
+
+    def _check(
+        self, tactic: str, script: str, work: int, is_linear: bool = False
+    ) -> tuple[z3.CheckSatResult, z3.Solver]:
+        solver = z3.Tactic(tactic, self._context).solver()
+        solver.set(rlimit=work, timeout=_BACKSTOP_MILLISECONDS)
+        if is_linear:
+            solver.set("arith.nl", False)
+        solver.from_string(script)
+        result = solver.check()
+        self._spent += work if result == z3.unknown else len(script)
+        return result, solver
 
 
 def _atoms(terms: Sequence[Term]) -> tuple[Term, ...]:

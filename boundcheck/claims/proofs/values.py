@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import Any
 
-import mpmath
+import mpmath  # type: ignore[import-untyped]
 import numpy as np
 import scipy.special
 from sympy import integer_nthroot
@@ -25,7 +25,7 @@ _INCREASING = {
 _FOLDS = {"+": np.add, "*": np.multiply, "min": np.minimum, "max": np.maximum}
 _FOLDS |= {"and": np.minimum, "or": np.maximum}
 _PLAIN = {"1/": np.reciprocal, "log": np.log, "exp": np.exp, "floor": np.floor, "power": np.power}
-_TINY, _HUGE = 1e-300, 1e100
+_TINY, _NEARLY_ZERO, _HUGE = 1e-300, 1e-20, 1e100
 _MP = mpmath.mp.clone()
 _MP.dps = 90
 _ERROR = Fraction(1, 10**60)  # far more than mpmath's, at that precision
@@ -46,10 +46,7 @@ class Rough:
     def _compute(self, term: Term) -> Any:
         op = term.op
         if op == "largest":
-            n: Any = np.float64(_HUGE)
-            for _ in range(16):
-                n = Rough({**self._points, term.args[0]: n})(term.args[1])
-            return n
+            return _fixed_point(term.args[0], term.args[1], self._points, 12)
         if op == "log" and term.args[0].op == "+" and term.args[0].args[0].data == 1:
             return np.log1p(self(term.args[0] - 1))
         args = [self(part) for part in term.args]
@@ -147,24 +144,28 @@ class Certain:
         return None
 
     def _largest(self, n: Term, body: Term) -> Interval | None:
-        """Iterates from above, and checks that the result solves n <= f(n) and no more does."""
-
-        def at(value: float) -> "Certain":
-            return Certain({**self._point, n: (Fraction(value),) * 2})
-
-        value = _HUGE
-        for _ in range(200):
-            image = at(value)(body)
-            if image is None or not 0 < image[1] < _HUGE:
+        """Confirms where n crosses f(n). That no solution lies beyond is checked on a grid."""
+        point = {x: np.float64(value[0]) for x, value in self._point.items() if value}
+        with np.errstate(all="ignore"):
+            value = max(float(_fixed_point(n, body, point, 300)), _NEARLY_ZERO)
+            beyond = value * (1 + np.geomspace(1e-6, _HUGE, 2000))
+            if not value < _HUGE or np.any(Rough({**point, n: beyond})(n <= body) >= 0):
                 return None
-            previous, value = value, float(image[1])
-            if abs(previous - value) < 1e-13 * value:
-                break
-        low, high = value * (1 - 1e-10), value * (1 + 1e-10)
-        beyond = [high * 1.25 ** (k * k / 4) for k in range(32)]
-        if at(low).holds(n <= body) and all(at(more).holds(n > body) for more in beyond):
-            return Fraction(low), Fraction(high)
-        return None
+        low, high = Fraction(value * (1 - 1e-10)), Fraction(value * (1 + 1e-10))
+        if value == _NEARLY_ZERO:
+            low = Fraction(0)
+        below, above = (Certain({**self._point, n: (end, end)}) for end in (low, high))
+        return (low, high) if below.holds(n <= body) and above.holds(n > body) else None
+
+
+def _fixed_point(n: Term, body: Term, points: Mapping[Term, Any], steps: int) -> Any:
+    """Iterates n <- f(n) from above, which nears the largest solution if f is increasing."""
+    value: Any = np.float64(_HUGE)
+    for _ in range(steps):
+        previous, value = value, Rough({**points, n: value})(body)
+        if not np.any(abs(previous - value) > 1e-14 * value):
+            break
+    return value
 
 
 def _fraction(value: Any) -> Fraction:
@@ -201,6 +202,6 @@ def _log(x: Interval) -> Interval:
 
 
 def _exp(x: Interval) -> Interval | None:
-    if x == (0, 0):
+    if not any(x):
         return Fraction(1), Fraction(1)
     return _increasing(_MP.exp, x) if max(map(abs, x)) < _LARGEST_EXPONENT else None
