@@ -1,6 +1,7 @@
 """Reads a user's formula by a whitelist. Nothing is executed, and no name is sympy's."""
 
 import ast
+import functools
 import operator
 import re
 import unicodedata
@@ -78,6 +79,9 @@ class Parser:
         self._is_about_runs = is_about_runs
         self._meanings = {name: (sp.Symbol(name), 1) for name in names} | {"pi": (sp.pi, 1)}
         self._terms = 0
+        self.conditions: list[sp.Basic] = []
+        """What must hold for the formula last read to be defined. Sympy turns x/x into 1."""
+        self._conditions_of: dict[sp.Expr, list[sp.Basic]] = {}
 
     def declare(self, name: str, symbol: sp.Symbol) -> None:
         """From now on `name` stands for the symbol, whatever it meant before."""
@@ -88,6 +92,7 @@ class Parser:
         name = plain_name(name)
         expression = named(name, self.expression(source))
         self._meanings[name] = (expression, self._terms)
+        self._conditions_of[expression] = self.conditions
         return expression
 
     def expression(self, source: str) -> sp.Expr:
@@ -101,7 +106,7 @@ class Parser:
         if len(source) > MAX_LENGTH:
             raise InputError(f"a formula may have {MAX_LENGTH:,} characters; use `define`")
         spelled = source.translate(str.maketrans(_SPELLINGS)).strip()
-        self._terms = 0
+        self._terms, self.conditions = 0, []
         try:
             return convert(ast.parse(re.sub(r"\blambda\b", _LAMBDA, spelled), mode="eval").body)
         except InputError:
@@ -160,6 +165,7 @@ class Parser:
                         limit = f"an exponent may be at most {MAX_EXPONENT}"
                         raise InputError(f"{_shown(node)}: {limit}")
                     b = as_exponent(b)
+                self.conditions += _domain(type(op).__name__, a, b)
                 return _ARITHMETIC[type(op)](a, b)
             case ast.Attribute(value=ast.Name(id=role), attr=attribute) if (
                 self._is_about_runs and role in ROLES and not attribute.startswith("_")
@@ -178,7 +184,9 @@ class Parser:
                 if name.lower() not in _FUNCTIONS:
                     hint = suggestion(name, [*_FUNCTIONS, *OPERATORS])
                     raise InputError(f"unknown function {name!r}; {hint}")
-                return _call(name.lower(), [self._expression(each) for each in arguments])
+                values = [self._expression(each) for each in arguments]
+                self.conditions += _domain(name.lower(), *values)
+                return _call(name.lower(), values)
         raise InputError(f"{_shown(node)} is not allowed; use numbers, names, + - * / ** and log")
 
     def _name(self, name: str) -> sp.Expr:
@@ -188,7 +196,26 @@ class Parser:
             )
         meaning, terms = self._meanings[name]
         self._terms += terms
+        self.conditions += self._conditions_of.get(meaning, [])
         return meaning
+
+
+def _domain(operation: str, *arguments: sp.Expr) -> list[sp.Basic]:
+    """The conditions under which the operation gives a real number."""
+    holds = functools.partial(sp.Rel, evaluate=False)
+    match operation, arguments:
+        case "Div", (_, y):
+            return [holds(y, 0, "!=")]
+        case "sqrt", (x,):
+            return [holds(x, 0, ">=")]
+        case "log" | "ln" | "log2" | "log10", (_, *base):
+            return [holds(x, 0, ">") for x in arguments] + [holds(b, 1, "!=") for b in base]
+        case "Pow", (x, y) if y.is_Integer:
+            return [holds(x, 0, "!=")] if y < 0 else []
+        case "Pow", (x, y):
+            is_whole = holds(sp.floor(y, evaluate=False), y, "==")
+            return [holds(x, 0, ">=") | is_whole, holds(x, 0, "!=") | holds(y, 0, ">=")]
+    return []
 
 
 def _call(name: str, arguments: list[sp.Expr]) -> sp.Expr:
