@@ -4,9 +4,12 @@ from .check.checking import check_scenario as check_scenario
 from .check.comparison import compare as compare
 from .check.falsify.falsifying import falsify as falsify
 from .check.listing import list_names as list_names
+from .check.proving import check_proof as check_proof
 from .check.simulation import simulate as simulate
 from .check.suite import make_report as make_report
+from .claims.claim import Citation as Citation
 from .claims.claim import Claim as Claim
+from .claims.claim import Step as Step
 from .claims.hypothesis import Hypothesis as Hypothesis
 from .claims.names import Name as Name
 from .claims.names import Unit as Unit

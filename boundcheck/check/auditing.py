@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 
+from boundcheck.check.selection import runnable
 from boundcheck.claims.audit import premises, trends, units
 from boundcheck.claims.audit.evidence import Evidence, Status, compare
 from boundcheck.claims.claim import Claim
@@ -46,9 +47,10 @@ def audit(*claims: ClaimSource, papers: PaperSources = None) -> Audit:
     every = [
         name
         for paper in (catalogue.requested or catalogue.papers).values()
-        for name in paper.written
+        for name, claim in paper.written.items()
+        if claim not in paper.manifest.lemmas
     ]
-    chosen = catalogue.resolve(claims or every)
+    chosen = runnable(catalogue.resolve(claims or every), is_requested=bool(claims))
     findings = [finding for claim in chosen for finding in _findings(claim, catalogue)]
     return Audit(claims=[claim.id for claim in chosen], findings=findings)
 

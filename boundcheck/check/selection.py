@@ -14,7 +14,7 @@ from boundcheck.claims.hypothesis import Hypothesis
 from boundcheck.claims.judging import failed_hypothesis
 from boundcheck.claims.names import Name, Vocabulary, with_dependencies
 from boundcheck.claims.summary import stated_for
-from boundcheck.errors import within
+from boundcheck.errors import InputError, within
 from boundcheck.scenarios.catalogue import Catalogue, ClaimSource
 from boundcheck.scenarios.conjectures import claim_of
 from boundcheck.scenarios.papers import LoadedPaper
@@ -67,6 +67,7 @@ def select(
         claims = catalogue.resolve(requested, own, paper)
     else:
         claims = [*own.values(), *(listed or _relevant(probe, catalogue)), *expected]
+    claims = runnable(claims, is_requested=bool(requested))
     expected_ids = {claim.id for claim in expected}
     return [
         replace(
@@ -76,6 +77,14 @@ def select(
         )
         for claim in catalogue.by_id(claims).values()
     ]
+
+
+def runnable(claims: Sequence[Claim], is_requested: bool) -> list[Claim]:
+    """Leave out the claims with variables, which no run gives values for."""
+    kept = [claim for claim in claims if not claim.variables]
+    if is_requested and claims and not kept:
+        raise InputError(f"{claims[0].id} has variables, so no run can judge it; use `proof`")
+    return kept
 
 
 def conjectures_of(scenario: Scenario, catalogue: Catalogue, paper: str | None) -> dict[str, Claim]:
@@ -106,7 +115,7 @@ def _relevant(probe: Measurer, catalogue: Catalogue) -> Iterator[Claim]:
         attack = probe.experiment.attack
         is_a_variant = bool(attack.changed) or not _is_among(["none", *stated], attack)
         for name, written in paper.written.items():
-            if name not in paper.known_false and _gets_a_row(written, paper, probe, is_a_variant):
+            if paper.is_run_by_default(name) and _gets_a_row(written, paper, probe, is_a_variant):
                 yield paper.claim(name)
 
 

@@ -23,6 +23,22 @@ ROUNDING = 1e-9
 """An inequality that is off by no more than this, relatively, is met."""
 
 
+@dataclass(frozen=True)
+class Citation:
+    """A lemma's id, and the formulas that stand for its variables."""
+
+    claim: str
+    values: Mapping[str, sp.Expr] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Step:
+    """A line of a chain: the line before is within `bound`, by the lemmas in `using`."""
+
+    bound: sp.Expr
+    using: Sequence[str | Citation] = ()
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Claim:
     """The statement `observed <= bound`. docs/claims.md describes each field."""
@@ -59,11 +75,24 @@ class Claim:
     range: tuple[sp.Expr, sp.Expr] | None = None
     constants: Sequence[str] = ()
     observables: Mapping[str, Callable[[Any], Any] | Name] = field(default_factory=dict)
+    variables: Sequence[str] = ()
+    steps: Sequence[Step] = ()
+    using: Sequence[str | Citation] | None = None
+    by: Literal["runs"] | None = None
+    typed: Mapping[str | int, tuple[sp.Basic, sp.Basic]] = field(default_factory=dict, repr=False)
+    """For a field, or a hypothesis by its position: the formula, and the same unsimplified."""
     paper: str | None = field(default=None, repr=False)
     vocabulary: Vocabulary = field(default=CORE, repr=False)
     """These two are set when the claim is loaded."""
 
     def __post_init__(self) -> None:
+        if self.variables and self.kind == "probability" and self.failure is None:
+            object.__setattr__(self, "failure", 0)
+        steps = [Step(self._expression(step.bound), step.using) for step in self.steps]
+        object.__setattr__(self, "steps", tuple(steps))
+        self._require(self.by in (None, "runs"), '`by` can only be "runs"')
+        for using in (self.using, *(step.using for step in steps)):
+            self._require(not isinstance(using, str), "`using` takes a list")
         formulas = ("observed", "bound", "failure", "where", "trivial", "variant_bound", "scale")
         for name in (*formulas, "spends", "growth"):
             if getattr(self, name) is not None:
@@ -103,6 +132,22 @@ class Claim:
     @property
     def statement(self) -> sp.Basic:
         return sp.Rel(self.observed, self.bound, self.relation, evaluate=False)
+
+    @property
+    def has_proof(self) -> bool:
+        """Whether it is to follow by algebra, as opposed to being tested on runs alone."""
+        return self.by is None and bool(self.steps or self.variables or self.using is not None)
+
+    @property
+    def lines(self) -> list[sp.Expr]:
+        """The chain from the observed side to the bound."""
+        return [self.exact("observed"), *(step.bound for step in self.steps), self.exact("bound")]
+
+    def exact(self, key: str | int, formula: sp.Basic | None = None) -> sp.Basic:
+        """A field's formula as it was typed, unless it has been replaced since."""
+        formula = getattr(self, key) if isinstance(key, str) else formula
+        simplified, typed = self.typed.get(key, (formula, formula))
+        return typed if simplified == formula else formula
 
     @property
     def caveat(self) -> str | None:

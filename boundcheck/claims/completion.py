@@ -19,6 +19,7 @@ def in_vocabulary(claim: Claim, outer: Vocabulary) -> Claim:
         spelling: measure if isinstance(measure, Name) else Name("the claim's own", measure)
         for spelling, measure in claim.observables.items()
     }
+    own |= {name: Name("a variable", kind="parameter") for name in claim.variables}
     shadowing = [name for name in own if name in outer and not own[name].home]
     shadowing += [name for name in claim.names & outer.own.keys() if _shadows_the_core(name, outer)]
     notes = [note_on_shadowing(claim.id, name) for name in sorted(shadowing)]
@@ -42,6 +43,11 @@ def _with_notes(claim: Claim, *notes: str) -> str:
 def completed(claim: Claim) -> Claim:
     """The claim with the trivial bound, range and scale that its left side implies."""
     with within(f"claim {claim.id!r}"):
+        for step in claim.steps:
+            with_dependencies(claim.vocabulary[name] for name in sorted(names_in(step.bound)))
+        if claim.variables:  # no run judges it
+            _validate_names(claim)
+            return claim
         _validate(claim)
         # A paper's step need only be true, and its rate cannot be vacuous.
         needs_no_trivial = claim.paper is not None and (claim.is_step or claim.kind == "rate")
@@ -68,7 +74,7 @@ def _validate(claim: Claim) -> None:
         return sorted(name for name in names if not claim.vocabulary[name].is_fixed)
 
     _validate_names(claim)
-    if not set(varying(claim.statement)) - {"t"}:
+    if not set(varying(claim.statement)) - {"t"} and not claim.has_proof:
         raise InputError("it names no observable, so no run could break it")
     for name in varying(*fixed_formulas(claim)):
         if claim.vocabulary[name].kind != "attribute":

@@ -170,6 +170,7 @@ _FITTED = {
 }
 # fmt: on
 
+PER_ARM = frozenset(_OF_AN_ARM | _FITTED)
 CORE = Vocabulary(
     "core", _PARAMETERS | _FACTS | _TOTALS | _OF_A_ROUND | _OF_AN_ARM | _FITTED, version="built in"
 )

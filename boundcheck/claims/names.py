@@ -43,6 +43,8 @@ class Name:
     trivial: str | None = None
     ceiling: str | None = None
     checked_by: str = ""
+    implies: Sequence[sp.Basic] = ()
+    """What else proofs may use: conditions that are true of it by its definition."""
     caveat: str = ""
     about_attack: bool = False
     # For `bound` and `audit`, which have no run to ask.

@@ -63,6 +63,8 @@ class Paper:
     """Claims, or TOML files of conjectures. Their ids get the paper's id in front."""
     _: KW_ONLY
     title: str = ""
+    lemmas: Sequence[Claim] = ()
+    """Claims that follow by algebra and serve other proofs. Runs check them only on request."""
     names: Mapping[str, Name] = field(default_factory=dict)
     hypotheses: Mapping[str, Hypothesis | Sequence[Hypothesis]] = field(default_factory=dict)
     """What any claim can assume by name, as "paper.name"."""
@@ -87,6 +89,8 @@ class Paper:
     """Why a check of the audit must fail, by the claim and a key such as "units: rewards"."""
     derive: Derivation | None = None
     """For the audit: the bounds that a claim's premises give, each with a key and a statement."""
+    expected_gaps: Mapping[tuple[str, str], str] = field(default_factory=dict)
+    """Why a proof must have a gap, by the claim and "bound", "step 2", "hypothesis" or so on."""
     search: Sequence[SearchSpace] = ()
 
     def __post_init__(self) -> None:

@@ -79,9 +79,6 @@ class Parser:
         self._is_about_runs = is_about_runs
         self._meanings = {name: (sp.Symbol(name), 1) for name in names} | {"pi": (sp.pi, 1)}
         self._terms = 0
-        self.conditions: list[sp.Basic] = []
-        """What must hold for the formula last read to be defined. Sympy turns x/x into 1."""
-        self._conditions_of: dict[sp.Expr, list[sp.Basic]] = {}
 
     def declare(self, name: str, symbol: sp.Symbol) -> None:
         """From now on `name` stands for the symbol, whatever it meant before."""
@@ -92,7 +89,6 @@ class Parser:
         name = plain_name(name)
         expression = named(name, self.expression(source))
         self._meanings[name] = (expression, self._terms)
-        self._conditions_of[expression] = self.conditions
         return expression
 
     def expression(self, source: str) -> sp.Expr:
@@ -106,7 +102,7 @@ class Parser:
         if len(source) > MAX_LENGTH:
             raise InputError(f"a formula may have {MAX_LENGTH:,} characters; use `define`")
         spelled = source.translate(str.maketrans(_SPELLINGS)).strip()
-        self._terms, self.conditions = 0, []
+        self._terms = 0
         try:
             return convert(ast.parse(re.sub(r"\blambda\b", _LAMBDA, spelled), mode="eval").body)
         except InputError:
@@ -157,7 +153,8 @@ class Parser:
             case ast.Name(id=name):
                 return self._name(plain_name(name))
             case ast.UnaryOp(op=ast.USub() | ast.UAdd() as op, operand=operand):
-                return self._expression(operand) * (-1 if isinstance(op, ast.USub) else 1)
+                sign = sp.Integer(-1 if isinstance(op, ast.USub) else 1)
+                return self._apply(operator.mul, sign, self._expression(operand))
             case ast.BinOp(left=left, op=op, right=right) if type(op) in _ARITHMETIC:
                 a, b = self._expression(left), self._expression(right)
                 if isinstance(op, ast.Pow):
@@ -165,8 +162,7 @@ class Parser:
                         limit = f"an exponent may be at most {MAX_EXPONENT}"
                         raise InputError(f"{_shown(node)}: {limit}")
                     b = as_exponent(b)
-                self.conditions += _domain(type(op).__name__, a, b)
-                return _ARITHMETIC[type(op)](a, b)
+                return self._apply(_ARITHMETIC[type(op)], a, b)
             case ast.Attribute(value=ast.Name(id=role), attr=attribute) if (
                 self._is_about_runs and role in ROLES and not attribute.startswith("_")
             ):
@@ -185,9 +181,11 @@ class Parser:
                     hint = suggestion(name, [*_FUNCTIONS, *OPERATORS])
                     raise InputError(f"unknown function {name!r}; {hint}")
                 values = [self._expression(each) for each in arguments]
-                self.conditions += _domain(name.lower(), *values)
-                return _call(name.lower(), values)
+                return self._apply(functools.partial(_call, name.lower()), *values)
         raise InputError(f"{_shown(node)} is not allowed; use numbers, names, + - * / ** and log")
+
+    def _apply(self, function: Callable[..., sp.Expr], *arguments: sp.Expr) -> sp.Expr:
+        return function(*arguments)
 
     def _name(self, name: str) -> sp.Expr:
         if name not in self._meanings:
@@ -196,29 +194,10 @@ class Parser:
             )
         meaning, terms = self._meanings[name]
         self._terms += terms
-        self.conditions += self._conditions_of.get(meaning, [])
         return meaning
 
 
-def _domain(operation: str, *arguments: sp.Expr) -> list[sp.Basic]:
-    """The conditions under which the operation gives a real number."""
-    holds = functools.partial(sp.Rel, evaluate=False)
-    match operation, arguments:
-        case "Div", (_, y):
-            return [holds(y, 0, "!=")]
-        case "sqrt", (x,):
-            return [holds(x, 0, ">=")]
-        case "log" | "ln" | "log2" | "log10", (_, *base):
-            return [holds(x, 0, ">") for x in arguments] + [holds(b, 1, "!=") for b in base]
-        case "Pow", (x, y) if y.is_Integer:
-            return [holds(x, 0, "!=")] if y < 0 else []
-        case "Pow", (x, y):
-            is_whole = holds(sp.floor(y, evaluate=False), y, "==")
-            return [holds(x, 0, ">=") | is_whole, holds(x, 0, "!=") | holds(y, 0, ">=")]
-    return []
-
-
-def _call(name: str, arguments: list[sp.Expr]) -> sp.Expr:
+def _call(name: str, *arguments: sp.Expr) -> sp.Expr:
     function = _FUNCTIONS[name]
     if name in ("log", "ln", "min", "max"):
         return function(*arguments)

@@ -204,6 +204,22 @@ def audit(claims: Sequence[str], papers: Sequence[str], details: bool, format: F
     return OK if result.ok else UNEXPECTED
 
 
+@commands.command()
+@click.argument("claims", nargs=-1, metavar="[CLAIM]...")
+@click.option("--all", "details", is_flag=True, help="Write each step out in full.")
+@paper_option
+@format_option
+def proof(claims: Sequence[str], papers: Sequence[str], details: bool, format: Format) -> int:
+    """Check each algebraic step of a proof, for all values. Exit status 1 for an unexpected gap.
+
+    CLAIM is an id, a pattern, file.toml or file.py:NAME. The default is every claim of --paper, or
+    every built-in one.
+    """
+    result = boundcheck.check_proof(*claims, papers=papers)
+    say(result.render(format, details=details))
+    return OK if result.ok else UNEXPECTED
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     write_utf8()
     try:

@@ -2,22 +2,48 @@
 
 import contextlib
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 
 import sympy as sp
 
-from boundcheck.claims.claim import Claim
+from boundcheck.claims.claim import Citation, Claim, Step
 from boundcheck.claims.completion import note_on_shadowing
 from boundcheck.claims.expressions import names_in, text
 from boundcheck.claims.hypothesis import Hypothesis
 from boundcheck.claims.names import Vocabulary
 from boundcheck.claims.parsing import Parser, plain_name
+from boundcheck.claims.proofs.reading import ExactParser
 from boundcheck.errors import InputError, within
-from boundcheck.scenarios.schema import Conjecture
+from boundcheck.scenarios.schema import CitationSection, Conjecture
 
 _NAMED_HYPOTHESIS = re.compile(r"[^\W\d][\w.-]*")  # as opposed to a comparison
 
 
 def claim_of(conjecture: Conjecture, vocabulary: Vocabulary) -> Claim:
+    """Runs evaluate its formulas as sympy simplifies them, and proofs read them as typed."""
+    claim, typed = (_read(conjecture, vocabulary, kind) for kind in (Parser, ExactParser))
+    pairs: dict[str | int, tuple[sp.Basic, sp.Basic]] = {
+        key: (getattr(claim, key), getattr(typed, key)) for key in ("where", "failure")
+    }
+    sides = [typed.observed, typed.bound]
+    with within(f"conjecture {conjecture.id!r}"):
+        if not (claim.variables or claim.steps or _measured(claim.observed, vocabulary, claim.constants)):
+            claim = replace(claim, observed=claim.bound, bound=claim.observed, relation=claim.statement.reversed.rel_op)
+            sides.reverse()
+    pairs |= {"observed": (claim.observed, sides[0]), "bound": (claim.bound, sides[1])}
+    for i, (plain, exact) in enumerate(zip(claim.hypotheses, typed.hypotheses, strict=True)):
+        pairs[i] = plain.condition, exact.condition
+    return replace(claim, typed=pairs, steps=typed.steps, using=typed.using)
+
+
+def _read(conjecture: Conjecture, vocabulary: Vocabulary, kind: type[Parser]) -> Claim:
+    def cited(citations: list[CitationSection]) -> list[Citation]:
+        return [
+            Citation(each.claim, {plain_name(x): expression("with", v) for x, v in each.values.items()})
+            for each in citations
+        ]
+
     def reading(key: str) -> contextlib.AbstractContextManager[None]:
         return within(f"conjecture {conjecture.id!r}: {key}")
 
@@ -27,22 +53,28 @@ def claim_of(conjecture: Conjecture, vocabulary: Vocabulary) -> Claim:
 
     if conjecture.kind == "rate" and not conjecture.constants:
         raise InputError(f'conjecture {conjecture.id!r}: a rate needs constants, such as ["c"]')
-    parser = Parser(vocabulary.public)
+    parser = kind(vocabulary.public)
     with reading("constants"):
         free = list(dict.fromkeys(map(plain_name, conjecture.constants)))
     # A prime keeps a constant apart from our name, which a derived range or scale may use.
     constants = [f"{name}'" if name in vocabulary else name for name in free]
     for name, constant in zip(free, constants, strict=True):
         parser.declare(name, sp.Symbol(constant))
+    with reading("variables"):
+        variables = {x: f"{x}'" if x in vocabulary else x for x in map(plain_name, conjecture.variables)}
+    for name, variable in variables.items():
+        parser.declare(name, sp.Symbol(variable))
     with reading("define"):
-        defined = _define(parser, conjecture.define, free, vocabulary)
+        defined = _define(parser, conjecture.define, [*free, *variables], vocabulary)
     shadowing = [name for name in (*free, *defined) if name in vocabulary or name == "pi"]
     with reading("statement"):
         statement, *others = parser.comparisons(conjecture.statement)
         if others or statement.rel_op not in ("<=", ">=", "=="):
             raise InputError("write one comparison, with <=, >= or ==")
-        if not _measured(statement.lhs, vocabulary, constants):
-            statement = statement.reversed
+        if conjecture.steps and not variables:
+            sides = [_measured(side, vocabulary, constants) for side in statement.args]
+            if sides == [False, True]:
+                raise InputError("a chain of steps starts from the measured side; write it first")
     assumed = [source.strip() for source in conjecture.assume]
     with reading("assume"):
         comparisons = [source for source in assumed if not _NAMED_HYPOTHESIS.fullmatch(source)]
@@ -71,6 +103,10 @@ def claim_of(conjecture: Conjecture, vocabulary: Vocabulary) -> Claim:
         constants=constants,
         note=" ".join(note_on_shadowing(conjecture.id, name) for name in shadowing),
         scale=expression("scale", conjecture.scale) or 0,
+        variables=list(variables.values()),
+        steps=[Step(expression("steps", s.bound), cited(s.using)) for s in conjecture.steps],
+        using=None if conjecture.using is None else cited(conjecture.using),
+        by=conjecture.by,
     )
 
 
@@ -89,6 +125,6 @@ def _define(
     return names
 
 
-def _measured(side: sp.Expr, vocabulary: Vocabulary, constants: list[str]) -> bool:
+def _measured(side: sp.Expr, vocabulary: Vocabulary, constants: Sequence[str]) -> bool:
     """Whether the side names something that a run must measure."""
     return not all(vocabulary[name].is_fixed for name in names_in(side) - {"t", *constants})

@@ -81,10 +81,33 @@ def is_scenario(path: Path) -> bool:
 
 def _read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(read_text(path))
+        text = read_text(path)
+        return _with_shared(tomllib.loads(text), text, path)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         hint = f"; {BACKSLASH_HINT}" if re.search("hex value|Unescaped|Escaped", str(error)) else ""
         raise InputError(f"{path}: not valid TOML: {error}{hint}") from None
+
+
+def _with_shared(data: dict[str, Any], text: str, path: Path) -> dict[str, Any]:
+    """Start each conjecture below [shared] from its keys. `assume` and `define` add to them."""
+    shared, tables = data.pop(_spelled(data, "shared"), {}), data.get(_spelled(data, "conjecture"))
+    if not isinstance(shared, dict):
+        raise InputError(f"{path}: shared must be written [shared], once")
+    if not shared or not isinstance(tables, list):
+        return data
+    shared = {key.lower(): value for key, value in shared.items()}
+    heading = re.search(r"(?im)^[ \t]*\[\s*shared\s*[].]", text)  # tomllib keeps no positions
+    above = re.findall(r"(?im)^[ \t]*\[\[\s*conjecture\s*]]", text[: heading.start() if heading else 0])
+    for table in tables[len(above) :]:
+        if not isinstance(table, dict) or _spelled(table, "variables") in table:
+            continue
+        for key, value in shared.items():
+            own = table.setdefault(name := _spelled(table, key), value)
+            if key == "define" and isinstance(own, dict) and isinstance(value, dict):
+                table[name] = value | own
+            elif key == "assume" and own is not value:
+                table[name] = [x for v in (value, own) for x in (v if isinstance(v, list) else [v])]
+    return data
 
 
 def _plain(value: Any) -> Any:

@@ -41,7 +41,7 @@ class LoadedPaper:
             self.vocabulary = Vocabulary(paper.id, paper.names, outer, version=version)
             self.written: dict[str, Claim] = {}
             """Its claims as they were written, by their full ids."""
-            for each in paper.claims:
+            for each in (*paper.claims, *paper.lemmas):
                 claims = [each] if isinstance(each, Claim) else self._read(each, folder)
                 for claim in claims:
                     if self.written.setdefault(paper.full_id(claim.id), claim) is not claim:
@@ -56,6 +56,10 @@ class LoadedPaper:
     def _read(self, file: File, folder: Path | None) -> list[Claim]:
         return read_claims((folder or Path()) / file, self.vocabulary)
 
+    def is_run_by_default(self, name: str) -> bool:
+        claim = self.written[name]
+        return not (name in self.known_false or claim.variables or claim in self.manifest.lemmas)
+
     def claim(self, name: str) -> Claim:
         if (full_id := self.manifest.full_id(name)) not in self.written:
             raise InputError(f"unknown claim {full_id!r}; {suggestion(full_id, self.written)}")
@@ -69,11 +73,13 @@ class LoadedPaper:
 
         if claim not in self._loaded:
             is_listed = self.written.get(self.manifest.full_id(claim.id)) is claim
+            is_algebra = claim.variables and claim.names <= set(claim.variables)
+            assumed = self.manifest.assumes if is_listed and not is_algebra else ()
             own = replace(
                 claim,
                 id=resolved(claim.id) if is_listed else claim.id,
                 paper=self.id,
-                hypotheses=[*claim.hypotheses, *(self.manifest.assumes if is_listed else ())],
+                hypotheses=[*claim.hypotheses, *assumed],
                 rests_on=list(map(resolved, claim.rests_on)),
                 reduces_to=claim.reduces_to and resolved(claim.reduces_to),
             )

@@ -381,6 +381,27 @@ class AdversarySection(Section):
     kind: str
 
 
+class CitationSection(Section):
+    claim: str
+    values: dict[str, Formula] = Field({}, alias="with")
+
+
+def _citations(value: Any) -> Any:
+    """An id alone stands for a table with that id."""
+    listed = [value] if isinstance(value, str | dict) else value
+    if not isinstance(listed, list):
+        return value
+    return [{"claim": each} if isinstance(each, str) else each for each in listed]
+
+
+Citations = Annotated[list[CitationSection], BeforeValidator(_citations)]
+
+
+class StepSection(Section):
+    bound: Formula
+    using: Citations = []
+
+
 class Conjecture(Section):
     id: Annotated[str, Field(min_length=1)]
     statement: str
@@ -399,6 +420,10 @@ class Conjecture(Section):
     trivial: Formula | None = None
     scale: Formula | None = None
     range: Annotated[list[Formula], Field(min_length=2, max_length=2)] | None = None
+    variables: Texts = []
+    steps: list[StepSection] = []
+    using: Citations | None = None
+    by: Literal["runs"] | None = None
 
 
 class PaperSection(Section):

@@ -1,6 +1,6 @@
 """For your own test suite: assertions, and Hypothesis strategies for valid instances."""
 
-from boundcheck.testing.assertions import assert_holds, assert_never_violated
+from boundcheck.testing.assertions import assert_follows, assert_holds, assert_never_violated
 from boundcheck.testing.strategies import scenarios, smoothed_scenarios
 
-__all__ = ["assert_holds", "assert_never_violated", "scenarios", "smoothed_scenarios"]
+__all__ = ["assert_follows", "assert_holds", "assert_never_violated", "scenarios", "smoothed_scenarios"]

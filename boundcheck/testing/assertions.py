@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from boundcheck.check.checking import Check, check_scenario
 from boundcheck.check.falsify import space
+from boundcheck.check.proving import Proof, check_proof
 from boundcheck.check.verdicts import Result, Verdict
 from boundcheck.errors import InputError, suggestion
 from boundcheck.scenarios.catalogue import (
@@ -65,6 +66,17 @@ def assert_holds(
     return check
 
 
+def assert_follows(*claims: ClaimSource, papers: PaperSources = None) -> Proof:
+    """Fail, with the table, unless some claim has a proof and every step of each follows."""
+    __tracebackhide__ = True
+    proof = check_proof(*claims, papers=papers)
+    is_settled = all(step.status in ("follows", "tested") for step in proof.steps)
+    if not (proof.theorems and is_settled):
+        problem = "not every step follows" if proof.theorems else "no claim has a proof"
+        raise AssertionError(f"{problem}\n{proof.render()}")
+    return proof
+
+
 def assert_never_violated(
     scenarios: st.SearchStrategy[Mapping[str, Any]] | None = None,
     claims: ClaimSource | Sequence[ClaimSource] | None = None,
@@ -110,7 +122,7 @@ def assert_never_violated(
 def _true_claims(paper: LoadedPaper) -> list[str]:
     false = {paper.manifest.full_id(erratum.claim) for erratum in paper.manifest.errata}
     claims = [paper.claim(name) for name in paper.written if name not in false | paper.known_false]
-    return [claim.id for claim in claims if claim.kind == "probability"]
+    return [claim.id for claim in claims if claim.kind == "probability" and not claim.variables]
 
 
 @st.composite

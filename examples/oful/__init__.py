@@ -8,7 +8,7 @@ from functools import partial
 import sympy as sp
 from sympy import log, sqrt
 
-from boundcheck import Claim, Hypothesis, Name, Paper
+from boundcheck import Claim, Hypothesis, Name, Paper, Step
 from boundcheck.formulas import after, at_pulled, define, named, run, sum_rounds
 
 from .agent import Oful
@@ -17,6 +17,7 @@ t, d, L, S, R, lam, delta = sp.symbols("t d L S R lambda delta")
 
 Gamma = define("Gamma", lambda n: d * log(1 + n * L**2 / (d * lam)))
 beta = named("beta", sqrt(lam) * S + R * sqrt(run.log_det + 2 * log(1 / delta)))
+last_beta = named("beta_t", sqrt(lam) * S + R * sqrt(2 * log(1 / delta) + Gamma(t)))
 kappa = named("kappa", L**2 / lam / log(1 + L**2 / lam))
 
 SHARED = Hypothesis("the arms share theta", sp.Eq(run.shared_theta, 1), selects=True)
@@ -98,6 +99,11 @@ THEOREM_3 = claim(
     agents=["oful"],
     growth=sqrt(t) * log(t),
     rests_on=["thm2", "one-round", "potential", "lemma10"],
+    steps=[
+        Step(2 * last_beta * sum_rounds(run.u), ["one-round", "lemma10"]),
+        Step(2 * last_beta * sqrt(t * sum_rounds(run.u**2))),  # Cauchy-Schwarz
+    ],
+    using=["potential", "lemma10"],
 )
 
 PAPER = Paper(

@@ -25,7 +25,7 @@ def decided(step):
     premises = [each for source in step["assume"] for each in parser.comparisons(source)]
     (goal,) = parser.comparisons(step["statement"])
     whole = [symbols[name] for name in LABELS[step["id"]]["whole"].split()]
-    return decide(premises, goal, whole=whole, defined=parser.conditions)
+    return decide(premises, goal, whole=whole)
 
 
 @pytest.mark.parametrize("step", STEPS, ids=lambda step: step["id"])

@@ -132,11 +132,11 @@ def decided(premises, goal):
     try:
         for premise in premises:
             known += parser.comparisons(" ".join(premise))
-            known += parser.conditions  # the check takes a premise to hold only where defined
+            known.append(sp.Eq(*[sp.Add(*known[-1].args, evaluate=False)] * 2, evaluate=False))
         (wanted,) = parser.comparisons(" ".join(goal))
     except InputError:
         reject()
-    return decide(known, wanted, whole=[sp.Symbol("n")], defined=parser.conditions)
+    return decide(known, wanted, whole=[sp.Symbol("n")])
 
 
 def checked_statuses():

@@ -8,7 +8,7 @@ import sympy as sp
 from boundcheck import Erratum, Hypothesis, Paper
 from boundcheck.formulas import run
 
-from . import agent_steps, attack_steps, black_box, white_box
+from . import agent_steps, attack_steps, black_box, proofs, white_box
 from .counting import derive
 from .generalized import black_box as glm_black_box
 from .generalized import steps as glm_steps
@@ -20,6 +20,7 @@ from .search import SEARCH
 
 _RESULTS = (white_box, black_box, glm_white_box, glm_black_box)
 _STEPS = (agent_steps, attack_steps, glm_steps)
+_CLAIMS = [claim for module in (*_RESULTS, *_STEPS) for claim in module.CLAIMS]
 
 # They are fixed here, before any run; the summary adds whatever turns out unexpected.
 _HEADLINES = {
@@ -51,7 +52,8 @@ _HEADLINES = {
 PAPER = Paper(
     "poisoning",
     'Liu and Lai, "Action Poisoning Attacks on Linear Contextual Bandits"',
-    [claim for module in (*_RESULTS, *_STEPS) for claim in module.CLAIMS],
+    [*(proofs.THEOREMS.get(claim.id, claim) for claim in _CLAIMS), *proofs.TESTED],
+    lemmas=proofs.LEMMAS,
     title="Action poisoning",
     names=NAMES,
     hypotheses={"H1": H1, "H2": H2, "H3": H3, "H4": H4, "HD": HD, "HG": HG},
@@ -82,6 +84,19 @@ PAPER = Paper(
         ("thm4", "units: rewards"): "erratum 9",
         ("thm4", "units: scores"): "erratum 9",
         ("prop2.proof", "linear case"): "erratum 10",
+    },
+    expected_gaps={
+        ("thm1", "hypothesis"): "erratum 3",
+        ("thm2", "hypothesis"): "erratum 3",
+        ("thm3", "hypothesis"): "erratum 3",
+        ("thm4", "hypothesis"): "erratum 3",
+        ("thm3.summed", "hypothesis"): "erratum 7",
+        ("thm4.summed", "hypothesis"): "erratum 7",
+        ("lemma4", "failure rate"): "erratum 4",
+        ("thm2", "failure rate"): "erratum 4",
+        ("thm4", "failure rate"): "erratum 4",
+        ("thm3", "bound"): "erratum 6",
+        ("thm4", "bound"): "errata 6 and 9",
     },
     derive=derive,
     search=SEARCH,

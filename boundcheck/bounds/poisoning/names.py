@@ -27,7 +27,8 @@ fitted = partial(
 NAMES = {
     "gamma": parameter(
         "a lower bound on the target's score x.theta_K", measures.gamma, unit=SCORE,
-        reads=["least_target_score"], accepts="0 < gamma <= L*S", typical=("0.05*L*S", "L*S")),
+        reads=["least_target_score"], accepts="0 < gamma <= L*S", typical=("0.05*L*S", "L*S"),
+        implies=[sp.Implies(run.least_score > 0, run.gamma > 0)]),
     "rho": parameter(
         "the most by which the target's mean exceeds the worst arm's", unit=REWARD,
         range="rho >= 0", typical=("alpha*gamma*c_mu", "L*S*k_mu"),

@@ -10,7 +10,7 @@ from boundcheck.check.falsify import space
 from boundcheck.check.falsify.space import GIVEN, STANDARD, Source
 from boundcheck.check.falsify.trials import Rejected, refuse_if_silent, work
 from boundcheck.check.measuring import Measurer
-from boundcheck.check.selection import Selected, application, conjectures_of, with_premises
+from boundcheck.check.selection import Selected, application, conjectures_of, runnable, with_premises
 from boundcheck.claims.claim import Claim
 from boundcheck.claims.expressions import names_in, text
 from boundcheck.claims.hypothesis import Hypothesis
@@ -48,7 +48,7 @@ class Hunt:
             given = load_scenario(scenario, changes["overrides"], replaced, self._catalogue)
             paper = self._catalogue.scenario(scenario)[2]
             own = conjectures_of(given, self._catalogue, paper)
-        self.claim = _only(self._catalogue.resolve([claim], own, paper), claim)
+        self.claim = _only(runnable(self._catalogue.resolve([claim], own, paper), True), claim)
         self._assumed = _hypotheses(assume, self.claim.vocabulary)
         self._conjectures = [
             _dumped(each) for each in _conjectures(claim, given) if each.id == self.claim.id

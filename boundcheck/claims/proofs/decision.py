@@ -1,5 +1,6 @@
 """Decides whether one inequality between real numbers follows from others."""
 
+import functools
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -7,11 +8,10 @@ from typing import Literal
 
 import sympy as sp
 
-from boundcheck.claims.expressions import text
 from boundcheck.claims.proofs.reading import Reader, UnreadableError, sides
 from boundcheck.claims.proofs.search import Point, Search
 from boundcheck.claims.proofs.solver import Solver
-from boundcheck.claims.proofs.terms import FALSE, ONE, ZERO, Term, conjuncts, make, replaced, unique
+from boundcheck.claims.proofs.terms import FALSE, ONE, TRUE, ZERO, Term, conjuncts, make, replaced, unique
 from boundcheck.claims.proofs.values import Interval
 
 _SIGNS = {
@@ -42,17 +42,39 @@ class Decision:
     reason: str = ""
 
 
+class _Question:
+    """An implication, as the search and the solver read it."""
+
+    def __init__(
+        self, premises: Sequence[sp.Basic], goal: sp.Basic, whole: Collection[sp.Symbol]
+    ) -> None:
+        self.reader = reader = Reader(whole)
+        outcomes = [reader.outcomes(premise) for premise in premises]
+        self.wanted = reader.outcomes(goal)[0]
+        everything = sp.Tuple(*premises, goal)
+        symbols = [node for node in sp.preorder_traversal(everything) if node.is_Symbol]
+        free = everything.free_symbols
+        self.unknowns = unique(reader.term(symbol) for symbol in symbols if symbol in free)
+        signs = [sign for x in self.unknowns for sign in _declared_signs(x.data[0])]
+        outcomes += map(reader.outcomes, signs)
+        self.known = make("and", *[~false for _, false in outcomes])
+        self.met = make("and", *[true for true, _ in outcomes])
+        self.search = Search(self.met, self.wanted, self.unknowns)
+
+    def solve(self) -> tuple[Solver, bool]:
+        """The solver, and whether it showed the goal."""
+        memberships, existence = _about_largest(self.known, self.wanted, self.reader.arguments)
+        solver = Solver([self.known, *memberships], self.search.is_plausible)
+        solver.learn(self.wanted)
+        return solver, all(solver.shows(part) for part in conjuncts(self.wanted & existence))
+
+
 def decide(
-    premises: Sequence[sp.Basic],
-    goal: sp.Basic,
-    *,
-    whole: Collection[sp.Symbol] = (),
-    defined: Sequence[sp.Basic] = (),
+    premises: Sequence[sp.Basic], goal: sp.Basic, *, whole: Collection[sp.Symbol] = ()
 ) -> Decision:
     """Whether the premises imply the goal, for all real values of the symbols.
 
-    The symbols in `whole` are integers. The goal's terms must be shown to be defined, and so must
-    the conditions in `defined`, which are for terms that sympy has cancelled (`Parser.conditions`).
+    The symbols in `whole` are integers. The goal's terms must be shown to be defined.
 
     A premise says nothing where one of its terms is undefined: `y <= 1/n` does not imply n != 0.
     A witness makes every premise defined and true, so it is one under any other reading too.
@@ -60,41 +82,66 @@ def decide(
     Of Largest(f) it is used only that it is at least any n with n <= f(n). That it is finite is
     taken on trust, and `reason` says so.
     """
-    reader = Reader(whole)
     try:
-        outcomes = [reader.outcomes(premise) for premise in premises]
-        wanted = make("and", *[reader.outcomes(each)[0] for each in [*defined, goal]])
+        question = _Question(premises, goal, whole)
     except UnreadableError as error:
         return Decision("undecided", reason=str(error))
-    everything = sp.Tuple(*premises, goal, *defined)
-    symbols = [node for node in sp.preorder_traversal(everything) if node.is_Symbol]
-    free = everything.free_symbols
-    unknowns = unique(reader.term(symbol) for symbol in symbols if symbol in free)
-    outcomes += [reader.outcomes(sign) for x in unknowns for sign in _declared_signs(x.data[0])]
-
-    search = Search(make("and", *[true for true, _ in outcomes]), wanted, unknowns)
+    search, atoms = question.search, (question.known & question.wanted).all_atoms
     point = search.witness()
     if point is None:
-        known = make("and", *[~false for _, false in outcomes])
-        memberships, existence = _about_largest(known, wanted, reader.arguments)
-        solver = Solver([known, *memberships], search.is_plausible)
-        solver.learn(wanted)
-        is_doubtful = not search.can_meet_premises()
-        is_shown = all(solver.shows(part) for part in conjuncts(wanted & existence))
+        solver, is_shown = question.solve()
         hints = solver.models[-_MOST_HINTS:]
-        if is_doubtful and (solver.used_a_contradiction() or solver.shows(FALSE, hint=wanted)):
+        if not search.can_meet_premises() and (
+            solver.used_a_contradiction() or solver.shows(FALSE, hint=question.wanted)
+        ):
             return Decision("contradictory", reason="the premises cannot all hold")
         if is_shown:
-            has_largest = any(atom.op == "largest" for atom in (known & wanted).all_atoms)
+            has_largest = any(atom.op == "largest" for atom in atoms)
             reason = "each largest solution is taken to be finite" if has_largest else ""
             return Decision("follows", reason=reason)
         point = search.witness_among(reversed(hints))
     if point is None:
         reason = "neither a proof nor a witness was found"
-        if not all(solver.is_known(atom.domain) for atom in (known & wanted).all_atoms):
+        if not all(solver.is_known(atom.domain) for atom in atoms):
             reason += ", and not every term could be shown to be defined"
         return Decision("undecided", reason=reason)
-    return _gap(search, point, reader, goal, defined, unknowns)
+    return _gap(question, point, goal)
+
+
+def is_implied(
+    premises: Sequence[sp.Basic], goal: sp.Basic, *, whole: Collection[sp.Symbol] = ()
+) -> bool:
+    """Whether the goal was shown, if only because the premises cannot all hold."""
+    used = sp.Tuple(*premises, goal).free_symbols
+    return _is_implied(tuple(premises), goal, frozenset(used.intersection(whole)))
+
+
+@functools.lru_cache(maxsize=4096)
+def _is_implied(premises: tuple[sp.Basic, ...], goal: sp.Basic, whole: frozenset[sp.Symbol]) -> bool:
+    question = _Question(premises, goal, whole)
+    if question.wanted is TRUE or question.known is FALSE:
+        return True
+    return question.search.witness(is_rounded=False) is None and question.solve()[1]
+
+
+def refute(
+    premises: Sequence[sp.Basic], goal: sp.Basic, *, whole: Collection[sp.Symbol] = ()
+) -> Decision | None:
+    """A gap, if the search alone finds one."""
+    question = _Question(premises, goal, whole)
+    if question.wanted is TRUE or question.met is FALSE:
+        return None
+    point = question.search.witness()
+    return None if point is None else _gap(question, point, goal)
+
+
+def are_contradictory(premises: Sequence[sp.Basic], *, whole: Collection[sp.Symbol] = ()) -> bool:
+    question = _Question(premises, sp.false, whole)
+    if question.search.witness(is_rounded=False) is not None:
+        return False
+    solver = Solver([question.known], question.search.is_plausible)
+    solver.learn(TRUE)
+    return solver.shows(FALSE)
 
 
 def _declared_signs(symbol: sp.Symbol) -> Iterator[sp.Rel]:
@@ -133,25 +180,15 @@ def _about_largest(known: Term, goal: Term, arguments: Sequence[Term]) -> tuple[
     return memberships, make("and", *existence)
 
 
-def _gap(
-    search: Search,
-    point: Point,
-    reader: Reader,
-    goal: sp.Basic,
-    defined: Sequence[sp.Basic],
-    unknowns: Sequence[Term],
-) -> Decision:
+def _gap(question: _Question, point: Point, goal: sp.Basic) -> Decision:
+    search, reader, unknowns = question.search, question.reader, question.unknowns
     at = search.at(point)
     witness = {x.data[0]: _shown(value) for x in unknowns if (value := at(x))}
     true, false = reader.outcomes(goal)
-    is_cancelled = any(at.holds(~reader.outcomes(each)[0]) for each in defined)
-    if is_cancelled or not at.holds(false):
+    if not at.holds(false):
         terms = [reader.term(side) for side in goal.args] if isinstance(goal, sp.Rel) else [true]
         atoms = [atom for term in terms for atom in term.all_atoms]
         causes = [_UNDEFINED[atom.op] for atom in atoms if at.holds(~atom.domain)]
-        causes += [
-            f"it needs {_in_words(each)}" for each in defined if at.holds(~reader.outcomes(each)[0])
-        ]
         return Decision("gap", witness, reason=": ".join(["the step is undefined", *causes[:1]]))
     reason = "these values meet the premises and break the step"
     if not isinstance(goal, sp.Rel):
@@ -162,12 +199,6 @@ def _gap(
         factor = search.factor(*map(reader.term, sides(goal)))
     both = (values[0], values[1]) if len(values) == 2 else None
     return Decision("gap", witness, both, factor, reason)
-
-
-def _in_words(condition: sp.Basic) -> str:
-    if isinstance(condition, sp.Ne):
-        return f"{text(condition.lhs)} != {text(condition.rhs)}"
-    return text(condition)
 
 
 def _shown(value: Interval) -> sp.Number:

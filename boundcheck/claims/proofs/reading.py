@@ -1,12 +1,14 @@
 """Turns sympy formulas into terms."""
 
 import ast
-from collections.abc import Collection, Mapping
+import functools
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
+from sympy.functions.elementary.piecewise import ExprCondPair
 
 from boundcheck.claims.expressions import Largest, Named, text
 from boundcheck.claims.parsing import Parser
@@ -22,12 +24,47 @@ class UnreadableError(Exception):
 
 
 class ExactParser(Parser):
-    """Reads decimals as fractions. With floats, sympy rounds 1 + 1e-50 to 1 as it builds."""
+    """Keeps a formula as it was typed. Sympy would turn x/x into 1, and 1 + 1e-50 too."""
 
     def _convert(self, node: ast.expr) -> sp.Expr:
         result = super()._convert(node)
         is_decimal = isinstance(node, ast.Constant) and result.is_Float
         return sp.Rational(repr(float(result))) if is_decimal else result
+
+    def _apply(self, function: Callable[..., sp.Expr], *arguments: sp.Expr) -> sp.Expr:
+        if all(each.is_Rational for each in arguments) and function(*arguments).is_Rational:
+            return function(*arguments)
+        blanks = [sp.Dummy() for _ in arguments]
+        return substituted(function(*blanks), dict(zip(blanks, arguments, strict=True)))
+
+
+def rebuilt(node: sp.Basic, args: Sequence[sp.Basic]) -> sp.Basic:
+    """The node with these arguments, and nothing simplified."""
+    if all(new is old for new, old in zip(args, node.args, strict=True)):
+        return node
+    if isinstance(node, sp.Add | sp.Mul):
+        return node._from_args(tuple(args), is_commutative=True)
+    if isinstance(node, sp.And | sp.Or | sp.Lambda):
+        return node.func(*args)
+    if isinstance(node, sp.Min | sp.Max | sp.Pow | sp.Rel | sp.Function | sp.Implies | sp.Not):
+        return node.func(*args, evaluate=False)
+    if isinstance(node, ExprCondPair):
+        return sp.Tuple.__new__(ExprCondPair, *args)
+    return node.func(*args)
+
+
+def substituted(node: sp.Basic, values: Mapping[sp.Symbol, sp.Expr]) -> sp.Basic:
+    if node.is_Symbol:
+        return values.get(node, node)
+    return rebuilt(node, [substituted(each, values) for each in node.args])
+
+
+@functools.lru_cache(maxsize=4096)
+def evaluated(node: sp.Basic) -> sp.Basic:
+    """The formula as sympy simplifies it, which is the same wherever the formula is defined."""
+    if isinstance(node, Named | Largest | sp.Piecewise | sp.Sum | sp.Integral) or not node.args:
+        return node
+    return node.func(*map(evaluated, node.args))
 
 
 def sides(relation: sp.Rel) -> tuple[sp.Expr, sp.Expr]:

@@ -38,21 +38,22 @@ class Search:
         self._random = np.random.default_rng(0)
         self._allowed = np.empty((len(self._free), 0))  # points that seem to meet the premises
 
-    def witness(self) -> Point | None:
+    def witness(self, is_rounded: bool = True) -> Point | None:
         ranks = self._random.geometric(0.25, (len(self._free), 5 * _POINTS)) % len(_ROUND)
         roundest = np.array(_ROUND)[ranks[:, np.argsort(ranks.sum(axis=0), kind="stable")] - 1]
         roundest[self._whole] = np.round(roundest[self._whole])
         climbed = (self._climb(self._broken, decades) for decades in _DECADES)
         for points in itertools.chain([roundest], climbed):
-            if (point := self.witness_among(self._likely(points, self._broken))) is not None:
+            hints = self._likely(points, self._broken)
+            if (point := self.witness_among(hints, is_rounded)) is not None:
                 return point
         return None
 
-    def witness_among(self, hints: Iterable[Point]) -> Point | None:
+    def witness_among(self, hints: Iterable[Point], is_rounded: bool = True) -> Point | None:
         for hint in hints:
             point = {x: hint.get(x, Fraction(1)) for x in self._free}
             if self._is_witness(point):
-                return self._rounded(point)
+                return self._rounded(point) if is_rounded else point
         return None
 
     def can_meet_premises(self) -> bool:

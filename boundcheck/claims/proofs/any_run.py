@@ -1,0 +1,198 @@
+"""Grounds formulas for a run of any length, with any number of arms.
+
+Rounds and arms are labels, such as "the pulled arm in round t". A sum is split by linearity, and
+each of its parts is an unknown.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import sympy as sp
+
+from boundcheck.claims.core import CORE
+from boundcheck.claims.expressions import Named, text
+from boundcheck.claims.names import Name
+from boundcheck.claims.proofs import identities
+from boundcheck.claims.proofs.grounding import PICKED_BY, At, Grounding, definitions_of, symbols_of
+from boundcheck.claims.proofs.reading import evaluated
+
+
+@dataclass(frozen=True)
+class Label:
+    """A round or an arm. A round is never later than its `round`, and an arm is picked in it."""
+
+    name: str
+    is_round: bool = False
+    round: "Label | None" = None
+    arm: "Label | None" = None
+    key: Any = None
+
+    @cached_property
+    def within(self) -> frozenset["Label"]:
+        """Itself, and the labels on which it depends."""
+        return frozenset([self]).union(*(each.within for each in (self.round, self.arm) if each))
+
+    @property
+    def rounds_after(self) -> list["Label"]:
+        """This round, and those that are known to be no earlier."""
+        return [self, *(self.round.rounds_after if self.round else ())]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+HORIZON = Label("T", is_round=True)
+NOW = Label("t", is_round=True, round=HORIZON)
+SOME_ARM, TARGET = Label("i"), Label("target")
+
+
+@dataclass(frozen=True)
+class Span:
+    """The rounds through `round`, or the arms in it. `index` is any one of them."""
+
+    index: Label
+    round: Label
+
+    @classmethod
+    def of_rounds(cls, round: Label) -> "Span":
+        return cls(Label("s" + "'" * (len(round.rounds_after) - 1), True, round), round)
+
+    @classmethod
+    def of_arms(cls, round: Label) -> "Span":
+        # The round may itself depend on an arm that an outer sum goes over.
+        return cls(Label("j" + "'" * sum(not each.is_round for each in round.within)), round)
+
+
+@dataclass(frozen=True)
+class Extreme:
+    """The round or the arm at which a formula is largest, or least."""
+
+    label: Label
+    operand: sp.Expr
+    at: At
+    sign: int = 1
+
+
+class AnyRun(Grounding):
+    def __init__(self, is_parameter: Callable[[Name], bool]) -> None:
+        super().__init__(is_parameter)
+        self.sums: dict[sp.Symbol, tuple[Span, sp.Expr]] = {}
+        self.extremes: dict[tuple[Label, sp.Expr], Extreme] = {}
+        self.summands: list[sp.Expr] = []
+        """Each as it was written. They are yet to be shown to be defined."""
+
+    def name(self, name: Name, at: At) -> sp.Expr:
+        core_name = name.spelling if name.home is CORE else ""
+        if core_name == "t" and at.round == HORIZON:
+            return self.name(CORE["T"], at)
+        if core_name in PICKED_BY and at.arm == picked(PICKED_BY[core_name], at.round):
+            return sp.S.One
+        if name.formula is not None and not (name.range or name.whole):
+            return self.term(name.formula, replace(at, vocabulary=name.home))
+        return self.reading(name, at, may_be_per_arm=True)
+
+    def operator(self, label: str, operand: sp.Expr, at: At) -> sp.Expr:
+        if label in ("at_pulled", "at_played", "at_target", "at_best"):
+            arm = picked(label.removeprefix("at_"), at.round)
+            for measure in sp.symbols("score mean") if label == "at_best" else ():
+                self.extremes[arm, measure] = Extreme(arm, measure, At(at.round, at.arm))
+            return self.term(operand, replace(at, arm=arm))
+        if label.endswith("_arms"):
+            span = Span.of_arms(at.round)
+            summand = self.term(operand, replace(at, arm=span.index))
+        else:
+            span, is_after, at = Span.of_rounds(at.round), at.after, replace(at, after=False)
+            summand = self.term(operand, replace(at, round=span.index))
+        self.summands.append(summand)
+        if label == "sum_before" and not is_after:
+            return self.total(span, summand) - self.term(operand, at)
+        if label.startswith("sum_"):
+            return self.total(span, summand)
+        arm = at.arm if span.index.is_round and at.arm in self.labels(summand) else None
+        top = Label(f"arg{label[:3]}", span.index.is_round, at.round, arm, evaluated(summand))
+        self.extremes[top, operand] = Extreme(top, operand, at, -1 if label == "min_arms" else 1)
+        return self.term(operand, replace(at, round=top) if top.is_round else replace(at, arm=top))
+
+    def labels(self, *formulas: sp.Basic) -> set[Label]:
+        """The rounds and arms on which the formulas depend."""
+        found: set[Label] = set()
+        for symbol in symbols_of(*formulas):
+            if reading := self.readings.get(symbol):
+                found.update(*(each.within for each in (reading.round, reading.arm) if each))
+            elif symbol in self.sums:
+                span, summand = self.sums[symbol]
+                found |= {each for each in self.labels(summand) if span.index not in each.within}
+                found |= span.round.within
+        return found
+
+    def size(self, span: Span) -> sp.Expr:
+        return self.name(CORE["t" if span.index.is_round else "K"], At(span.round, SOME_ARM))
+
+    def total(self, span: Span, summand: sp.Expr) -> sp.Expr:
+        """The sum, from which only what does not depend on its index is taken out."""
+        terms = []
+        for constant, part in linear_parts(summand, lambda e: span.index in self.labels(e)):
+            reading = self.readings.get(part)
+            if part == 1:
+                terms.append(constant * self.size(span))
+            elif reading and reading.arm == span.index and self._is_a_share(part):
+                terms.append(constant)
+            else:
+                symbol = self.symbol((span, part), f"sum[{span.round}]({text(part)})")
+                self.sums[symbol] = span, part
+                terms.append(constant * symbol)
+        return sp.Add(*terms)
+
+    def _is_a_share(self, symbol: sp.Symbol) -> bool:
+        return self.readings[symbol].core_name in identities.SHARES
+
+    def place_of(self, symbol: sp.Symbol) -> At:
+        reading = self.readings[symbol]
+        round, arm = reading.round or HORIZON, reading.arm or SOME_ARM
+        return At(round, arm, reading.name.home, reading.after)
+
+    def expansions(self, symbol: sp.Symbol) -> list[sp.Expr]:
+        """The sums that a total or a count is equal to."""
+        if symbol not in self.readings:
+            return []
+        at = self.place_of(symbol)
+        if not can_be_read(at.round, at.arm):
+            return []
+        return [self.term(each, at) for each in definitions_of(self.readings[symbol].name)]
+
+
+def picked(role: str, round: Label) -> Label:
+    return TARGET if role == "target" else Label(role, round=round)
+
+
+def can_be_read(round: Label, arm: Label) -> bool:
+    """An arm that depends on an earlier round would be confused with a sum's own index."""
+    return all(each in round.within for each in arm.within if each.is_round)
+
+
+def linear_parts(
+    formula: sp.Expr, varies: Callable[[sp.Expr], bool]
+) -> Iterator[tuple[sp.Expr, sp.Expr]]:
+    """Pairs of a constant and a varying part, whose products add up to a formula that is defined."""
+    for constant, part in _parts(evaluated(formula), varies):
+        if part.is_Add or (part.is_Mul and not all(map(varies, part.args))):  # sympy regrouped it
+            yield from ((constant * c, p) for c, p in _parts(part, varies))
+        else:
+            yield constant, part
+
+
+def _parts(node: sp.Expr, varies: Callable[[sp.Expr], bool]) -> list[tuple[sp.Expr, sp.Expr]]:
+    if not varies(node):
+        return [(node, sp.S.One)]
+    if isinstance(node, Named) and not node.args[2:]:
+        return _parts(evaluated(node.args[1].expr), varies)
+    if node.is_Add:
+        return [pair for each in node.args for pair in _parts(each, varies)]
+    if node.is_Mul or (node.is_Pow and node.exp == 2):
+        pairs = [(sp.S.One, sp.S.One)]
+        for factor in node.args if node.is_Mul else [node.base] * 2:
+            pairs = [(a * c, b * p) for a, b in pairs for c, p in _parts(factor, varies)]
+        return pairs
+    return [(sp.S.One, node)]

@@ -1,0 +1,343 @@
+"""Checks a claim's chain of steps and its citations, and those of all that it rests on."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+import sympy as sp
+
+from boundcheck.claims.claim import Citation, Claim
+from boundcheck.claims.core import CORE
+from boundcheck.claims.expressions import Operator, names_in, text
+from boundcheck.claims.names import Name, Vocabulary, with_dependencies
+from boundcheck.claims.proofs.decision import Decision
+from boundcheck.claims.proofs.grounding import Statement, of_the_core
+from boundcheck.claims.proofs.identities import WITHOUT_AN_ATTACK
+from boundcheck.claims.proofs.prover import decide_mean, decide_step
+from boundcheck.claims.summary import stated_for
+from boundcheck.errors import InputError, suggestion, within
+
+Status = Literal["follows", "tested", "undecided", "contradictory", "gap"]
+"""From the best to the worst."""
+Check = Literal["algebra", "hypothesis", "citation", "failure rate"]
+Events = dict[Any, tuple[sp.Expr, "Use"]]
+"""Each way in which a proof can fail, with its probability and the lemma that states it."""
+
+
+@dataclass(frozen=True)
+class Result:
+    """One check of one step. Steps count from 1, and the last ends in the claim's bound."""
+
+    check: Check
+    step: int
+    decision: Decision
+    subject: str = ""
+    """What was asked, unless it is the step itself."""
+
+
+@dataclass(frozen=True)
+class Use:
+    """A lemma, with what its variables stand for."""
+
+    claim: Claim
+    values: tuple[tuple[Name, sp.Expr, Any], ...] = ()
+
+    def states(self, relation: sp.Basic, when: str = "horizon", where: Any = sp.true) -> Statement:
+        return Statement(relation, self.claim.vocabulary, when, where, self.values)
+
+    @property
+    def is_algebra(self) -> bool:
+        """It is about numbers alone, so it holds in every round for whatever is put in."""
+        claim = self.claim
+        is_fixed = all(name.is_fixed for name in claim.records)
+        has_operators = sp.Tuple(*claim.formulas).has(Operator)
+        return bool(claim.variables) and claim.failure == 0 and is_fixed and not has_operators
+
+    @property
+    def statement(self) -> Statement:
+        claim = self.claim
+        relation = sp.Rel(*map(claim.exact, ("observed", "bound")), claim.relation, evaluate=False)
+        if self.is_algebra:
+            where = sp.And(claim.exact("where"), *(each for _, each in self._conditions))
+            return self.states(relation, "every round", where)
+        return self.states(relation, claim.when, claim.exact("where"))
+
+    @property
+    def _conditions(self) -> list[tuple[str, sp.Basic]]:
+        named = enumerate(self.claim.hypotheses)
+        return [(each.name, self.claim.exact(i, each.condition)) for i, each in named]
+
+    @property
+    def hypotheses(self) -> list[tuple[str, Statement]]:
+        """With those under which its names are defined."""
+        return [(name, self.states(each)) for name, each in self._conditions] + [
+            (f"{name.spelling} is defined only {each.name}", Statement(each.condition, name.home))
+            for name in with_dependencies(self.claim.records)
+            for each in name.only_where
+        ]
+
+
+@dataclass
+class Graph:
+    find: Callable[[str, Claim], Claim]
+    """Gives the claim that another cites by this id."""
+    is_listed: Callable[[Claim], bool]
+    """Whether a claim is asserted, and is not just a condition of others."""
+    is_parameter: Callable[[Claim, Name], bool]
+    """Whether an attribute is a declared parameter of each plug-in that the claim is for."""
+    _results: dict[Claim, list[Result]] = field(default_factory=dict)
+
+    def uses(self, claim: Claim) -> list[list[Use]]:
+        """What each step cites."""
+        citations = [*(step.using for step in claim.steps), claim.using or ()]
+        with within(f"claim {claim.id!r}"):
+            return [[self._use(claim, each) for each in step] for step in citations]
+
+    def _use(self, claim: Claim, citation: str | Citation) -> Use:
+        if isinstance(citation, str):
+            citation = Citation(citation)
+        own = {each.id: each for each in claim.given}
+        lemma = own.get(citation.claim) or self.find(citation.claim, claim)
+        variables = {name.rstrip("'"): name for name in lemma.variables}
+        for name in citation.values.keys() - variables.keys():
+            hint = f"; {suggestion(name, variables)}" if variables else ""
+            raise InputError(f"`with` sets only variables, and {lemma.id} has no variable {name}{hint}")
+        values = [
+            (lemma.vocabulary[variables[name]], sp.sympify(value, strict=True), claim.vocabulary)
+            for name, value in sorted(citation.values.items())
+        ]
+        return Use(lemma, tuple(values))
+
+    def cited(self, claim: Claim) -> list[Claim]:
+        """The lemmas that it cites, and those on which they are conditional."""
+        uses = self._with_given(claim, [use for step in self.uses(claim) for use in step])
+        return list(dict.fromkeys(use.claim for use in uses))
+
+    def below(self, claim: Claim) -> list[Claim]:
+        """All that it rests on, each before those that cite it."""
+        order: list[Claim] = []
+        seen: set[Claim] = set()
+
+        def visit(each: Claim) -> None:
+            for lemma in self.cited(each):
+                if lemma not in seen:
+                    seen.add(lemma)
+                    visit(lemma)
+                    order.append(lemma)
+
+        visit(claim)
+        return order
+
+    def _with_given(self, claim: Claim, uses: Sequence[Use]) -> list[Use]:
+        """A lemma that is given an asserted claim cites it too. The claim's own are assumed."""
+        found = [use for use in uses if not _is_among(use.claim, claim.given)]
+        for use in found:
+            given = [Use(each) for each in use.claim.given if self.is_listed(each)]
+            found += [u for u in given if u not in found and not _is_among(u.claim, claim.given)]
+        return found
+
+    def results(self, claim: Claim) -> list[Result]:
+        if claim not in self._results:
+            self._results[claim] = [
+                *self.algebra(claim),
+                *self._citations(claim),
+                *self.failure_rate(claim),
+            ]
+        return self._results[claim]
+
+    def _assumed(self, claim: Claim) -> list[Statement]:
+        assumed = [statement for _, statement in Use(claim).hypotheses]
+        if claim.attacks is not None and list(claim.attacks) == ["none"] and claim.covers is None:
+            assumed += [Statement(of_the_core(each), CORE) for each in WITHOUT_AN_ATTACK]
+        return assumed
+
+    def _decide(
+        self, claim: Claim, uses: Sequence[Use], goal: Statement, is_step: bool = False
+    ) -> Decision:
+        def is_parameter(name: Name) -> bool:
+            return self.is_parameter(claim, name)
+
+        usable = [use for use in uses if not self._misuse(claim, use)]
+        sure = [use.statement for use in usable if use.claim.kind == "probability"]
+        premises = [*self._assumed(claim), *sure]
+        if claim.kind == "expectation" and is_step:
+            means = [use.statement for use in usable if use.claim.kind == "expectation"]
+            return decide_mean(premises, means, goal, is_parameter)
+        return decide_step(premises, goal, is_parameter, checks_premises=is_step)
+
+    def algebra(self, claim: Claim) -> Iterator[Result]:
+        """Whether each line of the chain follows from the one before, by what the step cites."""
+        if not claim.has_proof:
+            return
+        lines = claim.lines
+        for step, uses in enumerate(self.uses(claim), 1):
+            relation = sp.Rel(lines[step - 1], lines[step], claim.relation, evaluate=False)
+            goal = Use(claim).states(relation, claim.when, claim.exact("where"))
+            if claim.kind == "rate":
+                decision = Decision("undecided", reason="a rate states no constant to check")
+            else:
+                decision = self._decide(claim, uses, goal, is_step=True)
+            yield Result("algebra", step, decision)
+
+    def _misuse(self, claim: Claim, use: Use) -> str | None:
+        """Why the lemma cannot be a premise of this claim at all."""
+        lemma = use.claim
+        if lemma is claim or claim in self.below(lemma):
+            return f"the citation of {lemma.id} is circular"
+        if lemma.kind == "rate":
+            return f"{lemma.id} is a rate, whose constant is unknown, so it cannot be a premise"
+        if lemma.kind == "expectation" and claim.kind != "expectation":
+            return f"{lemma.id} bounds an expectation, and says nothing of one run"
+        if lemma.kind == "expectation" and _conditioning(lemma) != _conditioning(claim):
+            return f"{lemma.id} is a mean over other runs: their conditions on a run differ"
+        for name, value, vocabulary in () if use.is_algebra else use.values:
+            if not all(vocabulary[each].is_fixed for each in names_in(value)):
+                return f"{name.spelling} of {lemma.id} must be fixed before the run"
+        return None
+
+    def _citations(self, claim: Claim) -> Iterator[Result]:
+        steps = self.uses(claim)
+        everything = [use for uses in steps for use in uses]
+        for step, uses in enumerate(steps, 1):
+            for use in self._with_given(claim, uses):
+                lemma = use.claim
+                if fault := self._misuse(claim, use) or _other_parts(claim, lemma):
+                    yield Result("citation", step, Decision("gap", reason=fault))
+                    continue
+                if use.is_algebra:  # what is put in may vary, and other premises may bound it
+                    yield from self._instance_of(claim, step, use, [u for u in uses if u != use])
+                for name, hypothesis in () if use.is_algebra else use.hypotheses:
+                    if not _is_assumed(hypothesis, self._assumed(claim)):
+                        decision = self._decide(claim, [], hypothesis)
+                        yield Result("hypothesis", step, decision, f"{lemma.id} needs {name}")
+                for condition in _conditions(claim, lemma):
+                    if not self.is_listed(condition) or condition not in lemma.given:
+                        free = [u for u in everything if not _conditions(claim, u.claim)]
+                        decision = self._decide(claim, free, Use(condition).statement)
+                        subject = f"{lemma.id} needs that {condition.title or condition.id}"
+                        yield Result("hypothesis", step, decision, subject)
+
+    def _instance_of(
+        self, claim: Claim, step: int, use: Use, others: Sequence[Use]
+    ) -> Iterator[Result]:
+        """The hypotheses of a lemma of algebra, with its variables replaced."""
+        for name, hypothesis in use.hypotheses:
+            relation, vocabulary = hypothesis.relation, hypothesis.vocabulary
+            goal = Statement(relation, vocabulary, claim.when, values=use.values)
+            decision = self._decide(claim, others, goal)
+            if decision.status != "follows" and claim.where is not sp.true:
+                continue  # it may hold just where the claim does, and the step used it only there
+            yield Result("hypothesis", step, decision, f"{use.claim.id} needs {name}")
+
+    def failure_rate(self, claim: Claim) -> Iterator[Result]:
+        """The union bound over the events of its proof."""
+        events = self._events_of_proof(claim, (claim,))
+        if not events or claim.kind == "rate" or (claim.failure is None and not claim.has_proof):
+            return
+        last = len(claim.steps) + 1
+        if claim.failure is None:
+            reason = "an expectation cannot rest on a lemma that may fail"
+            yield Result("failure rate", last, Decision("gap", reason=reason))
+            return
+        # Each rate is read in its own lemma's names, so it is put in for a variable of this sum.
+        rates = {f"rate {i}": Name("", kind="parameter") for i in range(len(events))}
+        scope = Vocabulary(claim.id, rates, claim.vocabulary)
+        equations = [
+            replace(
+                use.states(sp.Eq(sp.Symbol(key), rate, evaluate=False)),
+                vocabulary=Vocabulary(claim.id, {key: scope[key]}, use.claim.vocabulary),
+            )
+            for key, (rate, use) in zip(rates, events.values(), strict=True)
+        ]
+        total = sp.Le(sp.Add(*map(sp.Symbol, rates)), claim.exact("failure"), evaluate=False)
+        decision = decide_step(
+            [*self._assumed(claim), *equations],
+            Statement(total, scope),
+            lambda name: self.is_parameter(claim, name),
+            checks_premises=False,
+        )
+        if decision.witness:
+            witness = {x: v for x, v in decision.witness.items() if x.name not in rates}
+            decision = replace(decision, witness=witness)
+        shown = sp.factor(sp.Add(*(_shown(*event) for event in events.values())))
+        subject = f"the failure rate {text(claim.failure)} covers its proof's {text(shown)}"
+        yield Result("failure rate", last, decision, subject)
+
+    def _events_of_proof(self, claim: Claim, path: tuple[Claim, ...]) -> Events:
+        events: Events = {Use(claim): (claim.spends, Use(claim))} if claim.spends else {}
+        uses = [use for step in self.uses(claim) for use in step]
+        if not claim.has_proof and not uses:
+            uses = [Use(self.find(name, claim)) for name in claim.rests_on]
+        for use in self._with_given(claim, uses):
+            if use.claim not in path:
+                events |= self._events_of_lemma(use, (*path, use.claim))
+        return events
+
+    def _events_of_lemma(self, use: Use, path: tuple[Claim, ...]) -> Events:
+        """A lemma whose proof is not itemised is taken at its word."""
+        lemma = use.claim
+        if lemma.failure and (use.values or not (lemma.spends or lemma.has_proof)):
+            return {use: (lemma.exact("failure"), use)}
+        if lemma.failure and not lemma.spends and not self._is_shown(lemma, path[0]):
+            return {use: (lemma.exact("failure"), use)}
+        return self._events_of_proof(lemma, path)
+
+    def _is_shown(self, lemma: Claim, citing: Claim) -> bool:
+        is_circular = citing in self.below(lemma) or lemma in self.below(lemma)
+        return not is_circular and all(r.decision.status == "follows" for r in self.results(lemma))
+
+
+def _shown(rate: sp.Expr, use: Use) -> sp.Expr:
+    return rate.xreplace({sp.Symbol(name.spelling): value for name, value, _ in use.values}).doit()
+
+
+def _meaning(statement: Statement) -> tuple[Any, ...]:
+    """Two statements with the same meaning say the same, whoever states them."""
+    names = sorted(names_in(statement.relation, statement.where))
+    records = [statement.vocabulary[name] for name in names]
+    return statement.relation, statement.where, statement.when, statement.values, records
+
+
+def _is_assumed(hypothesis: Statement, assumed: Sequence[Statement]) -> bool:
+    return any(_meaning(hypothesis) == _meaning(each) for each in assumed)
+
+
+def _is_among(condition: Claim, others: Sequence[Claim]) -> bool:
+    return _is_assumed(Use(condition).statement, [Use(each).statement for each in others])
+
+
+def _conditioning(claim: Claim) -> list[Any]:
+    """The conditions that pick the runs over which a mean is taken."""
+    hypotheses = [
+        statement
+        for _, statement in Use(claim).hypotheses
+        if not all(statement.vocabulary[each].is_fixed for each in names_in(statement.relation))
+    ]
+    return [*map(_meaning, hypotheses), *(_meaning(Use(each).statement) for each in claim.given)]
+
+
+def _includes(kinds: Sequence[str | type] | None, others: Sequence[str | type] | None) -> bool:
+    return kinds is None or (others is not None and set(others) <= set(kinds))
+
+
+def _other_parts(claim: Claim, lemma: Claim) -> str | None:
+    """How the lemma fails to be about the claim's agents and attacks."""
+    extends = lemma.covers is not None and lemma.variant_bound is None
+    for role, fits in (
+        ("agent", _includes(lemma.agents, claim.agents)),
+        ("attack", extends or _includes(lemma.attacks, claim.attacks)),
+    ):
+        if not fits:
+            stated, wanted = stated_for(lemma, role), stated_for(claim, role)
+            return f"{lemma.id} is stated for the {stated}, but is used for {wanted}"
+    if claim.covers is not None and claim.attacks is not None and lemma.attacks is not None:
+        assumed = [*claim.covers, *claim.given]
+        if not extends or not all(_is_among(each, assumed) for each in lemma.covers or ()):
+            return f"{lemma.id} does not cover every attack that the claim covers"
+    return None
+
+
+def _conditions(claim: Claim, lemma: Claim) -> list[Claim]:
+    """What must hold on a run for the lemma to apply, and the claim does not assume."""
+    covers = () if _includes(lemma.attacks, claim.attacks) else lemma.covers or ()
+    return [each for each in (*lemma.given, *covers) if not _is_among(each, claim.given)]

@@ -1,0 +1,304 @@
+"""Reduces a step about a run to implications between real numbers.
+
+A premise is used at the rounds and arms that the step speaks of. Leaving out a use or a fact can
+only lose a proof, so those choices do not bear on soundness.
+"""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+import sympy as sp
+
+from boundcheck.claims.names import Name
+from boundcheck.claims.proofs import identities, sums
+from boundcheck.claims.proofs.any_run import (
+    HORIZON,
+    NOW,
+    SOME_ARM,
+    AnyRun,
+    Label,
+    Span,
+    can_be_read,
+    picked,
+)
+from boundcheck.claims.proofs.decision import Decision, are_contradictory, decide, is_implied
+from boundcheck.claims.proofs.grounding import PICKED_BY, At, Statement, implies, symbols_of
+from boundcheck.claims.proofs.reading import UnreadableError, evaluated, substituted
+from boundcheck.claims.proofs.small_runs import witness_on_a_small_run
+
+_DEEPEST_SUM = 2
+
+
+def decide_step(
+    premises: Sequence[Statement],
+    goal: Statement,
+    is_parameter: Callable[[Name], bool],
+    checks_premises: bool = True,
+) -> Decision:
+    """Whether the premises imply the goal on every run. `checks_premises` seeks a contradiction."""
+    try:
+        prover = Prover(premises, goal, is_parameter)
+        known = prover.facts([prover.goal, prover.where], with_sums=False)
+        is_plain = prover.is_plain(known)
+        if is_plain:
+            decision = decide(known, prover.goal, whole=prover.run.whole)
+            if decision.status != "undecided" or not prover.run.labels(prover.goal):
+                return decision
+        if checks_premises and are_contradictory(known, whole=prover.run.whole):
+            return Decision("contradictory", reason="the premises cannot all hold")
+        if prover.shows(prover.goal) and prover.are_summands_defined():
+            return Decision("follows")
+        gap = witness_on_a_small_run(premises, goal, is_parameter)
+    except UnreadableError as error:
+        return Decision("undecided", reason=str(error))
+    return gap or Decision("undecided", reason="neither a proof nor a witness was found")
+
+
+class Prover:
+    def __init__(
+        self, premises: Sequence[Statement], goal: Statement, is_parameter: Callable[[Name], bool]
+    ) -> None:
+        self.run = AnyRun(is_parameter)
+        self.premises, self.when = premises, goal.when
+        self.round = HORIZON if goal.when == "horizon" else NOW
+        self.where, self.goal = self.run.statement(goal, self.round, SOME_ARM)
+        self._instances: dict[tuple[Statement, Label, Label], tuple[sp.Basic, sp.Basic]] = {}
+        self._answers: dict[tuple[sp.Basic, bool], bool] = {}
+
+    def is_plain(self, known: Sequence[sp.Basic]) -> bool:
+        """Whether values for the unknowns say all that the premises ask of a run."""
+        symbols = symbols_of(self.goal, *known)
+        if self.run.summands or self.run.extremes or any(s in self.run.sums for s in symbols):
+            return False
+        arms = {each for each in self.run.labels(*symbols) if not each.is_round}
+        for premise in self.premises:
+            labels = self.run.labels(*self.instance(premise, NOW, SOME_ARM))
+            if labels and (premise.when != "horizon" or SOME_ARM in labels):
+                return False
+        return arms <= {SOME_ARM}
+
+    def shows(self, goal: sp.Basic, depth: int = 0) -> bool:
+        """Whether the goal is defined and true, for any rounds and arms that its labels may be."""
+        if depth < _DEEPEST_SUM:
+            for termwise in sums.termwise(self.run, goal):
+                if self.shows(termwise, depth + 1) and self.is_defined(goal):
+                    return True
+        if self.shows_directly(goal):
+            return True
+        if depth:
+            return False
+        known = self.facts([goal], with_sums=True)
+        spans = dict.fromkeys(self.run.sums[s][0] for s in self.sums_in(goal, *known))
+        for rule in (sums.signs, sums.summed_premises, sums.inequalities, sums.orders):
+            more = [fact for span in spans for fact in rule(self, span, [goal, *known])]
+            known += more
+            if more and self._in_every_case(known, goal):
+                return True
+        return False
+
+    def shows_directly(self, goal: sp.Basic, with_premises: bool = True) -> bool:
+        """With no rule for sums."""
+        if (goal, with_premises) not in self._answers:
+            known = self.facts([goal], with_sums=False, with_premises=with_premises)
+            self._answers[goal, with_premises] = self._in_every_case(known, goal)
+        return self._answers[goal, with_premises]
+
+    def is_defined(self, formula: sp.Basic) -> bool:
+        sides = formula.args if isinstance(formula, sp.Rel) else [formula]
+        goal = sp.Eq(*[sp.Add(*sides, evaluate=False)] * 2, evaluate=False)
+        if all(each.exp.is_Integer and each.exp > 0 for each in goal.atoms(sp.Pow)):
+            if not goal.atoms(sp.Function, sp.Sum, sp.Integral):
+                return True
+        return self.shows_directly(goal, with_premises=False) or self.shows_directly(goal)
+
+    def are_summands_defined(self) -> bool:
+        """The rules for sums take this for granted, so no proof stands without it."""
+        done: set[sp.Expr] = set()
+        for _ in range(_DEEPEST_SUM + 2):  # showing it may bring in further sums
+            pending = [each for each in dict.fromkeys(self.run.summands) if each not in done]
+            if not pending or not all(map(self.is_defined, pending)):
+                return not pending
+            done.update(pending)
+        return False
+
+    def sums_in(self, *formulas: sp.Basic) -> list[sp.Symbol]:
+        return [symbol for symbol in symbols_of(*formulas) if symbol in self.run.sums]
+
+    def instance(self, premise: Statement, round: Label, arm: Label) -> tuple[sp.Basic, sp.Basic]:
+        if (premise, round, arm) not in self._instances:
+            self._instances[premise, round, arm] = self.run.statement(premise, round, arm)
+        return self._instances[premise, round, arm]
+
+    def holds_in(self, premise: Statement, round: Label) -> bool:
+        if premise.when == "every round" or round == HORIZON:
+            return True
+        return premise.when == self.when == "checkpoints" and round == NOW
+
+    def instances_over(self, span: Span, arms: Sequence[Label]) -> list[tuple[sp.Basic, sp.Basic]]:
+        """The premises at the index of a sum."""
+        places = [(span.index, arm) for arm in arms]
+        return [
+            self.instance(premise, round, arm)
+            for round, arm in (places if span.index.is_round else [(span.round, span.index)])
+            for premise in self.premises
+            if self.holds_in(premise, round) and can_be_read(round, arm)
+        ]
+
+    def facts(
+        self, about: Sequence[sp.Basic], with_sums: bool, with_premises: bool = True
+    ) -> list[sp.Basic]:
+        """The premises at the places that the formulas speak of, and what the core adds."""
+        labels = self.run.labels(*about)
+        rounds = [each for each in _ordered(labels) if each.is_round]
+        rounds = [r for r in rounds if not any(r == other.round for other in rounds)]
+        known = [self.where]
+        for _ in range(2):  # a premise may speak of further arms
+            arms = [each for each in _ordered(labels) if not each.is_round] or [SOME_ARM]
+            for premise in self.premises:
+                usable = [r for r in rounds or [self.round] if self.holds_in(premise, r)]
+                for round, arm in itertools.product(usable or [HORIZON], arms):
+                    if can_be_read(round, arm):
+                        instance = implies(*self.instance(premise, round, arm))
+                        if with_premises or not self.run.labels(instance):
+                            known.append(instance)
+            labels |= self.run.labels(*known)
+        known += self._extremes(labels)
+        return self._with_identities(about, list(dict.fromkeys(known)), with_sums)
+
+    def _extremes(self, labels: set[Label]) -> Iterator[sp.Basic]:
+        for extreme in list(self.run.extremes.values()):
+            top, at = extreme.label, extreme.at
+            if top not in labels:
+                continue
+            if top.is_round:
+                rounds = [r for r in _ordered(labels) if r.is_round and at.round in r.rounds_after]
+                places = [replace(at, round=round) for round in (top, *rounds)]
+            else:
+                arms = [arm for arm in _ordered(labels) if not arm.is_round]
+                places = [replace(at, arm=a) for a in (top, *arms) if can_be_read(at.round, a)]
+            best, *others = (self.run.term(extreme.operand, place) for place in places)
+            order = sp.Le if extreme.sign > 0 else sp.Ge
+            yield from (order(other, best, evaluate=False) for other in others if other != best)
+
+    def _with_identities(
+        self, about: Sequence[sp.Basic], known: list[sp.Basic], with_sums: bool
+    ) -> list[sp.Basic]:
+        run = self.run
+
+        def read() -> list[sp.Symbol]:
+            return [symbol for symbol in symbols_of(*about, *known) if symbol in run.readings]
+
+        for symbol in read():
+            if with_sums or run.readings[symbol].name.is_fixed:
+                known += [sp.Eq(symbol, each, evaluate=False) for each in run.expansions(symbol)]
+        present, names = set(read()), {run.readings[symbol].name for symbol in read()}
+        varying = [run.place_of(symbol) for symbol in read() if run.readings[symbol].round]
+        for round, arm in dict.fromkeys((at.round, at.arm) for at in varying):
+            known += run.relations(At(round, arm), names)
+            for name in dict.fromkeys(run.readings[symbol].name for symbol in read()):
+                if name.checked_by:
+                    checks = run.checks_of(name, At(round, SOME_ARM))
+                    known += [each for each in checks if present.issuperset(symbols_of(each))]
+        done: set[sp.Symbol] = set()
+        while pending := [symbol for symbol in read() if symbol not in done]:
+            done.update(pending)
+            for symbol in pending:
+                known += run.range_of(run.readings[symbol].name, run.place_of(symbol))
+        for a, b in itertools.permutations([s for s in read() if run.readings[s].round], 2):
+            first, second = run.readings[a], run.readings[b]
+            if (first.name, first.arm) == (second.name, second.arm):
+                is_earlier = second.round in first.round.rounds_after and first.after <= second.after
+                if is_earlier and first.core_name in ("t", *identities.NEVER_FALL):
+                    known.append(a <= b)
+        for symbol in read():
+            if same := self._if_picked(symbol, read()):
+                equations = sp.And(*(sp.Eq(a, b, evaluate=False) for a, b in same.items()))
+                known.append(implies(sp.Eq(symbol, 1), equations))
+        return [each for each in dict.fromkeys(known) if each is not sp.true]
+
+    def _if_picked(self, flag: sp.Symbol, symbols: Sequence[sp.Symbol]) -> dict[sp.Symbol, sp.Expr]:
+        """If is_pulled or the like is 1 at an arm, that arm's unknowns are the picked arm's."""
+        run, reading = self.run, self.run.readings[flag]
+        if reading.core_name not in PICKED_BY:
+            return {}
+        chosen = picked(PICKED_BY[reading.core_name], reading.round)
+        return {
+            symbol: run.name(other.name, replace(run.place_of(symbol), arm=reading.arm))
+            for symbol in symbols
+            if (other := run.readings.get(symbol)) and other.arm == chosen
+        }
+
+    def _in_every_case(self, known: Sequence[sp.Basic], goal: sp.Basic) -> bool:
+        """Splits on whether an arm of the goal is the pulled one, the played one or the target."""
+        known, goal = _propagated(known, goal)
+        for flag in symbols_of(goal):
+            if flag in self.run.readings and self.run.readings[flag].core_name in PICKED_BY:
+                same = self._if_picked(flag, symbols_of(goal, *known))
+                cases = [{flag: sp.S.Zero}, {**same, flag: sp.S.One}]
+                return all(
+                    self._in_every_case([substituted(k, c) for k in known], substituted(goal, c))
+                    for c in cases
+                )
+        return is_implied(_connected(known, goal), goal, whole=self.run.whole)
+
+
+def decide_mean(
+    sure: Sequence[Statement],
+    means: Sequence[Statement],
+    goal: Statement,
+    is_parameter: Callable[[Name], bool],
+) -> Decision:
+    """Whether the goal holds in expectation, if `sure` hold on every run and `means` on average."""
+    pointwise = decide_step([*sure, *means], goal, is_parameter)
+    if pointwise.status != "follows" or not means:
+        return pointwise  # a run that is always the same is a witness, and has these means
+    prover = Prover(sure, goal, is_parameter)
+    known = [prover.instance(each, HORIZON, SOME_ARM) for each in means]
+    known += [(sp.true, each) for each in prover.facts([prover.goal, *(r for _, r in known)], False)]
+    averaged = [
+        relation.func(*(sums.mean(prover.run, side) for side in relation.args), evaluate=False)
+        for where, relation in [*known, (prover.where, prover.goal)]
+        if where is sp.true and isinstance(relation, sp.Le | sp.Ge | sp.Eq | sp.Lt | sp.Gt)
+        if prover.is_defined(relation)
+    ]
+    is_goal_kept = prover.where is sp.true and prover.is_defined(prover.goal)
+    if is_goal_kept and is_implied(averaged[:-1], averaged[-1], whole=prover.run.whole):
+        return Decision("follows")
+    return Decision("undecided", reason="an expectation follows only by linearity")
+
+
+def _ordered(labels: set[Label]) -> list[Label]:
+    return sorted(labels, key=repr)
+
+
+def _propagated(known: Sequence[sp.Basic], goal: sp.Basic) -> tuple[list[sp.Basic], sp.Basic]:
+    """Puts in the values that equations fix, and settles the conditions that are known."""
+    facts, stated = [], set(known)
+    for fact in known:
+        if isinstance(fact, sp.Implies) and fact.args[0] in stated:
+            fact = fact.args[1]
+        elif isinstance(fact, sp.Implies) and not symbols_of(fact.args[0]):
+            if not fact.args[0].atoms(sp.Pow, sp.Function):  # so it is defined
+                fact = {sp.true: fact.args[1], sp.false: sp.true}.get(evaluated(fact.args[0]), fact)
+        facts += fact.args if isinstance(fact, sp.And) else [fact]
+    facts = [each for each in dict.fromkeys(facts) if each is not sp.true]
+    for fact in facts:
+        if isinstance(fact, sp.Eq) and len(symbols := symbols_of(fact)) == 1:
+            difference = evaluated(fact.lhs - fact.rhs)
+            slope, offset = difference.coeff(symbols[0]), difference.subs(symbols[0], 0)
+            is_linear = not fact.atoms(sp.Pow, sp.Function) and slope.is_Rational and slope != 0
+            if is_linear and offset.is_Rational and difference == slope * symbols[0] + offset:
+                value = {symbols[0]: -offset / slope}
+                return _propagated([substituted(f, value) for f in facts], substituted(goal, value))
+    return (facts, goal) if facts == list(known) else _propagated(facts, goal)
+
+
+def _connected(known: Sequence[sp.Basic], goal: sp.Basic) -> list[sp.Basic]:
+    """The facts that a chain of shared unknowns ties to the goal, and those with no unknown."""
+    reach = set(symbols_of(goal))
+    while True:
+        kept = [each for each in known if not symbols_of(each) or reach & set(symbols_of(each))]
+        if reach.issuperset(symbols_of(*kept)):
+            return kept
+        reach.update(symbols_of(*kept))

@@ -1,0 +1,124 @@
+"""Seeks a witness among runs of a few rounds, in which every sum is written out."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+import sympy as sp
+
+from boundcheck.claims.core import CORE
+from boundcheck.claims.names import Name
+from boundcheck.claims.proofs.decision import Decision, refute
+from boundcheck.claims.proofs.grounding import (
+    At,
+    Grounding,
+    Statement,
+    definitions_of,
+    implies,
+    symbols_of,
+)
+
+# The number of arms, and the arm pulled in each round. The last arm is the target.
+_RUNS = ((2, [0]), (2, [1]), (2, [0, 0]), (2, [0, 1]), (3, [0, 1]), (2, [0, 0, 0, 0]))
+
+
+class SmallRun(Grounding):
+    def __init__(
+        self, is_parameter: Callable[[Name], bool], arms: int, pulled: list[int], played: list[int]
+    ) -> None:
+        super().__init__(is_parameter)
+        self.arms, self.rounds = range(arms), range(1, len(pulled) + 1)
+        self.picked = {"pulled": pulled, "played": played, "target": [arms - 1] * len(pulled)}
+        self.used: dict[tuple[Name, At], sp.Expr] = {}
+
+    def name(self, name: Name, at: At) -> sp.Expr:
+        pulled, played, target = (each[at.round - 1] for each in self.picked.values())
+        numbers = {"T": len(self.rounds), "K": len(self.arms), "t": at.round}
+        numbers |= {"arm": pulled, "played": played, "is_target": at.arm == target}
+        numbers |= {"is_pulled": at.arm == pulled, "is_played": at.arm == played}
+        at = replace(at, vocabulary=name.home)
+        if name.home is CORE and name.spelling in numbers:
+            value = sp.Integer(int(numbers[name.spelling]))
+        elif definitions := definitions_of(name):
+            value = self.term(definitions[0], at)
+        else:
+            value = self.reading(name, at, may_be_per_arm=False)
+        return self.used.setdefault((name, at), value)
+
+    def operator(self, label: str, operand: sp.Expr, at: At) -> sp.Expr:
+        kind, _, over = label.partition("_")
+        if over in self.picked:
+            return self.term(operand, replace(at, arm=self.picked[over][at.round - 1]))
+        if over in ("arms", "best"):
+            places = [replace(at, arm=arm) for arm in self.arms]
+        else:
+            last = at.round - 1 if over == "before" and not at.after else at.round
+            places = [replace(at, round=round, after=False) for round in self.rounds[:last]]
+        terms = [self.term(operand, place) for place in places]
+        if over == "best":
+            scores = [self.name(CORE["score"], place) for place in places]
+            is_best = [score >= sp.Max(*scores, evaluate=False) for score in scores]
+            return sp.Piecewise(*zip(terms, is_best, strict=True), evaluate=False)
+        return {"sum": sp.Add, "max": sp.Max, "min": sp.Min}[kind](*terms, evaluate=False)
+
+    def instances(self, statement: Statement) -> Iterator[sp.Basic]:
+        rounds = self.rounds[-1:] if statement.when == "horizon" else self.rounds
+        for round, arm in itertools.product(rounds, self.arms):
+            yield implies(*self.statement(statement, round, arm))
+
+    def facts(self) -> Iterator[sp.Basic]:
+        """The ranges and identities of every name that has been read."""
+        names = {name for name, _ in self.used}
+        for round, arm in itertools.product(self.rounds, self.arms):
+            yield from self.relations(At(round, arm), names)
+            if {CORE["mean"], CORE["score"]} <= names:  # a link is increasing
+                for other in self.arms:
+                    scores, means = (
+                        [self.name(CORE[each], At(round, i)) for i in (arm, other)]
+                        for each in ("score", "mean")
+                    )
+                    yield implies(sp.Le(*scores, evaluate=False), sp.Le(*means, evaluate=False))
+        done: set[tuple[Name, At]] = set()
+        while pending := [each for each in self.used if each not in done]:
+            for name, at in pending:
+                done.add((name, at))
+                yield from self.range_of(name, at)
+        read = set(self.readings)
+        for name in dict.fromkeys(name for name, _ in list(self.used)):
+            for round in self.rounds:
+                checks = self.checks_of(name, At(round, 0))
+                yield from (each for each in checks if read.issuperset(symbols_of(each)))
+        growing = [s for s, reading in self.readings.items() if reading.core_name == "log_det"]
+        for a, b in itertools.permutations(growing, 2):
+            first, second = self.readings[a], self.readings[b]
+            times = first.round + first.after, second.round + second.after
+            if first.arm == second.arm and times[0] <= times[1]:
+                yield a <= b if times[0] < times[1] else sp.Eq(a, b, evaluate=False)
+
+    def described(self) -> dict[sp.Symbol, sp.Number]:
+        """What a witness gives besides its unknowns."""
+        numbers = {"T": len(self.rounds), "K": len(self.arms)}
+        spellings = {name.spelling for name, _ in self.used}
+        for role in ("pulled", "played", "target"):
+            if len(spellings & {f"is_{role}", "arm" if role == "pulled" else role}):
+                arms = enumerate(self.picked[role], 1)
+                numbers |= {role if role == "target" else f"{role}[{t}]": arm for t, arm in arms}
+        return {sp.Symbol(name): sp.Integer(value) for name, value in numbers.items()}
+
+
+def witness_on_a_small_run(
+    premises: Sequence[Statement], goal: Statement, is_parameter: Callable[[Name], bool]
+) -> Decision | None:
+    tried = set()
+    for arms, pulled in _RUNS:
+        for played, arm in itertools.product(([arms - 1] * len(pulled), pulled), (0, arms - 1)):
+            run = SmallRun(is_parameter, arms, pulled, played)
+            where, relation = run.statement(goal, len(pulled), arm)
+            known = [where, *(each for premise in premises for each in run.instances(premise))]
+            known = list(dict.fromkeys([*known, *run.facts()]))
+            if (question := (frozenset(known), relation)) in tried:
+                continue
+            tried.add(question)
+            if found := refute(known, relation, whole=run.whole):
+                return replace(found, witness={**run.described(), **(found.witness or {})})
+    return None
