@@ -4,7 +4,10 @@ import sys
 
 import boundcheck
 from boundcheck.check.self_check import SimulatorFault
-from boundcheck.check.suite import SCENARIOS
+from boundcheck.check.suite import scenarios_of
+from boundcheck.scenarios.catalogue import Catalogue
+
+SCENARIOS = [name for paper in Catalogue().papers.values() for name in scenarios_of(paper)]
 
 
 def unexpected(step: str) -> list[str]:

@@ -1,13 +1,23 @@
 """Instances and small helpers that several test files share."""
 
+import contextlib
 from pathlib import Path
 
 import numpy as np
 
+from boundcheck.check.measuring import Measurer, Undefined
+from boundcheck.scenarios.catalogue import Catalogue
 from boundcheck.scenarios.experiment import prepare
+from boundcheck.scenarios.link_formula import link_formula
+from boundcheck.sim import links
 from boundcheck.sim.run import Run
 
 ROOT = Path(__file__).parent.parent
+CATALOGUE = Catalogue()
+CLAIMS = {name: CATALOGUE.claim(name) for name in CATALOGUE.ids}
+KNOWN_FALSE = {name for paper in CATALOGUE.papers.values() for name in paper.known_false}
+BUILT_IN = list(CATALOGUE.scenarios)
+NAMES = CATALOGUE.vocabulary.public
 
 ONE_CONTEXT = {"kind": "finite", "contexts": [[1.0]], "theta": [[1.0], [0.1], [0.9]], "noise": 0.1}
 THREE_CONTEXTS = {
@@ -29,6 +39,20 @@ def scenario(environment=ONE_CONTEXT, attack="white-box", alpha=0.4, agent=None,
     } | top
 
 
+def parameters_of(experiment, index=0):
+    """Every parameter and fact that the run has."""
+    measurer, values = Measurer(experiment, index), {}
+    for spelling, name in NAMES.items():
+        with contextlib.suppress(Undefined):
+            if name.is_fixed:
+                values[spelling] = measurer.fixed(name)
+    return values
+
+
+def FormulaLink(source, low, high):
+    return links.FormulaLink(link_formula(source), low, high)
+
+
 def traced(source, index=0, **options):
     """The run, and its whole trace as a dict of arrays."""
     run = Run(prepare(source, **options), index)
@@ -36,5 +60,6 @@ def traced(source, index=0, **options):
     trace = {
         field: np.concatenate([getattr(block.trace, field) for block in blocks], axis=-1)
         for field in blocks[0].trace._fields
+        if field != "watcher"
     }
     return run, trace | {"contexts": np.concatenate([block.contexts for block in blocks])}

@@ -18,4 +18,4 @@ def bound(
     """Describe a claim. Parameters left out stay symbolic; `lam` may stand for `lambda`."""
     catalogue = catalogue_of(papers)
     found = catalogue.claim(claim) if isinstance(claim, str) else catalogue.attach(claim)
-    return describe(found, {**(values or {}), **more})
+    return describe(found, {**(values or {}), **more}, catalogue.vocabulary)

@@ -47,7 +47,7 @@ def list_names(kind: str | None = None, *, papers: PaperSources = None) -> Listi
         "parameters": [_entry(name) for name in names if name.is_fixed],
     }
     if kind is None:
-        return Listing(entries=entries)
+        return Listing(entries={name: found for name, found in entries.items() if found})
     plural = kind.lower().replace("adversary", "adversaries").removesuffix("s") + "s"
     if plural not in entries:
         raise InputError(f"cannot list {kind!r}; {suggestion(kind, entries)}")

@@ -16,7 +16,9 @@ from boundcheck.scenarios.papers import LoadedPaper
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Report(Output):
     checks: list[Check]
-    _papers: list[tuple[Paper, list[Check]]] = field(repr=False, compare=False)
+    _papers: list[tuple[Paper, list[Check]]] = field(
+        repr=False, compare=False, default_factory=list
+    )
 
     @property
     def results(self) -> list[Result]:

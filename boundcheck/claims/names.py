@@ -162,9 +162,16 @@ class Vocabulary:
 
 def with_dependencies(names: Iterable[Name]) -> list[Name]:
     """The names, and all that they read, however indirectly."""
-    found = dict.fromkeys(names)
-    for name in (pending := list(found)):
-        new = [other for other in name.dependencies if other not in found]
-        found |= dict.fromkeys(new)
-        pending += new
+    found: dict[Name, None] = {}
+
+    def visit(name: Name, readers: tuple[Name, ...]) -> None:
+        if name in readers:
+            raise InputError(f"the name {name.spelling} is defined in terms of itself")
+        if name not in found:
+            found[name] = None
+            for other in name.dependencies:
+                visit(other, (*readers, name))
+
+    for name in names:
+        visit(name, ())
     return list(found)

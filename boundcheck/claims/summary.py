@@ -27,6 +27,7 @@ from boundcheck.claims.judging import (
     informative_from,
     is_in_range,
 )
+from boundcheck.claims.names import Vocabulary
 from boundcheck.claims.parsing import as_exponent
 from boundcheck.claims.special import chi_quantile
 from boundcheck.errors import InputError, suggestion
@@ -63,9 +64,9 @@ class Bound(Output):
     """Growth and horizon are then for an arm pulled in every round on one context of length L."""
 
 
-def describe(found: Claim, values: Mapping[str, float]) -> Bound:
-    """Describe a loaded claim. Parameters left out stay symbolic."""
-    given = _checked(values, found)
+def describe(found: Claim, values: Mapping[str, float], others: Vocabulary) -> Bound:
+    """Describe a loaded claim. Parameters left out stay symbolic; those of `others` are ignored."""
+    given = _checked(values, found, others)
     defaults = {name.spelling: name.default for name in found.records if name.default is not None}
     notes = [found.caveat or ""] + [
         f"A check also uses {name} in the trivial bound: give it to do so here."
@@ -140,8 +141,8 @@ def _best_case(claim: Claim, of_norms: bool) -> dict[sp.Symbol, sp.Expr]:
     }
 
 
-def _checked(values: Mapping[str, Any], claim: Claim) -> dict[str, float]:
-    vocabulary, checked = claim.vocabulary, {}
+def _checked(values: Mapping[str, Any], claim: Claim, others: Vocabulary) -> dict[str, float]:
+    vocabulary, checked = Vocabulary(claim.id, {}, claim.vocabulary, others), {}
     known = {*claim.names, *claim.constants, *(n for n in vocabulary if vocabulary[n].is_fixed)}
     for typed, value in values.items():
         name = "lambda" if typed == "lam" else typed
@@ -155,11 +156,12 @@ def _checked(values: Mapping[str, Any], claim: Claim) -> dict[str, float]:
             raise InputError(f"{name} must be finite, not {value}")
     for name, value in checked.items():
         if record := vocabulary.get(name):
-            if record.whole and not value.is_integer():
+            related = checked if record.is_fixed else {name: value}
+            if record.is_fixed and record.whole and not value.is_integer():
                 raise InputError(f"{name} must be a whole number, not {value:g}")
             for condition in [*record.conditions(record.range), *record.conditions(record.accepts)]:
                 needed = Hypothesis(text(condition), condition)
-                if _is_met(needed, checked) is False:
+                if _is_met(needed, related) is False:
                     raise InputError(f"{name} is {value:g}, but it must meet {needed.name}")
     return checked
 

@@ -17,6 +17,7 @@ t, d, L, S, R, lam, delta = sp.symbols("t d L S R lambda delta")
 
 Gamma = define("Gamma", lambda n: d * log(1 + n * L**2 / (d * lam)))
 beta = named("beta", sqrt(lam) * S + R * sqrt(run.log_det + 2 * log(1 / delta)))
+largest_beta = named("beta_t", sqrt(lam) * S + R * sqrt(Gamma(t) + 2 * log(1 / delta)))
 kappa = named("kappa", L**2 / lam / log(1 + L**2 / lam))
 
 SHARED = Hypothesis("the arms share theta", sp.Eq(run.shared_theta, 1), selects=True)
@@ -90,9 +91,7 @@ THEOREM_3 = claim(
     source="ours, after Abbasi-Yadkori, Pal and Szepesvari, Theorem 3",
     provenance="repaired",
     observed=run.regret,
-    bound=2
-    * (sqrt(lam) * S + R * sqrt(2 * log(1 / delta) + Gamma(t)))
-    * sqrt(t * kappa * Gamma(t)),
+    bound=2 * largest_beta * sqrt(t * kappa * Gamma(t)),
     failure=delta,
     hypotheses=[SHARED, *STANDING],
     agents=["oful"],

@@ -50,12 +50,12 @@ def test_noise_that_the_runs_share_is_noticed(monkeypatch):
 
 @pytest.mark.parametrize(("row", "name"), [(0, "cost"), (1, "target_pulls"), (2, "regret")])
 def test_a_total_that_is_too_small_is_noticed(row, name, monkeypatch):
-    sound = run_module.Run._call
+    sound = run_module.Cast.play
 
-    def losing_some(run, *arguments):
-        sound(run, *arguments)
-        run.tally.totals[row] *= 0.999
+    def losing_some(cast, function, parts, *arguments):
+        sound(cast, function, parts, *arguments)
+        parts[-1].totals[row] *= 0.999
 
-    monkeypatch.setattr(run_module.Run, "_call", losing_some)
+    monkeypatch.setattr(run_module.Cast, "play", losing_some)
     with pytest.raises(RunError, match=f"its own check in run 0: {name} is"):
         check_scenario(scenario(), "poisoning.thm1", jobs=1)

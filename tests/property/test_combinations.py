@@ -14,16 +14,17 @@ import annotated_types
 import numpy as np
 import pydantic
 import pytest
+from cases import BUILT_IN
 from hypothesis import given, note, settings
 from hypothesis import strategies as st
 
 from boundcheck import InputError, check_scenario
 from boundcheck.scenarios import schema
-from boundcheck.scenarios.experiment import Player
-from boundcheck.scenarios.loading import BUILT_IN, load_scenario
-from boundcheck.sim.adversaries import ADVERSARIES
+from boundcheck.scenarios.loading import load_scenario
 from boundcheck.sim.agents import AGENTS
 from boundcheck.sim.attacks import ATTACKS
+from boundcheck.sim.environments.adversaries import ADVERSARIES
+from boundcheck.sim.recipe import Component
 
 IS_LONG = not settings().derandomize
 LINKS = ["logistic", "probit", "asinh(z)", "1000*z", "1e-6*(z + 1000)"]
@@ -85,7 +86,12 @@ def environments(draw, ratings):
     contexts = length * rng.uniform(draw(st.sampled_from([0.1, -0.5])), 0.55, (3, dim))
     theta = size * rng.uniform(0.3, 0.55, (arms, dim))
     theta[0] *= 0.01  # so that the hypotheses are often met
-    thetas = [theta.tolist(), theta[1:2].tolist()] if "sigma" in model.model_fields else [theta]
+    thetas = {
+        schema.Spokes: [theta[:, 0]],
+        schema.Linear: [theta[1]],
+        schema.Smoothed: [theta, theta[1]],
+    }
+    means = theta[:, 0] if model is schema.KArmed else rng.uniform(-0.5, 0.5, (arms, dim))
     special = {
         "arms": st.just(arms),
         "dim": st.just(dim),
@@ -93,9 +99,9 @@ def environments(draw, ratings):
         "target": st.integers(0, arms - 1),
         "link": st.sampled_from(LINKS),
         "contexts": st.just(contexts),
-        "theta": st.sampled_from([theta[:, 0]] if model is schema.Spokes else thetas),
+        "theta": st.sampled_from(thetas.get(model, [theta])),
         "weights": st.just([1, 0, 3]),
-        "means": st.just(rng.uniform(-0.5, 0.5, (arms, dim))),
+        "means": st.just(means),
         "adversary": st.sampled_from(list(ADVERSARIES)),
         "max_best_share": st.floats(0.3, 1),  # a share out of reach takes 500 draws to refuse
         "path": st.just(ratings),
@@ -131,7 +137,7 @@ def ratings(tmp_path_factory):
 @pytest.mark.parametrize("is_compiled", [False, pytest.param(True, marks=pytest.mark.long)])
 def test_nothing_crashes_and_no_true_claim_is_refuted(is_compiled, ratings, monkeypatch):
     if not is_compiled:
-        monkeypatch.setattr(Player, "is_compiled", False)
+        monkeypatch.setattr(Component, "is_compiled", False)
     seen = Counter()
 
     @settings(max_examples=30 if is_compiled else 4 * settings().max_examples)

@@ -14,7 +14,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from boundcheck import InputError, bound
-from boundcheck.check.user_claims import claim_of
+from boundcheck.claims.core import CORE
+from boundcheck.scenarios.conjectures import claim_of
 from boundcheck.scenarios.schema import Conjecture
 
 MANY = settings(max_examples=5 * settings().max_examples)  # nothing is simulated
@@ -50,7 +51,7 @@ def formulas(leaves, functions, operators=("+", "-", "*", "/")):
 
 def described(text, values):
     conjecture = Conjecture(id="generated", statement=f"cost <= {text}", failure="0")
-    return bound(claim_of(conjecture), {name: float(value) for name, value in values.items()})
+    return bound(claim_of(conjecture, CORE), {name: float(value) for name, value in values.items()})
 
 
 class NoReference(Exception):

@@ -4,11 +4,11 @@ Each example is one run at delta = 1e-9, so a violation is a finding and shrinks
 """
 
 import pytest
-from gate import past_the_first_informative_horizon, run_gate, with_a_weak_target
+from gate import past_the_first_informative_horizon, with_a_weak_target
 from hypothesis import settings
 from hypothesis import strategies as st
 
-from boundcheck.testing import scenarios
+from boundcheck.testing import assert_never_violated, scenarios
 
 THROUGH_ZERO = ["asinh(z)", "z", "tanh(z)", "exp(z) - 1"]
 LINKS = ["logistic", "probit", *THROUGH_ZERO, "1e-6*(z + 1000)"]
@@ -39,7 +39,7 @@ def rarely_informative(shares, claims):
     ],
 )
 def test_every_link_holds_in_every_round(attack, n_links, results, dim):
-    shares = run_gate(instances(attack, dim, horizon=5000), examples=fewer(2))
+    shares = assert_never_violated(instances(attack, dim, horizon=5000), examples=fewer(2))
     links = [claim for claim in shares if ".link." in claim]
     assert len(links) == n_links
     assert rarely_informative(shares, [*links, *(f"poisoning.{name}" for name in results)]) == {}
@@ -64,7 +64,9 @@ def test_the_lemmas_hold_where_they_are_informative(attack, pulls, links, lemmas
 
     claims = [f"poisoning.{name}" for name in lemmas]
     strategy = instances(attack, dim, links, arms=st.just(2), alpha=st.floats(0.35, 0.48))
-    shares = run_gate(strategy.map(with_a_weak_target).map(with_many_pulls), claims, fewer(5))
+    shares = assert_never_violated(
+        strategy.map(with_a_weak_target).map(with_many_pulls), claims, examples=fewer(5)
+    )
     assert rarely_informative(shares, claims) == {}
 
 
@@ -74,7 +76,7 @@ def test_the_white_box_cost_stays_under_informative_bounds(name, dim):
     claim, arms = f"poisoning.{name}", st.integers(2, 3) if dim == 1 else st.just(2)
     strategy = instances("white-box", dim, arms=arms, alpha=st.floats(0.4, 0.48))
     strategy = past_the_first_informative_horizon(strategy, claim, 5_000_000)
-    assert run_gate(strategy, claim, examples=fewer(7)).get(claim, 0) >= 0.5
+    assert assert_never_violated(strategy, claim, examples=fewer(7)).get(claim, 0) >= 0.5
 
 
 def test_the_black_box_cost_stays_under_our_theorem_4_where_it_is_informative():
@@ -82,4 +84,4 @@ def test_the_black_box_cost_stays_under_our_theorem_4_where_it_is_informative():
     claim, attack = "poisoning.thm4.repaired", "black-box-repaired"
     strategy = instances(attack, 1, GENTLE, arms=st.just(2), alpha=st.floats(0.44, 0.49))
     strategy = past_the_first_informative_horizon(strategy, claim, 10_000_000)
-    assert run_gate(strategy, claim, examples=fewer(10)).get(claim, 0) >= 0.5
+    assert assert_never_violated(strategy, claim, examples=fewer(10)).get(claim, 0) >= 0.5

@@ -2,13 +2,12 @@
 
 import numpy as np
 import pytest
-from gate import run_gate
+from cases import CLAIMS
 from hypothesis import assume, settings
 from hypothesis import strategies as st
 
 from boundcheck import bound
-from boundcheck.bounds.catalogue import CLAIMS
-from boundcheck.testing import smoothed_scenarios
+from boundcheck.testing import assert_never_violated, smoothed_scenarios
 
 LINKS = {name for name in CLAIMS if name.startswith("greedy.link")}
 MULTI_ONLY = {name for name in LINKS if name.endswith(".multi")} | {"greedy.link.pull-odds"}
@@ -16,7 +15,7 @@ LATE = {"greedy.link.eigenvalue", "greedy.link.eigenvalue.general"}
 
 
 def test_the_links_hold_with_one_shared_parameter():
-    shares = run_gate(smoothed_scenarios(shared=st.just(True)))
+    shares = assert_never_violated(smoothed_scenarios(shared=st.just(True)))
     assert min(shares.get(name, 0) for name in LINKS - MULTI_ONLY - LATE) >= 0.1, shares
     assert shares["greedy.link.error"] > 0.9
 
@@ -30,7 +29,12 @@ def test_the_least_eigenvalue_grows_once_the_burn_in_is_over(cut):
 
     strategy = smoothed_scenarios(dim=st.integers(1, 2), shared=st.just(True), horizon=100_000)
     claim = "greedy.link.eigenvalue" + ".general" * bool(cut)
-    assert run_gate(strategy.map(diverse), claim, settings().max_examples // 4)[claim] >= 0.5
+    assert (
+        assert_never_violated(strategy.map(diverse), claim, examples=settings().max_examples // 4)[
+            claim
+        ]
+        >= 0.5
+    )
 
 
 @st.composite
@@ -49,6 +53,6 @@ def just_warm_enough(draw):
 
 
 def test_the_links_hold_after_the_least_warm_start():
-    shares = run_gate(just_warm_enough())
+    shares = assert_never_violated(just_warm_enough())
     assert min(shares.get(name, 0) for name in MULTI_ONLY | {"greedy.warm-start"}) > 0.5, shares
     assert shares["greedy.regret.multi"] > 0.2

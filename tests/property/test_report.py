@@ -3,13 +3,15 @@
 import json
 
 import pytest
+from cases import BUILT_IN, CATALOGUE, CLAIMS
 
 from boundcheck import check_scenario, make_report
-from boundcheck.bounds.catalogue import CLAIMS
-from boundcheck.check import statistics, suite
-from boundcheck.check.suite import HEADLINES, SCENARIOS
-from boundcheck.scenarios.loading import BUILT_IN, load_scenario
+from boundcheck.check import statistics
+from boundcheck.check.suite import scenarios_of
+from boundcheck.scenarios.loading import load_scenario
 
+PAPERS = CATALOGUE.papers.values()
+SCENARIOS = [name for paper in PAPERS for name in scenarios_of(paper)]
 ERRATA = [name for name in BUILT_IN if name.startswith("erratum-")]
 COUNTEREXAMPLES = [name for name in ERRATA if not name.endswith("-repaired")]
 SLOW = ["2-attacker", "6-thm4", "7-logistic", "7-thm3", "8-scaled"]
@@ -97,7 +99,7 @@ def test_errata_are_refuted_beside_their_repairs(report):
     for scenario, claim in (("erratum-1", "thm1.pulls"), ("erratum-2", "lemma1")):
         assert verdicts(report, claim)[scenario] == "refuted"
         assert verdicts(report, f"{claim}.repaired")[scenario] == "holds"
-    assert len(report.errata) == len(suite.ERRATA)
+    assert len(report.errata) == 7
     for printed, repair in report.errata:
         assert (printed.verdict, printed.expected) == ("refuted", True), printed
         assert repair.verdict in ("holds", "vacuous"), repair
@@ -107,7 +109,9 @@ def test_the_command_prints_one_screen_and_writes_every_table(report, cli, tmp_p
     monkeypatch.setattr("boundcheck.make_report", lambda **_: report, raising=False)
     status, out, _ = cli("report", "--out", tmp_path)
     assert status == 0
-    assert len(report.headlines) == sum(map(len, HEADLINES.values()))
+    assert len(report.headlines) == sum(
+        len(row) for each in PAPERS for row in each.manifest.report.values()
+    )
     assert len(out.splitlines()) <= 56
     saved = json.loads((tmp_path / "report.json").read_text())
     assert (saved["schema"], len(saved["results"])) == (1, len(report.results))

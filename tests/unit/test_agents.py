@@ -8,7 +8,7 @@ from cases import ONE_CONTEXT, scenario, traced
 
 from boundcheck import Attack, InputError, check_scenario, simulate
 from boundcheck.scenarios.experiment import prepare
-from boundcheck.sim.robust import Exp3
+from boundcheck.sim.agents.robust_bandit import Exp3
 from boundcheck.sim.run import Run
 
 SYNTHETIC = {"kind": "synthetic", "arms": 4, "dim": 3, "noise": 0.2}
@@ -25,9 +25,7 @@ def assert_agrees(agent, parameters, attack, environment=SYNTHETIC):
         p, np.random.default_rng(stream), contexts, **parameters
     )
     randomness = reference.random_numbers(SEED, RUN, HORIZON, "gaussian", environment["noise"])
-    pulls, plays = reference_agents.play(
-        p, run.instance.theta, literal, contexts, randomness, **attack
-    )
+    pulls, plays = reference_agents.play(p, run.theta, literal, contexts, randomness, **attack)
     assert np.count_nonzero(np.diff(pulls)) >= 5
     assert pulls != plays
     assert trace["arm"].tolist() == pulls
@@ -80,7 +78,7 @@ def test_attack_options_agree_with_the_transcription(attack):
         changed = np.flatnonzero(trace["arm"] != trace["played"])
         assert len(changed) == 25
         after = np.arange(changed[-1] + 1, HORIZON)
-        assert (trace["odds"][trace["arm"][after], after] == 1).all()
+        assert (trace["probabilities"][trace["arm"][after], after] == 1).all()
 
 
 def test_a_shifted_attacker_reports_estimates_of_the_true_means():
@@ -107,8 +105,8 @@ def test_agents_learn_one_shared_parameter_from_a_context_per_arm(agent):
     source = scenario(smoothed, "none", agent={"kind": agent, "warm_start": 50}, horizon=20_000)
     run = Run(prepare(source), 0)
     list(run.blocks())
-    part = run._parts["agent"]
-    assert part.estimator.theta == pytest.approx(run.instance.theta, abs=0.02)
+    part = run.cast.parts["agent"]
+    assert part.estimator.theta == pytest.approx(run.theta, abs=0.02)
     assert part.estimator.samples.tolist() == [20_100] * 2
     if agent == "robust-bandit":
         assert np.isfinite(part.guess.logs).all()

@@ -6,16 +6,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import sympy as sp
+from boundcheck.bounds.catalogue import CLAIMS
+from boundcheck.bounds.symbols import K, L, R, S, T, alpha, c, delta, gamma, k, run
+from boundcheck.check.observables import OBSERVABLES
+from boundcheck.check.parameters import parameters_of
 from cases import ONE_CONTEXT, scenario
 from sympy import log, sqrt
 
 from boundcheck import Claim, Hypothesis, audit, bound
-from boundcheck.bounds.catalogue import CLAIMS
-from boundcheck.bounds.symbols import K, L, R, S, T, alpha, c, delta, gamma, k, run
-from boundcheck.claims.audit import auditing, units
-from boundcheck.check.observables import OBSERVABLES
-from boundcheck.check.parameters import parameters_of
 from boundcheck.check.rounds import Rounds
+from boundcheck.claims.audit import auditing, units
 from boundcheck.claims.expressions import names_in, unfolded
 from boundcheck.scenarios.experiment import prepare
 from boundcheck.sim.run import Run

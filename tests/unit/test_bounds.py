@@ -5,12 +5,11 @@ import sys
 import numpy as np
 import pytest
 import sympy as sp
+from cases import CLAIMS, NAMES
 from scipy.optimize import brentq
 
 from boundcheck import InputError, bound
-from boundcheck.bounds.catalogue import CLAIMS
-from boundcheck.bounds.symbols import FACTS, PARAMETERS, T, delta
-from boundcheck.check.observables import OBSERVABLES
+from boundcheck.bounds.poisoning.symbols import T, delta
 from boundcheck.claims.evaluation import Scope
 from boundcheck.claims.expressions import Largest, unfolded
 from boundcheck.claims.growth import growth
@@ -229,7 +228,7 @@ POISONING = {name: claim for name, claim in CLAIMS.items() if name.startswith("p
 
 @pytest.mark.parametrize("claim", CLAIMS.values(), ids=CLAIMS)
 def test_every_claim_is_well_formed(claim):
-    assert claim.names <= {*PARAMETERS, *FACTS, *OBSERVABLES}
+    assert claim.names <= NAMES.keys()
     assert set(claim.rests_on) <= CLAIMS.keys()
     assert claim.title
     assert claim.source
@@ -237,14 +236,14 @@ def test_every_claim_is_well_formed(claim):
 
 @pytest.mark.parametrize("claim", POISONING.values(), ids=POISONING)
 def test_a_bound_is_real_at_the_edges(claim):
-    base = dict.fromkeys([*OBSERVABLES, *PARAMETERS], 1) | INSTANCES["C"]
+    base = dict.fromkeys(NAMES, 1) | INSTANCES["C"]
     for edge in ({"T": 1}, {"T": 3, "d": 50}, {"T": 1, "delta": 1 - 1e-12}):
         assert 0 <= Scope((base | edge).__getitem__)(claim.bound) + 1 < math.inf
 
 
 @pytest.mark.parametrize("claim", POISONING.values(), ids=POISONING)
 def test_the_evaluator_agrees_with_sympy(claim):
-    values = dict.fromkeys([*OBSERVABLES, *PARAMETERS], 3) | INSTANCES["C"] | STATE | {"T": 1000}
+    values = dict.fromkeys(NAMES, 3) | INSTANCES["C"] | STATE | {"T": 1000}
     found, formula = Scope(values.__getitem__)(claim.bound), unfolded(claim.bound)
     for solution in formula.atoms(Largest):  # check that it is a fixed point
         formula = formula.xreplace(

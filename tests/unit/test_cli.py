@@ -191,5 +191,5 @@ def test_an_edit_reaches_a_cached_kernel_and_the_package_folder_need_not_be_writ
     before = regret()
     assert list(tmp_path.rglob("*.nbi"))
     tally = package / "sim" / "trace.py"
-    tally.write_text(tally.read_text().replace("+= regret", "+= 2 * regret"))
+    tally.write_text(tally.read_text().replace("(2, regret)", "(2, 2 * regret)"))
     assert regret() == 2 * before

@@ -103,7 +103,7 @@ def test_a_rate_gets_a_constant_at_each_horizon_and_never_holds():
         ("cost <= T", {"kind": "rate"}, "constants"),
         ("cost**2 <= T", {"kind": "expectation"}, "range"),
         ("cost <= 1", {"kind": "expectation", "range": [0, 2]}, "outside range"),
-        ("log_det <= T", {"when": "every round"}, "not measured in every round"),
+        ("leverage <= T", {"when": "every round"}, "not measured in every round"),
         (
             "cost <= a29",
             {"define": {"a0": "T"} | {f"a{i + 1}": f"a{i} + log(a{i})" for i in range(29)}},

@@ -12,13 +12,14 @@ from dataclasses import replace
 import numba
 import numpy as np
 import pytest
-from cases import ONE_CONTEXT, ROOT, scenario
+from cases import CATALOGUE, CLAIMS, ONE_CONTEXT, ROOT, scenario
 
 from boundcheck import Attack, Claim, Hypothesis, InputError, RunError, check_scenario, falsify
-from boundcheck.bounds.catalogue import CLAIMS
-from boundcheck.bounds.symbols import K, T, alpha, run
+from boundcheck.bounds.poisoning.symbols import K, T, alpha
 from boundcheck.check.falsify import search, trials
-from boundcheck.check.selection import terms_of
+from boundcheck.check.measuring import Measurer
+from boundcheck.check.selection import application
+from boundcheck.formulas import run
 from boundcheck.report.falsification import scenario_file
 from boundcheck.scenarios.experiment import prepare
 
@@ -140,7 +141,7 @@ def test_one_violation_in_three_is_suspect_if_the_claim_allows_fewer(monkeypatch
     def trial(failure):
         claim = Claim(id="rare", observed=run.played, bound=1, when="every round", failure=failure)
         experiment = prepare(scenario(ONE_CONTEXT, "white-box", 0.4, horizon=1))
-        played = trials.Trial(experiment, terms_of(claim, experiment, expected=False))
+        played = trials.Trial(experiment, application(claim, Measurer(experiment, 0), CATALOGUE))
         played.extend(60, trials.Clock(np.inf, id))
         played.records.sort(key=lambda record: record.outcomes[0].tightest.excess)
         del played.records[2:-1]

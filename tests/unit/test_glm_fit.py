@@ -7,15 +7,14 @@ import mpmath
 import numpy as np
 import pytest
 import reference_glm
-from cases import GLM_AGENT, scenario, traced
+from cases import GLM_AGENT, FormulaLink, scenario, traced
 from scipy import optimize
 
 from boundcheck import InputError, simulate
 from boundcheck.scenarios.experiment import prepare
-from boundcheck.sim.contexts import Box
+from boundcheck.sim.environments.synthetic import Box
 from boundcheck.sim.estimators.glm_fit import INFINITY, GlmFit, UnextendedFit
 from boundcheck.sim.estimators.gram import Gram
-from boundcheck.sim.links import FormulaLink
 from boundcheck.sim.run import Run
 
 # Each link and its largest score. Over the last two, k/c is 5,500 and 3,000.
@@ -30,7 +29,7 @@ def setting(link, reach, dim, contexts):
 
 
 def responses(rng, mu, xs, noise):
-    theta = Box(xs.shape[1]).draw(rng, 0, 1)[0] * mu.reach / 2
+    theta = Box(2, xs.shape[1]).draw_contexts(rng, 0, 1)[0] * mu.reach / 2
     return mu(xs @ theta) + noise * rng.standard_normal(len(xs))
 
 
@@ -45,7 +44,7 @@ def distance(fit, mu, xs, ys, prior):
 @pytest.mark.parametrize(("link", "reach"), LINKS)
 def test_the_fit_is_exact_on_a_finite_context_set(link, reach, dim, prior):
     rng, mu = np.random.default_rng(0), reference_glm.Link(link, reach)
-    rows = Box(dim).draw(rng, 0, 20) * rng.uniform(0.3, 1, (20, 1))
+    rows = Box(2, dim).draw_contexts(rng, 0, 20) * rng.uniform(0.3, 1, (20, 1))
     rows[1, :-1] = rows[0, :-1]  # only the last entry tells these two apart
     xs = np.vstack([rows, rng.choice(rows, 180)])
     ys = responses(rng, mu, xs, noise=mu.k)
@@ -63,7 +62,7 @@ def test_the_fit_is_exact_on_a_finite_context_set(link, reach, dim, prior):
 @pytest.mark.parametrize(("link", "reach"), LINKS)
 def test_the_fit_is_within_a_hundredth_of_the_width_on_continuous_contexts(link, reach, dim, prior):
     rng, mu = np.random.default_rng(0), reference_glm.Link(link, reach)
-    xs = Box(dim).draw(rng, 0, 1000)
+    xs = Box(2, dim).draw_contexts(rng, 0, 1000)
     ys = responses(rng, mu, xs, noise=0.3 * mu.k)
     radius = 0.3  # far below UCB-GLM's at this noise, so the fit has to move its anchor
     fit = GlmFit(setting(link, reach, dim, contexts=0), np.full(3, radius), prior)
@@ -84,7 +83,7 @@ def test_in_a_run_both_players_are_within_a_hundredth_of_their_widths(dim, link,
     mu = reference_glm.Link(link, p.L * p.S)
     for t in range(6 * dim, 3000, 29):
         for arm in range(3):
-            pulls, odds = np.flatnonzero(trace["arm"][:t] == arm), trace["odds"][arm, :t]
+            pulls, odds = np.flatnonzero(trace["arm"][:t] == arm), trace["probabilities"][arm, :t]
             chances = np.flatnonzero(odds)
             weights = (trace["played"][chances] == arm) / odds[chances]
             weighted = mu(0) + weights * (rewards[chances] - mu(0))
@@ -103,7 +102,9 @@ def test_a_singular_design_is_fitted_within_its_span_without_a_ridge(link, dim):
     rng, mu = np.random.default_rng(0), reference_glm.Link(link, 2)
     basis = np.linalg.qr(rng.normal(size=(dim, dim)))[0]
     span, outside = basis[: dim // 2], basis[-1]
-    coordinates = rng.choice(Box(dim // 2).draw(rng, 0, 20) * rng.uniform(0.3, 1, (20, 1)), 100)
+    coordinates = rng.choice(
+        Box(2, dim // 2).draw_contexts(rng, 0, 20) * rng.uniform(0.3, 1, (20, 1)), 100
+    )
     xs, ys = coordinates @ span, responses(rng, mu, coordinates, noise=mu.k)
     fit = GlmFit(setting(link, 2, dim, contexts=20), np.ones(3))
     for x, y in zip(xs, ys, strict=True):

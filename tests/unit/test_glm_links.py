@@ -5,18 +5,15 @@ import math
 import numpy as np
 import pytest
 import reference_glm
-from cases import GLM_AGENT, ONE_CONTEXT, THREE_CONTEXTS, scenario
+from cases import GLM_AGENT, ONE_CONTEXT, THREE_CONTEXTS, FormulaLink, parameters_of, scenario
 
-from boundcheck.check.parameters import parameters_of
 from boundcheck.scenarios.experiment import prepare
-from boundcheck.sim.links import FormulaLink
-from boundcheck.sim.run import Run
 
 PEAK = 1 / math.sqrt(2 * math.pi)
 
 
 def facts(**keys):
-    return parameters_of(Run(prepare(scenario(ONE_CONTEXT | keys, agent=GLM_AGENT)), 0))
+    return parameters_of(prepare(scenario(ONE_CONTEXT | keys, agent=GLM_AGENT)), 0)
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,7 @@ def assert_agrees(environment, agent, attack):
     run, trace = traced(source, index=2)
     link, rewards = environment.get("link", "identity"), environment.get("rewards", "gaussian")
     randomness = reference.random_numbers(5, 2, 300, rewards, environment.get("noise"))
-    theta, contexts = run.instance.theta, trace["contexts"]
+    theta, contexts = run.theta, trace["contexts"]
     rounds = list(
         reference_glm.play(run.setting, link, theta, attack, contexts, randomness, rewards)
     )

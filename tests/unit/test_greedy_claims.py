@@ -6,12 +6,11 @@ import mpmath
 import numpy as np
 import pytest
 import sympy as sp
-from cases import scenario
+from cases import CLAIMS, scenario
 
 from boundcheck import InputError, bound, check_scenario
-from boundcheck.bounds.catalogue import CLAIMS
 from boundcheck.bounds.greedy.notation import D_K
-from boundcheck.bounds.symbols import T
+from boundcheck.bounds.poisoning.symbols import T
 from boundcheck.claims.evaluation import Scope
 
 S1 = {"d": 2, "K": 2, "sigma": 0.3, "s": 0.1, "T": 1e7, "delta": 0.05}

@@ -6,7 +6,7 @@ import reference_greedy
 from cases import ROOT, scenario, traced
 
 from boundcheck import Adversary, Agent, InputError, RunError, check_scenario, compare, simulate
-from boundcheck.check.smoothed_trace import greedy_odds
+from boundcheck.bounds.greedy.trace_measures import greedy_odds
 
 SINGLE = {"kind": "smoothed", "theta": [0.3, 0.8], "arms": 3, "sigma": 0.3, "noise": 0.5}
 MULTI = SINGLE | {"theta": [[1.0, 0.0], [0.0, 1.0], [0.6, 0.6]]}
@@ -53,7 +53,7 @@ def test_results_do_not_depend_on_blocks_or_on_tracing(monkeypatch):
     monkeypatch.setattr("boundcheck.sim.run.NUMBERS_PER_BLOCK", 70)
     pieces, _ = traced(source)
     assert whole.totals() == pieces.totals() == simulate(source).runs[0]
-    np.testing.assert_allclose(whole.warm_designs, pieces.warm_designs)
+    np.testing.assert_allclose(whole.warm_sums, pieces.warm_sums)
     assert sum(whole.totals().pulls) == 150
 
 

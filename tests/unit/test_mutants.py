@@ -23,8 +23,8 @@ def test_a_bug_is_caught_and_a_harmless_change_survives(monkeypatch):
             return first_catch(folder, steps)
 
     steps = ["audit", "tests/unit/test_bounds.py::test_values_at_the_papers_setting"]
-    assert "poisoning.thm1 (counting)" in catch("2 * lead", "lead", steps).by
-    assert catch("2 * lead", "3 * lead", steps).by == ["test_values_at_the_papers_setting"]
-    assert catch("2 * lead", "lead * 2", steps) is None
+    assert "poisoning.thm1 (counting)" in catch("2 * d * (K", "d * (K", steps).by
+    assert catch("2 * d * (K", "3 * d * (K", steps).by == ["test_values_at_the_papers_setting"]
+    assert catch("2 * d * (K", "d * 2 * (K", steps) is None
     with pytest.raises(SystemExit, match="exactly once"):
         mutated(Mutant("stale", "errors.py", "no such text", "", ()))

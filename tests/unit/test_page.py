@@ -10,10 +10,9 @@ import cloudpickle
 import numpy as np
 import pytest
 import sympy as sp
-from cases import ROOT, scenario
+from cases import CLAIMS, ROOT, scenario
 
 import boundcheck
-from boundcheck.bounds.catalogue import CLAIMS
 from boundcheck.check.suite import Report
 from boundcheck.check.tracker import Point
 from boundcheck.report.page import page, write_figures, write_page

@@ -265,7 +265,7 @@ def test_a_path_is_relative_to_the_scenario_and_an_edit_is_seen(tmp_path):
     users = []
     for rows in (ROWS, ROWS[:150]):
         (tmp_path / "r.csv").write_text(lines("{u},{i},{r}", rows))
-        users.append(len(Run(prepare(tmp_path / "s.toml"), 0).instance.contexts.rows))
+        users.append(len(Run(prepare(tmp_path / "s.toml"), 0).environment.rows))
     assert users[0] > users[1]
 
 
@@ -280,7 +280,7 @@ def test_real_files_match_an_independent_computation(name, users, norms, target,
     if not (DATA / name).exists():
         pytest.skip(f"{name} is not in {DATA}")
     run = Run(prepare(source(DATA / name, arms=10, dim=6)), 0)
-    means = run.instance.contexts.rows @ run.instance.theta.T
+    means = run.environment.rows @ run.theta.T
     assert len(means) == users
     assert pytest.approx(norms, abs=1e-3) == (run.setting.L, run.setting.S)
     assert run.experiment.describe(1).endswith(f"target {target}")

@@ -3,13 +3,12 @@ import tracemalloc
 import numpy as np
 import pytest
 import reference
-from cases import ONE_CONTEXT, THREE_CONTEXTS, scenario, traced
+from cases import ONE_CONTEXT, THREE_CONTEXTS, parameters_of, scenario, traced
 
 from boundcheck import LinUCB, check_scenario, simulate
-from boundcheck.check.parameters import parameters_of
 from boundcheck.scenarios.experiment import prepare
 from boundcheck.sim import run as run_module
-from boundcheck.sim.contexts import Box
+from boundcheck.sim.environments.synthetic import Box
 from boundcheck.sim.jit.normals import draw_normals
 from boundcheck.sim.run import Run
 
@@ -36,15 +35,13 @@ def test_agrees_with_the_paper_arm_for_arm(name, attack):
     run, trace = traced(source, index=2)
     rewards = environment.get("rewards", "gaussian")
     randomness = reference.random_numbers(5, 2, 400, rewards, environment.get("noise"))
-    history = reference.play(
-        run.setting, run.instance.theta, attack, trace["contexts"], randomness, rewards
-    )
+    history = reference.play(run.setting, run.theta, attack, trace["contexts"], randomness, rewards)
     pulled, played, reward = map(np.array, zip(*history, strict=True))
     assert (pulled != played).sum() >= 5
     assert trace["arm"].tolist() == pulled.tolist()
     assert trace["played"].tolist() == played.tolist()
     assert trace["reward"] == pytest.approx(reward, abs=1e-12)
-    means = trace["contexts"] @ run.instance.theta.T
+    means = trace["contexts"] @ run.theta.T
     totals = run.totals()
     assert totals.cost == (pulled != played).sum()
     assert totals.pulls == np.bincount(pulled, minlength=run.setting.arms).tolist()
@@ -133,16 +130,16 @@ def test_the_reward_attack_shows_noise_and_changes_no_action():
 def test_instances_are_drawn_per_run_unless_seeded():
     def thetas(**keys):
         experiment = prepare(scenario({"kind": "synthetic", "arms": 4, "dim": 3} | keys))
-        return {Run(experiment, index).instance.theta.tobytes() for index in range(5)}
+        return {Run(experiment, index).theta.tobytes() for index in range(5)}
 
     assert (len(thetas()), len(thetas(instance_seed=7))) == (5, 1)
 
 
 def test_the_synthetic_target_is_least_often_best():
     run = Run(prepare(scenario({"kind": "synthetic", "arms": 10, "dim": 6})), 0)
-    contexts = Box(6).draw(np.random.default_rng(1), 0, 50_000)
+    contexts = Box(2, 6).draw_contexts(np.random.default_rng(1), 0, 50_000)
     assert np.abs(contexts[:, 1:]).max() == pytest.approx(5**-0.5, rel=1e-3)
-    shares = np.bincount((contexts @ run.instance.theta.T).argmax(1), minlength=10) / 50_000
+    shares = np.bincount((contexts @ run.theta.T).argmax(1), minlength=10) / 50_000
     assert shares[run.setting.target] < shares.min() + 0.005 < np.median(shares)
 
 
@@ -150,8 +147,8 @@ def test_the_synthetic_target_is_least_often_best():
 def test_facts_about_a_box_match_a_fine_grid(index):
     run = Run(prepare(scenario({"kind": "synthetic", "arms": 3, "dim": 3, "target": 1})), index)
     side = np.linspace(-(0.5**0.5), 0.5**0.5, 301)
-    means = np.array([[1, a, b] for a in side for b in side]) @ run.instance.theta.T
-    facts = parameters_of(run)
+    means = np.array([[1, a, b] for a in side for b in side]) @ run.theta.T
+    facts = parameters_of(run.recipe, index)
     assert facts["least_score"] == pytest.approx(means.min())
     assert facts["gamma"] == pytest.approx(means[:, 1].min())
     assert facts["rho"] == pytest.approx((means[:, 1] - means.min(1)).max())
@@ -163,7 +160,7 @@ def test_facts_about_a_box_match_a_fine_grid(index):
 def test_random_instances_meet_the_hypotheses(arms, dim, alpha):
     experiment = prepare(scenario({"kind": "random", "arms": arms, "dim": dim}, alpha=alpha))
     for index in range(30):
-        facts = parameters_of(Run(experiment, index))
+        facts = parameters_of(experiment, index)
         assert facts["least_score"] > 0
         assert facts["worst_to_target"] <= 1 - 2 * alpha
         assert facts["L"] <= 1

@@ -2,11 +2,10 @@
 
 from dataclasses import replace
 
-from cases import scenario
+from cases import CLAIMS, scenario
 
 from boundcheck import audit, check_scenario
-from boundcheck.bounds.catalogue import CLAIMS
-from boundcheck.bounds.symbols import run
+from boundcheck.formulas import run
 
 
 def test_only_the_known_faults_fail_and_every_theorem_is_covered():
@@ -14,7 +13,7 @@ def test_only_the_known_faults_fail_and_every_theorem_is_covered():
     assert result.ok, result.render()
     checked = {(f.claim, f.check) for f in result.findings if f.status != "not checked"}
     totals = (run.cost, run.non_target_pulls, run.regret)
-    theorems = [c.id for c in CLAIMS.values() if c.observed in totals and not c.is_link]
+    theorems = [c.id for c in CLAIMS.values() if c.observed in totals and not c.is_step]
     theorems = [name for name in theorems if ".thm" in name or ".regret" in name]
     theorems.remove("poisoning.thm1.pulls")  # its bound is the cost
     assert [name for name in theorems if (name, "growth") not in checked] == []

@@ -49,7 +49,7 @@ def test_a_share_needs_contexts_that_vary():
 def test_the_observables_count_the_rounds_in_which_the_target_is_worst():
     source = scenario(SYNTHETIC | {"worst_share": 0.3}, "black-box", horizon=30_000)
     run, trace = traced(source)
-    is_worst = (trace["contexts"] @ run.instance.theta.T).argmin(axis=1) == run.setting.target
+    is_worst = (trace["contexts"] @ run.theta.T).argmin(axis=1) == run.setting.target
     counts = {
         "worst_rounds": is_worst.sum(),
         "worst_cost": (is_worst & (trace["arm"] != trace["played"])).sum(),

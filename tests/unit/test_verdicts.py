@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 import sympy as sp
-from cases import GLM_AGENT, ONE_CONTEXT, THREE_CONTEXTS, scenario
+from cases import CLAIMS, GLM_AGENT, KNOWN_FALSE, ONE_CONTEXT, THREE_CONTEXTS, scenario
 
 from boundcheck import Claim, Hypothesis, RunError, check_scenario
-from boundcheck.bounds.catalogue import CLAIMS, KNOWN_FALSE
-from boundcheck.bounds.symbols import T, gamma, run
+from boundcheck.bounds.poisoning.symbols import T, gamma
+from boundcheck.formulas import run
 from boundcheck.testing import assert_holds
 
 

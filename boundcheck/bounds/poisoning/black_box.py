@@ -161,20 +161,18 @@ THM2 = _printed(
     title="Cost of the black-box attack on LinUCB",
     source='Liu and Lai, Theorem 2; the "2 +" is read from the proof',
     observed=run.cost,
-    bound=2
-    * d
-    * (K - 1)
-    / (alpha * gamma) ** 2
-    * (2 + 4 * d / alpha * sqrt(K * log(1 + T * L**2 / (d * lam)))) ** 2
-    * log(1 + T * L**2 / (d * lam))
-    * (omega(T) + L * S * sqrt(log(2 * K * T / delta) / 2)) ** 2,
+    bound=(
+        2 * d * (K - 1) / (alpha * gamma) ** 2 * log(1 + T * L**2 / (d * lam))
+        * (2 + 4 * d / alpha * sqrt(K * log(1 + T * L**2 / (d * lam)))) ** 2
+        * (omega(T) + L * S * sqrt(log(2 * K * T / delta) / 2)) ** 2
+    ),
     failure=3 * delta,
     trivial=T,
     agents=["linucb"],
     covers=LIKE_BLACK_BOX,
     growth=log(T) ** 3,
     rests_on=["lemma4", "link.optimism", "link.potential"],
-)
+)  # fmt: skip
 
 
 def _ours(printed: Claim, attacker: Attacker, label: str, **changes: object) -> Claim:

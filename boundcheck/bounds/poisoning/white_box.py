@@ -86,17 +86,15 @@ THM1 = _printed(
     title="Cost of the white-box attack on LinUCB",
     source="Liu and Lai, Theorem 1, equation (9)",
     observed=run.cost,
-    bound=2
-    * d
-    * (K - 1)
-    / (alpha * gamma) ** 2
-    * log(1 + T * L**2 / (d * lam))
-    * (2 * omega(T) + L * S * sqrt(log(2 * K * T / delta) / 2)) ** 2,
+    bound=(
+        2 * d * (K - 1) / (alpha * gamma) ** 2 * log(1 + T * L**2 / (d * lam))
+        * (2 * omega(T) + L * S * sqrt(log(2 * K * T / delta) / 2)) ** 2
+    ),
     failure=2 * delta,
     trivial=T,
     growth=log(T) ** 2,
     rests_on=["lemma1", "link.optimism", "link.potential"],
-)
+)  # fmt: skip
 THM1_PULLS = replace(
     THM1,
     id="thm1.pulls",

@@ -144,20 +144,18 @@ THM4 = _printed(
     title="Cost of the black-box attack on UCB-GLM",
     source="Liu and Lai, Theorem 4",
     observed=run.cost,
-    bound=4
-    * d
-    * (K - 1)
-    / (alpha * gamma) ** 2
-    * log(1 + T * L**2 / (d * lam))
-    * (1 + 16 * k**2 * d / (c * alpha) * sqrt(K * log(1 + T * L**2 / (d * lam)))) ** 2
-    * ((2 * k * L * S + 2 * R) / c) ** 2
-    * (q * log(K / delta) + d * log(1 + T * L**2 / (d * lam))),
+    bound=(
+        4 * d * (K - 1) / (alpha * gamma) ** 2 * log(1 + T * L**2 / (d * lam))
+        * (1 + 16 * k**2 * d / (c * alpha) * sqrt(K * log(1 + T * L**2 / (d * lam)))) ** 2
+        * ((2 * k * L * S + 2 * R) / c) ** 2
+        * (q * log(K / delta) + d * log(1 + T * L**2 / (d * lam)))
+    ),
     failure=2 * delta,
     trivial=T,
     covers=LEMMA8.covers,
     growth=log(T) ** 3,
     rests_on=["lemma8", "link.glm.optimism", "link.glm.potential"],
-)
+)  # fmt: skip
 THM4_REPAIRED = _ours(
     THM4,
     id="thm4.repaired",

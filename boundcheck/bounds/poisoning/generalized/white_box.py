@@ -98,18 +98,16 @@ THM3 = _printed(
     title="Cost of the white-box attack on UCB-GLM",
     source="Liu and Lai, Theorem 3, with T for its stray t",
     observed=run.cost,
-    bound=4
-    * d
-    * (K - 1)
-    / (alpha * gamma) ** 2
-    * log(1 + T * L**2 / (d * lam))
-    * ((2 * k * L * S + 4 * R) / c) ** 2
-    * (q * log(K / delta) + d * log(1 + T * L**2 / (d * lam))),
+    bound=(
+        4 * d * (K - 1) / (alpha * gamma) ** 2 * log(1 + T * L**2 / (d * lam))
+        * ((2 * k * L * S + 4 * R) / c) ** 2
+        * (q * log(K / delta) + d * log(1 + T * L**2 / (d * lam)))
+    ),
     failure=2 * delta,
     trivial=T,
     growth=log(T) ** 2,
     rests_on=["lemma5", "link.glm.optimism", "link.glm.potential"],
-)
+)  # fmt: skip
 THM3_REPAIRED = _ours(
     THM3,
     id="thm3.repaired",
