@@ -50,7 +50,8 @@ def value(formula, source=SOURCE, **options):
         ("after(cost)", lambda t: (t["arm"] != t["played"]).sum()),
         ("sum_rounds(1 if arm == 0 or reward > 0.9 else 0)",
          lambda t: ((t["arm"] == 0) | (t["reward"] > 0.9)).sum()),
-        ("played_regret", lambda t: (t["scores"].max(0) - t["scores"][t["played"], range(120)]).sum()),
+        ("played_regret",
+         lambda t: (t["scores"].max(0) - t["scores"][t["played"], range(120)]).sum()),
         ("at_target(after(sample_mean))", lambda t: t["shown"][t["arm"] == 2].mean()),
     ],
 )  # fmt: skip
