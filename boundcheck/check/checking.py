@@ -12,7 +12,7 @@ from boundcheck import compat
 from boundcheck.check.measuring import Measurer
 from boundcheck.check.parallel import map_runs
 from boundcheck.check.selection import Selected, names_behind, select
-from boundcheck.check.self_check import SimulatorFault
+from boundcheck.check.self_check import SimulatorFault, check_pooled_noise
 from boundcheck.check.simulation import RUNS_WITHOUT_A_CLAIM, attack_failed
 from boundcheck.check.tracker import Point
 from boundcheck.check.tracking import RunRecord, follow, parameters_of
@@ -163,6 +163,7 @@ def _require_independence(records: Sequence[RunRecord]) -> None:
         raise InputError(f"a plug-in draws the same numbers in several runs; {USE_THE_SETTING}")
     if overlap([record.noise_draws for record in records]):
         raise SimulatorFault("the simulator fails its own check: two runs have the same noise")
+    check_pooled_noise([record.noise_sums for record in records])
 
 
 def _records(

@@ -1,5 +1,6 @@
 """Measures names on one run, block by block, and keeps what must outlive a block."""
 
+import functools
 import math
 from typing import Any
 
@@ -16,6 +17,7 @@ from boundcheck.errors import InputError, RunError
 from boundcheck.scenarios.experiment import Experiment
 from boundcheck.sim.jit.compiler import compiled
 from boundcheck.sim.parts import Array
+from boundcheck.sim.randomness import keeping_the_global_state
 from boundcheck.sim.run import Block, Run
 from boundcheck.usercode import user_traceback
 
@@ -67,16 +69,34 @@ class Measurer:
                 value = self._call(name, has_rounds=False)
             else:
                 value = self._stated(name)
+            if np.ndim(value) and not name.spelling.startswith("_"):
+                raise InputError(f"{name.spelling} is a {name.kind}, so it must be one number")
             self._fixed[name] = value if name.spelling.startswith("_") else float(value)
         return self._fixed[name]
 
+    @functools.cached_property
+    def started_parts(self) -> dict[str, Any]:
+        """The agent, the attack and the environment of a spare copy of the run, before round 1."""
+        with keeping_the_global_state():
+            spare = Run(self.experiment, self.run.index)
+            spare.start_parts()
+        return spare.cast.parts
+
+    def is_stated(self, name: Name) -> bool:
+        """Whether the scenario gives the value. A plug-in's attribute hides a key of its name."""
+        if name.spelling not in self.stated or name.kind != "attribute":
+            return name.spelling in self.stated
+        role, attribute = name.spelling.split(".")
+        is_plugin = getattr(self.experiment, role).is_plugin
+        return not (is_plugin and hasattr(self.started_parts[role], attribute))
+
     def _stated(self, name: Name) -> float:
-        if name.spelling in self.stated:
+        if self.is_stated(name):
             return self.stated[name.spelling]
         role, _, attribute = name.spelling.partition(".")
         if name.kind != "attribute":
             raise Undefined(f"this environment does not state {name.spelling}")
-        value = getattr(getattr(self.experiment, role).part, attribute, None)
+        value = getattr(self.started_parts[role], attribute, None)
         if not isinstance(value, int | float | np.number):
             raise Undefined(f"the {role} has no parameter {attribute} that is a number")
         return float(value)
@@ -94,7 +114,7 @@ class Measurer:
         if isinstance(spelling, Running):
             return self._running(spelling.node, vocabulary, after)
         name = vocabulary[spelling]
-        if name.is_fixed or (name.kind == "attribute" and name.spelling in self.stated):
+        if name.is_fixed or (name.kind == "attribute" and self.is_stated(name)):
             return self.fixed(name)
         key = name, after and (name.formula is not None or name.stands == "before the round")
         if key not in self.values:

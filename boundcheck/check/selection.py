@@ -1,5 +1,6 @@
 """Which claims to check on an experiment, and how each applies to it."""
 
+import difflib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -17,10 +18,10 @@ from boundcheck.claims.summary import stated_for
 from boundcheck.errors import within
 from boundcheck.scenarios.catalogue import Catalogue, ClaimSource
 from boundcheck.scenarios.conjectures import claim_of
+from boundcheck.scenarios.experiment import BUILT_IN
 from boundcheck.scenarios.papers import LoadedPaper
 from boundcheck.scenarios.schema import Scenario
 from boundcheck.sim.parts import implements
-from boundcheck.sim.randomness import keeping_the_global_state
 from boundcheck.sim.recipe import Component
 from boundcheck.usercode import is_same_class
 
@@ -157,7 +158,12 @@ def _why_not_for(
     """A claim is stated for a class. It allows another value of a parameter only if it names it."""
     kinds = claim.agents if role == "agent" else claim.attacks
     if not _is_among(kinds, component):
-        return f"it is stated for the {stated_for(claim, role)}"
+        names = [kind for kind in kinds or () if isinstance(kind, str)]
+        near = difflib.get_close_matches(
+            component.kind or "", set(names) - {*BUILT_IN[role]}, 1, 0.8
+        )
+        hint = f"; if {near[0]!r} is meant to be {component.kind!r}, respell it" if near else ""
+        return f"it is stated for the {stated_for(claim, role)}{hint}"
     if kinds is None or not component.changed:
         return None
     allowed = {*options, *claim.names}
@@ -223,12 +229,9 @@ def why_unmeasurable(claims: Sequence[Claim], probe: Measurer) -> str | None:
                 role, method = need.split(".")
                 if not implements(getattr(experiment, role).part, method):
                     return f"the {role} does not report its estimates (optional method `{method}`)"
-            if name.kind == "attribute" and name.spelling not in probe.stated:
+            if name.kind == "attribute" and not probe.is_stated(name):
                 role, attribute = name.spelling.split(".")
-                if "agent" not in probe.run.cast.parts:
-                    with keeping_the_global_state():
-                        probe.run.start_parts()
-                if not hasattr(probe.run.cast.parts[role], attribute):
+                if not hasattr(probe.started_parts[role], attribute):
                     return f"the {role} has no attribute {attribute} once it has started"
         for claim in claims:
             for spelling in names_in(*fixed_formulas(claim)):

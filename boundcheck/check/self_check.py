@@ -5,6 +5,7 @@ every total is computed again here, and the noise is tested from both sides.
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,9 @@ _ROUNDS_FOR_EVERY_LAG = 2_048
 _SIGNS_IN_A_FINGERPRINT = 128
 _MEDIAN_SIZE = {"gaussian": float(ndtri(0.75)), "uniform": math.sqrt(3) / 2}  # in deviations
 
+NoiseSums = dict[str, tuple[float, float]]
+"""For each test of the noise: the sum of its terms, and of the squares of their spreads."""
+
 
 class SimulatorFault(RunError):
     """The simulator contradicts its own trace, or the scenario."""
@@ -36,7 +40,7 @@ class SelfCheck:
         self._pulls = np.zeros(run.setting.arms, np.int64)
         self._magnitude = 0.0
         """The sum of the sizes of the means so far, whose rounding the regret may have."""
-        self._sums: dict[str, tuple[float, int]] = {}
+        self.noise_sums: NoiseSums = {}
         self._first_luck = self._last_luck = np.zeros(0)
 
     @property
@@ -134,15 +138,24 @@ class SelfCheck:
 
     def _test(self, fault: str, terms: Any, spread: float) -> None:
         """Given the past, each term should have mean 0, within an interval as long as `spread`."""
-        total, number = self._sums.get(fault, (0.0, 0))
-        total, number = self._sums[fault] = total + terms.sum(), number + len(terms)
-        self._require(abs(total) <= _azuma(number, spread), fault)
+        total, squares = self.noise_sums.get(fault, (0.0, 0.0))
+        total, squares = total + float(terms.sum()), squares + len(terms) * spread**2
+        self.noise_sums[fault] = total, squares
+        self._require(abs(total) <= _azuma(squares, 1), fault)
 
     def _require(self, condition: object, fault: str) -> None:
         if not condition:
             raise SimulatorFault(
                 f"the simulator fails its own check in run {self._run.index}: {fault}"
             )
+
+
+def check_pooled_noise(runs: Sequence[NoiseSums]) -> None:
+    """Test the noise of all runs together, since a short run alone can show no fault."""
+    for fault in sorted({fault for sums in runs for fault in sums}):
+        total, squares = np.sum([sums[fault] for sums in runs if fault in sums], axis=0)
+        if abs(total) > _azuma(squares, 1):
+            raise SimulatorFault(f"the simulator fails its own check over all runs: {fault}")
 
 
 def _azuma(terms: Any, spread: float) -> Array:

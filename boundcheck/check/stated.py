@@ -31,6 +31,8 @@ def stated_by(experiment: Experiment, run: Run) -> dict[str, float]:
         "k_mu": setting.link.k,
         "c_mu": setting.link.c,
         "q": setting.q,
+        "warm_samples": scenario.agent.warm_start,
+        "link_is_extended": scenario.agent.extend_link,
         "shared_theta": run.shares_theta,
         "context_per_arm": setting.context_per_arm,
         "has_link": experiment.link is not None,
@@ -54,12 +56,10 @@ def stated_by(experiment: Experiment, run: Run) -> dict[str, float]:
         if is_adaptive and facts.get("iid_contexts"):
             raise InputError("the environment states iid_contexts, but it adapts to the past")
     for role in ("agent", "attack", "environment"):
-        section, part = getattr(scenario, role), getattr(experiment, role).part
+        section = getattr(scenario, role)
         for name, field in type(section).model_fields.items():
-            key = field.alias or name
-            is_hidden = getattr(experiment, role).is_plugin and hasattr(part, key)
-            if isinstance(getattr(section, name), int | float) and not is_hidden:
-                values[f"{role}.{key}"] = getattr(section, name)
+            if isinstance(getattr(section, name), int | float):
+                values[f"{role}.{field.alias or name}"] = getattr(section, name)
     if experiment.attack.budget is not None:
         values["attack.budget"] = experiment.attack.budget
     return {name: float(value) for name, value in values.items()} | facts

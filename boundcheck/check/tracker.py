@@ -98,7 +98,7 @@ class Tracker:
             if np.any(useful & np.isnan(trivial)):
                 self.first_nan = self.first_nan or first_round
             useful = useful & beats_trivial(claim, bound, trivial)
-        if np.any(useful) and not claim.algebra:
+        if np.any(useful) and not (claim.algebra and claim.relation == "=="):
             rounding = ROUNDING * (scope(self._scale) + self._size_of_the_terms(scope))
             useful = useful & np.isfinite(rounding) & ((np.abs(bound) > rounding) | (bound == 0))
             self.is_lost_in_rounding = not np.any(useful)

@@ -7,14 +7,15 @@ import numpy as np
 
 from boundcheck.check.measuring import Measurer
 from boundcheck.check.selection import Selected, names_behind, recordings_for, with_premises
-from boundcheck.check.self_check import ROUNDS_ALWAYS_CHECKED, SelfCheck
+from boundcheck.check.self_check import ROUNDS_ALWAYS_CHECKED, NoiseSums, SelfCheck
 from boundcheck.check.tracker import Curve, Point, Tracker
 from boundcheck.claims.claim import Claim
 from boundcheck.claims.completion import fixed_formulas
 from boundcheck.claims.evaluation import Scope
-from boundcheck.claims.expressions import Running, names_in, text
+from boundcheck.claims.expressions import Running, inputs_of, names_in, text
+from boundcheck.claims.hypothesis import Hypothesis
 from boundcheck.claims.judging import failed_hypothesis
-from boundcheck.claims.names import Name, Vocabulary
+from boundcheck.claims.names import Name, Vocabulary, with_dependencies
 from boundcheck.errors import InputError, RunError
 from boundcheck.scenarios.experiment import Experiment
 from boundcheck.sim.parts import implements
@@ -50,6 +51,7 @@ class RunRecord:
     plugin_draws: set[bytes]
     noise_draws: set[bytes]
     """Fingerprints of random numbers, which independent runs never have in common."""
+    noise_sums: NoiseSums
 
 
 def follow(
@@ -69,6 +71,8 @@ def follow(
     doublings = geometric_stops(horizon, 2) if plots else []
     wanted, on_every_block = _wanted(measurer, list(trackers)), _on_every_block(list(trackers))
     assumed_constant = _attributes_taken_as_fixed(list(trackers))
+    of_each_round = [(c, h) for c in claims for h in c.hypotheses if _is_of_each_round(h, c)]
+    failed: dict[Claim, str | None] = {}
     self_check = SelfCheck(run)
 
     for block in run.blocks(wanted, [*checkpoints, *doublings], ROUNDS_ALWAYS_CHECKED):
@@ -89,6 +93,9 @@ def follow(
                 raise InputError(
                     f"{attribute.spelling} changes in a run, so it cannot be in {place}"
                 )
+        for claim, hypothesis in of_each_round:
+            scope = measurer.scope(claim.vocabulary)
+            failed[claim] = failed.get(claim) or failed_hypothesis(hypothesis, scope)
         for claim, tracker in trackers.items():
             if claim.when == "every round":
                 tracker.look(measurer.scope(claim.vocabulary), block.done + 1)
@@ -100,8 +107,25 @@ def follow(
 
     if untrue := _first_broken([trackers[fact] for fact in facts], index, "states that"):
         raise RunError(f"the environment {experiment.environment.label} {untrue}")
-    outcomes = [_outcome(each, trackers, measurer, plots.get(each.claim)) for each in selected]
-    return RunRecord(run.totals(), outcomes, run.plugin_seeds.used_states, self_check.fingerprints)
+    outcomes = [
+        _outcome(each, trackers, measurer, plots.get(each.claim), failed.get(each.claim))
+        for each in selected
+    ]
+    draws = run.plugin_seeds.used_states, self_check.fingerprints
+    return RunRecord(run.totals(), outcomes, *draws, self_check.noise_sums)
+
+
+def _is_of_each_round(hypothesis: Hypothesis, claim: Claim) -> bool:
+    """Whether it is about single rounds, like `mean <= 1`. Any other is read at the horizon."""
+    inputs = inputs_of(hypothesis.condition) - {"t", *claim.constants}
+    if any(isinstance(key, Running) for key in inputs):
+        return False
+    names = with_dependencies(claim.vocabulary[key] for key in inputs)
+    measured = [name for name in names if not name.is_fixed]
+    return bool(measured) and all(
+        name.kind == "observable" and name.timing == "in the round" and not callable(name.measure)
+        for name in measured
+    )
 
 
 def _facts_to_check(measurer: Measurer, claims: Sequence[Claim]) -> list[Claim]:
@@ -128,8 +152,8 @@ def _facts_to_check(measurer: Measurer, claims: Sequence[Claim]) -> list[Claim]:
 def _wanted(measurer: Measurer, claims: list[Claim]) -> set[str]:
     """What the simulator is to record, in its own words."""
     needs = recordings_for(claims)
-    attributes = {name.spelling for name in names_behind(claims) if name.kind == "attribute"}
-    wanted = (needs & {"rounds"}) | (attributes - measurer.stated.keys())
+    attributes = [name for name in names_behind(claims) if name.kind == "attribute"]
+    wanted = needs & {"rounds"} | {n.spelling for n in attributes if not measurer.is_stated(n)}
     for role, recording in (("agent", "agent"), ("attack", "attacker")):
         reports = implements(getattr(measurer.experiment, role).part, "interval")
         if f"{role}.interval" in needs or ("anything" in needs and reports):
@@ -161,7 +185,11 @@ def parameters_of(claim: Claim, measurer: Measurer) -> dict[str, float]:
 
 
 def _outcome(
-    selected: Selected, trackers: dict[Claim, Tracker], measurer: Measurer, plot: Curve | None
+    selected: Selected,
+    trackers: dict[Claim, Tracker],
+    measurer: Measurer,
+    plot: Curve | None,
+    failed_in_a_round: str | None,
 ) -> Outcome:
     claim, run = selected.claim, measurer.run.index
     if not selected.is_measurable:
@@ -173,6 +201,7 @@ def _outcome(
     reasons = [
         selected.mismatch,
         uncovered,
+        failed_in_a_round,
         *(failed_hypothesis(hypothesis, last) for hypothesis in claim.hypotheses),
         _first_broken(given, run, "it is conditional on this:"),
     ]

@@ -17,7 +17,9 @@ def wording(value: object) -> object:
     Functions and sympy's classes stay as they are, so that the cache can refuse a user's.
     """
     if isinstance(value, Vocabulary):  # a version stands for the code of all its names
-        own = value.version or wording(value.own)
+        own: object = value.version or wording(value.own)
+        if value.version not in (None, "built in"):  # but not for what that code read from a file
+            own = value.version, [_without_code(name) for name in value.own.values()]
         return value.owner, own, wording(value.outer)
     if isinstance(value, Name):
         if value.home and value.home.version:
@@ -36,6 +38,11 @@ def wording(value: object) -> object:
     if isinstance(value, list | tuple):
         return [wording(item) for item in value]
     return value
+
+
+def _without_code(name: Name) -> object:
+    parts = _fields_of(name) | {"home": None, "measure": name.formula}
+    return wording(parts)
 
 
 def _fields_of(value: Any) -> dict[str, Any]:

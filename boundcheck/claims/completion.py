@@ -10,7 +10,7 @@ from boundcheck.claims.expressions import OVER_ROUNDS, Operator, names_in, text,
 from boundcheck.claims.names import Name, Vocabulary, with_dependencies
 from boundcheck.errors import InputError, within
 
-_NO_TRIVIAL = "Without a `trivial` bound, a conjecture is not tested for being vacuous."
+_NO_TRIVIAL = "Without a `trivial` bound, {} is not tested for being vacuous."
 
 
 def in_vocabulary(claim: Claim, outer: Vocabulary) -> Claim:
@@ -49,7 +49,8 @@ def completed(claim: Claim) -> Claim:
             extremes = _extremes(claim, is_sure=False)
             claim = replace(claim, trivial=extremes and extremes[claim.relation == "<="])
             if claim.trivial is None and claim.kind == "probability":
-                claim = replace(claim, note=_with_notes(claim, _NO_TRIVIAL))
+                subject = claim.id if claim.paper else "a conjecture"
+                claim = replace(claim, note=_with_notes(claim, _NO_TRIVIAL.format(subject)))
         if claim.scale == 0:  # so that rounding cannot break a bound of 0
             claim = replace(claim, scale=claim.vocabulary.from_the_core(usual_size(claim)))
         if claim.kind == "expectation" and claim.range is None:
@@ -112,13 +113,17 @@ def _extremes(claim: Claim, is_sure: bool) -> tuple[sp.Expr, sp.Expr] | None:
     They need no theory. If `is_sure`, no run can pass them.
     """
     observed, vocabulary = unfolded(claim.observed), claim.vocabulary
+    for node in observed.atoms(Operator):  # one arm's count, or a later one, has the same ends
+        is_alone = node.operand.is_Symbol and observed.count(node.operand) == 1
+        if is_alone and (node.label == "after" or node.label.startswith("at_")):
+            observed = observed.xreplace({node: node.operand})
     if observed.has(Operator, sp.Piecewise):
         return None
     rounds = sp.Symbol("T" if claim.when == "horizon" else "t")
     largest = {}
     for spelling in names_in(observed):
         name = vocabulary[spelling]
-        if limit := (is_sure and name.ceiling) or name.trivial:
+        if limit := name.ceiling if is_sure else name.trivial:
             most = name.parsed(limit).subs(sp.Symbol("t"), rounds)
             largest[sp.Symbol(spelling)] = (
                 vocabulary.from_the_core(most) if name.home is vocabulary.core else most

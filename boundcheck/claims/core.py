@@ -12,7 +12,7 @@ NORMS = {"norm", "attacker_norm", "ridge_norm"}
 parameter = partial(Name, kind="parameter", unit=NUMBER)
 fact = partial(Name, kind="fact", unit=NUMBER)
 total = partial(Name, stands="after the round")
-count = partial(total, unit=NUMBER, whole=True, trivial="t", typical=(1, "T"))
+count = partial(total, unit=NUMBER, whole=True, trivial="t", ceiling="t", typical=(1, "T"))
 traced = partial(Name, needs=["rounds"])
 earlier = partial(Name, stands="before the round")
 regressed = partial(earlier, needs=["rounds"])
@@ -51,6 +51,8 @@ _FACTS = {
     "has_link": fact("1 if a mean is not the score itself, else 0"),
     "smoothed": fact("1 if the environment is of kind smoothed, else 0"),
     "attacked": fact("0 if the attack is none, else 1"),
+    "warm_samples": fact("each arm's samples in the warm start, which is the key agent.warm_start"),
+    "link_is_extended": fact("1 if the key agent.extend_link is set, else 0"),
     "iid_contexts": fact("1 if contexts are independent draws from one distribution, else 0"),
     "gaussian_noise": fact("1 if the rewards' noise is Gaussian, else 0"),
     "largest_context": fact(
@@ -113,7 +115,7 @@ _OF_A_ROUND = {
         about_attack=True),
     "M": Name(
         "non-target pulls before this round", "sum_before(non_target)", range="0 <= M <= t",
-        whole=True, trivial="t", best_case="T", typical=(1, "T"), about_attack=True),
+        whole=True, trivial="t", ceiling="t", best_case="T", typical=(1, "T"), about_attack=True),
     "target_mean": Name("the target's true mean", "at_target(mean)", about_attack=True),
     "target_score": Name("x.theta_K", "at_target(score)", about_attack=True),
     "least_mean": Name("the worst arm's true mean", "min_arms(mean)"),
@@ -139,7 +141,7 @@ _OF_AN_ARM = {
         whole=True, about_attack=True),
     "N_i": Name(
         "per arm: its pulls before this round", "sum_before(is_pulled)", range="0 <= N_i <= t",
-        whole=True, trivial="t", best_case="T", typical=(1, "T")),
+        whole=True, trivial="t", ceiling="t", best_case="T", typical=(1, "T")),
     "estimate": agents("per arm: the agent's estimate of its score"),
     "width": agents("per arm: the agent's half-width", range="width >= 0"),
     "norm": agents(
@@ -164,7 +166,7 @@ _FITTED = {
         range="ridge_error >= 0"),
     "sample_mean": Name(
         "per arm: the mean of the rewards that it was shown; 0 before the first",
-        "(_warm_rewards + sum_before(is_pulled*shown_reward))/max(1, N_i + agent.warm_start)",
+        "(_warm_rewards + sum_before(is_pulled*shown_reward))/max(1, N_i + warm_samples)",
         unit=REWARD),
     "_warm_rewards": traced("per arm: the sum of its rewards in the warm start"),
 }

@@ -60,6 +60,11 @@ class Name:
     def is_fixed(self) -> bool:
         return self.kind in ("parameter", "fact")
 
+    @property
+    def is_opaque(self) -> bool:
+        """Whether it is measured by a function that does not say what it reads."""
+        return callable(self.measure) and self.formula is None and self.reads is None
+
     @functools.cached_property
     def formula(self) -> sp.Expr | None:
         if isinstance(self.measure, str):
@@ -151,6 +156,21 @@ class Vocabulary:
     def public(self) -> dict[str, Name]:
         """A name that starts with _ is a helper of other names."""
         return {key: name for key, name in self._names.items() if not key.startswith("_")}
+
+    def with_the_horizon_shown(self, expression: sp.Expr) -> sp.Expr | None:
+        """Write out each parameter that depends on T, or return None if one has no formula."""
+        for spelling in sorted(names_in(expression)):
+            name = self.get(spelling)
+            if name is None or not name.is_fixed or name.measure is None:
+                continue
+            behind = with_dependencies([name])
+            if any(each.is_opaque for each in behind) or self.core["T"] in behind:
+                is_read_alike = all(self.get(each.spelling) is each for each in name.dependencies)
+                if name.formula is None or not is_read_alike:
+                    return None
+                written_out = expression.xreplace({sp.Symbol(spelling): name.formula})
+                return self.with_the_horizon_shown(written_out)
+        return expression
 
     def from_the_core(self, expression: sp.Basic) -> sp.Basic:
         """Rewrite a formula of the core's names so that it means the same here."""

@@ -165,6 +165,10 @@ class Parser:
                 self._is_about_runs and role in ROLES and not attribute.startswith("_")
             ):
                 return sp.Symbol(f"{role}.{attribute.replace(_LAMBDA, 'lambda')}")
+            case ast.Attribute(value=ast.Name(id=paper), attr=name) if (
+                f"{paper}.{name}" in self._meanings
+            ):
+                return self._meanings[f"{paper}.{name}"][0]
             case ast.IfExp(test=test, body=body, orelse=otherwise) if self._is_about_runs:
                 first = self._expression(body), self._condition(test)
                 return sp.Piecewise(first, (self._expression(otherwise), True), evaluate=False)

@@ -27,7 +27,7 @@ from boundcheck.claims.judging import (
     informative_from,
     is_in_range,
 )
-from boundcheck.claims.names import Vocabulary
+from boundcheck.claims.names import Vocabulary, with_dependencies
 from boundcheck.claims.parsing import as_exponent
 from boundcheck.claims.special import chi_quantile
 from boundcheck.errors import InputError, suggestion
@@ -82,8 +82,11 @@ def describe(found: Claim, values: Mapping[str, float], others: Vocabulary) -> B
 
     conditions = [hypothesis.condition for hypothesis in found.hypotheses]
     terms = definitions(found.statement, *conditions, found.where, found.trivial or 0)
-    best = found.bound.subs(_best_case(found, of_norms=False))
-    value, trivial = number(found.bound), number(found.trivial)
+    written_out = found.vocabulary.with_the_horizon_shown(found.bound)
+    in_terms_of_t = found.bound if written_out is None else written_out
+    best = in_terms_of_t.subs(_best_case(found, of_norms=False))
+    has_values = inputs_of(found.bound) <= given.keys()
+    value, trivial = number(found.bound if has_values else in_terms_of_t), number(found.trivial)
     if value is not None and math.isnan(value):
         known = [each for each in found.hypotheses if inputs_of(each.condition) <= given.keys()]
         failures = filter(None, (failed_hypothesis(each, scope) for each in known))
@@ -97,7 +100,10 @@ def describe(found: Claim, values: Mapping[str, float], others: Vocabulary) -> B
     if value is not None and trivial is not None:
         beats = is_in_range(value) and beats_trivial(found, value, trivial)
         informative = bool(beats) and not says_nothing
-    parameters = {name.spelling for name in found.records if name.kind == "parameter"} | {"T"}
+    parameters = {n.spelling for n in with_dependencies(found.records) if n.kind == "parameter"}
+    steady = {"T", *parameters, "norm", "attacker_norm"}  # a width grows as its radius does
+    has_growth = written_out is not None and names_in(best) <= steady
+    missing = sorted(map(str.__str__, inputs_of(found.bound) - given.keys()))
     return Bound(
         claim=found.id,
         title=found.title,
@@ -122,13 +128,13 @@ def describe(found: Claim, values: Mapping[str, float], others: Vocabulary) -> B
         allowed=allowed,
         value=value,
         expression=f"{value:.6g}" if value is not None else _partly_evaluated(found.bound, given),
-        missing=sorted(map(str.__str__, inputs_of(found.bound) - given.keys())),
+        missing=[] if value is not None else missing,
         trivial=None if found.trivial is None else text(found.trivial),
-        growth=growth(best) if names_in(best) <= parameters | NORMS else None,
-        informative_from=None if says_nothing or found.is_event else first,
+        growth=growth(best) if has_growth else None,
+        informative_from=None if says_nothing or found.is_event or written_out is None else first,
         informative=informative,
         rests_on=list(found.rests_on),
-        per_round=best != found.bound,
+        per_round=best != in_terms_of_t,
     )
 
 

@@ -11,7 +11,7 @@ _BEST_CASE = ", for an arm pulled in every round on one context of length L"
 
 def tables(bound: Bound, details: bool) -> list[Table]:
     rows = [
-        *_lines("source", [f"{bound.provenance}: {bound.source}"]),
+        *_lines("source", [_origin(bound)]),
         *_lines("statement", [bound.statement, bound.when]),
         *_lines("where", bound.definitions),
         *_lines("setting", [bound.setting]),
@@ -72,7 +72,7 @@ def latex(bound: Bound) -> str:
         equation + r" \\" * (i + 1 < len(equations)) + f" % {printable(kind)}"
         for i, (equation, kind) in enumerate(zip(equations, kinds, strict=True))
     ]
-    heading = f"{bound.claim} ({bound.provenance}: {bound.source}), {bound.when}"
+    heading = f"{bound.claim} ({_origin(bound)}), {bound.when}"
     findings = [f"% {label}: {printable(text)}" for label, text in _findings(bound).items() if text]
     return "\n".join(
         [f"% {printable(heading)}", r"\begin{gather*}", *body, r"\end{gather*}", *findings]
@@ -82,3 +82,7 @@ def latex(bound: Bound) -> str:
 def records(bound: Bound) -> list[dict[str, Any]]:
     fields = bound.to_dict()
     return [{key: value for key, value in fields.items() if not isinstance(value, list)}]
+
+
+def _origin(bound: Bound) -> str:
+    return f"{bound.provenance}: {bound.source}" if bound.source else bound.provenance

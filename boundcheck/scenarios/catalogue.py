@@ -37,7 +37,7 @@ class Catalogue:
             self._add(source)
         for paper in self.requested.values():  # so that a mistake shows at once
             if paper.vocabulary.version != "built in":
-                list(map(paper.claim, paper.written))
+                paper.validate()
 
     def _add(self, source: PaperSource) -> None:
         from boundcheck.scenarios.papers import load_paper
@@ -69,7 +69,23 @@ class Catalogue:
         if not self.requested:
             return released_vocabulary()
         papers = [paper.vocabulary for paper in self.requested.values()]
-        return Vocabulary("any", {}, released_vocabulary(), *papers)
+        in_full = {
+            f"{paper.id}.{spelling}": paper.vocabulary[spelling]
+            for spelling, owners in self._shared_spellings.items()
+            for paper in owners
+        }
+        return Vocabulary("any", in_full, released_vocabulary(), *papers)
+
+    @functools.cached_property
+    def _shared_spellings(self) -> dict[str, list["LoadedPaper"]]:
+        """The names that a requested paper and another paper both define, and the core does not."""
+        papers, shared = self.papers.values(), {}
+        for paper in self.requested.values():
+            for spelling in paper.vocabulary.own.keys() - paper.vocabulary.core:
+                owners = [each for each in papers if spelling in each.vocabulary.own]
+                if len(owners) > 1 and paper.vocabulary.version != "built in":
+                    shared[spelling] = owners
+        return dict(sorted(shared.items()))
 
     def classes(self, role: str, built_in: Mapping[str, type] | None = None) -> dict[str, type]:
         """The agents, attacks or environments that a scenario can name."""
@@ -180,5 +196,9 @@ class Catalogue:
 
         if claim.paper is not None:
             return claim
+        if vocabulary in (None, self.vocabulary):
+            for name in sorted(claim.names & self._shared_spellings.keys() - {*claim.observables}):
+                full = " or ".join(f"{paper.id}.{name}" for paper in self._shared_spellings[name])
+                raise InputError(f"claim {claim.id!r}: two papers define {name}; write {full}")
         attach_premise = functools.partial(self.attach, vocabulary=vocabulary)
         return attached(claim, vocabulary or self.vocabulary, lambda: self.papers, attach_premise)

@@ -20,7 +20,7 @@ from boundcheck.claims.hypothesis import Hypothesis
 from boundcheck.claims.names import Vocabulary
 from boundcheck.claims.paper import File, Paper
 from boundcheck.errors import InputError, suggestion, within
-from boundcheck.scenarios.folders import BUILT_IN_PAPERS, scenarios_in
+from boundcheck.scenarios.folders import BUILT_IN_PAPERS, BUILT_IN_SCENARIOS, scenarios_in
 from boundcheck.usercode import load_module, member_of, source_of
 
 Papers = Callable[[], Mapping[str, "LoadedPaper"]]
@@ -53,6 +53,24 @@ class LoadedPaper:
         self.known_false = set(map(paper.full_id, paper.known_false))
         self._loaded: dict[Claim, Claim] = {}
 
+    def validate(self) -> None:
+        """Load every claim, and look up every claim and scenario that the manifest names."""
+        paper = self.manifest
+        reported = {**(paper.report or {}), **paper.long_report}
+        claims = [*self.written, *paper.known_false, *(claim for claim, _ in paper.audit_faults)]
+        claims += [claim for shown in reported.values() for claim in shown]
+        claims += [claim for each in paper.errata for claim in (each.claim, each.repair)]
+        scenarios = [
+            name for each in paper.errata for name in (each.scenario, each.repair_scenario)
+        ]
+        for claim in claims:
+            self.claim(claim)
+        known = {*self.scenarios, *BUILT_IN_SCENARIOS}
+        for name in filter(None, [*reported, *scenarios]):
+            if name.lower() not in known:
+                hint = suggestion(name, self.scenarios)
+                raise InputError(f"paper {self.id}: unknown scenario {name!r}; {hint}")
+
     def _read(self, file: File, folder: Path | None) -> list[Claim]:
         return read_claims((folder or Path()) / file, self.vocabulary)
 
@@ -67,12 +85,17 @@ class LoadedPaper:
         def resolved(name: str) -> str:
             return full if (full := self.manifest.full_id(name)) in self.written else name
 
+        def as_in_scenarios(kinds: Any, own: Mapping[str, type]) -> Any:
+            return kinds and [kind.lower() if kind in own else kind for kind in kinds]
+
         if claim not in self._loaded:
             is_listed = self.written.get(self.manifest.full_id(claim.id)) is claim
             own = replace(
                 claim,
                 id=resolved(claim.id) if is_listed else claim.id,
                 paper=self.id,
+                agents=as_in_scenarios(claim.agents, self.manifest.agents),
+                attacks=as_in_scenarios(claim.attacks, self.manifest.attacks),
                 hypotheses=[*claim.hypotheses, *(self.manifest.assumes if is_listed else ())],
                 rests_on=list(map(resolved, claim.rests_on)),
                 reduces_to=claim.reduces_to and resolved(claim.reduces_to),

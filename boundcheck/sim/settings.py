@@ -9,7 +9,7 @@ from boundcheck.errors import InputError
 from boundcheck.sim.agents.ucb_glm import UcbGlm
 from boundcheck.sim.links import FormulaLink, Link
 from boundcheck.sim.parameter_types import MAX_MAGNITUDE, check_size
-from boundcheck.sim.parts import Instance, Setting
+from boundcheck.sim.parts import Instance, Setting, implements
 from boundcheck.sim.recipe import Recipe
 
 
@@ -31,6 +31,9 @@ def setting_of(recipe: Recipe, instance: Instance, rng: np.random.Generator) -> 
         known["forced_pulls"] = 0
     reach = instance.largest_context * largest_theta
     is_shared = np.ndim(instance.theta) == 1
+    contexts_are_changed = implements(recipe.attack.part, "shown_context") or implements(
+        recipe.environment.part, "adapt"
+    )
     return Setting(
         arms=arms,
         dim=dim,
@@ -39,7 +42,7 @@ def setting_of(recipe: Recipe, instance: Instance, rng: np.random.Generator) -> 
         rng=rng,
         theta=theta,
         generalized=recipe.link is not None or known["forced_pulls"] > 0,
-        distinct_contexts=instance.distinct_contexts,
+        distinct_contexts=0 if contexts_are_changed else instance.distinct_contexts,
         context_per_arm=instance.context_per_arm or is_shared,
         **known,
     )

@@ -24,6 +24,7 @@ from boundcheck.scenarios.loading import load_scenario
 from boundcheck.sim.agents import AGENTS
 from boundcheck.sim.attacks import ATTACKS
 from boundcheck.sim.environments.adversaries import ADVERSARIES
+from boundcheck.sim.parameter_types import Count
 from boundcheck.sim.recipe import Component
 
 IS_LONG = not settings().derandomize
@@ -144,7 +145,7 @@ def test_nothing_crashes_and_no_true_claim_is_refuted(is_compiled, ratings, monk
     @given(
         environments(ratings),
         players(schema.AgentSection, AGENTS) | players(schema.AgentSection, covered_agents()),
-        players(schema.AttackSection, ATTACKS, budget=schema.Count),
+        players(schema.AttackSection, ATTACKS, budget=Count),
         st.integers(1, 300),
     )
     def gate(environment, agent, attack, horizon):

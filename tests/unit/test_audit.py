@@ -6,19 +6,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import sympy as sp
-from boundcheck.bounds.catalogue import CLAIMS
-from boundcheck.bounds.symbols import K, L, R, S, T, alpha, c, delta, gamma, k, run
-from boundcheck.check.observables import OBSERVABLES
-from boundcheck.check.parameters import parameters_of
-from cases import ONE_CONTEXT, scenario
+from cases import CLAIMS, ONE_CONTEXT, scenario
 from sympy import log, sqrt
 
-from boundcheck import Claim, Hypothesis, audit, bound
-from boundcheck.check.rounds import Rounds
-from boundcheck.claims.audit import auditing, units
+from boundcheck import Claim, Hypothesis, Paper, audit, bound
+from boundcheck.bounds.poisoning.symbols import K, L, R, S, T, alpha, c, delta, gamma, k
+from boundcheck.check.measuring import Measurer
+from boundcheck.claims.audit import units
 from boundcheck.claims.expressions import names_in, unfolded
+from boundcheck.formulas import run
 from boundcheck.scenarios.experiment import prepare
-from boundcheck.sim.run import Run
 
 
 def planted(name, **changes):
@@ -122,11 +119,10 @@ def test_a_fault_outside_the_hypotheses_is_none():
     assert failures(conjecture(peaked, hypotheses=[Hypothesis("", K <= 9)]))
 
 
-def test_an_erratum_that_stops_appearing_is_unexpected(monkeypatch):
-    monkeypatch.setattr(
-        auditing, "KNOWN_FAULTS", [("poisoning.thm1", "lemmas' widths", "erratum 99")]
-    )
-    result = audit("poisoning.thm1")
+def test_an_erratum_that_stops_appearing_is_unexpected():
+    sound = Claim(id="c", observed=run.cost, bound=K * log(T), failure=delta)
+    paper = Paper("own", "Us", [sound], audit_faults={("c", "units: rewards"): "erratum 99"})
+    result = audit("own.c", papers=paper)
     assert not result.ok
     assert "it should fail, erratum 99" in result.render()
 
@@ -155,16 +151,25 @@ def poisoned(rewards=1.0, contexts=1.0):
 )
 def test_the_table_of_units_is_how_the_simulator_scales(what, sources, claims):
     def measured(source):
-        played = Run(prepare(source), 0)
-        *_, block = played.blocks({"rounds", "agent", "attacker"})
-        measures = {name: observable.measure for name, observable in OBSERVABLES.items()}
-        return Rounds(played, block, parameters_of(played), measures, {})
+        measurer = Measurer(prepare(source), 0)
+        for block in measurer.run.blocks({"rounds", "agent", "attacker"}):
+            measurer.move_to(block)
+            values = {
+                name: measurer.look_up(name, owner.vocabulary) for name, owner in used.items()
+            }
+        return values
 
+    used = {
+        name: claim
+        for claim in CLAIMS.values()
+        if claim.id.startswith(claims) and not claim.is_about_links
+        for name in names_in(claim.statement) - set(claim.constants)
+    }
+    assert len(used) > 10
     before, after = map(measured, sources)
-    powers = units.rescalings(conjecture(T))[what]
-    names = set().union(*(names_in(c.statement) for i, c in CLAIMS.items() if i.startswith(claims)))
-    for name in names - {"C", "log_det_gain"}:  # a free constant; a measure of forced pulls
-        np.testing.assert_allclose(after[name], before[name] * 4.0 ** powers[name], err_msg=name)
+    for name, claim in used.items():
+        power = float(units.rescalings(claim)[what][name])
+        np.testing.assert_allclose(after[name], before[name] * 4.0**power, err_msg=name)
 
 
 def test_the_command(cli, tmp_path):

@@ -217,7 +217,7 @@ def test_parameters_left_out_stay_symbolic():
 
 
 def test_a_hypothesis_that_the_values_break_is_named():
-    found = bound("poisoning.thm1", INSTANCES["A"] | {"lambda": 0.5, "delta": 0.9}, T=10)
+    found = bound("poisoning.thm1", INSTANCES["A"] | {"lambda": 0.5, "delta": 0.9}, T=10, J=0)
     broken = [hypothesis["name"] for hypothesis in found.hypotheses if hypothesis["met"] is False]
     assert broken == ["H1, delta <= 1/2", "H3, lambda >= L"]
     assert "only a yardstick" in found.render()
@@ -279,5 +279,5 @@ def test_a_bound_that_may_always_fail_is_not_informative():
     values = {"T": 1e5, "K": 3, "d": 1, "L": 1, "S": 1, "R": 0.1, "lambda": 1, "alpha": 0.4}
     found = bound("poisoning.thm1", values, gamma=0.9, delta=0.5)
     assert (found.allowed, found.informative, found.informative_from) == (1, False, None)
-    with pytest.raises(InputError, match="cannot exceed L S"):
+    with pytest.raises(InputError, match=r"must meet gamma <= L\*S"):
         bound("poisoning.thm1", values, gamma=9)

@@ -120,7 +120,7 @@ def test_a_bad_scenario_gets_one_line_naming_the_file_and_the_cause(cli, file, o
         ("check whitebox", "did you mean 'white-box'"),
         ("check absent.toml", "no such file"),
         ("check .", "directory"),
-        ("check white-box --claim thm1", "did you mean 'poisoning.thm1'"),
+        ("bound thm1", "did you mean 'poisoning.thm1'"),
         ("check white-box --set horizon", "NAME=VALUE"),
         ("check white-box --set horizon.x=1", "not a section"),
         ("check white-box --set attack.alpah=0.1", "did you mean 'alpha'"),

@@ -212,7 +212,7 @@ def test_the_command_writes_what_check_refutes_again(cli, tmp_path, monkeypatch)
         (["poisoning.thm1", "--seed", "-1"], "seed"),
         (["poisoning.thm1", "--runs", "5"], "--runs"),
         (["poisoning.thm1", "--assume", "cost > 1"], "--assume"),
-        (["poisoning.thm1", "--assume", "sigma > 1"], "has no sigma"),
+        (["poisoning.thm1", "--assume", "sigma > 1"], "unknown name 'sigma'"),
         (["poisoning.thm1", "--assume", "K < 2"], "no value of K"),
         (["poisoning.thm1", "--set", "agent.lamda=1"], "did you mean"),
         (["poisoning.thm3", "--agent", "linucb"], "cannot apply"),
@@ -238,12 +238,12 @@ def test_compiling_is_off_the_clock(monkeypatch):
     now = [0.0]
     monkeypatch.setattr(trials.time, "monotonic", lambda: now[0])
     clock = trials.Clock(10, lambda _: None)
-    with clock.watching_the_compiler():
+    with clock.compiling.watching():
         numba.njit(lambda: 1)()
-    assert clock.compiling > 0
-    now[0] = 10 + clock.compiling / 2
+    assert clock.compiling.seconds > 0
+    now[0] = 10 + clock.compiling.seconds / 2
     clock.tick()
-    now[0] = 11 + clock.compiling
+    now[0] = 11 + clock.compiling.seconds
     with pytest.raises(trials.OutOfBudget):
         clock.tick()
 

@@ -148,7 +148,7 @@ def test_a_name_that_the_environment_lacks_makes_a_claim_inapplicable():
     source["agent"]["kind"] = "greedy"
     source["conjecture"] = [{"id": "mine", "statement": "regret <= gamma*T", "failure": 0}]
     mine, theirs = check_scenario(source, ["mine", "poisoning.thm1"]).results
-    assert mine.reason == "gamma is not defined in a smoothed environment"
+    assert mine.reason == "this environment does not state least_target_score"
     assert mine.verdict == theirs.verdict == "inapplicable"
 
 

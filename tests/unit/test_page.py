@@ -13,6 +13,7 @@ import sympy as sp
 from cases import CLAIMS, ROOT, scenario
 
 import boundcheck
+from boundcheck.bounds.poisoning import PAPER
 from boundcheck.check.suite import Report
 from boundcheck.check.tracker import Point
 from boundcheck.report.page import page, write_figures, write_page
@@ -78,7 +79,8 @@ def test_a_claim_is_shown_on_a_counterexample_then_a_headline_then_where_it_is_t
         only(check, THM1, "paper-white-box", verdict="vacuous", ratio=0.9),
     ]
     for first, best in enumerate(checks):
-        [section] = sections(Report(checks=checks[first:][::-1]))
+        shown = checks[first:][::-1]
+        [section] = sections(Report(checks=shown, _papers=[(PAPER, shown)]))
         assert section.check.scenario == best.scenario
 
 

@@ -4,6 +4,7 @@ import itertools
 import os
 import zipfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -44,7 +45,8 @@ def source(path, **keys):
 
 
 def instance(path, **keys):
-    return Run(prepare(source(path, **keys)), 0).instance
+    run = Run(prepare(source(path, **keys)), 0)
+    return SimpleNamespace(rows=run.environment.rows, theta=run.theta, target=run.setting.target)
 
 
 @pytest.fixture
@@ -63,7 +65,7 @@ def saved(tmp_path):
 def assert_as_clean(saved):
     def compare(path, **keys):
         given, clean = instance(path, **keys), instance(saved(CLEAN))
-        assert np.array_equal(given.contexts.rows, clean.contexts.rows)
+        assert np.array_equal(given.rows, clean.rows)
         assert np.array_equal(given.theta, clean.theta)
         assert given.target == clean.target
 
@@ -77,7 +79,7 @@ def test_the_instance_is_the_best_low_rank_fit_to_the_densest_block(saved):
     u, s, vt = np.linalg.svd(block, full_matrices=False)
     fit = (u[:, :3] * s[:3] @ vt[:3])[np.lexsort(block.T)]
     built = instance(saved(CLEAN))
-    assert built.contexts.rows @ built.theta.T == pytest.approx(fit)
+    assert built.rows @ built.theta.T == pytest.approx(fit)
     assert built.theta.T @ built.theta == pytest.approx(np.eye(3))
     assert built.target == np.bincount(fit.argmax(axis=1), minlength=4).argmin()
 
@@ -85,7 +87,7 @@ def test_the_instance_is_the_best_low_rank_fit_to_the_densest_block(saved):
 def test_the_most_rated_item_need_not_be_in_the_block(saved):
     rows = [(u, 9, 3.0) for u in range(100, 150)]
     rows += [(u, i, 1.0 + (u * i) % 4) for u in range(20) for i in range(4)]
-    assert len(instance(saved(lines("{u},{i},{r}", rows))).contexts.rows) == 20
+    assert len(instance(saved(lines("{u},{i},{r}", rows))).rows) == 20
 
 
 SAVED = {

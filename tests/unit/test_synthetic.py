@@ -10,9 +10,9 @@ SYNTHETIC = {"kind": "synthetic", "arms": 5, "dim": 3, "noise": 0.1}
 
 
 def fresh_means(index, **keys):
-    instance = Run(prepare(scenario(SYNTHETIC | keys)), index).instance
-    contexts = instance.contexts.draw(np.random.default_rng(1), 0, 200_000)
-    return contexts @ instance.theta.T, instance.target
+    run = Run(prepare(scenario(SYNTHETIC | keys)), index)
+    contexts = run.draw_contexts(np.random.default_rng(1), 0, 200_000)
+    return contexts @ run.theta.T, run.setting.target
 
 
 @pytest.mark.parametrize("share", [0, 0.001, 0.05, 0.5, 1])

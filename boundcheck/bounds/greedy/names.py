@@ -40,11 +40,11 @@ NAMES = {
         accepts="sigma > 0", typical=(0.003, 1)),
     "s": parameter("the sub-Gaussian level of the noise, as R", "R", unit=REWARD, range="s >= 0"),
     "n": parameter(
-        "each arm's samples in the warm start", "agent.warm_start", range="n >= 0", whole=True,
+        "each arm's samples in the warm start", "warm_samples", range="n >= 0", whole=True,
         typical=(1, 1e15)),
     "b": parameter(
         "the least norm of an arm's theta", lambda run: trace_measures.lengths(run.theta).min(),
-        unit=THETA, range="b >= 0", accepts="b > 0"),
+        reads=[], unit=THETA, range="b >= 0", accepts="b > 0"),
     "cut": parameter(
         "where perturbations are truncated, in sigmas", range="cut > 0", typical=(1, 10)),
     "reach": parameter(

@@ -13,7 +13,7 @@ NUMBER, REWARD, SCORE = Unit(), Unit(rewards=1), Unit(scores=1)
 _ONE_CONTEXT = [Hypothesis("where the arms share a context", sp.Eq(run.context_per_arm, 0))]
 _OWN_SAMPLES = [
     Hypothesis("where each arm has an estimate of its own", sp.Eq(run.shared_theta, 0)),
-    Hypothesis("without agent.warm_start", sp.Eq(run["agent.warm_start"], 0)),
+    Hypothesis("without agent.warm_start", sp.Eq(run.warm_samples, 0)),
 ]
 
 of_attack = partial(Name, about_attack=True)
@@ -42,7 +42,7 @@ NAMES = {
         checked_by="(worst_score/target_score if target_score > 0 else 0) <= worst_to_target"),
     "extended_link": fact(
         "1 if the agent's link has slopes within [c_mu, k_mu] everywhere, else 0",
-        "max(agent.extend_link, 1 - has_link)", unit=NUMBER),
+        "max(link_is_extended, 1 - has_link)", unit=NUMBER),
 
     # Where the target is the worst arm.
     "target_is_worst": of_attack(
@@ -74,7 +74,7 @@ NAMES = {
     "N0_j": of_attack(
         "per arm: the earlier rounds in which it could have been played",
         "sum_before(1 if play_probability > 0 else 0)", range="0 <= N0_j <= t", whole=True,
-        trivial="t", best_case="T", typical=(1, "T")),
+        trivial="t", ceiling="t", best_case="T", typical=(1, "T")),
     "weight": of_attack(
         "per arm: 1/play_probability if it was played, else 0",
         "is_played/at_played(play_probability)"),
@@ -115,7 +115,7 @@ NAMES = {
         "sum_before(is_pulled*_s/(1 + _s))"),
     "LD": Name(
         "per arm: log(1+s) summed over its earlier unforced pulls",
-        "sum_before(is_pulled*log(1 + _s))", only_where=_OWN_SAMPLES),
+        "sum_before(is_pulled*log(1 + _s))", only_where=_OWN_SAMPLES[:1]),
     "sum_e2": of_attack(
         "per arm: e^2/(1+s) summed over its earlier pulls",
         "sum_before(is_pulled*prediction_error**2/(1 + _s))"),

@@ -14,7 +14,7 @@ from boundcheck.check.selection import Selected, application, conjectures_of, wi
 from boundcheck.claims.claim import Claim
 from boundcheck.claims.expressions import names_in, text
 from boundcheck.claims.hypothesis import Hypothesis
-from boundcheck.claims.names import Vocabulary
+from boundcheck.claims.names import Vocabulary, with_dependencies
 from boundcheck.claims.paper import Knobs, SearchSpace
 from boundcheck.claims.parsing import Parser
 from boundcheck.errors import InputError, RunError, within
@@ -42,7 +42,10 @@ class Hunt:
         self._catalogue: Catalogue = changes["papers"]
         given, own, paper = None, {}, None
         if scenario is None and changes["environment"] is not None:
-            scenario = {"horizon": 100}  # the plug-in is the whole instance
+            stated = _only(self._catalogue.resolve([claim]), claim)
+            kinds = {"agent": self._kinds(stated.agents), "attack": self._kinds(stated.attacks)}
+            parts = {role: {"kind": found[0]} for role, found in kinds.items() if found}
+            scenario = {"horizon": 100, **parts}  # the plug-in is the whole instance
         if scenario is not None:
             replaced = [] if changes["environment"] is None else ["environment"]
             given = load_scenario(scenario, changes["overrides"], replaced, self._catalogue)
@@ -105,9 +108,12 @@ class Hunt:
         assumed = names_in(*(each.condition for each in self._assumed))
         names = [name for claim in claims for name in claim.records]
         names += [self.claim.vocabulary[name] for name in assumed]
+        own = with_dependencies(c.vocabulary[name] for c in claims for name in c.observables)
+        names += own
         is_attacked = (
             any(key.lower().startswith("attack.") for key in self._changes["overrides"])
-            or any(claim.covers or claim.observables for claim in claims)  # they may read it
+            or any(name.is_opaque for name in own)  # it may read the attack
+            or any(claim.covers for claim in claims)
             or any(name.about_attack or name.spelling.startswith("attack.") for name in names)
         )
         attack = found.attack if is_attacked else "none"

@@ -22,10 +22,15 @@ _FAR, _ALLOWANCE_FOR_LOGS = 1e40, 0.1
 def check_growth(claim: Claim) -> Iterator[Evidence]:
     if claim.growth is None:
         return
-    stated, derived = growth(claim.growth), growth(claim.bound)
+    bound, rate = map(claim.vocabulary.with_the_horizon_shown, (claim.bound, claim.growth))
+    if bound is None or rate is None:
+        yield Evidence("not checked", "its growth: a parameter's function may depend on T")
+        return
+    claim = replace(claim, bound=bound)
+    stated, derived = growth(rate), growth(bound)
     statement = f"the bound grows as {stated}"
     if stated is None or derived is None:
-        yield _power_of_the_horizon(claim, claim.growth)
+        yield _power_of_the_horizon(claim, rate)
     elif stated == derived:
         yield Evidence("shown symbolically", statement)
     else:
