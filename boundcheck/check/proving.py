@@ -141,7 +141,8 @@ def _steps(claim: Claim, graph: Graph, catalogue: Catalogue) -> Iterator[Checked
             status=_worst([*statuses, *(each.decision.status for each in faults)]),
             reasons=[*dict.fromkeys(map(_reason, faults)), *missing],
             witness=_numbers(next(filter(None, witnesses), {})) if witnesses else None,
-            expected=", ".join(dict.fromkeys(known[k] for k in sorted(found) if k in known)) or None,
+            expected=", ".join(dict.fromkeys(known[k] for k in sorted(found) if k in known))
+            or None,
             unexpected=bool(missing or found - known.keys()),
         )
 

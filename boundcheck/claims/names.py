@@ -62,6 +62,11 @@ class Name:
     def is_fixed(self) -> bool:
         return self.kind in ("parameter", "fact")
 
+    @property
+    def is_opaque(self) -> bool:
+        """Whether it is measured by a function that does not say what it reads."""
+        return callable(self.measure) and self.formula is None and self.reads is None
+
     @functools.cached_property
     def formula(self) -> sp.Expr | None:
         if isinstance(self.measure, str):
@@ -154,6 +159,21 @@ class Vocabulary:
         """A name that starts with _ is a helper of other names."""
         return {key: name for key, name in self._names.items() if not key.startswith("_")}
 
+    def with_the_horizon_shown(self, expression: sp.Expr) -> sp.Expr | None:
+        """Write out each parameter that depends on T, or return None if one has no formula."""
+        for spelling in sorted(names_in(expression)):
+            name = self.get(spelling)
+            if name is None or not name.is_fixed or name.measure is None:
+                continue
+            behind = with_dependencies([name])
+            if any(each.is_opaque for each in behind) or self.core["T"] in behind:
+                is_read_alike = all(self.get(each.spelling) is each for each in name.dependencies)
+                if name.formula is None or not is_read_alike:
+                    return None
+                written_out = expression.xreplace({sp.Symbol(spelling): name.formula})
+                return self.with_the_horizon_shown(written_out)
+        return expression
+
     def from_the_core(self, expression: sp.Basic) -> sp.Basic:
         """Rewrite a formula of the core's names so that it means the same here."""
         shadowed = [name for name in names_in(expression) if self[name] is not self.core[name]]
@@ -164,9 +184,16 @@ class Vocabulary:
 
 def with_dependencies(names: Iterable[Name]) -> list[Name]:
     """The names, and all that they read, however indirectly."""
-    found = dict.fromkeys(names)
-    for name in (pending := list(found)):
-        new = [other for other in name.dependencies if other not in found]
-        found |= dict.fromkeys(new)
-        pending += new
+    found: dict[Name, None] = {}
+
+    def visit(name: Name, readers: tuple[Name, ...]) -> None:
+        if name in readers:
+            raise InputError(f"the name {name.spelling} is defined in terms of itself")
+        if name not in found:
+            found[name] = None
+            for other in name.dependencies:
+                visit(other, (*readers, name))
+
+    for name in names:
+        visit(name, ())
     return list(found)

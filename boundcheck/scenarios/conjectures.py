@@ -28,8 +28,15 @@ def claim_of(conjecture: Conjecture, vocabulary: Vocabulary) -> Claim:
     }
     sides = [typed.observed, typed.bound]
     with within(f"conjecture {conjecture.id!r}"):
-        if not (claim.variables or claim.steps or _measured(claim.observed, vocabulary, claim.constants)):
-            claim = replace(claim, observed=claim.bound, bound=claim.observed, relation=claim.statement.reversed.rel_op)
+        if not (
+            claim.variables or claim.steps or _measured(claim.observed, vocabulary, claim.constants)
+        ):
+            claim = replace(
+                claim,
+                observed=claim.bound,
+                bound=claim.observed,
+                relation=claim.statement.reversed.rel_op,
+            )
             sides.reverse()
     pairs |= {"observed": (claim.observed, sides[0]), "bound": (claim.bound, sides[1])}
     for i, (plain, exact) in enumerate(zip(claim.hypotheses, typed.hypotheses, strict=True)):
@@ -40,7 +47,9 @@ def claim_of(conjecture: Conjecture, vocabulary: Vocabulary) -> Claim:
 def _read(conjecture: Conjecture, vocabulary: Vocabulary, kind: type[Parser]) -> Claim:
     def cited(citations: list[CitationSection]) -> list[Citation]:
         return [
-            Citation(each.claim, {plain_name(x): expression("with", v) for x, v in each.values.items()})
+            Citation(
+                each.claim, {plain_name(x): expression("with", v) for x, v in each.values.items()}
+            )
             for each in citations
         ]
 
@@ -61,7 +70,9 @@ def _read(conjecture: Conjecture, vocabulary: Vocabulary, kind: type[Parser]) ->
     for name, constant in zip(free, constants, strict=True):
         parser.declare(name, sp.Symbol(constant))
     with reading("variables"):
-        variables = {x: f"{x}'" if x in vocabulary else x for x in map(plain_name, conjecture.variables)}
+        variables = {
+            x: f"{x}'" if x in vocabulary else x for x in map(plain_name, conjecture.variables)
+        }
     for name, variable in variables.items():
         parser.declare(name, sp.Symbol(variable))
     with reading("define"):

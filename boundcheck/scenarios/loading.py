@@ -97,7 +97,9 @@ def _with_shared(data: dict[str, Any], text: str, path: Path) -> dict[str, Any]:
         return data
     shared = {key.lower(): value for key, value in shared.items()}
     heading = re.search(r"(?im)^[ \t]*\[\s*shared\s*[].]", text)  # tomllib keeps no positions
-    above = re.findall(r"(?im)^[ \t]*\[\[\s*conjecture\s*]]", text[: heading.start() if heading else 0])
+    above = re.findall(
+        r"(?im)^[ \t]*\[\[\s*conjecture\s*]]", text[: heading.start() if heading else 0]
+    )
     for table in tables[len(above) :]:
         if not isinstance(table, dict) or _spelled(table, "variables") in table:
             continue

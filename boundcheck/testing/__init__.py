@@ -3,4 +3,10 @@
 from boundcheck.testing.assertions import assert_follows, assert_holds, assert_never_violated
 from boundcheck.testing.strategies import scenarios, smoothed_scenarios
 
-__all__ = ["assert_follows", "assert_holds", "assert_never_violated", "scenarios", "smoothed_scenarios"]
+__all__ = [
+    "assert_follows",
+    "assert_holds",
+    "assert_never_violated",
+    "scenarios",
+    "smoothed_scenarios",
+]

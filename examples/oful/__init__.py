@@ -17,7 +17,7 @@ t, d, L, S, R, lam, delta = sp.symbols("t d L S R lambda delta")
 
 Gamma = define("Gamma", lambda n: d * log(1 + n * L**2 / (d * lam)))
 beta = named("beta", sqrt(lam) * S + R * sqrt(run.log_det + 2 * log(1 / delta)))
-last_beta = named("beta_t", sqrt(lam) * S + R * sqrt(2 * log(1 / delta) + Gamma(t)))
+largest_beta = named("beta_t", sqrt(lam) * S + R * sqrt(Gamma(t) + 2 * log(1 / delta)))
 kappa = named("kappa", L**2 / lam / log(1 + L**2 / lam))
 
 SHARED = Hypothesis("the arms share theta", sp.Eq(run.shared_theta, 1), selects=True)
@@ -91,17 +91,15 @@ THEOREM_3 = claim(
     source="ours, after Abbasi-Yadkori, Pal and Szepesvari, Theorem 3",
     provenance="repaired",
     observed=run.regret,
-    bound=2
-    * (sqrt(lam) * S + R * sqrt(2 * log(1 / delta) + Gamma(t)))
-    * sqrt(t * kappa * Gamma(t)),
+    bound=2 * largest_beta * sqrt(t * kappa * Gamma(t)),
     failure=delta,
     hypotheses=[SHARED, *STANDING],
     agents=["oful"],
     growth=sqrt(t) * log(t),
     rests_on=["thm2", "one-round", "potential", "lemma10"],
     steps=[
-        Step(2 * last_beta * sum_rounds(run.u), ["one-round", "lemma10"]),
-        Step(2 * last_beta * sqrt(t * sum_rounds(run.u**2))),  # Cauchy-Schwarz
+        Step(2 * largest_beta * sum_rounds(run.u), ["one-round", "lemma10"]),
+        Step(2 * largest_beta * sqrt(t * sum_rounds(run.u**2))),  # Cauchy-Schwarz
     ],
     using=["potential", "lemma10"],
 )

@@ -5,12 +5,11 @@ import sys
 import numpy as np
 import pytest
 import sympy as sp
+from cases import CLAIMS, NAMES
 from scipy.optimize import brentq
 
 from boundcheck import InputError, bound
-from boundcheck.bounds.catalogue import CLAIMS
-from boundcheck.bounds.symbols import FACTS, PARAMETERS, T, delta
-from boundcheck.check.observables import OBSERVABLES
+from boundcheck.bounds.poisoning.symbols import T, delta
 from boundcheck.claims.evaluation import Scope
 from boundcheck.claims.expressions import Largest, unfolded
 from boundcheck.claims.growth import growth
@@ -218,7 +217,7 @@ def test_parameters_left_out_stay_symbolic():
 
 
 def test_a_hypothesis_that_the_values_break_is_named():
-    found = bound("poisoning.thm1", INSTANCES["A"] | {"lambda": 0.5, "delta": 0.9}, T=10)
+    found = bound("poisoning.thm1", INSTANCES["A"] | {"lambda": 0.5, "delta": 0.9}, T=10, J=0)
     broken = [hypothesis["name"] for hypothesis in found.hypotheses if hypothesis["met"] is False]
     assert broken == ["H1, delta <= 1/2", "H3, lambda >= L"]
     assert "only a yardstick" in found.render()
@@ -229,7 +228,7 @@ POISONING = {name: claim for name, claim in CLAIMS.items() if name.startswith("p
 
 @pytest.mark.parametrize("claim", CLAIMS.values(), ids=CLAIMS)
 def test_every_claim_is_well_formed(claim):
-    assert claim.names <= {*PARAMETERS, *FACTS, *OBSERVABLES}
+    assert claim.names <= NAMES.keys()
     assert set(claim.rests_on) <= CLAIMS.keys()
     assert claim.title
     assert claim.source
@@ -237,14 +236,14 @@ def test_every_claim_is_well_formed(claim):
 
 @pytest.mark.parametrize("claim", POISONING.values(), ids=POISONING)
 def test_a_bound_is_real_at_the_edges(claim):
-    base = dict.fromkeys([*OBSERVABLES, *PARAMETERS], 1) | INSTANCES["C"]
+    base = dict.fromkeys(NAMES, 1) | INSTANCES["C"]
     for edge in ({"T": 1}, {"T": 3, "d": 50}, {"T": 1, "delta": 1 - 1e-12}):
         assert 0 <= Scope((base | edge).__getitem__)(claim.bound) + 1 < math.inf
 
 
 @pytest.mark.parametrize("claim", POISONING.values(), ids=POISONING)
 def test_the_evaluator_agrees_with_sympy(claim):
-    values = dict.fromkeys([*OBSERVABLES, *PARAMETERS], 3) | INSTANCES["C"] | STATE | {"T": 1000}
+    values = dict.fromkeys(NAMES, 3) | INSTANCES["C"] | STATE | {"T": 1000}
     found, formula = Scope(values.__getitem__)(claim.bound), unfolded(claim.bound)
     for solution in formula.atoms(Largest):  # check that it is a fixed point
         formula = formula.xreplace(
@@ -280,5 +279,5 @@ def test_a_bound_that_may_always_fail_is_not_informative():
     values = {"T": 1e5, "K": 3, "d": 1, "L": 1, "S": 1, "R": 0.1, "lambda": 1, "alpha": 0.4}
     found = bound("poisoning.thm1", values, gamma=0.9, delta=0.5)
     assert (found.allowed, found.informative, found.informative_from) == (1, False, None)
-    with pytest.raises(InputError, match="cannot exceed L S"):
+    with pytest.raises(InputError, match=r"must meet gamma <= L\*S"):
         bound("poisoning.thm1", values, gamma=9)

@@ -6,12 +6,11 @@ import mpmath
 import numpy as np
 import pytest
 import sympy as sp
-from cases import scenario
+from cases import CLAIMS, scenario
 
 from boundcheck import InputError, bound, check_scenario
-from boundcheck.bounds.catalogue import CLAIMS
 from boundcheck.bounds.greedy.notation import D_K
-from boundcheck.bounds.symbols import T
+from boundcheck.bounds.poisoning.symbols import T
 from boundcheck.claims.evaluation import Scope
 
 S1 = {"d": 2, "K": 2, "sigma": 0.3, "s": 0.1, "T": 1e7, "delta": 0.05}
@@ -149,7 +148,7 @@ def test_a_name_that_the_environment_lacks_makes_a_claim_inapplicable():
     source["agent"]["kind"] = "greedy"
     source["conjecture"] = [{"id": "mine", "statement": "regret <= gamma*T", "failure": 0}]
     mine, theirs = check_scenario(source, ["mine", "poisoning.thm1"]).results
-    assert mine.reason == "gamma is not defined in a smoothed environment"
+    assert mine.reason == "this environment does not state least_target_score"
     assert mine.verdict == theirs.verdict == "inapplicable"
 
 

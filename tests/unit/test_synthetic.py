@@ -10,9 +10,9 @@ SYNTHETIC = {"kind": "synthetic", "arms": 5, "dim": 3, "noise": 0.1}
 
 
 def fresh_means(index, **keys):
-    instance = Run(prepare(scenario(SYNTHETIC | keys)), index).instance
-    contexts = instance.contexts.draw(np.random.default_rng(1), 0, 200_000)
-    return contexts @ instance.theta.T, instance.target
+    run = Run(prepare(scenario(SYNTHETIC | keys)), index)
+    contexts = run.draw_contexts(np.random.default_rng(1), 0, 200_000)
+    return contexts @ run.theta.T, run.setting.target
 
 
 @pytest.mark.parametrize("share", [0, 0.001, 0.05, 0.5, 1])
@@ -49,7 +49,7 @@ def test_a_share_needs_contexts_that_vary():
 def test_the_observables_count_the_rounds_in_which_the_target_is_worst():
     source = scenario(SYNTHETIC | {"worst_share": 0.3}, "black-box", horizon=30_000)
     run, trace = traced(source)
-    is_worst = (trace["contexts"] @ run.instance.theta.T).argmin(axis=1) == run.setting.target
+    is_worst = (trace["contexts"] @ run.theta.T).argmin(axis=1) == run.setting.target
     counts = {
         "worst_rounds": is_worst.sum(),
         "worst_cost": (is_worst & (trace["arm"] != trace["played"])).sum(),

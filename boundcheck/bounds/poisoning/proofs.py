@@ -33,7 +33,9 @@ def _through_this_round(name: str, observed: sp.Expr, bound: sp.Expr) -> Claim:
     """A step with this round's pull included, as a theorem at the horizon needs it."""
     step = _STEPS[name]
     title = f"{step.title}, with this round included"
-    return replace(step, id=f"{name}.after", title=title, observed=observed, bound=bound, where=True)
+    return replace(
+        step, id=f"{name}.after", title=title, observed=observed, bound=bound, where=True
+    )
 
 
 TESTED = (
@@ -52,11 +54,20 @@ TESTED = (
 )
 
 
-def _lemmas(theorem: Claim, lemma: Claim, radius: sp.Expr, is_glm: bool) -> tuple[Claim, Callable[..., Claim], str]:
+def _lemmas(
+    theorem: Claim, lemma: Claim, radius: sp.Expr, is_glm: bool
+) -> tuple[Claim, Callable[..., Claim], str]:
     """The gap step for a lemma's radius, and a maker of further lemmas about one arm."""
     family = "link.glm" if is_glm else "link"
     make = partial(
-        replace, theorem, failure=lemma.failure + delta / K if not lemma.spends else 4 * delta, is_step=True, provenance="derived", growth=None, trivial=None, rests_on=()
+        replace,
+        theorem,
+        failure=lemma.failure + delta / K if not lemma.spends else 4 * delta,
+        is_step=True,
+        provenance="derived",
+        growth=None,
+        trivial=None,
+        rests_on=(),
     )
     gap = make(
         id=f"{theorem.id}.gap",
@@ -66,7 +77,10 @@ def _lemmas(theorem: Claim, lemma: Claim, radius: sp.Expr, is_glm: bool) -> tupl
         bound=GAP,
         when="every round",
         where=non_target_rounds & unforced,
-        hypotheses=[*theorem.hypotheses, *([HG] if is_glm and HG not in theorem.hypotheses else [])],
+        hypotheses=[
+            *theorem.hypotheses,
+            *([HG] if is_glm and HG not in theorem.hypotheses else []),
+        ],
         using=[lemma.id, *(f"{family}.{name}" for name in ("choice", "optimism", "agent-width"))],
     )
     return gap, partial(make, where=non_target_arms), family
@@ -122,7 +136,12 @@ def _by_the_determinant(
         id=f"{theorem.id}.arm",
         title="the pulls of one non-target arm",
         observed=PULLS,
-        steps=[Step(forced + count(Gamma(PULLS), last), using + ["link.glm.forced-pulls"] if is_glm else using)],
+        steps=[
+            Step(
+                forced + count(Gamma(PULLS), last),
+                using + ["link.glm.forced-pulls"] if is_glm else using,
+            )
+        ],
         bound=theorem.bound / (K - 1),
     )
     return replace(theorem, using=[pulls.id]), gap, summed, pulls
@@ -131,7 +150,9 @@ def _by_the_determinant(
 _W4 = (1 + bias_factor(run.t)) * (omega(run.t) + h)
 _N = run.N_i
 _PROOFS = (
-    _by_cauchy_schwarz(white_box.THM1, white_box.LEMMA1, 2 * omega(_N) + h, 2 * omega(T) + h, False),
+    _by_cauchy_schwarz(
+        white_box.THM1, white_box.LEMMA1, 2 * omega(_N) + h, 2 * omega(T) + h, False
+    ),
     _by_cauchy_schwarz(
         black_box.THM2, black_box.LEMMA4, omega(_N) + _W4, omega(T) + _W4.subs(run.t, T), False
     ),

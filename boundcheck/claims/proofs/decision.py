@@ -11,7 +11,17 @@ import sympy as sp
 from boundcheck.claims.proofs.reading import Reader, UnreadableError, sides
 from boundcheck.claims.proofs.search import Point, Search
 from boundcheck.claims.proofs.solver import Solver
-from boundcheck.claims.proofs.terms import FALSE, ONE, TRUE, ZERO, Term, conjuncts, make, replaced, unique
+from boundcheck.claims.proofs.terms import (
+    FALSE,
+    ONE,
+    TRUE,
+    ZERO,
+    Term,
+    conjuncts,
+    make,
+    replaced,
+    unique,
+)
 from boundcheck.claims.proofs.values import Interval
 
 _SIGNS = {
@@ -117,7 +127,9 @@ def is_implied(
 
 
 @functools.lru_cache(maxsize=4096)
-def _is_implied(premises: tuple[sp.Basic, ...], goal: sp.Basic, whole: frozenset[sp.Symbol]) -> bool:
+def _is_implied(
+    premises: tuple[sp.Basic, ...], goal: sp.Basic, whole: frozenset[sp.Symbol]
+) -> bool:
     question = _Question(premises, goal, whole)
     if question.wanted is TRUE or question.known is FALSE:
         return True

@@ -101,7 +101,9 @@ class Graph:
         variables = {name.rstrip("'"): name for name in lemma.variables}
         for name in citation.values.keys() - variables.keys():
             hint = f"; {suggestion(name, variables)}" if variables else ""
-            raise InputError(f"`with` sets only variables, and {lemma.id} has no variable {name}{hint}")
+            raise InputError(
+                f"`with` sets only variables, and {lemma.id} has no variable {name}{hint}"
+            )
         values = [
             (lemma.vocabulary[variables[name]], sp.sympify(value, strict=True), claim.vocabulary)
             for name, value in sorted(citation.values.items())

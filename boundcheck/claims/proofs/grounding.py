@@ -67,7 +67,9 @@ def of_the_core(source: str) -> sp.Basic:
 
 
 def implies(condition: sp.Basic, consequence: sp.Basic) -> sp.Basic:
-    return consequence if condition is sp.true else sp.Implies(condition, consequence, evaluate=False)
+    return (
+        consequence if condition is sp.true else sp.Implies(condition, consequence, evaluate=False)
+    )
 
 
 class Grounding:

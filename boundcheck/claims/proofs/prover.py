@@ -208,7 +208,9 @@ class Prover:
         for a, b in itertools.permutations([s for s in read() if run.readings[s].round], 2):
             first, second = run.readings[a], run.readings[b]
             if (first.name, first.arm) == (second.name, second.arm):
-                is_earlier = second.round in first.round.rounds_after and first.after <= second.after
+                is_earlier = (
+                    second.round in first.round.rounds_after and first.after <= second.after
+                )
                 if is_earlier and first.core_name in ("t", *identities.NEVER_FALL):
                     known.append(a <= b)
         for symbol in read():
@@ -255,7 +257,9 @@ def decide_mean(
         return pointwise  # a run that is always the same is a witness, and has these means
     prover = Prover(sure, goal, is_parameter)
     known = [prover.instance(each, HORIZON, SOME_ARM) for each in means]
-    known += [(sp.true, each) for each in prover.facts([prover.goal, *(r for _, r in known)], False)]
+    known += [
+        (sp.true, each) for each in prover.facts([prover.goal, *(r for _, r in known)], False)
+    ]
     averaged = [
         relation.func(*(sums.mean(prover.run, side) for side in relation.args), evaluate=False)
         for where, relation in [*known, (prover.where, prover.goal)]

@@ -96,7 +96,9 @@ def summed_premises(prover: "Prover", span: Span, about: Sequence[sp.Basic]) -> 
     for where, relation in dict.fromkeys(
         prover.instances_over(span, sorted(arms, key=str) or [SOME_ARM])
     ):
-        if not isinstance(relation, sp.Le | sp.Ge | sp.Eq) or span.index not in run.labels(relation):
+        if not isinstance(relation, sp.Le | sp.Ge | sp.Eq) or span.index not in run.labels(
+            relation
+        ):
             continue
         if (where is sp.true or prover.shows_directly(where)) and prover.is_defined(relation):
             yield relation.func(*(run.total(span, side) for side in relation.args), evaluate=False)
