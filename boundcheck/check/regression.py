@@ -49,14 +49,17 @@ class Regression:
                 rows = np.sqrt(np.maximum(values, 0))[:, None] * vectors.T
                 root[:] = np.linalg.qr(np.vstack([rows, root]), mode="r")[:dim]
 
-    def add(self, contexts: Array, pulled: Any, responses: Array) -> Fit:
-        """Learn a block's samples in turn, and give the fit in each round."""
+    def add(self, contexts: Array, pulled: Any, responses: Array, clip: float = math.inf) -> Fit:
+        """Learn a block's samples in turn, and give the fit in each round.
+
+        In a fit that leaves the round out, a sample has the weight min(1, clip/norm).
+        """
         if contexts.ndim == 2:
             contexts = contexts[:, None]
         found = np.empty((len(Fit._fields), self._arms, len(pulled)))
         samples = np.array(contexts), np.array(pulled, np.int64), np.array(responses, float)
         state = self._roots, self._theta, self._lam, np.empty(contexts.shape[-1] + 1)
-        compiled(_add_in_turn)(*state, *samples, self._includes_the_round, found)
+        compiled(_add_in_turn)(*state, *samples, self._includes_the_round, float(clip), found)
         self.samples += len(pulled)
         return Fit(*found)
 
@@ -70,6 +73,7 @@ def _add_in_turn(
     pulled: Any,
     responses: Array,
     includes_the_round: bool,
+    clip: float,
     found: Array,
 ) -> None:
     # Where the arms share a regression or a context, each of them reads the only row.
@@ -77,7 +81,7 @@ def _add_in_turn(
     for i in range(len(pulled)):
         own, x = min(pulled[i], last_fit), contexts[i, min(pulled[i], last_context)]
         if includes_the_round:
-            _rotate_in(roots[own], x, responses[i], scratch)
+            _rotate_in(roots[own], x, responses[i], 1.0, scratch)
             changed = own
         for arm in range(found.shape[1]):
             fit, context = min(arm, last_fit), contexts[i, min(arm, last_context)]
@@ -89,7 +93,9 @@ def _add_in_turn(
             else:
                 found[2, arm, i], found[3, arm, i] = found[2, arm, i - 1], found[3, arm, i - 1]
         if not includes_the_round:
-            _rotate_in(roots[own], x, responses[i], scratch)
+            norm = found[1, pulled[i], i]
+            scale = math.sqrt(clip / norm) if norm > clip else 1.0
+            _rotate_in(roots[own], x, responses[i], scale, scratch)
             changed = own
 
 
@@ -122,12 +128,12 @@ def _log_det_and_error(root: Array, theta: Array, lam: float) -> tuple[float, fl
 
 
 @inline
-def _rotate_in(root: Array, x: Array, response: float, rest: Array) -> None:
-    """Add the row (x, response) to the root, by Givens rotations."""
+def _rotate_in(root: Array, x: Array, response: float, scale: float, rest: Array) -> None:
+    """Add the row (x, response), times `scale`, to the root, by Givens rotations."""
     dim = len(x)
     for j in range(dim):
-        rest[j] = x[j]
-    rest[dim] = response
+        rest[j] = scale * x[j]
+    rest[dim] = scale * response
     for j in range(dim):
         if rest[j] != 0:
             length = math.sqrt(root[j, j] ** 2 + rest[j] ** 2)

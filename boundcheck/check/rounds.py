@@ -85,11 +85,12 @@ class Rounds:
             raise self._measurer.failure(self._name, f"two sums have the key {key!r}")
         return np.asarray(sums)
 
-    def ridge(self, responses: Array, theta: Array) -> Fit:
+    def ridge(self, responses: Array, theta: Array, clip: float = np.inf) -> Fit:
         """Regress on the pulled arms' contexts: a fit for each row of `theta`, before each round.
 
-        Call it once on every block. The fit's `error` is measured from `theta`.
+        Call it once on every block. The fit's `error` is measured from `theta`. A sample has the
+        weight min(1, clip/norm).
         """
         if Regression not in self.memory:
             self.memory[Regression] = Regression(theta, self["lambda"], len(self.theta))
-        return self.memory[Regression].add(self.shown_contexts, self["arm"], responses)  # type: ignore[no-any-return]
+        return self.memory[Regression].add(self.shown_contexts, self["arm"], responses, clip)  # type: ignore[no-any-return]

@@ -79,7 +79,10 @@ class Catalogue:
     @functools.cached_property
     def _shared_spellings(self) -> dict[str, list["LoadedPaper"]]:
         """The names that a requested paper and another paper both define, and the core does not."""
-        papers, shared = self.papers.values(), {}
+        from boundcheck import compat
+
+        visible = dict.fromkeys([*compat.RELEASED_PAPERS, *self.requested])
+        papers, shared = [self.papers[name] for name in visible], {}
         for paper in self.requested.values():
             for spelling in paper.vocabulary.own.keys() - paper.vocabulary.core:
                 owners = [each for each in papers if spelling in each.vocabulary.own]

@@ -9,6 +9,7 @@ import numpy as np
 
 from boundcheck.errors import InputError, RunError, within
 from boundcheck.sim import loop
+from boundcheck.sim.agents.cw_oful import CwOful
 from boundcheck.sim.agents.greedy import Greedy
 from boundcheck.sim.agents.linucb import LinUCB
 from boundcheck.sim.agents.ucb_glm import UcbGlm
@@ -67,7 +68,7 @@ class Cast:
 
     def _would_pull(self, t: int, x: Array) -> int:
         agent = self.parts["agent"]
-        if type(agent) not in (LinUCB, UcbGlm, Greedy):  # choosing may change any other agent
+        if type(agent) not in (LinUCB, UcbGlm, Greedy, CwOful):  # choosing may change any other
             agent = copy.deepcopy(agent, {id(agent.setting.link): agent.setting.link})
         return int(agent.choose(t, np.array(x, float)))
 

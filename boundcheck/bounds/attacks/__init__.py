@@ -1,0 +1,32 @@
+"""The attacks with which a new one is compared, on rewards, actions and contexts.
+
+The algorithms are known from restatements and code, and every bound is ours: docs/standard.md.
+"""
+
+from boundcheck import Paper
+from boundcheck.bounds.oful import search
+
+from . import on_linucb, on_ucb
+from .names import NAMES
+
+PAPER = Paper(
+    "attacks",
+    "Our bounds for attacks after Jun et al. (2018), Liu and Lai (2020) and Garcelon et al. (2020)",
+    [*on_ucb.CLAIMS, *on_linucb.CLAIMS],
+    lemmas=[*on_ucb.LEMMAS, *on_linucb.LEMMAS],
+    title="Reward, action and context attacks",
+    names=NAMES,
+    options=["attack.margin", "attack.factor"],
+    report={
+        "attacks-reward-margin": ["reward-margin.cost"],
+        "attacks-lcb": ["lcb.cost"],
+        "attacks-reward-noise": ["reward-noise.cost"],
+        "attacks-dilation": ["dilation.cost"],
+    },
+    search=[
+        search.k_armed("ucb", "reward-margin"),
+        search.k_armed("ucb", "lcb"),
+        search.disjoint("linucb", "reward-noise"),
+        search.disjoint("linucb", "dilation"),
+    ],
+)

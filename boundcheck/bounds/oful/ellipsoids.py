@@ -1,0 +1,91 @@
+"""The self-normalised bound and the confidence ellipsoids: Theorems 1 and 2.
+
+The paper has one regression. With one for each arm, each gets an equal share of delta.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+from sympy import log, sqrt
+
+from boundcheck import Claim
+from boundcheck.formulas import named, run
+
+from .notation import (
+    LINEAR,
+    NOISE,
+    SHORT_THETA,
+    STANDING,
+    TWO_DIMENSIONS,
+    L,
+    R,
+    S,
+    d,
+    delta,
+    lam,
+    n_before,
+    regressions,
+    step,
+)
+
+beta = named("beta", R * sqrt(run.log_det + 2 * log(regressions / delta)) + sqrt(lam) * S)
+
+_printed = partial(Claim, provenance="printed", failure=delta, when="every round", attacks=["none"])
+_ellipsoid = partial(
+    _printed,
+    observed=run.ridge_error,
+    trivial=S * sqrt(lam + n_before * L**2),  # the error of guessing 0
+)
+
+THEOREM_1 = _printed(
+    id="thm1",
+    title="The self-normalised bound",
+    source="Abbasi-Yadkori, Pal and Szepesvari, Theorem 1, for V = lambda I",
+    observed=run.noise_norm**2,
+    bound=R**2 * (run.log_det + 2 * log(regressions / delta)),
+    trivial=run.noise_energy,
+    hypotheses=[LINEAR, NOISE],
+)
+ERROR = step(
+    id="link.error",
+    title="the estimate's error is that of the noise and that of the ridge",
+    observed=run.ridge_error,
+    bound=run.noise_norm + sqrt(lam) * S,
+    scale=S * sqrt(lam + n_before * L**2),
+    hypotheses=[LINEAR, SHORT_THETA],
+    attacks=["none"],
+)
+PREDICTION = step(
+    id="link.prediction",
+    title="a prediction's error is at most the estimate's, times the context's norm",
+    observed=abs(run.ridge_estimate - run.score),
+    bound=run.ridge_error * run.ridge_norm,
+    scale=L * S + abs(run.ridge_estimate),
+    attacks=["none"],
+)
+THEOREM_2 = _ellipsoid(
+    id="thm2",
+    title="Theta lies in the confidence ellipsoid",
+    source="Abbasi-Yadkori, Pal and Szepesvari, Theorem 2, first form",
+    bound=beta,
+    hypotheses=[LINEAR, SHORT_THETA, NOISE],
+    using=["thm1", "link.error"],
+)
+THEOREM_2_SECOND = _ellipsoid(
+    id="thm2.second",
+    title="Theta lies in the ellipsoid whose radius needs no determinant",
+    source="Abbasi-Yadkori, Pal and Szepesvari, Theorem 2, second form",
+    bound=R * sqrt(d * log((1 + n_before * L**2 / lam) * regressions / delta)) + sqrt(lam) * S,
+    hypotheses=STANDING,
+    using=["thm2", "lemma10.before"],
+)
+THEOREM_2_SECOND_REPAIRED = replace(
+    THEOREM_2_SECOND,
+    id="thm2.second.repaired",
+    title="The second ellipsoid, in two or more dimensions",
+    source="the same with d >= 2, as in the Lean statements of prove2me/formalpedia",
+    provenance="repaired",
+    hypotheses=[*STANDING, TWO_DIMENSIONS],
+)
+
+CLAIMS = [THEOREM_1, THEOREM_2, THEOREM_2_SECOND, THEOREM_2_SECOND_REPAIRED, ERROR, PREDICTION]

@@ -1,0 +1,38 @@
+"""CW-OFUL as He et al. state it, for arms that share theta. docs/agents.md has its rule."""
+
+import math
+from typing import Annotated
+
+from pydantic import Field
+
+from boundcheck.sim.agents.ridge_agent import RidgeAgent
+from boundcheck.sim.parameter_types import MAX_MAGNITUDE, Size
+from boundcheck.sim.parts import Array, Setting
+
+
+class CwOfulShared(RidgeAgent):
+    """CW-OFUL with the radius of one regression, for a shared theta (He et al., Algorithm 1)."""
+
+    compiled = True
+    corruption: Size = 0.0
+    """The attacker's budget C."""
+    threshold: Annotated[Size, Field(gt=0)] | None = None
+    """Their alpha. Unless it is given, it is that of their Theorem 4.2."""
+
+    def start(self, setting: Setting) -> None:
+        super().start(setting)
+        s, prior = setting, math.sqrt(setting.lam) * setting.S
+        if self.threshold is not None:
+            self.a = self.threshold
+        elif self.corruption > 0:
+            self.a = (s.R * math.sqrt(s.dim) + prior) / self.corruption
+        else:
+            self.a = MAX_MAGNITUDE  # it stands for infinity: every weight is 1, and a C is 0
+        growth = math.log((1 + s.horizon * s.L**2 / s.lam) / s.delta)
+        self.beta = s.R * math.sqrt(s.dim * growth) + prior + self.a * self.corruption  # Lemma 4.1
+
+    def index(self, x: Array, arm: int) -> float:
+        return self.estimator.predict(x, arm) + self.beta * self.estimator.norm(x, arm)
+
+    def learn(self, t: int, x: Array, arm: int, reward: float) -> None:
+        self.estimator.update(x, arm, reward, self.a / max(self.estimator.norm(x, arm), self.a))
