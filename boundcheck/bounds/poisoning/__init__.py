@@ -9,7 +9,6 @@ from boundcheck import Erratum, Hypothesis, Paper
 from boundcheck.formulas import run
 
 from . import agent_steps, attack_steps, black_box, proofs, white_box
-from .counting import derive
 from .generalized import black_box as glm_black_box
 from .generalized import steps as glm_steps
 from .generalized import white_box as glm_white_box
@@ -52,7 +51,7 @@ _HEADLINES = {
 PAPER = Paper(
     "poisoning",
     'Liu and Lai, "Action Poisoning Attacks on Linear Contextual Bandits"',
-    [*(proofs.THEOREMS.get(claim.id, claim) for claim in _CLAIMS), *proofs.TESTED],
+    [*(proofs.RESULTS.get(claim.id, claim) for claim in _CLAIMS), *proofs.TESTED],
     lemmas=proofs.LEMMAS,
     title="Action poisoning",
     names=NAMES,
@@ -73,12 +72,6 @@ PAPER = Paper(
     ],
     known_false=["thm1.pulls", "prop2.proof", "link.potential.printed"],
     audit_faults={
-        ("lemma4", "failure rate"): "erratum 4",
-        ("thm2", "failure rate"): "erratum 4",
-        ("thm4", "failure rate"): "erratum 4",
-        ("thm3", "counting: forced pulls"): "erratum 6",
-        ("thm4", "counting: forced pulls"): "erratum 6",
-        ("thm4", "counting: widths"): "erratum 9",
         ("lemma8", "units: rewards"): "erratum 9",
         ("lemma8", "units: scores"): "erratum 9",
         ("thm4", "units: rewards"): "erratum 9",
@@ -88,16 +81,15 @@ PAPER = Paper(
     expected_gaps={
         ("thm1", "hypothesis"): "erratum 3",
         ("thm2", "hypothesis"): "erratum 3",
-        ("thm3", "hypothesis"): "erratum 3",
-        ("thm4", "hypothesis"): "erratum 3",
-        ("thm3.summed", "hypothesis"): "erratum 7",
-        ("thm4.summed", "hypothesis"): "erratum 7",
+        ("thm3", "hypothesis"): "errata 3 and 7",
+        ("thm4", "hypothesis"): "errata 3 and 7",
         ("lemma4", "failure rate"): "erratum 4",
         ("thm2", "failure rate"): "erratum 4",
         ("thm4", "failure rate"): "erratum 4",
         ("thm3", "bound"): "erratum 6",
-        ("thm4", "bound"): "errata 6 and 9",
+        ("thm4", "bound"): "erratum 6",
+        ("thm4", "step 5"): "erratum 9",
+        ("lemma8", "bound"): "erratum 9",
     },
-    derive=derive,
     search=SEARCH,
 )

@@ -202,7 +202,8 @@ def lemma4(attacker: Attacker) -> Claim:
     )
 
 
-def _thm2(attacker: Attacker) -> Claim:
+@cache
+def thm2(attacker: Attacker) -> Claim:
     def right_side(M: sp.Expr) -> sp.Expr:
         noise = sqrt((K - 1) * E(M / (K - 1), sigma0))
         widths = omega(M) * sqrt(G(M)) + noise + 2 * attacker.B(M, T)
@@ -226,8 +227,8 @@ def _thm2(attacker: Attacker) -> Claim:
 
 CLAIMS = (
     THM2,
-    _thm2(REPAIRED),
-    _thm2(PRINTED),
+    thm2(REPAIRED),
+    thm2(PRINTED),
     LEMMA2,
     LEMMA2_REPAIRED,
     LEMMA3,

@@ -46,6 +46,7 @@ class Label:
 HORIZON = Label("T", is_round=True)
 NOW = Label("t", is_round=True, round=HORIZON)
 SOME_ARM, TARGET = Label("i"), Label("target")
+_ANY_ARM = Label("k")  # of which no `where` says anything
 
 
 @dataclass(frozen=True)
@@ -101,11 +102,12 @@ class AnyRun(Grounding):
             return self.term(operand, replace(at, arm=arm))
         if label.endswith("_arms"):
             span = Span.of_arms(at.round)
-            summand = self.term(operand, replace(at, arm=span.index))
+            place = replace(at, arm=span.index)
         else:
             span, is_after, at = Span.of_rounds(at.round), at.after, replace(at, after=False)
-            summand = self.term(operand, replace(at, round=span.index))
-        self.summands.append(summand)
+            place = replace(at, round=span.index)
+        summand = self.term(operand, place)
+        self.summands.append(self.term(operand, _generalised(place)))
         if label == "sum_before" and not is_after:
             return self.total(span, summand) - self.term(operand, at)
         if label.startswith("sum_"):
@@ -163,6 +165,16 @@ class AnyRun(Grounding):
         return [self.term(each, at) for each in definitions_of(self.readings[symbol].name)]
 
 
+def _generalised(at: At) -> At:
+    """A place that stands for this one and for more. It keeps sums within sums from piling up."""
+    indices = [each for each in at.round.rounds_after if each.round and each != NOW]
+    if len(indices) < 2 or at.values:
+        return at
+    outermost = next(each for each in at.round.rounds_after if each not in indices)
+    arm = _ANY_ARM if at.arm.round else at.arm
+    return replace(at, round=Span.of_rounds(outermost).index, arm=arm)
+
+
 def picked(role: str, round: Label) -> Label:
     return TARGET if role == "target" else Label(role, round=round)
 
@@ -175,7 +187,7 @@ def can_be_read(round: Label, arm: Label) -> bool:
 def linear_parts(
     formula: sp.Expr, varies: Callable[[sp.Expr], bool]
 ) -> Iterator[tuple[sp.Expr, sp.Expr]]:
-    """Pairs of a constant and a varying part, whose products add up to a formula that is defined."""
+    """Split a formula that is defined into a sum of constants times varying parts."""
     for constant, part in _parts(evaluated(formula), varies):
         if part.is_Add or (part.is_Mul and not all(map(varies, part.args))):  # sympy regrouped it
             yield from ((constant * c, p) for c, p in _parts(part, varies))
@@ -190,9 +202,14 @@ def _parts(node: sp.Expr, varies: Callable[[sp.Expr], bool]) -> list[tuple[sp.Ex
         return _parts(evaluated(node.args[1].expr), varies)
     if node.is_Add:
         return [pair for each in node.args for pair in _parts(each, varies)]
-    if node.is_Mul or (node.is_Pow and node.exp == 2):
-        pairs = [(sp.S.One, sp.S.One)]
-        for factor in node.args if node.is_Mul else [node.base] * 2:
-            pairs = [(a * c, b * p) for a, b in pairs for c, p in _parts(factor, varies)]
-        return pairs
-    return [(sp.S.One, node)]
+    if not (node.is_Mul or (node.is_Pow and node.exp == 2)):
+        return [(sp.S.One, node)]
+    factors = node.args if node.is_Mul else [node.base] * 2
+    is_linear = sum(map(varies, factors)) == 1
+    pairs = [(sp.S.One, sp.S.One)]
+    for factor in factors:
+        parts = _parts(factor, varies)
+        if len(parts) > 1 and not is_linear:  # multiplied out, a square would lose its sign
+            parts = [(sp.S.One, factor)]
+        pairs = [(a * c, b * p) for a, b in pairs for c, p in parts]
+    return pairs

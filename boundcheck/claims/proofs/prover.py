@@ -64,6 +64,9 @@ class Prover:
         self.round = HORIZON if goal.when == "horizon" else NOW
         self.where, self.goal = self.run.statement(goal, self.round, SOME_ARM)
         self._instances: dict[tuple[Statement, Label, Label], tuple[sp.Basic, sp.Basic]] = {}
+        self._fixed_premises = [
+            each for each in premises if not self.run.labels(*self.instance(each, NOW, SOME_ARM))
+        ]
         self._answers: dict[tuple[sp.Basic, bool], bool] = {}
 
     def is_plain(self, known: Sequence[sp.Basic]) -> bool:
@@ -90,7 +93,9 @@ class Prover:
             return False
         known = self.facts([goal], with_sums=True)
         spans = dict.fromkeys(self.run.sums[s][0] for s in self.sums_in(goal, *known))
-        for rule in (sums.signs, sums.summed_premises, sums.inequalities, sums.orders):
+        if spans and self._in_every_case(known, goal):
+            return True
+        for rule in (sums.summed_premises, sums.inequalities, sums.orders):
             more = [fact for span in spans for fact in rule(self, span, [goal, *known])]
             known += more
             if more and self._in_every_case(known, goal):
@@ -107,9 +112,9 @@ class Prover:
     def is_defined(self, formula: sp.Basic) -> bool:
         sides = formula.args if isinstance(formula, sp.Rel) else [formula]
         goal = sp.Eq(*[sp.Add(*sides, evaluate=False)] * 2, evaluate=False)
-        if all(each.exp.is_Integer and each.exp > 0 for each in goal.atoms(sp.Pow)):
-            if not goal.atoms(sp.Function, sp.Sum, sp.Integral):
-                return True
+        are_powers_whole = all(each.exp.is_Integer and each.exp > 0 for each in goal.atoms(sp.Pow))
+        if are_powers_whole and not goal.atoms(sp.Function, sp.Sum, sp.Integral):
+            return True
         return self.shows_directly(goal, with_premises=False) or self.shows_directly(goal)
 
     def are_summands_defined(self) -> bool:
@@ -155,16 +160,23 @@ class Prover:
         known = [self.where]
         for _ in range(2):  # a premise may speak of further arms
             arms = [each for each in _ordered(labels) if not each.is_round] or [SOME_ARM]
-            for premise in self.premises:
+            for premise in self.premises if with_premises else self._fixed_premises:
                 usable = [r for r in rounds or [self.round] if self.holds_in(premise, r)]
                 for round, arm in itertools.product(usable or [HORIZON], arms):
                     if can_be_read(round, arm):
-                        instance = implies(*self.instance(premise, round, arm))
-                        if with_premises or not self.run.labels(instance):
-                            known.append(instance)
+                        known.append(implies(*self.instance(premise, round, arm)))
             labels |= self.run.labels(*known)
         known += self._extremes(labels)
-        return self._with_identities(about, list(dict.fromkeys(known)), with_sums)
+        known = self._with_identities(about, list(dict.fromkeys(known)), with_sums)
+        return known + self._signs([*about, *known] if with_premises else about)
+
+    def _signs(self, formulas: Sequence[sp.Basic]) -> list[sp.Basic]:
+        """A sum is not negative if none of its terms is."""
+        return [
+            sums.at_most(0, total)
+            for total in self.sums_in(*formulas)
+            if self.shows_directly(sums.at_most(0, self.run.sums[total][1]), with_premises=False)
+        ]
 
     def _extremes(self, labels: set[Label]) -> Iterator[sp.Basic]:
         for extreme in list(self.run.extremes.values()):
@@ -282,9 +294,8 @@ def _propagated(known: Sequence[sp.Basic], goal: sp.Basic) -> tuple[list[sp.Basi
     for fact in known:
         if isinstance(fact, sp.Implies) and fact.args[0] in stated:
             fact = fact.args[1]
-        elif isinstance(fact, sp.Implies) and not symbols_of(fact.args[0]):
-            if not fact.args[0].atoms(sp.Pow, sp.Function):  # so it is defined
-                fact = {sp.true: fact.args[1], sp.false: sp.true}.get(evaluated(fact.args[0]), fact)
+        elif isinstance(fact, sp.Implies) and _is_arithmetic(fact.args[0]):
+            fact = {sp.true: fact.args[1], sp.false: sp.true}.get(evaluated(fact.args[0]), fact)
         facts += fact.args if isinstance(fact, sp.And) else [fact]
     facts = [each for each in dict.fromkeys(facts) if each is not sp.true]
     for fact in facts:
@@ -296,6 +307,11 @@ def _propagated(known: Sequence[sp.Basic], goal: sp.Basic) -> tuple[list[sp.Basi
                 value = {symbols[0]: -offset / slope}
                 return _propagated([substituted(f, value) for f in facts], substituted(goal, value))
     return (facts, goal) if facts == list(known) else _propagated(facts, goal)
+
+
+def _is_arithmetic(condition: sp.Basic) -> bool:
+    """Whether it only adds and multiplies numbers, and so is defined."""
+    return not symbols_of(condition) and not condition.atoms(sp.Pow, sp.Function)
 
 
 def _connected(known: Sequence[sp.Basic], goal: sp.Basic) -> list[sp.Basic]:

@@ -1,7 +1,7 @@
 """The rules for sums over rounds and over arms. Each rests on a fact shown for every term."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -10,8 +10,8 @@ import sympy as sp
 from boundcheck.claims.core import CORE
 from boundcheck.claims.expressions import text
 from boundcheck.claims.proofs.any_run import SOME_ARM, AnyRun, Span, linear_parts
-from boundcheck.claims.proofs.grounding import At, implies, symbols_of
-from boundcheck.claims.proofs.reading import evaluated, substituted
+from boundcheck.claims.proofs.grounding import At, symbols_of
+from boundcheck.claims.proofs.reading import rebuilt, substituted
 
 if TYPE_CHECKING:
     from boundcheck.claims.proofs.prover import Prover
@@ -33,7 +33,8 @@ def termwise(run: AnyRun, goal: sp.Basic) -> Iterator[sp.Basic]:
         if symbol.is_Symbol
     }
     found = [s for each in options.values() for s in symbols_of(*each) if s in run.sums]
-    for span in dict.fromkeys(run.sums[symbol][0] for symbol in found):
+    spans = dict.fromkeys(run.sums[symbol][0] for symbol in found)
+    for span in sorted(spans, key=lambda span: span.index.is_round):  # arms are quicker to try
         terms = {
             symbol: term
             for symbol, each in options.items()
@@ -43,15 +44,41 @@ def termwise(run: AnyRun, goal: sp.Basic) -> Iterator[sp.Basic]:
         coefficients = [constant for side in sides for constant, _ in side]
         if not terms or span.index in run.labels(*coefficients, *(p for s in sides for _, p in s)):
             continue
-        weights = [1 / run.size(span)]  # each sums to 1, and spreads what is no sum over the terms
-        if not span.index.is_round:
-            is_target = run.name(CORE["is_target"], At(span.round, span.index))
-            weights.insert(0, (1 - is_target) / (run.size(span) - 1))
-        for pair in dict.fromkeys(
-            tuple(sp.Add(*(_term(c, part, terms, weight) for c, part in side)) for side in sides)
-            for weight in weights
-        ):
-            yield goal.func(*pair, evaluate=False)
+        parts = [[_split(c, part, terms) for c, part in side] for side in sides]
+        summed = [sp.Add(*(term for term, _ in side)) for side in parts]
+        rests = [sp.Add(*(rest for _, rest in side)) for side in parts]
+        spreads = (map(spread, rests) for spread in _spreads(run, span, summed))
+        for left, right in dict.fromkeys(map(tuple, spreads)):
+            yield goal.func(summed[0] + left, summed[1] + right, evaluate=False)
+
+
+def _spreads(
+    run: AnyRun, span: Span, summed: Sequence[sp.Expr]
+) -> list[Callable[[sp.Expr], sp.Expr]]:
+    """Ways to write what is no sum as one. Each gives a term whose sum over the span is it."""
+    size = run.size(span)
+    if not span.index.is_round:
+        is_target = run.name(CORE["is_target"], At(span.round, span.index))
+        return [lambda rest: rest * (1 - is_target) / (size - 1), lambda rest: rest / size]
+    s = run.name(CORE["t"], At(span.index, SOME_ARM))
+    coefficients = {factor for side in summed for factor in sp.preorder_traversal(side)} - {size}
+
+    def at_round(rest: sp.Expr, round: sp.Expr) -> sp.Expr:
+        """Any of its T may become the round, as it need only be `rest` again in round T."""
+        if rest in coefficients:
+            return rest
+        if rest.is_Add or rest.is_Mul:
+            return rebuilt(rest, [at_round(each, round) for each in rest.args])
+        return substituted(rest, {size: round})
+
+    def increments(rest: sp.Expr) -> sp.Expr:
+        """They telescope, which is induction on the round."""
+        if rest == 0:
+            return rest
+        before = sp.Piecewise((at_round(rest, s - 1), s > 1), (0, True), evaluate=False)
+        return sp.Add(at_round(rest, s), sp.Mul(-1, before, evaluate=False), evaluate=False)
+
+    return [lambda rest: rest / size, increments]
 
 
 def _has_a_sum_as_factor(run: AnyRun, node: sp.Expr) -> bool:
@@ -69,24 +96,19 @@ def _as_one_term(run: AnyRun, span: Span, total: sp.Expr) -> sp.Expr | None:
     return sp.Add(*(c * own.get(part, 1 / run.size(span)) for c, part in parts))
 
 
-def _term(
-    constant: sp.Expr, part: sp.Expr, terms: dict[sp.Symbol, sp.Expr], weight: sp.Expr
-) -> sp.Expr:
+def _split(
+    constant: sp.Expr, part: sp.Expr, terms: dict[sp.Symbol, sp.Expr]
+) -> tuple[sp.Expr, sp.Expr]:
+    """A product as one term of a sum, and as what is no sum. One of the two is 0."""
     factors = sp.Mul.make_args(part)
     if (total := next((each for each in factors if each in terms), None)) is None:
-        return constant * part * weight
-    return sp.Mul(constant, terms[total], *(each for each in factors if each != total))
+        return sp.S.Zero, constant * part
+    return sp.Mul(constant, terms[total], *(each for each in factors if each != total)), sp.S.Zero
 
 
 def _summands(prover: "Prover", span: Span, about: Sequence[sp.Basic]) -> dict[sp.Expr, sp.Expr]:
     sums = prover.run.sums
     return {s: sums[s][1] for s in prover.sums_in(*about) if sums[s][0] == span}
-
-
-def signs(prover: "Prover", span: Span, about: Sequence[sp.Basic]) -> Iterator[sp.Basic]:
-    for total, summand in _summands(prover, span, about).items():
-        if prover.shows_directly(at_most(0, summand), with_premises=False):
-            yield at_most(0, total)
 
 
 def summed_premises(prover: "Prover", span: Span, about: Sequence[sp.Basic]) -> Iterator[sp.Basic]:

@@ -1,0 +1,85 @@
+"""The paper's proofs of Theorems 1-4 (B.3, C.4, E.3 and E.7), and the last step of Lemma 8's."""
+
+from dataclasses import replace
+
+import sympy as sp
+from sympy import sqrt
+
+from boundcheck import Claim, Step
+from boundcheck.formulas import at_pulled, named, run, sum_arms
+
+from ..black_box import LEMMA4, THM2
+from ..coverage import bias_factor
+from ..generalized import notation as glm
+from ..generalized.black_box import LEMMA8, THM4
+from ..generalized.notation import W5, W8, beta
+from ..generalized.white_box import LEMMA5, THM3
+from ..notation import Gamma, h, omega
+from ..symbols import J, K, T, c
+from ..white_box import LEMMA1, THM1
+from .pulls import GAP, GLM_ONE_ARM, ONE_ARM, Pulls, gap_step, lemma_for, u
+
+
+def _by_cauchy_schwarz(
+    theorem: Claim, lemma: Claim, radius: sp.Expr, pulls: Pulls, *last_steps: Step
+) -> tuple[Claim, ...]:
+    """`radius` is the agent's own plus the lemma's. It only grows, so its last value bounds it."""
+    last = named("U", radius.subs({run.N_i: T, run.t: T}))
+    norms, squares, forced = pulls.sum(u), pulls.sum(u**2), pulls.most_forced
+    gap = gap_step(theorem, pulls, at_pulled(radius * run.norm), lemma)
+    summed = lemma_for(
+        theorem,
+        "summed",
+        "the gap step, summed over an arm's pulls",
+        observed=GAP * pulls.number_unforced,
+        bound=last * norms,
+        where=pulls.where,
+        failure=gap.failure,
+        hypotheses=gap.hypotheses,
+        using=[gap.id],
+    )
+    cauchy_schwarz = lemma_for(
+        theorem,
+        "cauchy-schwarz",
+        "Cauchy-Schwarz over an arm's pulls",
+        observed=norms,
+        bound=sqrt(pulls.number_unforced * squares),
+        failure=0,
+    )
+
+    def over_the_arms(term: sp.Expr) -> sp.Expr:
+        return sum_arms((1 - run.is_target) * term)
+
+    potential = (4 if pulls.is_glm else 2) * Gamma(T)
+    forced_pulls = [pulls.step("forced-pulls")] if pulls.is_glm else []
+    steps = [
+        Step(run.non_target_pulls, ["link.cost"]),
+        Step(over_the_arms(forced + last * norms / GAP), [summed.id, *forced_pulls]),
+        Step(over_the_arms(forced + last**2 * squares / GAP**2), [summed.id, cauchy_schwarz.id]),
+        Step((K - 1) * (forced + last**2 * potential / GAP**2), [pulls.step("potential")]),
+    ]
+    return replace(theorem, steps=[*steps, *last_steps]), gap, summed, cauchy_schwarz
+
+
+_WIDTH_WITH_THE_SLOPE = lemma_for(
+    LEMMA8,
+    "width",
+    "the width that (155) gives, with its 1/c_mu",
+    source="Liu and Lai, E.6, equation (155)",
+    bound=(1 + glm.bias_factor(run.t) / c) * W5(run.t) * run.norm,
+    rests_on=LEMMA8.rests_on,
+    using=None,
+)
+_LEMMA4_RADIUS = (1 + bias_factor(run.t)) * (omega(run.t) + h)
+_WITHOUT_THE_AGENTS_RADIUS = Step((K - 1) * (J + W8(T) ** 2 * 4 * Gamma(T) / GAP**2))  # (162)
+
+PROOFS = (
+    *_by_cauchy_schwarz(THM1, LEMMA1, 2 * omega(run.N_i) + h, ONE_ARM),
+    *_by_cauchy_schwarz(THM2, LEMMA4, omega(run.N_i) + _LEMMA4_RADIUS, ONE_ARM),
+    *_by_cauchy_schwarz(THM3, LEMMA5, beta(run.N_i) + W5(run.N_i), GLM_ONE_ARM),
+    *_by_cauchy_schwarz(
+        THM4, LEMMA8, beta(run.N_i) + W8(run.t), GLM_ONE_ARM, _WITHOUT_THE_AGENTS_RADIUS
+    ),
+    replace(LEMMA8, using=[_WIDTH_WITH_THE_SLOPE.id]),
+    _WIDTH_WITH_THE_SLOPE,
+)
