@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import sympy as sp
 
+from boundcheck.claims.expressions import Named
 from boundcheck.claims.names import Name
 from boundcheck.claims.proofs import identities, sums
 from boundcheck.claims.proofs.any_run import (
@@ -83,12 +84,12 @@ class Prover:
 
     def shows(self, goal: sp.Basic, depth: int = 0) -> bool:
         """Whether the goal is defined and true, for any rounds and arms that its labels may be."""
+        if self.shows_directly(goal):
+            return True
         if depth < _DEEPEST_SUM:
             for termwise in sums.termwise(self.run, goal):
                 if self.shows(termwise, depth + 1) and self.is_defined(goal):
                     return True
-        if self.shows_directly(goal):
-            return True
         if depth:
             return False
         known = self.facts([goal], with_sums=True)
@@ -250,10 +251,16 @@ class Prover:
             if flag in self.run.readings and self.run.readings[flag].core_name in PICKED_BY:
                 same = self._if_picked(flag, symbols_of(goal, *known))
                 cases = [{flag: sp.S.Zero}, {**same, flag: sp.S.One}]
+                if self.run.readings[flag].core_name != "is_target":
+                    cases.reverse()  # the likelier to fail goes first
                 return all(
                     self._in_every_case([substituted(k, c) for k in known], substituted(goal, c))
                     for c in cases
                 )
+        if _is_an_identity(goal):  # all that is left to show is that it is defined
+            ranges = [each for each in known if not each.has(Named, sp.Implies, sp.Pow)]
+            if is_implied(_connected(ranges, goal), goal, whole=self.run.whole):
+                return True
         return is_implied(_connected(known, goal), goal, whole=self.run.whole)
 
 
@@ -307,6 +314,10 @@ def _propagated(known: Sequence[sp.Basic], goal: sp.Basic) -> tuple[list[sp.Basi
                 value = {symbols[0]: -offset / slope}
                 return _propagated([substituted(f, value) for f in facts], substituted(goal, value))
     return (facts, goal) if facts == list(known) else _propagated(facts, goal)
+
+
+def _is_an_identity(goal: sp.Basic) -> bool:
+    return isinstance(goal, sp.Rel) and evaluated(goal.lhs) == evaluated(goal.rhs)
 
 
 def _is_arithmetic(condition: sp.Basic) -> bool:
