@@ -19,7 +19,7 @@ PAPER = Paper(
     lemmas=LEMMAS,
     title="CW-OFUL",
     names=NAMES,
-    options=["agent.corruption", "agent.threshold"],
+    options=["agent.corruption", "agent.alpha"],
     report={"cwoful-shared": ["regret.repaired"], "cwoful-disjoint": ["regret.disjoint"]},
     errata=[
         Erratum("lemma4.1", "cwoful-one-dimension", "lemma4.1.repaired", "cwoful-shared"),

@@ -19,7 +19,7 @@ pulls = sp.Max(1, run.N_i)  # N_i itself once every arm has been pulled
 
 def score_range(rounds: Any) -> tuple[Any, Any]:
     """Each arm's least and greatest x.theta over the contexts, or else bounds on them."""
-    if least := getattr(rounds.environment, "least", None):
+    if callable(least := getattr(rounds.environment, "least", None)):
         return least(rounds.theta), -least(-rounds.theta)
     reach = rounds["largest_context"] * np.linalg.norm(rounds.theta, axis=1)
     return -reach, reach

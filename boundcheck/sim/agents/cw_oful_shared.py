@@ -16,23 +16,25 @@ class CwOfulShared(RidgeAgent):
     compiled = True
     corruption: Size = 0.0
     """The attacker's budget C."""
-    threshold: Annotated[Size, Field(gt=0)] | None = None
-    """Their alpha. Unless it is given, it is that of their Theorem 4.2."""
+    alpha: Annotated[Size, Field(gt=0)] | None = None
+    """The weights' threshold. Unless it is given, it is that of their Theorem 4.2."""
 
     def start(self, setting: Setting) -> None:
         super().start(setting)
         s, prior = setting, math.sqrt(setting.lam) * setting.S
-        if self.threshold is not None:
-            self.a = self.threshold
+        if self.alpha is not None:
+            self.threshold = self.alpha
         elif self.corruption > 0:
-            self.a = (s.R * math.sqrt(s.dim) + prior) / self.corruption
+            self.threshold = (s.R * math.sqrt(s.dim) + prior) / self.corruption
         else:
-            self.a = MAX_MAGNITUDE  # it stands for infinity: every weight is 1, and a C is 0
+            self.threshold = MAX_MAGNITUDE  # for infinity: every weight is 1, and alpha C is 0
         growth = math.log((1 + s.horizon * s.L**2 / s.lam) / s.delta)
-        self.beta = s.R * math.sqrt(s.dim * growth) + prior + self.a * self.corruption  # Lemma 4.1
+        clean_radius = s.R * math.sqrt(s.dim * growth) + prior
+        self.beta = clean_radius + self.threshold * self.corruption  # their Lemma 4.1
 
     def index(self, x: Array, arm: int) -> float:
         return self.estimator.predict(x, arm) + self.beta * self.estimator.norm(x, arm)
 
     def learn(self, t: int, x: Array, arm: int, reward: float) -> None:
-        self.estimator.update(x, arm, reward, self.a / max(self.estimator.norm(x, arm), self.a))
+        norm = self.estimator.norm(x, arm)
+        self.estimator.update(x, arm, reward, self.threshold / max(norm, self.threshold))
