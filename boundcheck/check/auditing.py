@@ -3,14 +3,23 @@
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 
+from boundcheck.check.proof_graph import checked_graph
+from boundcheck.check.proving import expected_gaps, numbers, place, reason
 from boundcheck.check.selection import runnable
 from boundcheck.claims.audit import premises, trends, units
-from boundcheck.claims.audit.evidence import Evidence, Status, compare
+from boundcheck.claims.audit.evidence import Evidence, Status
 from boundcheck.claims.claim import Claim
+from boundcheck.claims.proofs.graph import Check, Graph
 from boundcheck.output import Output
 from boundcheck.scenarios.catalogue import Catalogue, ClaimSource, PaperSources, catalogue_of
 
 CHECKS = ("units", "growth", "direction", "counting", "failure rate", "linear case")
+_STATUSES: dict[str, Status] = {
+    "follows": "shown symbolically",
+    "gap": "fails",
+    "contradictory": "fails",
+    "undecided": "not checked",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,18 +59,20 @@ def audit(*claims: ClaimSource, papers: PaperSources = None) -> Audit:
         for name, claim in paper.written.items()
         if claim not in paper.manifest.lemmas
     ]
-    chosen = runnable(catalogue.resolve(claims or every), is_requested=bool(claims))
-    findings = [finding for claim in chosen for finding in _findings(claim, catalogue)]
+    resolved = catalogue.resolve(claims or every)
+    chosen = runnable(resolved, is_requested=bool(claims))
+    graph = checked_graph(catalogue, resolved)
+    findings = [finding for claim in chosen for finding in _findings(claim, catalogue, graph)]
     return Audit(claims=[claim.id for claim in chosen], findings=findings)
 
 
-def _findings(claim: Claim, catalogue: Catalogue) -> Iterator[Finding]:
+def _findings(claim: Claim, catalogue: Catalogue, graph: Graph) -> Iterator[Finding]:
     checks = (
         units.check(claim),
         trends.check_growth(claim),
         trends.check_direction(claim),
-        _check_derivations(claim, catalogue),
-        premises.check_failure(claim, catalogue.claim),
+        _check_counting(claim, catalogue, graph),
+        _from_the_proof(claim, graph, "failure rate"),
         premises.check_reduction(claim, catalogue.claim),
     )
     faults = {}  # the checks never read them
@@ -72,6 +83,8 @@ def _findings(claim: Claim, catalogue: Catalogue) -> Iterator[Finding]:
             for (name, key), why in paper.audit_faults.items()
             if paper.full_id(name) == claim.id
         }
+    for key, why in expected_gaps(claim, catalogue).items():
+        faults[f"{key}: {key}" if key == "failure rate" else f"counting: {key}"] = why
     for check, found in zip(CHECKS, checks, strict=True):
         for evidence in found:
             fields = asdict(evidence)
@@ -86,10 +99,29 @@ def _findings(claim: Claim, catalogue: Catalogue) -> Iterator[Finding]:
             )
 
 
-def _check_derivations(claim: Claim, catalogue: Catalogue) -> Iterator[Evidence]:
-    """Compare the bound with those that the papers of its premises derive from them."""
-    for name in dict.fromkeys(catalogue.claim(premise).paper for premise in claim.rests_on):
-        paper = catalogue.papers[str(name)].manifest
-        for key, statement, derived in paper.derive(claim, catalogue.claim) if paper.derive else ():
-            sides = {"the count": derived, "the bound": claim.bound}
-            yield replace(compare(claim, statement, sides), key=key)
+def _check_counting(claim: Claim, catalogue: Catalogue, graph: Graph) -> Iterator[Evidence]:
+    if claim.has_proof:
+        return _from_the_proof(claim, graph, "algebra")
+    papers = dict.fromkeys(catalogue.claim(premise).paper for premise in claim.rests_on)
+    theorems = (
+        paper.claim(name)
+        for paper in (catalogue.papers[str(each)] for each in papers)
+        for name, written in paper.written.items()
+        if written.has_proof and not written.is_step
+    )
+    return premises.check_count(claim, catalogue.claim, theorems)
+
+
+def _from_the_proof(claim: Claim, graph: Graph, check: Check) -> Iterator[Evidence]:
+    """What `proof` finds. Of a witness it keeps what `bound` can take."""
+    for result in graph.results(claim):
+        if result.check == check:
+            decision, key = result.decision, place(result, claim)
+            link = "the bound" if key == "bound" else key
+            statement = result.subject or f"{link} follows from the line before it in the proof"
+            if decision.status != "follows":
+                why = reason(replace(result, subject="", decision=replace(decision, witness=None)))
+                statement += f": {why}"
+            values = numbers(decision.witness or {})
+            witness = {name: value for name, value in values.items() if name in claim.inputs}
+            yield Evidence(_STATUSES[decision.status], statement, witness=witness, key=key)

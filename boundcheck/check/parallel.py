@@ -65,7 +65,7 @@ def map_runs(
         play = functools.partial(_run_pickled, code_version(), dumps_with_code(function, parts))
         address = experiment.scheduler
         finished = (
-            _on_cluster(play, batches, address) if address else _on_cores(play, batches, jobs)
+            _on_cluster(play, batches, address) if address else on_cores(play, batches, jobs)
         )
     bar = tqdm(
         total=runs, initial=len(results), desc=scenario.name, unit="run", leave=False, disable=None
@@ -81,7 +81,10 @@ def map_runs(
     return [results[index] for index in range(runs)]
 
 
-def _on_cores(play: Callable[..., Any], batches: list[list[int]], jobs: int) -> Batches:
+def on_cores(
+    play: Callable[..., Result], batches: Sequence[object], jobs: int
+) -> Generator[Result, None, None]:
+    """`play` of each batch, in the order in which they finish."""
     # Compiling grows a worker, so loky replaces it, and warns, between batches. Nothing is lost.
     warnings.filterwarnings("ignore", "A worker stopped while some jobs")
     with joblib.parallel_config("loky", initializer=_serve, initargs=(os.getpid(),)):

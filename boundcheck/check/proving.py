@@ -1,24 +1,26 @@
 """`proof`: every step of the claims' proofs, and of the lemmas that they cite."""
 
-import functools
-import inspect
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import get_args
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Unpack, get_args
 
+from boundcheck.check.proof_graph import checked_graph
+from boundcheck.check.selection import conjectures_of
+from boundcheck.check.waterfall import Waterfall, waterfalls
 from boundcheck.claims.claim import Claim
 from boundcheck.claims.expressions import text
-from boundcheck.claims.names import Name
 from boundcheck.claims.proofs.graph import Graph, Result, Status
+from boundcheck.errors import InputError
 from boundcheck.output import Output
-from boundcheck.scenarios.catalogue import Catalogue, ClaimSource, PaperSources, catalogue_of
-from boundcheck.scenarios.experiment import BUILT_IN
+from boundcheck.scenarios.catalogue import Catalogue, ClaimSource, ScenarioSource, catalogue_of
+from boundcheck.scenarios.experiment import RunOptions, prepare
 
 
 @dataclass(frozen=True, kw_only=True)
 class CheckedStep:
     claim: str
     """The claim's id. An earlier step of its chain has ", step 1" or so behind that."""
+    provenance: str
     statement: str
     using: list[str]
     status: Status
@@ -35,6 +37,7 @@ class Theorem:
 
     claim: str
     status: Status
+    unexpected: bool
     shown: list[str]
     tested: list[str]
     from_other_papers: list[str]
@@ -45,6 +48,11 @@ class Theorem:
 class Proof(Output):
     steps: list[CheckedStep]
     theorems: list[Theorem]
+    assumed: list[str] = field(default_factory=list)
+    scenario: str | None = None
+    """The description of the run on which the waterfalls are."""
+    seed: int | None = None
+    waterfalls: list[Waterfall] = field(default_factory=list)
 
     @property
     def ok(self) -> bool:
@@ -55,53 +63,72 @@ class Proof(Output):
         return {step.claim: step for step in self.steps}[claim]
 
 
-def check_proof(*claims: ClaimSource, papers: PaperSources = None) -> Proof:
-    """Check the proofs of these claims for all values, with no simulation.
+def check_proof(
+    *claims: ClaimSource,
+    assume: str | Sequence[str] = (),
+    scenario: ScenarioSource | None = None,
+    jobs: int | None = None,
+    **options: Unpack[RunOptions],
+) -> Proof:
+    """Check the proofs of these claims for all values, granting the comparisons in `assume`.
 
-    The default is every claim with a proof in the papers given, or in the built-in ones.
+    The default is every result and every proof of the papers given, or of the built-in ones. With
+    a scenario, each chain is also evaluated on its first run.
     """
-    catalogue = catalogue_of(papers)
-    every = [
-        name
-        for paper in (catalogue.requested or catalogue.papers).values()
-        for name, claim in paper.written.items()
-        if claim.has_proof or claim.using or not claim.is_step
-    ]
-    chosen = catalogue.resolve(claims or every)
-    graph = graph_of(catalogue, {claim.id: claim for claim in chosen})
+    catalogue = options["papers"] = catalogue_of(options.get("papers"))
+    assume = [assume] if isinstance(assume, str) else list(assume)
+    experiment = None if scenario is None else prepare(scenario, None, None, **options)
+    changes = [key for key, value in options.items() if value not in (None, {}) and key != "papers"]
+    if not experiment and changes:
+        raise InputError("without --scenario no run is played, so leave out the options of one")
+    paper = experiment.paper if experiment else None
+    own = conjectures_of(experiment.scenario, catalogue, paper) if experiment else {}
+    chosen = catalogue.resolve(claims or list(own) or _every_proof(catalogue), own, paper)
+    graph = checked_graph(catalogue, chosen, assume, jobs, own)
     below = {claim: [*graph.below(claim), claim] for claim in chosen}
     steps = {
         claim: list(_steps(claim, graph, catalogue))
         for claim in dict.fromkeys(each for claims in below.values() for each in claims)
     }
+    chains = [
+        claim
+        for claim in reversed(steps)
+        if claim.has_proof and (claim.steps or claim in chosen) and not claim.variables
+        if claim.kind == "probability"
+    ]
     return Proof(
         steps=[step for own in steps.values() for step in own],
         theorems=[_theorem(claim, below[claim], steps) for claim in chosen if claim.has_proof],
+        assumed=assume,
+        scenario=experiment.describe(1) if experiment else None,
+        seed=experiment.scenario.seed if experiment else None,
+        waterfalls=waterfalls(chains, experiment, catalogue) if experiment else [],
     )
 
 
-def graph_of(catalogue: Catalogue, own: Mapping[str, Claim]) -> Graph:
-    """`own` are claims that belong to no paper, and may cite one another."""
-
-    def find(name: str, citing: Claim) -> Claim:
-        if name in own and (citing.paper is None or own[name].paper == citing.paper):
-            return own[name]
-        return catalogue.claim(name, citing.paper)
-
-    def is_listed(claim: Claim) -> bool:
-        return claim.id in catalogue.ids and catalogue.claim(claim.id) is claim
-
-    return Graph(find, is_listed, functools.partial(_is_parameter, catalogue))
+def _every_proof(catalogue: Catalogue) -> list[str]:
+    return [
+        name
+        for paper in (catalogue.requested or catalogue.papers).values()
+        for name, claim in paper.written.items()
+        if claim.has_proof or claim.using or not claim.is_step
+    ]
 
 
-def _is_parameter(catalogue: Catalogue, claim: Claim, name: Name) -> bool:
-    role, _, attribute = name.spelling.partition(".")
-    kinds = {"agent": claim.agents, "attack": claim.attacks}.get(role)
-    if not kinds or (role == "attack" and claim.covers is not None):
-        return False
-    known = catalogue.classes(role, BUILT_IN[role])
-    classes = [known.get(kind) if isinstance(kind, str) else kind for kind in kinds]
-    return all(cls and attribute in inspect.signature(cls).parameters for cls in classes)
+def expected_gaps(claim: Claim, catalogue: Catalogue) -> dict[str, str]:
+    """Why its paper expects a gap, by the `place` of each."""
+    if claim.id not in catalogue.ids:
+        return {}
+    paper = catalogue.ids[claim.id].manifest
+    gaps = paper.expected_gaps.items()
+    return {key: why for (name, key), why in gaps if paper.full_id(name) == claim.id}
+
+
+def place(result: Result, claim: Claim) -> str:
+    """How a paper names a gap: "bound", "step 2", "failure rate", or a cited lemma's id."""
+    if result.check == "algebra":
+        return "bound" if result.step > len(claim.steps) else f"step {result.step}"
+    return result.lemma.removeprefix(f"{claim.paper}.") or result.check
 
 
 def _worst(statuses: list[Status]) -> Status:
@@ -109,64 +136,59 @@ def _worst(statuses: list[Status]) -> Status:
 
 
 def _steps(claim: Claim, graph: Graph, catalogue: Catalogue) -> Iterator[CheckedStep]:
-    known = {}
-    if claim.id in catalogue.ids:
-        paper = catalogue.ids[claim.id].manifest
-        gaps = paper.expected_gaps.items()
-        known = {key: why for (name, key), why in gaps if paper.full_id(name) == claim.id}
-    lines, uses = claim.lines, graph.uses(claim)
+    known, lines, uses = expected_gaps(claim, catalogue), claim.lines, graph.uses(claim)
     for step in range(1, len(lines)):
         is_last = step == len(lines) - 1
         # The claim's own row answers for every citation, as it is the claim that lacks something.
-        results = [
+        faults = [
             each
             for each in graph.results(claim)
             if each.step == step or (is_last and each.check != "algebra")
+            if each.decision.status != "follows"
         ]
-        own = "bound" if is_last else f"step {step}"
-        faults = [each for each in results if each.decision.status != "follows"]
-        found = {
-            own if each.check == "algebra" else each.check
-            for each in faults
-            if each.decision.status in ("gap", "contradictory")
-        }
-        owed = {key for key in known if key == own or (is_last and not key.startswith("step"))}
+        gaps = [each for each in faults if each.decision.status in ("gap", "contradictory")]
+        found = {place(each, claim) for each in gaps}
+        owed = {k for k in known if k == f"step {step}" or (is_last and not k.startswith("step "))}
+        if graph.assumed:  # that may be just what closes a gap
+            owed.clear()
         missing = [f"it should have a gap ({known[key]})" for key in sorted(owed - found)]
-        witnesses = [each.decision.witness for each in faults if each.decision.status == "gap"]
+        witnesses = [each.decision.witness for each in gaps if each.decision.witness is not None]
         statuses: list[Status] = ["follows" if claim.has_proof else "tested"]
+        is_contradictory = any(each.decision.status == "contradictory" for each in gaps)
         yield CheckedStep(
             claim=claim.id if is_last else f"{claim.id}, step {step}",
+            provenance=claim.provenance,
             statement=f"{text(lines[step - 1])} {claim.relation} {text(lines[step])}",
             using=[use.claim.id for use in uses[step - 1]],
             status=_worst([*statuses, *(each.decision.status for each in faults)]),
-            reasons=[*dict.fromkeys(map(_reason, faults)), *missing],
-            witness=_numbers(next(filter(None, witnesses), {})) if witnesses else None,
-            expected=", ".join(dict.fromkeys(known[k] for k in sorted(found) if k in known))
-            or None,
-            unexpected=bool(missing or found - known.keys()),
+            reasons=[*dict.fromkeys(map(reason, faults)), *missing],
+            witness=numbers(witnesses[0]) if witnesses else None,
+            expected=", ".join(sorted({known[key] for key in found & known.keys()})) or None,
+            unexpected=bool(missing or found - known.keys() or is_contradictory),
         )
 
 
-def _numbers(witness: Mapping[object, float]) -> dict[str, float]:
-    return {str(name): float(value) for name, value in witness.items()}
+def numbers(witness: Mapping[object, float]) -> dict[str, float]:
+    return dict(sorted((str(name), float(value)) for name, value in witness.items()))
 
 
-def _reason(result: Result) -> str:
+def reason(result: Result) -> str:
+    """What is wrong with a step, in a sentence."""
     decision = result.decision
-    reason = decision.reason
+    sentence = decision.reason
     if result.subject:
         verdict = "is not implied" if decision.status == "gap" else f"is {decision.status}"
-        reason = f"that {result.subject} {verdict}"
+        sentence = f"that {result.subject} {verdict}"
         if result.check == "hypothesis":
-            reason = f"{result.subject}, which {verdict}"
+            sentence = f"{result.subject}, which {verdict}"
     if decision.sides:
-        reason += ": the left side is {:.6g} and the right {:.6g}".format(*decision.sides)
+        sentence += ": the left side is {:.6g} and the right {:.6g}".format(*decision.sides)
     if decision.witness:
-        values = sorted(_numbers(decision.witness).items())
-        reason += " at " + " ".join(f"{name}={value:.12g}" for name, value in values)
+        values = numbers(decision.witness).items()
+        sentence += " at " + " ".join(f"{name}={value:.12g}" for name, value in values)
     if decision.factor and result.check == "algebra":
-        reason += f"; it is off by a factor of {decision.factor:.3g} or more"
-    return reason
+        sentence += f"; it is off by a factor of {decision.factor:.3g} or more"
+    return sentence
 
 
 def _theorem(claim: Claim, below: list[Claim], steps: dict[Claim, list[CheckedStep]]) -> Theorem:
@@ -175,6 +197,7 @@ def _theorem(claim: Claim, below: list[Claim], steps: dict[Claim, list[CheckedSt
     return Theorem(
         claim=claim.id,
         status=_worst(["follows", *(step.status for step in unsettled)]),
+        unexpected=any(step.unexpected for step in rows),
         shown=[step.claim for step in rows if step.status == "follows"],
         tested=[each.id for each in below if not each.has_proof],
         from_other_papers=[each.id for each in below if each.paper not in (None, claim.paper)],

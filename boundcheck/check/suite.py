@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Unpack
 
 from boundcheck.check.checking import Check, check_scenario
+from boundcheck.check.proving import Theorem, check_proof
 from boundcheck.check.verdicts import Result
 from boundcheck.claims.paper import Paper
 from boundcheck.errors import InputError
@@ -16,6 +17,8 @@ from boundcheck.scenarios.papers import LoadedPaper
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Report(Output):
     checks: list[Check]
+    proofs: list[Theorem] = field(default_factory=list)
+    """The state of each result's proof, where one is written out."""
     _papers: list[tuple[Paper, list[Check]]] = field(
         repr=False, compare=False, default_factory=list
     )
@@ -43,7 +46,7 @@ class Report(Output):
 
     @property
     def ok(self) -> bool:
-        return all(check.ok for check in self.checks)
+        return all(check.ok for check in self.checks) and not any(p.unexpected for p in self.proofs)
 
     def to_dict(self) -> dict[str, object]:
         data = super().to_dict()
@@ -90,4 +93,10 @@ def make_report(
         names = scenarios_of(paper, full)
         checks = [check_scenario(name, jobs=jobs, curves=True, **options) for name in names]
         by_paper.append((paper.manifest, checks))
-    return Report(checks=[check for _, checks in by_paper for check in checks], _papers=by_paper)
+    written = [(name, claim) for paper in papers for name, claim in paper.written.items()]
+    proved = [name for name, claim in written if claim.has_proof and not claim.is_step]
+    return Report(
+        checks=[check for _, checks in by_paper for check in checks],
+        proofs=check_proof(*proved, papers=catalogue, jobs=jobs).theorems if proved else [],
+        _papers=by_paper,
+    )

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
@@ -17,7 +17,6 @@ from boundcheck.errors import InputError
 File = str | os.PathLike[str]
 Knobs = Mapping[str, Any]
 Choices = Mapping[str, Sequence[Any]]
-Derivation = Callable[[Claim, Callable[[str], Claim]], Iterable[tuple[str, str, sp.Expr]]]
 
 
 @dataclass(frozen=True)
@@ -87,10 +86,8 @@ class Paper:
     """Claims that fail on ordinary instances: checked only on request, and expected to fail."""
     audit_faults: Mapping[tuple[str, str], str] = field(default_factory=dict)
     """Why a check of the audit must fail, by the claim and a key such as "units: rewards"."""
-    derive: Derivation | None = None
-    """For the audit: the bounds that a claim's premises give, each with a key and a statement."""
     expected_gaps: Mapping[tuple[str, str], str] = field(default_factory=dict)
-    """Why a proof must have a gap, by the claim and "bound", "step 2", "hypothesis" or so on."""
+    """Why a proof must have a gap, by the claim and "bound", "step 2", "failure rate" or a lemma."""
     search: Sequence[SearchSpace] = ()
 
     def __post_init__(self) -> None:

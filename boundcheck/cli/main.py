@@ -16,7 +16,7 @@ from boundcheck.cli.options import (
     run_options,
     values_of,
 )
-from boundcheck.cli.pages import Pages, page_options, typed_command
+from boundcheck.cli.pages import Pages, html_option, page_options, typed_command
 from boundcheck.cli.reproduce import reproduce
 from boundcheck.cli.streams import ClosedPipe, Group, end_with, say, write_utf8
 from boundcheck.errors import InputError, RunError
@@ -206,17 +206,26 @@ def audit(claims: Sequence[str], papers: Sequence[str], details: bool, format: F
 
 @commands.command()
 @click.argument("claims", nargs=-1, metavar="[CLAIM]...")
+@click.option("--assume", multiple=True, help="Grant this too, as in 'lambda >= L**2'.")
+@click.option("--scenario", help="Also evaluate each line of a chain on this scenario's first run.")
 @click.option("--all", "details", is_flag=True, help="Write each step out in full.")
-@paper_option
-@format_option
-def proof(claims: Sequence[str], papers: Sequence[str], details: bool, format: Format) -> int:
+@html_option
+@run_options
+def proof(
+    claims: Sequence[str], details: bool, html: Path | None, format: Format, **options: Any
+) -> int:
     """Check each algebraic step of a proof, for all values. Exit status 1 for an unexpected gap.
 
     CLAIM is an id, a pattern, file.toml or file.py:NAME. The default is every claim of --paper, or
     every built-in one.
     """
-    result = boundcheck.check_proof(*claims, papers=papers)
+    if options.pop("runs") is not None or options.pop("scheduler"):
+        raise InputError("proof plays one run at most; leave out --runs and --scheduler")
+    del options["cache"]
+    pages = Pages.taken_from({"html": html, "figures": None, "figure_format": ""})
+    result = boundcheck.check_proof(*claims, **options)
     say(result.render(format, details=details))
+    pages.write(result)
     return OK if result.ok else UNEXPECTED
 
 

@@ -1,4 +1,4 @@
-"""The options with which `check` and `compare` write a page and figures."""
+"""The options with which `check`, `compare` and `proof` write a page and figures."""
 
 import shlex
 import sys
@@ -11,6 +11,10 @@ import click
 
 from boundcheck.report.files import prepare_folder
 
+html_option = click.option(
+    "--html", type=click.Path(dir_okay=False, path_type=Path), help="Write the page."
+)
+
 
 def page_options(command: Callable[..., int]) -> Callable[..., int]:
     for option in (
@@ -22,9 +26,7 @@ def page_options(command: Callable[..., int]) -> Callable[..., int]:
         click.option(
             "--figures", type=Path, metavar="DIR", help="Write each plot to a file in this folder."
         ),
-        click.option(
-            "--html", type=click.Path(dir_okay=False, path_type=Path), help="Write the page."
-        ),
+        html_option,
     ):
         command = option(command)
     return command

@@ -1,7 +1,7 @@
 """The view of `check`: bound-vs-empirical tables."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -55,7 +55,11 @@ def labelled_verdict(result: Result) -> str:
 
 
 def verdict_table(
-    title: str, results: Sequence[Result], notes: Sequence[str] = (), by_scenario: bool = False
+    title: str,
+    results: Sequence[Result],
+    notes: Sequence[str] = (),
+    by_scenario: bool = False,
+    proofs: Mapping[str, str] | None = None,
 ) -> Table:
     if not results:
         return Table(title, notes=notes)
@@ -88,6 +92,7 @@ def verdict_table(
                 "ratio": number(result.ratio),
                 "violations": f"{result.violations}/{result.runs}" if was_counted else "-",
                 "verdict": f"{labelled_verdict(result)} {mark}",
+                "proof": (proofs or {}).get(result.claim, ""),
             }
         )
     headers = [header for header in rows[0] if any(row[header] for row in rows)]
@@ -100,7 +105,7 @@ def verdict_table(
         + ["A cost is followed by the same run's non-target pulls, in brackets."] * has_cost
         + list(dict.fromkeys(result.caveat for result in results if result.caveat))
         + list(notes),
-        range(len(headers) - 5 - ("random play" in headers), len(headers) - 1),
+        range(headers.index("bound") - ("random play" in headers), headers.index("verdict")),
     )
 
 

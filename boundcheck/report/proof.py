@@ -1,13 +1,18 @@
 """The view of `proof`."""
 
-import textwrap
+import math
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
 from boundcheck.check.proving import CheckedStep, Proof, Theorem
-from boundcheck.report.tables import Table
+from boundcheck.check.waterfall import Waterfall
+from boundcheck.claims.claim import ROUNDING
+from boundcheck.report.tables import Table, number
 
-_LONGEST_STATEMENT = 44
+_LONGEST_LINE, _LONGEST_STEP, _LONGEST_BAR = 50, 32, 24
+Bar = tuple[float, float]
+"""Where a step starts and ends, from 0 to 1 on a logarithmic scale."""
 
 
 def tables(proof: Proof, details: bool) -> list[Table]:
@@ -15,25 +20,35 @@ def tables(proof: Proof, details: bool) -> list[Table]:
     rows = []
     for step in proof.steps:
         notes = [marks.setdefault(reason, f"[{len(marks) + 1}]") for reason in step.reasons]
-        statement = step.statement
-        if not details:
-            statement = textwrap.shorten(statement, _LONGEST_STATEMENT, placeholder=" ...")
-        rows.append([step.claim, statement, " ".join([_status(step), *notes])])
-    notes = [f"{mark} {reason}" for reason, mark in marks.items()]
-    notes.append("A step that follows says nothing of its premises. `check` tests those on runs.")
-    found = [Table("Steps: no simulation was run", ["claim", "step", "status"], rows, notes)]
+        statement = step.statement if details else _shortened(step.statement, _LONGEST_STEP)
+        rows.append([step.claim, step.provenance, statement, " ".join([status_of(step), *notes])])
+    notes = [f"{mark} {reason}" for reason, mark in marks.items()] + remarks(proof)
+    found = [Table("Steps, for all values", ["claim", "origin", "step", "status"], rows, notes)]
     if proof.theorems:
-        found.append(Table("What each rests on", notes=list(map(_rests_on, proof.theorems))))
-    return found
+        found.append(Table("What each rests on", notes=list(map(rests_on, proof.theorems))))
+    if proof.waterfalls:
+        found.append(Table(f"Where the slack arises, on {proof.scenario}"))
+    return found + [_waterfall(each, details) for each in proof.waterfalls]
 
 
-def _status(step: CheckedStep) -> str:
-    if step.unexpected:
-        return step.status.upper()
-    return f"{step.status} ({step.expected})" if step.expected else step.status
+def _shortened(formula: str, width: int) -> str:
+    return formula if len(formula) <= width else f"{formula[: width - 4]} ..."
 
 
-def _rests_on(theorem: Theorem) -> str:
+def remarks(proof: Proof) -> list[str]:
+    found = [f"Assumed throughout: {'; '.join(proof.assumed)}."] * bool(proof.assumed)
+    return [*found, "A step that follows says nothing of its premises. `check` tests those on runs."]
+
+
+def status_of(checked: CheckedStep | Theorem) -> str:
+    if checked.unexpected:
+        is_a_fault = checked.status in ("gap", "contradictory")
+        return checked.status.upper() if is_a_fault else f"{checked.status} (UNEXPECTED)"
+    expected = checked.expected if isinstance(checked, CheckedStep) else None
+    return f"{checked.status} ({expected})" if expected else checked.status
+
+
+def rests_on(theorem: Theorem) -> str:
     parts = {
         "Not settled": theorem.unsettled,
         "Only tested on runs": theorem.tested,
@@ -41,7 +56,43 @@ def _rests_on(theorem: Theorem) -> str:
     }
     lists = [f"{label}: {'; '.join(names)}." for label, names in parts.items() if names]
     shown = f"Steps shown: {len(theorem.shown)}."
-    return " ".join([f"{theorem.claim}: {theorem.status}.", shown, *lists])
+    return " ".join([f"{theorem.claim}: {status_of(theorem)}.", shown, *lists])
+
+
+def title_of(fall: Waterfall) -> str:
+    return f"{fall.claim}, in round {fall.round:,}" if fall.round else fall.claim
+
+
+def falling(fall: Waterfall) -> Iterator[tuple[str, str, str, Bar | None]]:
+    """Each line with its value, the factor that its step loses, and that step's bar."""
+    logs = [math.log(factor) if factor and math.isfinite(factor) else 0 for factor in fall.factors]
+    levels = [sum(logs[:i]) for i in range(len(logs) + 1)]
+    places = [(level - min(levels)) / (max(levels) - min(levels) or 1) for level in levels]
+    for i, (line, value) in enumerate(zip(fall.lines, fall.values, strict=False)):
+        factor = fall.factors[i - 1] if i else None
+        bar = (places[i - 1], places[i]) if factor else None
+        yield line, number(value), f"x {number(factor)}" if factor else "", bar
+
+
+def notes_on(fall: Waterfall) -> list[str]:
+    notes = [f"It does not apply to this run: {remark}." for remark in fall.remarks]
+    factors = [factor for factor in fall.factors if factor]
+    if fall.factors and len(factors) == len(fall.factors):
+        notes.append(f"The factors multiply to {number(math.prod(factors))}.")
+    elif fall.factors:
+        notes.append("A step has a factor only if both its sides are positive.")
+    broken = [i for i, factor in enumerate(fall.factors, 1) if factor and factor < 1 - ROUNDING]
+    return notes + [f"Step {i} is false on this run." for i in broken]
+
+
+def _waterfall(fall: Waterfall, details: bool) -> Table:
+    rows = []
+    for i, (line, value, factor, bar) in enumerate(falling(fall)):
+        start, end = sorted(round(_LONGEST_BAR * place) for place in bar or (0, 0))
+        line = line if details else _shortened(line, _LONGEST_LINE)
+        rows.append([str(i or ""), line, value, factor, "." * start + "#" * (end - start)])
+    headers = ["step", "line", "value", "loses", "on a log scale"]
+    return Table(title_of(fall), headers, rows, notes_on(fall), range(2, 4))
 
 
 def records(proof: Proof) -> list[dict[str, Any]]:

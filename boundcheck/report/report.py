@@ -8,6 +8,7 @@ from boundcheck.compat import REGIME
 from boundcheck.report import check
 from boundcheck.report.check import labelled_verdict, records, tally, verdict_table
 from boundcheck.report.files import write_files
+from boundcheck.report.proof import rests_on, status_of
 from boundcheck.report.tables import Table
 
 __all__ = ["records", "tables", "write_report"]
@@ -16,14 +17,15 @@ _TITLE = "{}: bounds against simulation, at the tightest run and round"
 
 
 def tables(report: Report, details: bool) -> list[Table]:
-    summary = []
+    summary, proofs = [], {each.claim: status_of(each) for each in report.proofs}
     for paper, checks in report._papers:
         notes = []
         if any(each.low_perturbation is not None for each in checks):
             inside = ", ".join(each.scenario for each in checks if each.low_perturbation)
             notes.append(f"In {REGIME}: {inside or 'none'}.")
         title = _TITLE.format(paper.title or paper.id)
-        summary.append(verdict_table(title, headlines(paper, checks), notes, by_scenario=True))
+        shown = headlines(paper, checks)
+        summary.append(verdict_table(title, shown, notes, by_scenario=True, proofs=proofs))
     summary.append(_errata(report))
     if not details:
         return summary
@@ -32,15 +34,18 @@ def tables(report: Report, details: bool) -> list[Table]:
     )
     each = [check.tables(one, details) for one in report.checks]
     links = [table for found in each for table in found[1:]]
+    if report.proofs:
+        summary.append(Table("What each proof rests on", notes=list(map(rests_on, report.proofs))))
     return [*summary, scenarios, *(found[0] for found in each), *links]
 
 
 def _errata(report: Report) -> Table:
     results = report.results
-    unexpected = sum(result.unexpected for result in results)
+    unexpected = sum(each.unexpected for each in (*results, *report.proofs))
     notes = [
         f"All statements: {tally([result for result in results if not result.link])}.",
         f"Proof links: {tally([result for result in results if result.link]) or 'none'}.",
+        *(rests_on(each) for each in report.proofs if each.unexpected),
         f"{f'{unexpected} UNEXPECTED' if unexpected else 'Nothing unexpected'}. "
         "Only `printed` statements are the papers'. Simulation supports; it never proves.",
     ]

@@ -8,10 +8,12 @@ import sympy as sp
 from boundcheck import Hypothesis, Paper
 from boundcheck.formulas import run
 
-from . import lower, multi, perturbations, single
+from . import lower, multi, perturbations, proofs, single
 from .names import NAMES
 from .notation import LOW_PERTURBATION, SMOOTHED
 from .search import SEARCH
+
+_CLAIMS = [claim for module in (single, multi, lower, perturbations) for claim in module.CLAIMS]
 
 # They are fixed here, before any run; the summary adds whatever turns out unexpected.
 _HEADLINES = {
@@ -34,7 +36,8 @@ PAPER = Paper(
     id="greedy",
     citation='Kannan et al., "A Smoothed Analysis of the Greedy Algorithm for the Linear '
     'Contextual Bandit Problem"',
-    claims=[claim for module in (single, multi, lower, perturbations) for claim in module.CLAIMS],
+    claims=[*(proofs.RESULTS.get(claim.id, claim) for claim in _CLAIMS), proofs.SAMPLES],
+    lemmas=proofs.LEMMAS,
     title="Smoothed greedy",
     names=NAMES,
     hypotheses={"low-perturbation": LOW_PERTURBATION},

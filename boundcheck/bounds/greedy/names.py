@@ -44,7 +44,8 @@ NAMES = {
         typical=(1, 1e15)),
     "b": parameter(
         "the least norm of an arm's theta", lambda run: trace_measures.lengths(run.theta).min(),
-        reads=[], unit=THETA, range="b >= 0", accepts="b > 0"),
+        reads=[], unit=THETA, range="b >= 0", accepts="b > 0",
+        implies=[run.b <= run.largest_theta]),
     "cut": parameter(
         "where perturbations are truncated, in sigmas", range="cut > 0", typical=(1, 10)),
     "reach": parameter(

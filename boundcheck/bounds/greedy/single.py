@@ -85,7 +85,7 @@ def _regret(name: str, title: str, label: str, bound: sp.Expr, *links: str, logs
 
 _t0 = named("t0", ceiling((R**2 + burn_in(R, share)) / (c * lam)))
 _t1 = named("t1", ceiling(2 * burn_in(R, share) / (c * lam)))
-_crude = define("B2", lambda m: s * R * sqrt(2 * d * m * log(2 * d * T / share)))
+crude_error = define("B2", lambda m: s * R * sqrt(2 * d * m * log(2 * d * T / share)))
 _bounded_so_far = (run.largest_norm <= R) & (run.eigenvalue > 0)
 
 CLAIMS = (
@@ -116,7 +116,7 @@ CLAIMS = (
         "regret.paper-rate",
         "Regret with one shared parameter, with the paper's 1/sigma^2",
         "F3",
-        2 * R * (_t1 + 1) + 8 * R * _crude(T) / (c * lam),
+        2 * R * (_t1 + 1) + 8 * R * crude_error(T) / (c * lam),
         "link.error.crude",
         "link.regret.summed",
         logs=sp.Rational(3, 2),
@@ -194,7 +194,7 @@ CLAIMS = (
         title="The least-squares error, from a bound on each coordinate of the noise",
         source="our B2 in docs/greedy.md, after Kannan et al., Lemma 3.3",
         observed=run.error,
-        bound=_crude(run.samples) / run.eigenvalue,
+        bound=crude_error(run.samples) / run.eigenvalue,
         failure=share,
         where=_bounded_so_far,
         trivial=1,

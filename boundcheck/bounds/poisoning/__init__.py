@@ -79,10 +79,14 @@ PAPER = Paper(
         ("prop2.proof", "linear case"): "erratum 10",
     },
     expected_gaps={
-        ("thm1", "hypothesis"): "erratum 3",
-        ("thm2", "hypothesis"): "erratum 3",
-        ("thm3", "hypothesis"): "errata 3 and 7",
-        ("thm4", "hypothesis"): "errata 3 and 7",
+        ("thm1", "link.potential.after"): "erratum 3",
+        ("thm2", "link.potential.after"): "erratum 3",
+        ("thm3", "link.glm.potential.after"): "erratum 3",
+        ("thm4", "link.glm.potential.after"): "erratum 3",
+        **{
+            (theorem, f"{theorem}.summed"): "erratum 7"  # its optimism needs HG
+            for theorem in ("thm3", "thm4")
+        },
         ("lemma4", "failure rate"): "erratum 4",
         ("thm2", "failure rate"): "erratum 4",
         ("thm4", "failure rate"): "erratum 4",

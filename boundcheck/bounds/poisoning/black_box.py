@@ -182,7 +182,6 @@ def _ours(printed: Claim, attacker: Attacker, label: str, **changes: object) -> 
         source=f"our {label} in docs/theory.md, for the attack {attacker.name}",
         provenance="repaired",
         failure=2 * delta,
-        spends=(K - 1) * delta / K,  # the agent's error on each non-target arm
         hypotheses=attacker.hypotheses,
         attacks=[attacker.name],
         covers=None,
@@ -198,6 +197,7 @@ def lemma4(attacker: Attacker) -> Claim:
         "L4r",
         title="Lemma 4 from the total bias",
         bound=attacker.agent_radius * run.norm,
+        spends=(K - 1) * delta / K,  # the agent's error on each non-target arm
         rests_on=[f"link.total-bias.{attacker.name}", "link.bias-projection"],
     )
 

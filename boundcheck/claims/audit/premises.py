@@ -1,42 +1,40 @@
-"""A claim agrees with the claims that it names: in failure rate, and in the linear case."""
+"""A claim agrees with the claims that it names: as a count, and in the linear case."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import sympy as sp
 
 from boundcheck.claims.audit.evidence import Evidence, compare
 from boundcheck.claims.claim import Claim
-from boundcheck.claims.expressions import text, unfolded
+from boundcheck.claims.expressions import names_in, unfolded
 
 Finder = Callable[[str], Claim]
 """Gives the claim with an id."""
+_COUNTS = sp.symbols("cost non_target_pulls")
 
 
-def check_failure(claim: Claim, find: Finder) -> Iterator[Evidence]:
-    """The union bound over its premises, and over what its own proof spends."""
-    events = _events_of_proof(claim, find)
-    if claim.failure is None or not events:
+def check_count(claim: Claim, find: Finder, theorems: Iterable[Claim]) -> Iterator[Evidence]:
+    """For a count with no chain of its own: compare it with theorems from the same premises."""
+    if claim.observed not in _COUNTS or claim.relation != "<=":
         return
-    total = sp.factor(sp.Add(*events.values()))
-    statement = f"the failure rate {text(claim.failure)} covers its proof's {text(total)}"
-    yield compare(claim, statement, {"the sum": total, "the stated rate": claim.failure})
+    premises = {each for each in map(find, claim.rests_on) if not each.is_step}
+    if counts := sorted((p for p in premises if p.observed in _COUNTS), key=lambda p: p.id):
+        least = sp.Min(sp.Symbol("T"), *(each.bound for each in counts), evaluate=False)
+        statement = "the bound is no tighter than the theorems that it rests on"
+        yield compare(claim, statement, {"the count": least, "the bound": claim.bound})
+        return
+    lemmas = {each.id for each in premises} or set(claim.rests_on)
+    for theorem in theorems if lemmas else ():
+        if theorem.observed in _COUNTS and lemmas <= set(theorem.rests_on):
+            fixed = [line for line in theorem.lines if _is_fixed(line, theorem)]
+            count = next(iter(fixed), theorem.bound)
+            statement = f"the bound is no tighter than the count in the proof of {theorem.id}"
+            yield compare(claim, statement, {"the count": count, "the bound": claim.bound})
+            return
 
 
-def _events_of_proof(claim: Claim, find: Finder) -> dict[Claim, sp.Expr]:
-    """Each way in which the proof can fail, counted once, with its probability."""
-    events = {claim: claim.spends} if claim.spends else {}
-    for premise in map(find, claim.rests_on):
-        events |= _events_of_premise(premise, find)
-    return events
-
-
-def _events_of_premise(premise: Claim, find: Finder) -> dict[Claim, sp.Expr]:
-    if premise.failure and not premise.spends:  # its proof is not itemised: take its word
-        return {premise: premise.failure}
-    events = _events_of_proof(premise, find)
-    for condition in premise.given:
-        events |= _events_of_premise(condition, find)
-    return events
+def _is_fixed(formula: sp.Expr, claim: Claim) -> bool:
+    return all(claim.vocabulary[name].is_fixed for name in names_in(formula))
 
 
 def check_reduction(claim: Claim, find: Finder) -> Iterator[Evidence]:

@@ -33,6 +33,8 @@ class Result:
     decision: Decision
     subject: str = ""
     """What was asked, unless it is the step itself."""
+    lemma: str = ""
+    """The id of the lemma whose citation it checks."""
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,9 @@ class Graph:
     """Whether a claim is asserted, and is not just a condition of others."""
     is_parameter: Callable[[Claim, Name], bool]
     """Whether an attribute is a declared parameter of each plug-in that the claim is for."""
-    _results: dict[Claim, list[Result]] = field(default_factory=dict)
+    assumed: Sequence[Statement] = ()
+    """What is granted of the parameters in every claim."""
+    known: dict[Claim, list[Result]] = field(default_factory=dict)
 
     def uses(self, claim: Claim) -> list[list[Use]]:
         """What each step cites."""
@@ -139,16 +143,16 @@ class Graph:
         return found
 
     def results(self, claim: Claim) -> list[Result]:
-        if claim not in self._results:
-            self._results[claim] = [
+        if claim not in self.known:
+            self.known[claim] = [
                 *self.algebra(claim),
                 *self._citations(claim),
                 *self.failure_rate(claim),
             ]
-        return self._results[claim]
+        return self.known[claim]
 
     def _assumed(self, claim: Claim) -> list[Statement]:
-        assumed = [statement for _, statement in Use(claim).hypotheses]
+        assumed = [*(statement for _, statement in Use(claim).hypotheses), *self.assumed]
         if claim.attacks is not None and list(claim.attacks) == ["none"] and claim.covers is None:
             assumed += [Statement(of_the_core(each), CORE) for each in WITHOUT_AN_ATTACK]
         return assumed
@@ -204,20 +208,21 @@ class Graph:
             for use in self._with_given(claim, uses):
                 lemma = use.claim
                 if fault := self._misuse(claim, use) or _other_parts(claim, lemma):
-                    yield Result("citation", step, Decision("gap", reason=fault))
+                    yield Result("citation", step, Decision("gap", reason=fault), lemma=lemma.id)
                     continue
                 if use.is_algebra:  # what is put in may vary, and other premises may bound it
                     yield from self._instance_of(claim, step, use, [u for u in uses if u != use])
                 for name, hypothesis in () if use.is_algebra else use.hypotheses:
                     if not _is_assumed(hypothesis, self._assumed(claim)):
                         decision = self._decide(claim, [], hypothesis)
-                        yield Result("hypothesis", step, decision, f"{lemma.id} needs {name}")
+                        subject = f"{lemma.id} needs {name}"
+                        yield Result("hypothesis", step, decision, subject, lemma.id)
                 for condition in _conditions(claim, lemma):
                     if not self.is_listed(condition) or condition not in lemma.given:
                         free = [u for u in everything if not _conditions(claim, u.claim)]
                         decision = self._decide(claim, free, Use(condition).statement)
                         subject = f"{lemma.id} needs that {condition.title or condition.id}"
-                        yield Result("hypothesis", step, decision, subject)
+                        yield Result("hypothesis", step, decision, subject, lemma.id)
 
     def _instance_of(
         self, claim: Claim, step: int, use: Use, others: Sequence[Use]
@@ -229,7 +234,7 @@ class Graph:
             decision = self._decide(claim, others, goal)
             if decision.status != "follows" and claim.where is not sp.true:
                 continue  # it may hold just where the claim does, and the step used it only there
-            yield Result("hypothesis", step, decision, f"{use.claim.id} needs {name}")
+            yield Result("hypothesis", step, decision, f"{use.claim.id} needs {name}", use.claim.id)
 
     def failure_rate(self, claim: Claim) -> Iterator[Result]:
         """The union bound over the events of its proof."""

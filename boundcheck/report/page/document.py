@@ -12,10 +12,11 @@ from markupsafe import Markup
 
 from boundcheck.check.checking import Check
 from boundcheck.check.comparison import Comparison
+from boundcheck.check.proving import Proof
 from boundcheck.check.suite import Report
 from boundcheck.check.verdicts import Result
 from boundcheck.claims.summary import stated_for
-from boundcheck.report import comparison
+from boundcheck.report import comparison, proof
 from boundcheck.report.check import labelled_verdict, remarks
 from boundcheck.report.files import write_file
 from boundcheck.report.page.formulas import definitions_of, notation, typeset
@@ -29,14 +30,18 @@ _PACKAGES = ("boundcheck", "numpy", "numba", "scipy", "sympy", "matplotlib")
 _DECADES_IN_A_BAR = 5
 
 
-def page(result: Report | Check | Comparison, command: str) -> str:
+def page(result: Report | Check | Comparison | Proof, command: str) -> str:
     """`command` is shown as the way to reproduce the result."""
     shared = {
         "command": command,
-        "images": inline_images(result),
+        "images": {} if isinstance(result, Proof) else inline_images(result),
         "versions": [f"{package} {version(package)}" for package in _PACKAGES]
         + [f"Python {platform.python_version()}"],
     }
+    if isinstance(result, Proof):
+        seeds = [] if result.seed is None else [result.seed]
+        template = _TEMPLATES.get_template("proof.html")
+        return template.render(shared, seeds=seeds, proof=result, view=proof)
     if isinstance(result, Comparison):
         return _TEMPLATES.get_template("comparison.html").render(
             shared,
@@ -55,13 +60,14 @@ def page(result: Report | Check | Comparison, command: str) -> str:
         checks=checks,
         results=result.results,
         errata=result.errata if isinstance(result, Report) else [],
+        proofs={each.claim: each for each in result.proofs} if isinstance(result, Report) else {},
         sections=found,
         notation=notation(section.claim for section in found),
         anchors={(r.claim, r.scenario): section.name for section in found for r in section.results},
     )
 
 
-def write_page(result: Report | Check | Comparison, path: Path, command: str) -> None:
+def write_page(result: Report | Check | Comparison | Proof, path: Path, command: str) -> None:
     write_file(path, page(result, command))
 
 
@@ -92,6 +98,8 @@ _TEMPLATES.filters |= {
     "heading": heading,
     "number": number,
     "remarks": remarks,
+    "rests_on": proof.rests_on,
+    "status": proof.status_of,
     "stated_for": stated_for,
     "tally": _tally,
     "typeset": typeset,

@@ -20,6 +20,7 @@ from .summed_steps import (
     ERRORS,
     ERRORS_FOR_ANY_COIN,
     ERRORS_WITH_BIAS,
+    RANGE,
     WIDTH_FOR_ANY_COIN,
     squared_error,
 )
@@ -27,7 +28,9 @@ from .summed_steps import (
 _COUNT = "the number of pulls meets the inequality whose largest solution bounds it"
 
 
-def _by_the_determinant(theorem: Claim, lemma: Claim, radius: sp.Expr, pulls: Pulls) -> list[Claim]:
+def _by_the_determinant(
+    theorem: Claim, lemma: Claim, radius: sp.Expr, pulls: Pulls, *about_radius: str
+) -> list[Claim]:
     """Tool C. `radius` is the agent's own plus the lemma's. The first lemma is the count."""
     last = radius.subs({run.N_i: pulls.number, run.M: pulls.number, run.t: T})
     gap = gap_step(theorem, pulls, at_pulled(radius * run.norm), lemma)
@@ -38,18 +41,18 @@ def _by_the_determinant(theorem: Claim, lemma: Claim, radius: sp.Expr, pulls: Pu
         "each unforced pull adds to the log-determinant",
         observed=pulls.number_unforced * log(1 + (GAP / last) ** 2),
         bound=log_det,
-        using=[gap.id],
+        using=[gap.id, *about_radius],
         **shared,
     )
-    forced_pulls = [pulls.step("forced-pulls")] if pulls.is_glm else []
+    cited = [summed.id, *about_radius, *([pulls.step("forced-pulls")] if pulls.is_glm else [])]
     counted = lemma_for(
         theorem,
         "count",
         _COUNT,
         observed=pulls.number,
-        steps=[Step(pulls.most_forced + count(log_det, last), [summed.id, *forced_pulls])],
+        steps=[Step(pulls.most_forced + count(log_det, last), cited)],
         bound=pulls.most_forced + count(pulls.most_log_det, last),
-        using=[pulls.step("determinant-trace")],
+        using=[pulls.step("determinant-trace"), *about_radius],
         **shared,
     )
     return [counted, gap, summed]
@@ -100,11 +103,11 @@ def _by_prediction_errors(theorem: Claim, lemma: Claim, size: sp.Expr, pulls: Pu
         using=[lemma.id],
         where=pulls.where,
     )
-    return [counted, replace(gap, id=gap.id), summed, gained]
+    return [counted, gap, summed, gained]
 
 
-def _proof(theorem: Claim, lemmas: list[Claim]) -> list[Claim]:
-    return [replace(theorem, using=[lemmas[0].id]), *lemmas]
+def _proof(theorem: Claim, lemmas: list[Claim], *also: str) -> list[Claim]:
+    return [replace(theorem, using=[lemmas[0].id, *also]), *lemmas]
 
 
 def _thm2(attacker: black_box.Attacker) -> list[Claim]:
@@ -125,7 +128,10 @@ PROOFS = (
     *_thm2(black_box.PRINTED),
     *_proof(
         THM3_REPAIRED,
-        _by_the_determinant(THM3_REPAIRED, LEMMA5_REPAIRED, beta(_N) + W5r(_N, sigma), GLM_ONE_ARM),
+        _by_the_determinant(
+            THM3_REPAIRED, LEMMA5_REPAIRED, beta(_N) + W5r(_N, sigma), GLM_ONE_ARM, RANGE.id
+        ),
+        RANGE.id,
     ),
     *_proof(
         THM4_REPAIRED,

@@ -17,7 +17,7 @@ from ..black_box import LEMMA2_REPAIRED, PRINTED, REPAIRED, Attacker
 from ..coverage import LIKE_WHITE_BOX
 from ..generalized import steps as glm_steps
 from ..notation import W1, E, Gamma, sigma, sigma0
-from ..symbols import K, L, S, delta
+from ..symbols import K, L, S, alpha, c, delta, gamma, rho
 from ..white_box import LEMMA1_REPAIRED
 from .pulls import ALL_ARMS, GLM_ALL_ARMS, GLM_ONE_ARM, ONE_ARM, Pulls, u
 
@@ -53,6 +53,7 @@ def _errors_with_bias(attacker: Attacker) -> Claim:
         bound=sqrt((K - 1) * E(M / (K - 1), sigma0)) + 2 * attacker.B(M, run.t),
         failure=(K - 1) * delta / K,
         algebra=False,
+        where=sp.true,
         given=[LEMMA2_REPAIRED],
         agents=["linucb"],
     )
@@ -80,7 +81,21 @@ ERRORS_FOR_ANY_COIN = replace(
     covers=LIKE_WHITE_BOX,
 )
 
+RANGE = replace(
+    _STEPS["link.glm.no-bias"],
+    id="link.glm.range",
+    title="by H2 rho is positive, and so is the agent's radius even with no noise",
+    source="ours",
+    provenance="derived",
+    observed=sp.Min(rho, run.target_mean - run.least_mean),
+    relation=">=",
+    bound=2 * c * alpha * gamma,
+    where=sp.true,
+    covers=(),
+)
+
 CLAIMS = (
+    RANGE,
     _summed(ONE_ARM, "potential", ONE_ARM.sum(u**2), 2 * Gamma(ONE_ARM.number)),
     _summed(GLM_ONE_ARM, "potential", GLM_ONE_ARM.sum(u**2), 4 * Gamma(ONE_ARM.number)),
     *map(_determinant_trace, (ONE_ARM, ALL_ARMS, GLM_ONE_ARM, GLM_ALL_ARMS)),

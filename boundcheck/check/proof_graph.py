@@ -1,0 +1,91 @@
+"""Ties the proof checker to a catalogue, and spreads the built-in proofs over the cores."""
+
+import functools
+import inspect
+from collections.abc import Mapping, Sequence
+
+import joblib
+
+from boundcheck.check.parallel import on_cores
+from boundcheck.claims.claim import Claim
+from boundcheck.claims.expressions import names_in
+from boundcheck.claims.names import Name
+from boundcheck.claims.proofs.graph import Graph, Result
+from boundcheck.claims.proofs.grounding import Statement
+from boundcheck.claims.proofs.reading import ExactParser
+from boundcheck.errors import InputError, within
+from boundcheck.scenarios.catalogue import Catalogue
+from boundcheck.scenarios.experiment import BUILT_IN
+from boundcheck.scenarios.papers import is_built_in
+
+_PROOFS_WORTH_A_PROCESS = 4
+_RESULTS_OF_BUILT_IN: dict[Claim, list[Result]] = {}
+"""They are the same in every catalogue, so a process finds them once."""
+
+
+def checked_graph(
+    catalogue: Catalogue,
+    claims: Sequence[Claim],
+    assume: Sequence[str] = (),
+    jobs: int | None = None,
+    others: Mapping[str, Claim] | None = None,
+) -> Graph:
+    """The graph in which `claims` may cite one another, `others` and the catalogue."""
+    graph = _graph(catalogue, {**(others or {}), **{claim.id: claim for claim in claims}})
+    if assume:
+        graph.assumed = [each for source in assume for each in _assumptions(source, catalogue)]
+        return graph
+    below = dict.fromkeys(each for claim in claims for each in (*graph.below(claim), claim))
+    missing = [c for c in below if c.has_proof and is_built_in(c) and c not in _RESULTS_OF_BUILT_IN]
+    cited = {lemma for claim in missing for lemma in graph.below(claim) if lemma.is_step}
+    batches = [[claim.id] for claim in missing if claim not in cited]
+    jobs = jobs or joblib.cpu_count()
+    if jobs > 1 and len(batches) >= _PROOFS_WORTH_A_PROCESS:
+        found = list(on_cores(_check_built_in, batches, jobs))
+    else:
+        found = list(map(_check_built_in, batches))
+    for results in found:
+        _RESULTS_OF_BUILT_IN.update({catalogue.claim(name): results[name] for name in results})
+    graph.known |= _RESULTS_OF_BUILT_IN
+    return graph
+
+
+def _check_built_in(names: Sequence[str]) -> dict[str, list[Result]]:
+    catalogue = Catalogue()
+    graph = _graph(catalogue, {})
+    graph.known |= _RESULTS_OF_BUILT_IN
+    below = [c for claim in map(catalogue.claim, names) for c in (*graph.below(claim), claim)]
+    _RESULTS_OF_BUILT_IN.update({c: graph.results(c) for c in below if is_built_in(c)})
+    return {c.id: graph.results(c) for c in below if is_built_in(c)}
+
+
+def _graph(catalogue: Catalogue, own: Mapping[str, Claim]) -> Graph:
+    def find(name: str, citing: Claim) -> Claim:
+        if name in own and (citing.paper is None or own[name].paper == citing.paper):
+            return own[name]
+        return catalogue.claim(name, citing.paper)
+
+    def is_listed(claim: Claim) -> bool:
+        return claim.id in catalogue.ids and catalogue.claim(claim.id) is claim
+
+    return Graph(find, is_listed, functools.partial(_is_parameter, catalogue))
+
+
+def _assumptions(source: str, catalogue: Catalogue) -> list[Statement]:
+    vocabulary = catalogue.vocabulary
+    with within(f"--assume {source!r}"):
+        conditions = ExactParser(vocabulary.public).comparisons(source)
+        for name in sorted(names_in(*conditions)):
+            if not vocabulary[name].is_fixed:
+                raise InputError(f"{name} is not fixed before a run; put it in a claim's `assume`")
+    return [Statement(condition, vocabulary) for condition in conditions]
+
+
+def _is_parameter(catalogue: Catalogue, claim: Claim, name: Name) -> bool:
+    role, _, attribute = name.spelling.partition(".")
+    kinds = {"agent": claim.agents, "attack": claim.attacks}.get(role)
+    if not kinds or (role == "attack" and claim.covers is not None):
+        return False
+    known = catalogue.classes(role, BUILT_IN[role])
+    classes = [known.get(kind) if isinstance(kind, str) else kind for kind in kinds]
+    return all(cls and attribute in inspect.signature(cls).parameters for cls in classes)
