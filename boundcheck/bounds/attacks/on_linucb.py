@@ -25,7 +25,6 @@ from boundcheck.bounds.oful.notation import (
     derived,
     lam,
     omega,
-    own,
     step,
     u,
 )
@@ -95,7 +94,7 @@ def _pulls(
         title="each pull of a non-target arm adds to its log-determinant",
         observed=N * gain,
         steps=[
-            Step(sum_rounds(own * log(1 + u**2)), [gap.id]),
+            Step(sum_rounds(run.is_pulled * log(1 + u**2)), [gap.id]),
             Step(after(run.log_det), ["oful.link.determinant"]),
         ],
         bound=trace.bound,

@@ -120,6 +120,7 @@ ON_REWARDS = [
         steps=[
             Step(sum_arms(other * spent), ["link.reward-margin.by-arm"]),
             Step(sum_arms(other * (n * (lead + margin) + 4 * n * beta(n))), [ARM_COST.id]),
+            Step(n * (sum_arms(other * lead) + (K - 1) * margin) + 4 * (K - 1) * n * beta(n)),
         ],
         using=["link.total-lead"],
     ),
@@ -242,7 +243,13 @@ ON_ACTIONS = [
         id="lcb.pulls",
         title="Non-target pulls of UCB under the LCB action attack",
         observed=run.non_target_pulls,
-        steps=[Step(sum_arms(other * _ARM_PULLS), [ARM_PULLS.id])],
+        steps=[
+            Step(sum_arms(other * _ARM_PULLS), [ARM_PULLS.id]),
+            Step(
+                sum_arms(other * early)
+                + (K - 1) * (1 + _tangent(a, B / (K - 1), sum_arms(other * gifts) / (K - 1)))
+            ),
+        ],
         bound=_MISSES,
         using=["link.lcb.gifts", "link.lcb.early"],
     ),

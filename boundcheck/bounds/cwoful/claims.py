@@ -24,7 +24,6 @@ from boundcheck.bounds.oful.notation import (
     highest_index,
     kappa,
     lam,
-    own,
     regressions,
     step,
 )
@@ -70,7 +69,7 @@ NOISE = _step(
     failure=delta,
     algebra=False,
 )
-_received = sum_before(own * abs(run.corruption))
+_received = sum_before(sp.Max(run.shared_theta, run.is_pulled) * abs(run.corruption))
 _ERROR_STEPS = [
     NOISE,
     _step(
@@ -110,6 +109,7 @@ ELLIPSOID = _step(
         )
     ],
     bound=_beta(delta / regressions),
+    using=[Citation("oful.one-logarithm", {"z": T * L**2 / lam, "odds": regressions / delta})],
     given=[NOISE],
     hypotheses=[*MODEL, TWO_DIMENSIONS],
 )
@@ -160,7 +160,7 @@ _REGRET_STEPS = [
         ONE_ROUND,
         id="link.interval",
         title="each arm's mean is within the agent's width of its estimate",
-        observed=abs(run.weighted_estimate - run.score),
+        observed=abs(run.weighted_estimate - run.mean),
         bound=radius * run.weighted_norm,
         using=[ELLIPSOID.id, "link.prediction"],
     ),

@@ -46,7 +46,7 @@ PAPER = Paper(
     "oful",
     'Abbasi-Yadkori, Pal and Szepesvari, "Improved Algorithms for Linear Stochastic Bandits"',
     [*ellipsoids.CLAIMS, *potential.CLAIMS, *regret.CLAIMS, *ucb_delta.CLAIMS],
-    lemmas=potential.LEMMAS,
+    lemmas=[*ellipsoids.LEMMAS, *potential.LEMMAS],
     title="OFUL and its toolbox",
     names=NAMES,
     hypotheses={"standing": STANDING},

@@ -6,9 +6,10 @@ The paper has one regression. With one for each arm, each gets an equal share of
 from dataclasses import replace
 from functools import partial
 
+import sympy as sp
 from sympy import log, sqrt
 
-from boundcheck import Claim
+from boundcheck import Citation, Claim
 from boundcheck.formulas import named, run
 
 from .notation import (
@@ -20,9 +21,11 @@ from .notation import (
     L,
     R,
     S,
+    assuming,
     d,
     delta,
     lam,
+    lemma,
     n_before,
     regressions,
     step,
@@ -40,7 +43,7 @@ _ellipsoid = partial(
 THEOREM_1 = _printed(
     id="thm1",
     title="The self-normalised bound",
-    source="Abbasi-Yadkori, Pal and Szepesvari, Theorem 1, for V = lambda I",
+    source="Abbasi-Yadkori, Pal and Szepesvari, Theorem 1, for V = lambda I and each regression",
     observed=run.noise_norm**2,
     bound=R**2 * (run.log_det + 2 * log(regressions / delta)),
     trivial=run.noise_energy,
@@ -79,6 +82,15 @@ THEOREM_2_SECOND = _ellipsoid(
     hypotheses=STANDING,
     using=["thm2", "lemma10.before"],
 )
+_z, _odds = sp.symbols("z odds")
+ONE_LOGARITHM = lemma(
+    id="one-logarithm",
+    title="in two or more dimensions the radius's logarithms fit under one",
+    variables=["z", "odds"],
+    hypotheses=assuming(_z >= 0, _odds >= 1, d >= 2),
+    observed=d * log(1 + _z / d) + 2 * log(_odds),
+    bound=d * log((1 + _z) * _odds),
+)
 THEOREM_2_SECOND_REPAIRED = replace(
     THEOREM_2_SECOND,
     id="thm2.second.repaired",
@@ -86,6 +98,12 @@ THEOREM_2_SECOND_REPAIRED = replace(
     source="the same with d >= 2, as in the Lean statements of prove2me/formalpedia",
     provenance="repaired",
     hypotheses=[*STANDING, TWO_DIMENSIONS],
+    using=[
+        "thm2",
+        "lemma10.before",
+        Citation(ONE_LOGARITHM.id, {"z": n_before * L**2 / lam, "odds": regressions / delta}),
+    ],
 )
 
 CLAIMS = [THEOREM_1, THEOREM_2, THEOREM_2_SECOND, THEOREM_2_SECOND_REPAIRED, ERROR, PREDICTION]
+LEMMAS = [ONE_LOGARITHM]

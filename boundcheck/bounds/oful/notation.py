@@ -6,7 +6,7 @@ import sympy as sp
 from sympy import log, sqrt
 
 from boundcheck import Claim, Hypothesis
-from boundcheck.formulas import after, at_pulled, define, named, run
+from boundcheck.formulas import after, at_pulled, define, named, run, sum_rounds
 
 t, T, K, d, L, S, R, lam, delta = sp.symbols("t T K d L S R lambda delta")
 
@@ -16,8 +16,13 @@ def by_model(shared: sp.Expr, disjoint: sp.Expr) -> sp.Expr:
     return sp.Piecewise((shared, sp.Eq(run.shared_theta, 1)), (disjoint, True))
 
 
+def over_samples(term: sp.Expr) -> sp.Expr:
+    """The sum over the samples of an arm's regression. It is linear, so that proofs can split it."""
+    shared = run.shared_theta
+    return shared * sum_rounds(term) + (1 - shared) * sum_rounds(run.is_pulled * term)
+
+
 regressions = named("regressions", by_model(1, K))
-own = named("own", sp.Max(run.shared_theta, run.is_pulled))  # 1 if the sample joins this arm's fit
 n = named("n", by_model(t, after(run.N_i)))
 n_before = named("n_before", by_model(t - 1, run.N_i))
 u = named("u", at_pulled(run.ridge_norm))

@@ -7,7 +7,7 @@ import sympy as sp
 from sympy import log, sqrt
 
 from boundcheck import Citation, Hypothesis, Step
-from boundcheck.formulas import after, named, run, sum_rounds
+from boundcheck.formulas import after, named, run
 
 from .notation import (
     DRIFT,
@@ -23,13 +23,13 @@ from .notation import (
     lemma,
     n,
     n_before,
-    own,
+    over_samples,
     step,
     t,
     u,
 )
 
-b, c, gain, length, z, most = sp.symbols("b c gain length z most")
+b, c, gain, length, y, z, most = sp.symbols("b c gain length y z most")
 BOUNDED = [SHORT_CONTEXTS, TRUE_CONTEXTS]
 
 _result = partial(step, is_step=False, hypotheses=BOUNDED, trivial=t * L**2 / lam)
@@ -41,7 +41,7 @@ DETERMINANT = step(
     title="each sample adds log(1 + u^2) to the log-determinant",
     source="Abbasi-Yadkori, Pal and Szepesvari, equation (6)",
     provenance="printed",
-    observed=sum_rounds(own * log(1 + u**2)),
+    observed=over_samples(log(1 + u**2)),
     relation="==",
     bound=after(run.log_det),
     scale=DRIFT * (1 + after(run.log_det)),
@@ -80,7 +80,7 @@ CHORD = lemma(
 LEMMA_11 = _lemma11(
     id="lemma11",
     title="The elliptical potential",
-    observed=sum_rounds(own * u**2),
+    observed=over_samples(u**2),
     bound=2 * after(run.log_det),
     hypotheses=[*BOUNDED, Hypothesis("lambda >= max(1, L^2)", lam >= sp.Max(1, L**2))],
     steps=[Step(2 * DETERMINANT.observed, ["link.norm"])],
@@ -89,7 +89,7 @@ LEMMA_11 = _lemma11(
 LEMMA_11_CLIPPED = _lemma11(
     id="lemma11.clipped",
     title="The elliptical potential, with each term clipped at 1",
-    observed=sum_rounds(own * sp.Min(1, u**2)),
+    observed=over_samples(sp.Min(1, u**2)),
     bound=2 * after(run.log_det),
     hypotheses=[],
     trivial=t,
@@ -100,7 +100,7 @@ LEMMA_11_LOWER = _lemma11(
     id="lemma11.lower",
     title="The potential is at least the log-determinant",
     observed=after(run.log_det),
-    bound=sum_rounds(own * u**2),
+    bound=over_samples(u**2),
     hypotheses=[],
     steps=[Step(DETERMINANT.observed, ["link.determinant"])],
 )
@@ -108,7 +108,7 @@ POTENTIAL = _result(
     id="potential",
     title="The elliptical potential, for any lambda and L",
     source="ours, after Abbasi-Yadkori, Pal and Szepesvari",
-    observed=sum_rounds(own * u**2),
+    observed=over_samples(u**2),
     bound=kappa(L**2 / lam) * after(run.log_det),
     steps=[
         Step(
@@ -119,6 +119,15 @@ POTENTIAL = _result(
     using=["link.determinant"],
 )
 
+BELOW_A_LINE = lemma(
+    id="count.line",
+    title="log(1 + z y) lies below a line of slope 1/2",
+    variables=["y", "z"],
+    hypotheses=assuming(y >= 0, z >= 0),
+    observed=log(1 + z * y),
+    steps=[Step(log((1 + 2 * z / sp.E) * sp.exp(y / 2)))],
+    bound=log(1 + 2 * z / sp.E) + y / 2,
+)
 SOLVED_COUNT = lemma(
     id="count.solved",
     title="a count that is at most its own logarithm is bounded",
@@ -128,8 +137,9 @@ SOLVED_COUNT = lemma(
     ),
     observed=c,
     bound=count(gain, length),
+    using=[Citation(BELOW_A_LINE.id, {"y": c * gain / d, "z": length**2 / (lam * gain)})],
 )
-_wide = named("wide", sum_rounds(own * sp.Piecewise((1, u >= b), (0, True))))
+_wide = named("wide", over_samples(sp.Piecewise((1, u >= b), (0, True))))
 WIDE_SAMPLES = step(
     id="link.count",
     title="the samples with u >= b, taken alone, obey Lemma 10",
@@ -172,4 +182,4 @@ CLAIMS = [
     NORM,
     WIDE_SAMPLES,
 ]
-LEMMAS = [CHORD, SOLVED_COUNT, COUNT_AT]
+LEMMAS = [CHORD, BELOW_A_LINE, SOLVED_COUNT, COUNT_AT]

@@ -25,7 +25,6 @@ from .notation import (
     kappa,
     lam,
     omega,
-    own,
     step,
     t,
     u,
@@ -59,7 +58,7 @@ def _optimism(agent: str, model: Hypothesis, radius: sp.Expr, last: sp.Expr) -> 
     interval = covered(
         id=f"link.{agent}.interval",
         title="each arm's mean is within the agent's width of its estimate",
-        observed=abs(run.ridge_estimate - run.score),
+        observed=abs(run.ridge_estimate - run.mean),
         bound=radius * run.ridge_norm,
         using=["thm2", "link.prediction", "lemma10.before"],
     )
@@ -126,7 +125,7 @@ POTENTIAL_BY_ARM = _by_arm(
     id="link.potential-by-arm",
     title="each round's term belongs to one arm",
     observed=sum_rounds(u**2),
-    bound=sum_arms(sum_rounds(own * u**2)),
+    bound=sum_arms(sum_rounds(run.is_pulled * u**2)),
 )
 PULLS_BY_ARM = _by_arm(
     id="link.pulls-by-arm",
@@ -141,7 +140,7 @@ ALL_ARMS = step(
     steps=[
         Step(POTENTIAL_BY_ARM.bound, [POTENTIAL_BY_ARM.id]),
         Step(_kappa * sum_arms(after(run.log_det)), ["potential"]),
-        Step(_kappa * sum_arms(Gamma(after(run.N_i))), ["lemma10"]),
+        Step(_kappa * d * sum_arms(log(1 + after(run.N_i) * L**2 / (d * lam))), ["lemma10"]),
     ],
     bound=_kappa * K * Gamma(t / K),
     hypotheses=[DISJOINT, *BOUNDED],

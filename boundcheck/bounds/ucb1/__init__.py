@@ -69,6 +69,7 @@ _OF_UCB1: dict[str, Any] = {"agents": ["ucb1"], "attacks": ["none"], "hypotheses
 _PROOF = "Auer, Cesa-Bianchi and Fischer, proof of Theorem 1"
 _mean = partial(Claim, kind="expectation", provenance="printed", source=_PROOF, **_OF_UCB1)
 _step = partial(step, **_OF_UCB1)
+_step_on_average = partial(_mean, provenance="derived", source=f"ours, after {_PROOF}", is_step=True)
 
 THEOREM_1 = _mean(
     id="thm1",
@@ -124,22 +125,20 @@ STEPS = [
         bound=sp.Max(1, sp.ceiling(8 * log(t) / gap**2)) + unlucky,
         where=gap > 0,
     ),
-    _mean(
+    _step_on_average(
         id="link.unlucky",
         title="a worse arm has few unlucky pulls",
         observed=at_target(unlucky),
         bound=pi**2 / 3,
         range=(0, T),
         hypotheses=[*MODEL, WORSE_TARGET],
-        is_step=True,
     ),
-    _mean(
+    _step_on_average(
         id="link.unlucky-regret",
         title="the unlucky pulls of all the arms cost little",
         observed=sum_arms(gap * unlucky),
         bound=pi**2 / 3 * run.total_gap,
         range=(0, T * sp.Min(1, run.total_gap)),
-        is_step=True,
     ),
     *(
         _step(
