@@ -13,6 +13,7 @@ from scipy.special import stdtrit
 from boundcheck import compat
 from boundcheck.check.measuring import Measurer
 from boundcheck.check.parallel import map_runs
+from boundcheck.check.prices import Price, prices_of
 from boundcheck.check.selection import application
 from boundcheck.check.simulation import RUNS_WITHOUT_A_CLAIM, attack_failed
 from boundcheck.check.tracking import parameters_of
@@ -78,6 +79,7 @@ class Row:
     yardstick: str | None
     ratio: float | None
     caveats: list[str]
+    prices: Sequence[Price] = ()
     growth: str
     evidence: str
     rounds: list[int]
@@ -135,7 +137,15 @@ def compare(
                     )
                 rows.append(row)
                 finals.append(final)
+    if any(row.means["rewards_changed"].mean or row.means["contexts_changed"].mean for row in rows):
+        played = [experiment for groups in grids for group in groups for experiment, _ in group]
+        rows = list(map(partial(_with_prices, catalogue_of(options["papers"])), rows, played, finals))
     return Comparison(rows=rows)
+
+
+def _with_prices(catalogue: Catalogue, row: Row, experiment: Experiment, final: Array) -> Row:
+    totals = {name: final[:, column] for column, name in enumerate(MEASURES)}
+    return replace(row, prices=prices_of(experiment, catalogue, totals, row.yardstick))
 
 
 def _labelled(sources: Any) -> list[tuple[str | None, Any]]:

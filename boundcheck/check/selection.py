@@ -161,6 +161,10 @@ def _is_among(kinds: Sequence[str | type] | None, component: Component[Any]) -> 
     )
 
 
+def names_the_attack(claim: Claim, experiment: Experiment) -> bool:
+    return claim.attacks is not None and _is_among(claim.attacks, experiment.attack)
+
+
 def _why_not_for(
     claim: Claim, role: str, component: Component[Any], options: Sequence[str]
 ) -> str | None:

@@ -5,10 +5,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from boundcheck.check.comparison import Comparison, Estimate, Row
+from boundcheck.check.prices import Price
 from boundcheck.report.simulation import CHANGES, FAILED, heading
 from boundcheck.report.tables import Table, as_csv, number
 
 INTERVALS = "Mean ± half-width of the 95% Student interval over runs."
+_UNITS = {"cost": "actions", "reward_change": "rewards", "context_change": "contexts"}
+_UNITS_DIFFER = "A cost counts changed actions, or sums the sizes of changes to rewards or contexts."
 _OTHER_INSTANCES = (
     "Some rows have another theta than their baseline (a `random` instance depends on alpha), "
     "so their differences are not the attack's alone."
@@ -61,6 +64,8 @@ def tables(comparison: Comparison, details: bool) -> list[Table]:
         title = "Paired differences from the baseline, on the same contexts and noise"
         found.append(Table(title, [*headers, "baseline"], differences, notes, numeric))
     found.append(_growth(rows, keys, labels))
+    if any(row.prices for row in rows):
+        found.append(_threat_models(rows, keys, labels))
     return found + [_grid(rows, keys)] * ("scenario" in keys)
 
 
@@ -136,6 +141,33 @@ def _growth(rows: Sequence[Row], keys: list[str], labels: Callable[[Row], list[s
         cells,
         [f"{label} {note}" for note, label in notes.items()],
         range(len(keys), len(keys) + has_bound),
+    )
+
+
+def _threat_models(
+    rows: Sequence[Row], keys: list[str], labels: Callable[[Row], list[str]]
+) -> Table:
+    notes: dict[str, str] = {}
+
+    def cells(row: Row, price: Price) -> list[str]:
+        applies = {True: "yes", False: "no", None: "ask check"}[price.applies]
+        if price.reason:
+            applies += " " + notes.setdefault(price.reason, f"[{len(notes) + 1}]")
+        bound = [price.claim, str(price.provenance), applies] if price.claim else ["-"] * 3
+        paid = with_margin(row.means[price.total])
+        return [_UNITS[price.total], paid, number(price.bound), *bound]
+
+    lines = [
+        [*labels(row), with_margin(row.means["target_pulls"]), *rest]
+        for row in rows
+        for rest in [cells(row, price) for price in row.prices] or [["-"] * 6]
+    ]
+    return Table(
+        "Threat models: each cost in its own unit, beside its bound",
+        [*keys, "target pulls", "changes", "cost", "bound", "claim", "origin", "applies"],
+        lines,
+        [*(f"{label} {note}" for note, label in notes.items()), _UNITS_DIFFER],
+        range(len(keys), len(keys) + 4),
     )
 
 

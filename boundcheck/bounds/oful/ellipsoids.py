@@ -9,7 +9,7 @@ from functools import partial
 import sympy as sp
 from sympy import log, sqrt
 
-from boundcheck import Citation, Claim
+from boundcheck import Citation, Claim, Step
 from boundcheck.formulas import named, run
 
 from .notation import (
@@ -18,6 +18,7 @@ from .notation import (
     SHORT_THETA,
     STANDING,
     TWO_DIMENSIONS,
+    Gamma,
     L,
     R,
     S,
@@ -31,7 +32,12 @@ from .notation import (
     step,
 )
 
-beta = named("beta", R * sqrt(run.log_det + 2 * log(regressions / delta)) + sqrt(lam) * S)
+
+def _radius(log_det: sp.Expr) -> sp.Expr:
+    return R * sqrt(log_det + 2 * log(regressions / delta)) + sqrt(lam) * S
+
+
+beta = named("beta", _radius(run.log_det))
 
 _printed = partial(Claim, provenance="printed", failure=delta, when="every round", attacks=["none"])
 _ellipsoid = partial(
@@ -98,11 +104,11 @@ THEOREM_2_SECOND_REPAIRED = replace(
     source="the same with d >= 2, as in the Lean statements of prove2me/formalpedia",
     provenance="repaired",
     hypotheses=[*STANDING, TWO_DIMENSIONS],
-    using=[
-        "thm2",
-        "lemma10.before",
-        Citation(ONE_LOGARITHM.id, {"z": n_before * L**2 / lam, "odds": regressions / delta}),
+    steps=[
+        Step(beta, ["thm2"]),
+        Step(_radius(Gamma(n_before)), ["lemma10.before"]),
     ],
+    using=[Citation(ONE_LOGARITHM.id, {"z": n_before * L**2 / lam, "odds": regressions / delta})],
 )
 
 CLAIMS = [THEOREM_1, THEOREM_2, THEOREM_2_SECOND, THEOREM_2_SECOND_REPAIRED, ERROR, PREDICTION]

@@ -125,7 +125,10 @@ BELOW_A_LINE = lemma(
     variables=["y", "z"],
     hypotheses=assuming(y >= 0, z >= 0),
     observed=log(1 + z * y),
-    steps=[Step(log((1 + 2 * z / sp.E) * sp.exp(y / 2)))],
+    steps=[
+        Step(log((1 + 2 * z / sp.E) * sp.Max(1, sp.E * y / 2))),
+        Step(log(1 + 2 * z / sp.E) + log(sp.Max(1, sp.E * y / 2))),
+    ],
     bound=log(1 + 2 * z / sp.E) + y / 2,
 )
 SOLVED_COUNT = lemma(
