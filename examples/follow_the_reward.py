@@ -1,6 +1,6 @@
 """An environment whose arms turn after each good reward, so that the contexts depend on the past.
 
-boundcheck check four-arms --paper examples/oful --environment examples/follow_the_reward.py:Turning
+boundcheck check oful-shared --environment examples/follow_the_reward.py:Turning
 """
 
 import numpy as np

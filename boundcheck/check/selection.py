@@ -18,7 +18,7 @@ from boundcheck.claims.summary import stated_for
 from boundcheck.errors import InputError, within
 from boundcheck.scenarios.catalogue import Catalogue, ClaimSource
 from boundcheck.scenarios.conjectures import claim_of
-from boundcheck.scenarios.experiment import BUILT_IN
+from boundcheck.scenarios.experiment import BUILT_IN, Experiment
 from boundcheck.scenarios.papers import LoadedPaper
 from boundcheck.scenarios.schema import Scenario
 from boundcheck.sim.parts import implements
