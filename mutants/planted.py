@@ -18,6 +18,8 @@ _WHITE = ("weak-white-box", "white-box", _REFERENCE)
 _BLACK = ("weak-black-box", "black-box", _REFERENCE)
 _REPAIRED = ("weak-repaired", "black-box-repaired", _REFERENCE)
 _GREEDY = ("greedy-cancel", "greedy-multi", "tests/unit/test_greedy_simulator.py")
+_OFUL = ("oful-shared", "oful-ucb-delta")
+_UCB1 = ("ucb1-bernoulli", "ucb1-short")
 _FORMULA = ("audit", "tests/unit/test_bounds.py")
 
 # fmt: off
@@ -116,5 +118,24 @@ MUTANTS = [
            "sqrt(2 * spread(T) * T / (c * lam))", "2 * spread(T) * T / (c * lam)", _FORMULA),
     Mutant("the least-squares error with s squared", "bounds/greedy/single.py",
            "lambda m, e: s * sqrt(", "lambda m, e: s**2 * sqrt(", _FORMULA),
+    Mutant("oful: the determinant grows by u, not u^2", "sim/agents/oful.py",
+           "self.norm(x, arm) ** 2", "self.norm(x, arm)", _OFUL),
+    Mutant("oful: UCB(delta) does not share delta among the arms", "sim/agents/ucb.py",
+           "math.log(s.arms * math.sqrt", "math.log(math.sqrt", _OFUL[::-1]),
+    Mutant("ucb1: a bonus that is too small", "sim/agents/ucb.py",
+           "math.sqrt(2 * math.log(t - 1) / pulls)", "math.sqrt(math.log(t - 1) / pulls)", _UCB1),
+    Mutant("ucb1: the agent keeps only an arm's last reward", "sim/agents/ucb.py",
+           "self.sums[arm] += reward", "self.sums[arm] = reward", _UCB1),
+    Mutant("attacks: the margin below one width, not two", "sim/attacks/on_ucb.py",
+           "lower_bound(target, 2.0)", "lower_bound(target, 1.0)", ("attacks-reward-margin",)),
+    Mutant("attacks: the action chosen by its upper bound", "sim/attacks/on_ucb.py",
+           "lower_bound(other, 1.0)", "lower_bound(other, -1.0)", ("attacks-lcb",)),
+    Mutant("attacks: the target's contexts are dilated too", "sim/attacks/dilation.py",
+           "x if self.would_pull(t, x) == self.setting.target else self.factor * x",
+           "self.factor * x", ("attacks-dilation",)),
+    Mutant("cwoful: every sample has the weight 1", "sim/agents/cw_oful_shared.py",
+           "self.threshold / max(norm, self.threshold)", "1.0", ("cwoful-shared",)),
+    Mutant("cwoful: a radius that forgets the corruption", "sim/agents/cw_oful_shared.py",
+           "clean_radius + self.threshold * self.corruption", "clean_radius", ("cwoful-shared",)),
 ]
 # fmt: on

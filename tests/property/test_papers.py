@@ -12,9 +12,13 @@ from boundcheck.testing import assert_never_violated
     [
         pytest.param("poisoning", 30, marks=pytest.mark.long),  # it compiles for every knob
         ("greedy", 10),
-        (ROOT / "examples/oful", 7),
+        ("oful", 30),
+        ("ucb1", 8),
+        ("attacks", 30),
+        ("cwoful", 15),
+        (ROOT / "examples/fixed_radius.py", 3),
     ],
-    ids=["poisoning", "greedy", "oful"],
+    ids=["poisoning", "greedy", "oful", "ucb1", "attacks", "cwoful", "example"],
 )
 def test_nothing_is_violated(paper, fewest_informative):
     shares = assert_never_violated(papers=paper, examples=settings().max_examples // 2)

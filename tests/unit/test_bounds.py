@@ -228,7 +228,7 @@ POISONING = {name: claim for name, claim in CLAIMS.items() if name.startswith("p
 
 @pytest.mark.parametrize("claim", CLAIMS.values(), ids=CLAIMS)
 def test_every_claim_is_well_formed(claim):
-    assert claim.names <= NAMES.keys()
+    assert all(name in claim.vocabulary for name in claim.names)
     assert set(claim.rests_on) <= CLAIMS.keys()
     assert claim.title
     assert claim.source

@@ -130,7 +130,7 @@ def test_a_context_attack_is_judged_on_its_own_state_and_by_no_released_claim():
     own = check_scenario(source, ROOT / "examples/ledger.toml", attack=SHRINK, jobs=1)
     assert [result.verdict for result in own] == ["holds", "holds"]
     assert own.means["contexts_changed"] > 0
-    released = check_scenario(source, list(CLAIMS), attack=SHRINK, runs=1)
+    released = check_scenario(source, ["poisoning.*", "greedy.*"], attack=SHRINK, runs=1)
     assert {result.verdict for result in released} == {"inapplicable"}
     assert "contexts are left alone" in released["poisoning.thm1"].reason
 

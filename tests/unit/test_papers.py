@@ -1,6 +1,7 @@
 """A user's paper gets all that ours get, through public names alone."""
 
 import json
+import math
 import re
 import shutil
 import tomllib
@@ -12,24 +13,26 @@ from cases import ROOT, scenario
 import boundcheck
 from boundcheck import Claim, Hypothesis, InputError, Name, Paper, check_scenario
 from boundcheck.formulas import run
-from boundcheck.testing import assert_never_violated
+from boundcheck.testing import assert_follows, assert_never_violated
 
-OFUL = ROOT / "examples/oful"
+EXAMPLE = ROOT / "examples/fixed_radius.py"
 SHORT = {"horizon": 300, "runs": 29, "jobs": 1}
+FOUR_ARMS = (ROOT / "boundcheck/bounds/oful/scenarios/oful-shared.toml").read_text()
+FOUR_ARMS = re.sub(r"claims = \[.*?\n]\n", "", FOUR_ARMS, flags=re.S)
 
 
 @pytest.fixture
-def oful(tmp_path):
-    """A copy of the example, and a function that edits one of its files."""
-    folder = shutil.copytree(OFUL, tmp_path / "mine", ignore=shutil.ignore_patterns("__pycache__"))
+def edited(tmp_path):
+    """A function that edits a copy of the example."""
+    file = tmp_path / "mine.py"
+    shutil.copy(EXAMPLE, file)
 
-    def edited(file, old, new):
-        text = (folder / file).read_text()
-        assert old in text
-        (folder / file).write_text(text.replace(old, new))
-        return folder
+    def edit(old, new):
+        assert old in file.read_text()
+        file.write_text(file.read_text().replace(old, new))
+        return file
 
-    return edited
+    return edit
 
 
 def verdicts(check):
@@ -37,86 +40,85 @@ def verdicts(check):
 
 
 def test_the_report_of_a_paper_has_its_claims_alone_and_a_page(cli, tmp_path):
-    status, out, _ = cli("report", "--paper", OFUL, "--out", tmp_path, "--jobs=2")
+    status, out, _ = cli("report", "--paper", EXAMPLE, "--out", tmp_path, "--jobs=2")
     results = json.loads((tmp_path / "report.json").read_text())["results"]
-    assert (status, len(results)) == (0, 14), out
-    assert {(row["claim"].split(".")[0], row["verdict"]) for row in results} == {("oful", "holds")}
+    assert (status, len(results)) == (0, 4), out
+    assert {(row["claim"].split(".")[0], row["verdict"]) for row in results} == {("fixed", "holds")}
     page = (tmp_path / "report.html").read_text()
-    assert "The elliptical potential" in page
+    assert "Regret with a fixed radius" in page
     assert "poisoning" not in page + out
 
 
-def test_bound_audit_and_list_know_the_paper():
-    values = {"t": 1e5, "d": 2, "L": 1, "S": 1, "R": 0.1, "lambda": 1, "delta": 0.1}
-    described = boundcheck.bound("oful.thm3.repaired", values, papers=OFUL)
-    assert described.value == pytest.approx(5344.152, rel=1e-6)
-    audit = boundcheck.audit(papers=OFUL)
-    assert (audit.ok, len(audit.claims)) == (True, 7), audit.render(details=True)
-    listed = boundcheck.list_names(papers=OFUL).entries
-    for kind, name in {"agents": "oful", "scenarios": "four-arms", "observables": "u"}.items():
+def test_bound_audit_proof_and_list_know_the_paper():
+    values = {"T": 1e5, "d": 2, "L": 1, "S": 1, "R": 0.1, "lambda": 1, "delta": 0.1}
+    described = boundcheck.bound("fixed.regret", values, papers=EXAMPLE)
+    assert described.value == pytest.approx(5344.152 * math.sqrt(2 * math.log(2)), rel=1e-6)
+    audit = boundcheck.audit(papers=EXAMPLE)
+    assert (audit.ok, len(audit.claims)) == (True, 4), audit.render(details=True)
+    assert_follows(papers=EXAMPLE)
+    listed = boundcheck.list_names(papers=EXAMPLE).entries
+    for kind, name in {"agents": "fixed", "scenarios": "four-arms", "observables": "u"}.items():
         assert name in [entry["name"] for entry in listed[kind]]
 
 
-def test_the_audit_sees_a_wrong_unit_in_a_sum(oful):
-    folder = oful("__init__.py", "bound=kappa * after", "bound=L * kappa * after")
-    assert not boundcheck.audit("potential", papers=folder).ok
+def test_the_audit_sees_a_wrong_unit_in_a_sum(edited):
+    file = edited("observed=sum_rounds(run.u**2)", "observed=sum_rounds(L * run.u**2)")
+    findings = boundcheck.audit("potential", papers=file).findings
+    assert "units" in [finding.check for finding in findings if finding.unexpected]
 
 
 def test_falsify_searches_the_standard_bandit_and_writes_a_command_that_repeats_it(
-    oful, cli, tmp_path
+    edited, cli, tmp_path
 ):
     options = ["--jobs=2", "--horizon=20", f"--out={tmp_path / 'found.toml'}"]
-    assert cli("falsify", "oful.lemma11", "--paper", OFUL, "--trials=10", *options)[0] == 0
-    folder = oful("__init__.py", "lam >= sp.Max(1, L**2)", "lam > 0")
-    status, _, errors = cli("falsify", "oful.lemma11", "--paper", folder, "--trials=60", *options)
+    assert cli("falsify", "fixed.potential", "--paper", EXAMPLE, "--trials=10", *options)[0] == 0
+    file = edited("lam >= sp.Max(1, L**2)", "lam > 0")
+    status, _, errors = cli("falsify", "fixed.potential", "--paper", file, "--trials=60", *options)
     assert status == 1
     assert cli(*errors.split("again: boundcheck ")[1].split())[0] == 1
 
 
-def test_a_bug_in_the_agent_is_caught_and_the_cache_follows_each_edit(oful):
-    def judged(folder):
-        return verdicts(check_scenario("four-arms", papers=folder, cache=True, **SHORT))
+def test_a_bug_in_the_agent_is_caught_and_the_cache_follows_each_edit(edited):
+    def judged(file):
+        return verdicts(check_scenario("four-arms", papers=file, cache=True, **SHORT))
 
-    assert judged(oful("agent.py", "compiled = True", "compiled = False"))["oful.width"] == "holds"
-    assert judged(oful("agent.py", "arm) ** 2)", "arm))"))["oful.width"] == "refuted"
-    folder = oful("__init__.py", "at_pulled(run.ridge_norm)", "2 * at_pulled(run.ridge_norm)")
-    assert judged(folder)["oful.lemma11"] == "refuted"
-
-
-def test_the_property_gate_can_fail(oful):
-    folder = oful("__init__.py", "bound=Gamma(t),", "bound=Gamma(t) / 2,")
-    with pytest.raises(AssertionError, match=r"oful\.lemma10"):
-        assert_never_violated(claims="oful.lemma10", papers=folder, examples=3)
+    assert judged(edited("compiled = True", "compiled = False"))["fixed.choice"] == "holds"
+    assert judged(edited("+ self.beta *", "+ 2 * self.beta *"))["fixed.choice"] == "refuted"
+    file = edited("at_pulled(run.ridge_norm)", "2 * at_pulled(run.ridge_norm)")
+    assert judged(file)["fixed.potential"] == "refuted"
 
 
-def test_a_claim_is_tied_to_the_exact_class_and_to_the_parameters_that_it_names(oful):
-    folder = oful("agent.py", "compiled = True", "scale = 1.0")
-    (folder / "child.py").write_text("from .agent import Oful\nclass Child(Oful): ...")
+def test_the_property_gate_can_fail(edited):
+    file = edited("bound=2 * G,", "bound=G / 10,")
+    with pytest.raises(AssertionError, match=r"fixed\.potential"):
+        assert_never_violated(claims="fixed.potential", papers=file, examples=3)
+
+
+def test_a_claim_is_tied_to_the_exact_class_and_to_the_parameters_that_it_names(edited):
+    edited("compiled = True", "scale = 1.0")
+    file = edited("FOUR_ARMS = {", "class Child(FixedRadius): ...\nFOUR_ARMS = {")
 
     def theorem(**options):
-        check = check_scenario("four-arms", "thm3.repaired", papers=folder, **SHORT | options)
-        return check["oful.thm3.repaired"]
+        return check_scenario("four-arms", "regret", papers=file, **SHORT | options)["fixed.regret"]
 
-    assert theorem(agent=f"{folder}/agent.py:Oful").applicable_runs == 29
-    assert theorem(agent="oful(scale=1)").applicable_runs == 29
-    assert "agent.scale = 0.1" in theorem(agent="oful(scale=0.1)").reason
-    assert "agent.warm_start" in theorem(agent="oful(warm_start=1)").reason
-    for other in ("linucb", f"{folder}/child.py:Child"):
-        assert theorem(agent=other).reason == "it is stated for the agent oful"
-    oful("__init__.py", '"|x| <= L", run.largest_context <= L', '"wide", run["agent.scale"] >= 1')
-    assert theorem(agent="oful(scale=2)").applicable_runs == 29
-    assert "hypothesis wide fails" in theorem(agent="oful(scale=0.1)").reason
+    assert theorem(agent=f"{file}:FixedRadius").applicable_runs == 29
+    assert theorem(agent="fixed(scale=1)").applicable_runs == 29
+    assert "agent.scale = 0.1" in theorem(agent="fixed(scale=0.1)").reason
+    assert "agent.warm_start" in theorem(agent="fixed(warm_start=1)").reason
+    for other in ("linucb", f"{file}:Child"):
+        assert theorem(agent=other).reason == "it is stated for the agent fixed"
+    edited('"lambda >= max(1, L^2)", lam >= sp.Max(1, L**2)', '"wide", run["agent.scale"] >= 1')
+    assert theorem(agent="fixed(scale=2)").applicable_runs == 29
+    assert "hypothesis wide fails" in theorem(agent="fixed(scale=0.1)").reason
 
 
-def test_a_new_papers_claims_are_checked_on_our_scenarios_only_on_request():
-    options = {"papers": OFUL, "horizon": 20, "runs": 1}
-    assert not any(
-        name.startswith("oful") for name in verdicts(check_scenario("white-box", **options))
-    )
-    asked = check_scenario("white-box", "oful.*", **options)
+@pytest.mark.parametrize(("paper", "name"), [(EXAMPLE, "fixed"), ("oful", "oful")], ids=["mine", "ours"])
+def test_a_new_papers_claims_are_checked_on_our_scenarios_only_on_request(paper, name):
+    options = {"papers": paper, "horizon": 20, "runs": 1}
+    assert not any(row.claim.startswith(name) for row in check_scenario("white-box", **options))
+    asked = check_scenario("white-box", f"{name}.[rt][eh]*", **options)
     assert set(verdicts(asked).values()) == {"inapplicable"}
-    own = tomllib.loads((OFUL / "scenarios/four-arms.toml").read_text())
-    assert "oful.thm2" in check_scenario(own, **options)
+    assert f"{name}.potential" in check_scenario(tomllib.loads(FOUR_ARMS), **options)
 
 
 @pytest.mark.parametrize(
@@ -137,7 +139,7 @@ def test_a_copy_of_the_greedy_paper_gives_the_same_results(name, tmp_path):
 
 
 def test_a_file_of_conjectures_is_a_paper(tmp_path, cli):
-    text = (OFUL / "scenarios/four-arms.toml").read_text().replace('"oful"', '"linucb"')
+    text = FOUR_ARMS.replace('"oful"', '"linucb"')
     text += '[[conjecture]]\nid = "small"\nstatement = "regret <= 100"\nfailure = 0.1\n'
     (tmp_path / "note.toml").write_text(text + 'agents = "linucb"\n')
     status, out, _ = cli("report", "--paper", tmp_path / "note.toml", "--out", tmp_path, "--jobs=1")
@@ -198,5 +200,5 @@ def test_the_engine_names_no_paper():
     folders = [ROOT / "boundcheck" / name for name in ("claims", "check", "report", "cli", "sim")]
     files = [file for folder in folders for file in folder.rglob("*.py")]
     assert [
-        file.name for file in files if re.search(r"[\"'](poisoning|greedy)\.", file.read_text())
+        file.name for file in files if re.search(r"[\"'](poisoning|greedy|oful|ucb1|attacks|cwoful)\.", file.read_text())
     ] == []
