@@ -25,7 +25,7 @@ PAPER = Paper(
         Erratum("lemma4.1", "cwoful-one-dimension", "lemma4.1.repaired", "cwoful-shared"),
         Erratum("regret", "cwoful-large-gaps", "regret.repaired"),
     ],
-    expected_gaps={("lemma4.1", "hypothesis"): "the lemma needs d >= 2"},
+    expected_gaps={("lemma4.1", "link.ellipsoid"): "the lemma needs d >= 2"},
     search=[
         search.shared("cw-oful-shared", "suppress", _BUDGETS),
         search.disjoint("cw-oful", "suppress", _BUDGETS),
