@@ -64,9 +64,7 @@ def map_runs(
         parts = [*(component.part for component in experiment.components), *user_objects]
         play = functools.partial(_run_pickled, code_version(), dumps_with_code(function, parts))
         address = experiment.scheduler
-        finished = (
-            _on_cluster(play, batches, address) if address else on_cores(play, batches, jobs)
-        )
+        finished = _on_cluster(play, batches, address) if address else on_cores(play, batches, jobs)
     bar = tqdm(
         total=runs, initial=len(results), desc=scenario.name, unit="run", leave=False, disable=None
     )

@@ -15,6 +15,8 @@ from boundcheck.output import Output
 from boundcheck.scenarios.catalogue import Catalogue, ClaimSource, ScenarioSource, catalogue_of
 from boundcheck.scenarios.experiment import RunOptions, prepare
 
+_MOST_VALUES = 10  # of a longer witness, a sentence gives only those in the step itself
+
 
 @dataclass(frozen=True, kw_only=True)
 class CheckedStep:
@@ -172,6 +174,10 @@ def numbers(witness: Mapping[object, float]) -> dict[str, float]:
     return dict(sorted((str(name), float(value)) for name, value in witness.items()))
 
 
+def assignments(values: Mapping[str, float]) -> str:
+    return " ".join(f"{name}={value:.12g}" for name, value in values.items())
+
+
 def reason(result: Result) -> str:
     """What is wrong with a step, in a sentence."""
     decision = result.decision
@@ -183,9 +189,11 @@ def reason(result: Result) -> str:
             sentence = f"{result.subject}, which {verdict}"
     if decision.sides:
         sentence += ": the left side is {:.6g} and the right {:.6g}".format(*decision.sides)
-    if decision.witness:
-        values = numbers(decision.witness).items()
-        sentence += " at " + " ".join(f"{name}={value:.12g}" for name, value in values)
+    witness = dict(decision.witness or {})
+    if len(witness) > _MOST_VALUES:
+        witness = {x: value for x, value in witness.items() if x in decision.about}
+    if witness:
+        sentence += f" at {assignments(numbers(witness))}"
     if decision.factor and result.check == "algebra":
         sentence += f"; it is off by a factor of {decision.factor:.3g} or more"
     return sentence

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from boundcheck.check.proving import CheckedStep, Proof, Theorem
+from boundcheck.check.proving import CheckedStep, Proof, Theorem, assignments
 from boundcheck.check.waterfall import Waterfall
 from boundcheck.claims.claim import ROUNDING
 from boundcheck.report.tables import Table, number
 
-_LONGEST_LINE, _LONGEST_STEP, _LONGEST_BAR = 50, 32, 24
+_LONGEST_LINE, _LONGEST_STEP, _LONGEST_BAR = 46, 32, 20
 Bar = tuple[float, float]
 """Where a step starts and ends, from 0 to 1 on a logarithmic scale."""
 
@@ -19,7 +19,10 @@ def tables(proof: Proof, details: bool) -> list[Table]:
     marks: dict[str, str] = {}
     rows = []
     for step in proof.steps:
-        notes = [marks.setdefault(reason, f"[{len(marks) + 1}]") for reason in step.reasons]
+        whole = (
+            [f"the whole witness: {assignments(step.witness)}"] if details and step.witness else []
+        )
+        notes = [marks.setdefault(each, f"[{len(marks) + 1}]") for each in (*step.reasons, *whole)]
         statement = step.statement if details else _shortened(step.statement, _LONGEST_STEP)
         rows.append([step.claim, step.provenance, statement, " ".join([status_of(step), *notes])])
     notes = [f"{mark} {reason}" for reason, mark in marks.items()] + remarks(proof)
@@ -27,7 +30,7 @@ def tables(proof: Proof, details: bool) -> list[Table]:
     if proof.theorems:
         found.append(Table("What each rests on", notes=list(map(rests_on, proof.theorems))))
     if proof.waterfalls:
-        found.append(Table(f"Where the slack arises, on {proof.scenario}"))
+        found.append(Table("Where the slack arises", notes=[f"On {proof.scenario}."]))
     return found + [_waterfall(each, details) for each in proof.waterfalls]
 
 
@@ -37,7 +40,10 @@ def _shortened(formula: str, width: int) -> str:
 
 def remarks(proof: Proof) -> list[str]:
     found = [f"Assumed throughout: {'; '.join(proof.assumed)}."] * bool(proof.assumed)
-    return [*found, "A step that follows says nothing of its premises. `check` tests those on runs."]
+    return [
+        *found,
+        "A step that follows says nothing of its premises. `check` tests those on runs.",
+    ]
 
 
 def status_of(checked: CheckedStep | Theorem) -> str:
@@ -90,7 +96,9 @@ def _waterfall(fall: Waterfall, details: bool) -> Table:
     for i, (line, value, factor, bar) in enumerate(falling(fall)):
         start, end = sorted(round(_LONGEST_BAR * place) for place in bar or (0, 0))
         line = line if details else _shortened(line, _LONGEST_LINE)
-        rows.append([str(i or ""), line, value, factor, "." * start + "#" * (end - start)])
+        rows.append(
+            [str(i or ""), line, value, factor, ("." * start + "#" * (end - start)).rstrip(".")]
+        )
     headers = ["step", "line", "value", "loses", "on a log scale"]
     return Table(title_of(fall), headers, rows, notes_on(fall), range(2, 4))
 
@@ -101,7 +109,7 @@ def records(proof: Proof) -> list[dict[str, Any]]:
         | {
             "using": " ".join(step.using),
             "reasons": "; ".join(step.reasons),
-            "witness": " ".join(f"{name}={value}" for name, value in (step.witness or {}).items()),
+            "witness": assignments(step.witness or {}),
         }
         for step in proof.steps
     ]

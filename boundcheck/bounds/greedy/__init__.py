@@ -36,7 +36,7 @@ PAPER = Paper(
     id="greedy",
     citation='Kannan et al., "A Smoothed Analysis of the Greedy Algorithm for the Linear '
     'Contextual Bandit Problem"',
-    claims=[*(proofs.RESULTS.get(claim.id, claim) for claim in _CLAIMS), proofs.SAMPLES],
+    claims=[*(proofs.RESULTS.get(claim.id, claim) for claim in _CLAIMS), *proofs.TESTED],
     lemmas=proofs.LEMMAS,
     title="Smoothed greedy",
     names=NAMES,

@@ -74,7 +74,8 @@ NAMES = {
         "the least first entry of an arm's theta", lambda run: run.theta[:, 0].min(), unit=THETA),
 
     "error": earlier(
-        "per arm: the distance from its estimate to its theta", trace_measures.errors, unit=THETA),
+        "per arm: the distance from its estimate to its theta", trace_measures.errors, unit=THETA,
+        range="error >= 0"),
     "largest_error": name("the largest error of any arm", "max_arms(error)"),
     "pair_error": name(
         "the pulled arm's error plus the best arm's", "at_pulled(error) + at_best(error)"),

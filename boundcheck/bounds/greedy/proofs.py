@@ -1,6 +1,11 @@
-"""The proofs of F2 and F3 in docs/greedy.md, and of the bound on one round that F1 sums."""
+"""The algebra of F2 and F3 in docs/greedy.md: from the sum that F1 bounds to a closed form.
 
+The lemmas hold for any bound on the contexts and any diversity, which keeps their terms small.
+"""
+
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import sympy as sp
 from sympy import ceiling, sqrt
@@ -9,93 +14,84 @@ from boundcheck import Citation, Claim, Hypothesis, Step
 from boundcheck.formulas import run, sum_rounds
 
 from . import single
-from .notation import COLD, SINGLE, T, algebra, burn_in, c, delta, ours, s
-from .single import DIVERSE, MODEL, R, crude_error, eigenvalue, error, lam, share, spread
+from .notation import T, burn_in, c, s
+from .single import crude_error, eigenvalue, error, share, spread
 
 _WRITTEN = {claim.id: claim for claim in single.CLAIMS}
-_x, _y = sp.symbols("start size")
-_ell = eigenvalue(R, lam, run.samples)
+reach, diversity, start, size = sp.symbols("longest diversity start size")
+_lemma = partial(Claim, source="our F in docs/greedy.md", provenance="derived", is_step=True)
+Error = Callable[[sp.Expr, sp.Expr, sp.Expr], sp.Expr]
 
 
-def _capped_error(start: sp.Expr, size: sp.Expr) -> sp.Expr:
+def _falling(start: sp.Expr, size: sp.Expr) -> sp.Expr:
     """1 until the eigenvalue has grown, and then falling as the root of the rounds since."""
     since = run.t - 1 - ceiling(start)
     return sp.Piecewise((size / sqrt(since), since >= 1), (1, True))
 
 
-def _lemma(name: str, title: str, **fields: object) -> Claim:
-    shared = {"when": "every round", "failure": delta, "hypotheses": (*MODEL, DIVERSE)}
-    source = "our F in docs/greedy.md"
-    return ours(id=name, title=title, source=source, is_step=True, **shared | fields)  # type: ignore[arg-type]
+def _summed(of_error: Error, R: sp.Expr, lam: sp.Expr) -> sp.Expr:
+    """A1 with the error's bound at l = ell(m), capped at 1, summed over the rounds."""
+    least = eigenvalue(R, lam, run.t - 1)
+    capped = sp.Min(1, of_error(R, run.t - 1, least))
+    return 2 * R * sum_rounds(sp.Piecewise((capped, least > 0), (1, True)))
 
 
-SAMPLES = algebra(
-    id="link.samples",
-    is_step=True,
-    title="Every earlier round is a sample of the one parameter",
-    source="ours",
-    observed=run.samples,
-    relation="==",
-    bound=run.t - 1,
-    hypotheses=[SINGLE, COLD],
-)
-_ROOTS = Claim(
+_ROOTS = _lemma(
     id="regret.roots",
     title="1/sqrt(j) sums to at most 2 sqrt(T)",
-    source="our F in docs/greedy.md",
-    provenance="derived",
-    is_step=True,
-    variables=[_x.name, _y.name],
-    hypotheses=[Hypothesis("start >= 0", _x >= 0), Hypothesis("size >= 0", _y >= 0)],
-    observed=sum_rounds(_capped_error(_x, _y)),
-    steps=[Step(sp.Min(T, ceiling(_x) + 1) + 2 * _y * sqrt(sp.Max(0, T - 1 - ceiling(_x))))],
-    bound=ceiling(_x) + 1 + 2 * _y * sqrt(T),
-)
-_ERROR = _lemma(
-    "regret.error",
-    "The error, at the eigenvalue's lower bound",
-    observed=run.error,
-    bound=error(R, run.samples, _ell),
-    where=_ell > 0,
-    using=["link.bounded", "link.eigenvalue", "link.error"],
-)
-_CRUDE_ERROR = replace(
-    _ERROR,
-    id="regret.paper-rate.error",
-    bound=crude_error(run.samples) / _ell,
-    using=["link.bounded", "link.eigenvalue", "link.error.crude"],
-)
-_ONE_ROUND = _lemma(
-    "regret.round",
-    "A round's regret is within twice R_x times the error, or 1",
-    observed=run.round_regret,
-    bound=2 * R * sp.Min(run.error, 1),
-    failure=share,
-    using=["link.bounded", "link.regret.capped"],
+    variables=[start.name, size.name],
+    hypotheses=[Hypothesis("start >= 0", start >= 0), Hypothesis("size >= 0", size >= 0)],
+    observed=sum_rounds(_falling(start, size)),
+    steps=[
+        Step(sp.Min(T, ceiling(start) + 1) + 2 * size * sqrt(sp.Max(0, T - 1 - ceiling(start))))
+    ],
+    bound=ceiling(start) + 1 + 2 * size * sqrt(T),
 )
 
 
-def _proof(name: str, of_error: Claim, start: sp.Expr, size: sp.Expr) -> list[Claim]:
-    capped = _capped_error(start, size)
-    falls = _lemma(
-        f"{name}.falls",
-        "The error falls as the root of the rounds since the burn-in",
-        observed=sp.Min(run.error, 1),
-        bound=capped,
-        using=[of_error.id, SAMPLES.id],
+def _proof(name: str, of_error: Error, closed: sp.Expr, **values: sp.Expr) -> list[Claim]:
+    theorem = _WRITTEN[name]
+    summed = replace(
+        theorem,
+        id=f"link.{name}",
+        is_step=True,
+        title="Regret is within the errors' bounds at the eigenvalue's bound, summed",
+        bound=_summed(of_error, single.R, single.lam),
+        growth=None,
     )
-    theorem = replace(
-        _WRITTEN[name],
-        steps=[Step(2 * R * sum_rounds(capped), [_ONE_ROUND.id, falls.id, "link.bounded"])],
-        using=[Citation(_ROOTS.id, {_x.name: start, _y.name: size}), "link.bounded"],
+    algebra = _lemma(
+        id=f"{name}.sum",
+        title="The summed errors in closed form",
+        variables=[reach.name, diversity.name],
+        hypotheses=[Hypothesis("R >= 0", reach >= 0), Hypothesis("lambda > 0", diversity > 0)],
+        observed=_summed(of_error, reach, diversity),
+        steps=[Step(2 * reach * sum_rounds(_falling(**values)))],
+        bound=closed,
+        using=[Citation(_ROOTS.id, values)],
     )
-    return [theorem, falls, of_error]
+    instance = Citation(algebra.id, {reach.name: single.R, diversity.name: single.lam})
+    return [
+        replace(theorem, steps=[Step(summed.bound, [summed.id])], using=[instance]),
+        summed,
+        algebra,
+    ]
 
 
-_slope, _burn_in = c * lam, burn_in(R, share)
-_PROVED = [
-    *_proof("regret.closed", _ERROR, (R**2 + _burn_in) / _slope, s * sqrt(2 * spread(T) / _slope)),
-    *_proof("regret.paper-rate", _CRUDE_ERROR, 2 * _burn_in / _slope, 2 * crude_error(1) / _slope),
-]
-RESULTS = {claim.id: claim for claim in _PROVED if not claim.is_step}
-LEMMAS = [_ONE_ROUND, _ROOTS, *(claim for claim in _PROVED if claim.is_step)]
+_slope, _burn_in = c * diversity, burn_in(reach, share)
+_F2, _F2_SUMMED, _F2_ALGEBRA = _proof(
+    "regret.closed",
+    error,
+    single.closed_form(reach, diversity),
+    start=(reach**2 + _burn_in) / _slope,
+    size=s * sqrt(2 * spread(T) / _slope),
+)
+_F3, _F3_SUMMED, _F3_ALGEBRA = _proof(
+    "regret.paper-rate",
+    lambda R, samples, least: crude_error(R, samples) / least,
+    single.at_the_papers_rate(reach, diversity),
+    start=2 * _burn_in / _slope,
+    size=2 * crude_error(reach, 1) / _slope,
+)
+RESULTS = {claim.id: claim for claim in (_F2, _F3)}
+TESTED = [_F2_SUMMED, _F3_SUMMED]
+LEMMAS = [_ROOTS, _F2_ALGEBRA, _F3_ALGEBRA]

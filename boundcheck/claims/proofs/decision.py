@@ -50,6 +50,8 @@ class Decision:
     factor: float | None = None
     """The largest ratio seen of the side that should be smaller to the other, if it is bounded."""
     reason: str = ""
+    about: Collection[sp.Symbol] = ()
+    """Those of the witness's symbols that are in the goal."""
 
 
 class _Question:
@@ -201,7 +203,8 @@ def _gap(question: _Question, point: Point, goal: sp.Basic) -> Decision:
         terms = [reader.term(side) for side in goal.args] if isinstance(goal, sp.Rel) else [true]
         atoms = [atom for term in terms for atom in term.all_atoms]
         causes = [_UNDEFINED[atom.op] for atom in atoms if at.holds(~atom.domain)]
-        return Decision("gap", witness, reason=": ".join(["the step is undefined", *causes[:1]]))
+        reason = ": ".join(["the step is undefined", *causes[:1]])
+        return Decision("gap", witness, reason=reason, about=goal.free_symbols)
     reason = "these values meet the premises and break the step"
     if not isinstance(goal, sp.Rel):
         return Decision("gap", witness, reason=reason)
@@ -210,7 +213,7 @@ def _gap(question: _Question, point: Point, goal: sp.Basic) -> Decision:
     if goal.rel_op not in ("==", "!="):
         factor = search.factor(*map(reader.term, sides(goal)))
     both = (values[0], values[1]) if len(values) == 2 else None
-    return Decision("gap", witness, both, factor, reason)
+    return Decision("gap", witness, both, factor, reason, goal.free_symbols)
 
 
 def _shown(value: Interval) -> sp.Number:

@@ -12,7 +12,7 @@ from fractions import Fraction
 
 from sympy import factorint
 
-from boundcheck.claims.proofs.terms import ONE, TRUE, ZERO, Term, make, number
+from boundcheck.claims.proofs.terms import CONNECTIVES, ONE, TRUE, ZERO, Term, make, number
 from boundcheck.claims.proofs.values import Certain
 
 STAGES = 4
@@ -21,6 +21,21 @@ _MOST_FOR_TRIPLES = 6
 
 def is_whole(atom: Term) -> bool:
     return atom.op == "floor" or (atom.op == "unknown" and atom.data[1])
+
+
+def whole_differences(condition: Term) -> Iterator[Term]:
+    """The difference of the sides of each comparison between whole numbers."""
+    if condition.op in CONNECTIVES:
+        for part in condition.args:
+            yield from whole_differences(part)
+    elif len(condition.atoms) > 1 and all(map(_has_a_whole_value, condition.args)):
+        yield condition.args[0] - condition.args[1]
+
+
+def _has_a_whole_value(term: Term) -> bool:
+    if term.op == "number":
+        return bool(term.data.denominator == 1)
+    return all(map(_has_a_whole_value, term.args)) if term.op in ("+", "*") else is_whole(term)
 
 
 def are_alike(a: Term, b: Term) -> bool:

@@ -263,10 +263,12 @@ class Graph:
             lambda name: self.is_parameter(claim, name),
             checks_premises=False,
         )
+        shown = sp.factor(sp.Add(*(_shown(*event) for event in events.values())))
         if decision.witness:
             witness = {x: v for x, v in decision.witness.items() if x.name not in rates}
-            decision = replace(decision, witness=witness)
-        shown = sp.factor(sp.Add(*(_shown(*event) for event in events.values())))
+            decision = replace(
+                decision, witness=witness, about=(shown + claim.failure).free_symbols
+            )
         subject = f"the failure rate {text(claim.failure)} covers its proof's {text(shown)}"
         yield Result("failure rate", last, decision, subject)
 

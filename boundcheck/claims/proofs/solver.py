@@ -160,7 +160,8 @@ class Solver:
             return None, {}
         names = {atom: f"v{i}" for i, atom in enumerate(_atoms(question))}
         whole = [atom for atom in names if facts.is_whole(atom)]
-        gaps = [(atom <= -1) | atom.equals(0) | (atom >= 1) for atom in whole]
+        differences = [x for each in question for x in facts.whole_differences(each)]
+        gaps = [(x <= -1) | x.equals(0) | (x >= 1) for x in unique([*whole, *differences])]
         script = "".join(f"(declare-const {name} Real)" for name in names.values())
         script += "".join(f"(assert {_written(each, names)})" for each in [*question, *gaps])
         for cuts in range(_CUTS):

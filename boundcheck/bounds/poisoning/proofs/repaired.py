@@ -5,23 +5,21 @@ from dataclasses import replace
 import sympy as sp
 from sympy import log, sqrt
 
-from boundcheck import Citation, Claim, Hypothesis, Step
+from boundcheck import Claim, Step
 from boundcheck.formulas import at_pulled, run
 
 from .. import black_box
 from ..generalized.black_box import AGENT_RADIUS, LEMMA8_REPAIRED, THM4_REPAIRED
 from ..generalized.notation import W5r, beta
 from ..generalized.white_box import LEMMA5_REPAIRED, THM3_REPAIRED
-from ..notation import W1, E, Gamma, count, h, omega, sigma, sigma0
-from ..symbols import K, L, S, T
-from ..white_box import LEMMA1_REPAIRED, THM1_PULLS_REPAIRED, THM1_REPAIRED, THM1_SHARP
+from ..notation import W1, E, count, omega, sigma
+from ..symbols import T, rho
+from ..white_box import LEMMA1_REPAIRED, THM1_REPAIRED, THM1_SHARP
 from .pulls import ALL_ARMS, GAP, GLM_ALL_ARMS, GLM_ONE_ARM, ONE_ARM, Pulls, gap_step, lemma_for, u
 from .summed_steps import (
     ERRORS,
-    ERRORS_FOR_ANY_COIN,
     ERRORS_WITH_BIAS,
     RANGE,
-    WIDTH_FOR_ANY_COIN,
     squared_error,
 )
 
@@ -117,6 +115,15 @@ def _thm2(attacker: black_box.Attacker) -> list[Claim]:
 
 
 _N, _n = run.N_i, ONE_ARM.number
+_RHO = lemma_for(
+    THM3_REPAIRED,
+    "rho",
+    "rho is positive, so that the radius is too, even with no noise",
+    observed=RANGE.bound,
+    bound=rho,
+    failure=0,
+    using=[RANGE.id],
+)
 
 PROOFS = (
     *_proof(
@@ -129,10 +136,11 @@ PROOFS = (
     *_proof(
         THM3_REPAIRED,
         _by_the_determinant(
-            THM3_REPAIRED, LEMMA5_REPAIRED, beta(_N) + W5r(_N, sigma), GLM_ONE_ARM, RANGE.id
+            THM3_REPAIRED, LEMMA5_REPAIRED, beta(_N) + W5r(_N, sigma), GLM_ONE_ARM, _RHO.id
         ),
-        RANGE.id,
+        _RHO.id,
     ),
+    _RHO,
     *_proof(
         THM4_REPAIRED,
         _by_the_determinant(THM4_REPAIRED, LEMMA8_REPAIRED, beta(_N) + AGENT_RADIUS, GLM_ALL_ARMS),

@@ -14,11 +14,9 @@ from boundcheck.formulas import run
 
 from .. import agent_steps, attack_steps
 from ..black_box import LEMMA2_REPAIRED, PRINTED, REPAIRED, Attacker
-from ..coverage import LIKE_WHITE_BOX
 from ..generalized import steps as glm_steps
-from ..notation import W1, E, Gamma, sigma, sigma0
-from ..symbols import K, L, S, alpha, c, delta, gamma, rho
-from ..white_box import LEMMA1_REPAIRED
+from ..notation import E, Gamma, sigma, sigma0
+from ..symbols import K, alpha, c, delta, gamma
 from .pulls import ALL_ARMS, GLM_ALL_ARMS, GLM_ONE_ARM, ONE_ARM, Pulls, u
 
 _STEPS = {step.id: step for step in (*agent_steps.CLAIMS, *attack_steps.CLAIMS, *glm_steps.CLAIMS)}
@@ -62,32 +60,13 @@ def _errors_with_bias(attacker: Attacker) -> Claim:
 ERRORS = _summed(ONE_ARM, "prediction-errors", ONE_ARM.sum(squared_error), E(ONE_ARM.number, sigma))
 ERRORS_WITH_BIAS = {attacker.name: _errors_with_bias(attacker) for attacker in (PRINTED, REPAIRED)}
 
-# At the level sigma0 these two hold for any unbiased coin, as printed Theorem 1 needs.
-WIDTH_FOR_ANY_COIN = replace(
-    LEMMA1_REPAIRED,
-    id="link.width.any-coin",
-    title="the agent's error is within W1 at the level sigma0",
-    provenance="derived",
-    is_step=True,
-    bound=W1(run.N_i, sigma0) * run.norm,
-    trivial=None,
-    covers=LIKE_WHITE_BOX,
-)
-ERRORS_FOR_ANY_COIN = replace(
-    ERRORS,
-    id="link.prediction-errors.any-coin",
-    title="the agent's squared prediction errors total at most E(N) at the level sigma0",
-    bound=E(ONE_ARM.number, sigma0),
-    covers=LIKE_WHITE_BOX,
-)
-
 RANGE = replace(
     _STEPS["link.glm.no-bias"],
     id="link.glm.range",
-    title="by H2 rho is positive, and so is the agent's radius even with no noise",
+    title="by H2 the target's mean is well above the worst arm's",
     source="ours",
     provenance="derived",
-    observed=sp.Min(rho, run.target_mean - run.least_mean),
+    observed=run.target_mean - run.least_mean,
     relation=">=",
     bound=2 * c * alpha * gamma,
     where=sp.true,
@@ -102,17 +81,4 @@ CLAIMS = (
     *map(_forced_pulls, (GLM_ONE_ARM, GLM_ALL_ARMS)),
     ERRORS,
     *ERRORS_WITH_BIAS.values(),
-    WIDTH_FOR_ANY_COIN,
-    ERRORS_FOR_ANY_COIN,
-    replace(
-        _STEPS["link.no-bias"],
-        id="link.target-score",
-        title="the target's score is at most LS",
-        source="ours",
-        provenance="derived",
-        observed=run.target_score,
-        bound=L * S,
-        where=sp.true,
-        covers=(),
-    ),
 )
