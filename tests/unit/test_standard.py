@@ -155,7 +155,7 @@ def test_every_claim_can_fail():
         ("cwoful-disjoint", "cwoful.regret.disjoint", {"agent.tuned": True}, "agent.tuned"),
         ("oful-shared", "oful.lemma11", {"agent.lambda": 0.5}, "lambda >= max"),
         ("oful-shared", "oful.thm3.repaired", {"agent.warm_start": 1}, "agent.warm_start"),
-        ("oful-ucb-delta", "ucb1.thm1", {"agent.kind": "ucb1"}, "rewards in [0, 1]"),
+        ("oful-ucb-delta", "ucb1.thm1", {"agent.kind": "ucb1"}, "rewards of at least 0"),
         ("oful-disjoint", "oful.thm7", {"agent.kind": "ucb-delta"}, "a fixed mean"),
     ],
 )

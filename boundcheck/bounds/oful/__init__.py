@@ -40,7 +40,7 @@ NAMES = {
     **k_armed.NAMES,
 }
 _NEEDS_TWO_DIMENSIONS = "the second ellipsoid needs d >= 2"
-_SLIPS = "Theorem 3 has lambda for 1, and L for L^2"
+_SLIPS = "Theorem 3 slips unless lambda >= 1 and L <= 1"
 
 PAPER = Paper(
     "oful",

@@ -55,12 +55,20 @@ def _optimism(agent: str, model: Hypothesis, radius: sp.Expr, last: sp.Expr) -> 
     covered = partial(
         step, given=[THEOREM_2], hypotheses=[model, *STANDING], agents=[agent], attacks=["none"]
     )
+    ellipsoid = covered(
+        id=f"link.{agent}.ellipsoid",
+        title="theta lies in the agent's own ellipsoid",
+        observed=run.ridge_error,
+        bound=radius,
+        using=["thm2", "lemma10.before"],
+    )
     interval = covered(
         id=f"link.{agent}.interval",
         title="each arm's mean is within the agent's width of its estimate",
         observed=abs(run.ridge_estimate - run.mean),
+        steps=[Step(run.ridge_error * run.ridge_norm, ["link.prediction"])],
         bound=radius * run.ridge_norm,
-        using=["thm2", "link.prediction", "lemma10.before"],
+        using=[ellipsoid.id],
     )
     largest = covered(
         id=f"link.{agent}.radius",
@@ -78,7 +86,7 @@ def _optimism(agent: str, model: Hypothesis, radius: sp.Expr, last: sp.Expr) -> 
         bound=2 * last * u,
         using=[largest.id],
     )
-    return [choice, interval, largest, one_round]
+    return [choice, ellipsoid, interval, largest, one_round]
 
 
 def _cauchy_schwarz(agent: str, last: sp.Expr) -> list[Step]:

@@ -23,24 +23,25 @@ from boundcheck.formulas import (
 )
 
 
-def _has_unit_rewards(rounds: Any) -> bool:
-    """Bernoulli rewards have no `noise`, and uniform noise reaches sqrt(3) times it."""
+def _reward_range(rounds: Any) -> tuple[float, float]:
+    """Bernoulli rewards have a level but no `noise`. Uniform noise reaches sqrt(3) times it."""
     least, greatest = k_armed.score_range(rounds)
     noise = rounds["environment.noise"]
-    if noise and rounds["gaussian_noise"]:
-        return False
-    return bool(least.min() >= 3**0.5 * noise and greatest.max() <= 1 - 3**0.5 * noise)
+    if rounds["noise_level"] and not noise:
+        return 0, 1
+    reach = np.inf if noise and rounds["gaussian_noise"] else 3**0.5 * noise
+    return least.min() - reach, greatest.max() + reach
 
 
 def _gaps(means: Any) -> Any:
     return means.max() - means[means < means.max()]
 
 
+_fact = partial(Name, kind="fact", unit=Unit(rewards=1), reads=[])
 NAMES = {
     **k_armed.NAMES,
-    "unit_rewards": Name(
-        "1 if every reward lies in [0, 1], else 0", _has_unit_rewards, kind="fact", unit=Unit(), reads=[]
-    ),
+    "least_reward": _fact("no reward is below this", lambda rounds: _reward_range(rounds)[0]),
+    "greatest_reward": _fact("no reward is above this", lambda rounds: _reward_range(rounds)[1]),
     "total_gap": of_the_means(
         "the sum of the arms' gaps", lambda means, _: np.sum(_gaps(means)), 1, range="total_gap >= 0"
     ),
@@ -63,7 +64,11 @@ is_unlucky = named("is_unlucky", sp.Piecewise((1, (t > K) & _is_unlucky), (0, Tr
 unlucky = named("unlucky", sum_rounds(run.is_pulled * is_unlucky))
 _inverse_gap = sp.Piecewise((1 / gap, gap > 0), (0, True))
 
-MODEL = [*K_ARMED, Hypothesis("rewards in [0, 1]", sp.Eq(run.unit_rewards, 1))]
+MODEL = [
+    *K_ARMED,
+    Hypothesis("rewards of at least 0", run.least_reward >= 0),
+    Hypothesis("rewards of at most 1", run.greatest_reward <= 1),
+]
 WORSE_TARGET = Hypothesis("the target is not a best arm", run.target_gap > 0)
 _OF_UCB1: dict[str, Any] = {"agents": ["ucb1"], "attacks": ["none"], "hypotheses": MODEL}
 _PROOF = "Auer, Cesa-Bianchi and Fischer, proof of Theorem 1"
@@ -122,7 +127,7 @@ STEPS = [
         id="link.pulls",
         title="beyond a logarithmic number, a worse arm's pulls are unlucky",
         observed=after(run.N_i),
-        bound=sp.Max(1, sp.ceiling(8 * log(t) / gap**2)) + unlucky,
+        bound=8 * log(t) / gap**2 + 1 + unlucky,
         where=gap > 0,
     ),
     _step_on_average(
