@@ -37,6 +37,11 @@ def _gaps(means: Any) -> Any:
     return means.max() - means[means < means.max()]
 
 
+bonus = named("c", sqrt(2 * log(sp.Max(1, t - 1)) / pulls))
+_is_unlucky = sp.Or(
+    at_best(run.sample_mean + bonus) <= at_best(run.mean),  # (7)
+    at_pulled(run.sample_mean - bonus) >= at_pulled(run.mean),  # (8)
+)
 _fact = partial(Name, kind="fact", unit=Unit(rewards=1), reads=[])
 NAMES = {
     **k_armed.NAMES,
@@ -53,14 +58,14 @@ NAMES = {
         "the gap of the arm that environment.target names",
         lambda means, target: means.max() - means[target], 1, range="target_gap >= 0",
     ),
+    "is_unlucky": Name(
+        "1 if the best arm's sample mean is a bonus too low, or the pulled arm's one too high",
+        sp.Piecewise((1, (t > K) & _is_unlucky), (0, True)),
+        unit=Unit(), range="0 <= is_unlucky <= 1", whole=True,
+    ),
 }  # fmt: skip
 
-bonus = named("c", sqrt(2 * log(sp.Max(1, t - 1)) / pulls))
-_is_unlucky = sp.Or(
-    at_best(run.sample_mean + bonus) <= at_best(run.mean),  # (7)
-    at_pulled(run.sample_mean - bonus) >= at_pulled(run.mean),  # (8)
-)
-is_unlucky = named("is_unlucky", sp.Piecewise((1, (t > K) & _is_unlucky), (0, True)))
+is_unlucky = run.is_unlucky
 unlucky = named("unlucky", sum_rounds(run.is_pulled * is_unlucky))
 _inverse_gap = sp.Piecewise((1 / gap, gap > 0), (0, True))
 
@@ -127,7 +132,7 @@ STEPS = [
         id="link.pulls",
         title="beyond a logarithmic number, a worse arm's pulls are unlucky",
         observed=after(run.N_i),
-        bound=8 * log(t) / gap**2 + 1 + unlucky,
+        bound=sp.Max(1, sp.ceiling(8 * log(t) / gap**2)) + unlucky,
         where=gap > 0,
     ),
     _step_on_average(
