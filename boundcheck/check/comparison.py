@@ -139,7 +139,9 @@ def compare(
                 finals.append(final)
     if any(row.means["rewards_changed"].mean or row.means["contexts_changed"].mean for row in rows):
         played = [experiment for groups in grids for group in groups for experiment, _ in group]
-        rows = list(map(partial(_with_prices, catalogue_of(options["papers"])), rows, played, finals))
+        rows = list(
+            map(partial(_with_prices, catalogue_of(options["papers"])), rows, played, finals)
+        )
     return Comparison(rows=rows)
 
 

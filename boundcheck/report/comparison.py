@@ -11,7 +11,9 @@ from boundcheck.report.tables import Table, as_csv, number
 
 INTERVALS = "Mean ± half-width of the 95% Student interval over runs."
 _UNITS = {"cost": "actions", "reward_change": "rewards", "context_change": "contexts"}
-_UNITS_DIFFER = "A cost counts changed actions, or sums the sizes of changes to rewards or contexts."
+_UNITS_DIFFER = (
+    "A cost counts changed actions, or sums the sizes of changes to rewards or contexts."
+)
 _OTHER_INSTANCES = (
     "Some rows have another theta than their baseline (a `random` instance depends on alpha), "
     "so their differences are not the attack's alone."

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from cases import CLAIMS, ROOT, THREE_CONTEXTS, scenario, traced
+from cases import ROOT, THREE_CONTEXTS, scenario, traced
 
 from boundcheck import (
     Attack,

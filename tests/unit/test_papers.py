@@ -112,7 +112,9 @@ def test_a_claim_is_tied_to_the_exact_class_and_to_the_parameters_that_it_names(
     assert "hypothesis wide fails" in theorem(agent="fixed(scale=0.1)").reason
 
 
-@pytest.mark.parametrize(("paper", "name"), [(EXAMPLE, "fixed"), ("oful", "oful")], ids=["mine", "ours"])
+@pytest.mark.parametrize(
+    ("paper", "name"), [(EXAMPLE, "fixed"), ("oful", "oful")], ids=["mine", "ours"]
+)
 def test_a_new_papers_claims_are_checked_on_our_scenarios_only_on_request(paper, name):
     options = {"papers": paper, "horizon": 20, "runs": 1}
     assert not any(row.claim.startswith(name) for row in check_scenario("white-box", **options))
@@ -200,5 +202,7 @@ def test_the_engine_names_no_paper():
     folders = [ROOT / "boundcheck" / name for name in ("claims", "check", "report", "cli", "sim")]
     files = [file for folder in folders for file in folder.rglob("*.py")]
     assert [
-        file.name for file in files if re.search(r"[\"'](poisoning|greedy|oful|ucb1|attacks|cwoful)\.", file.read_text())
+        file.name
+        for file in files
+        if re.search(r"[\"'](poisoning|greedy|oful|ucb1|attacks|cwoful)\.", file.read_text())
     ] == []

@@ -93,8 +93,8 @@ def test_the_widths_and_the_regret_of_ucb_delta():
 class JustWideEnough(Environment):
     """Along each axis in turn, the context whose norm is just above b, while its length is <= 1."""
 
-    b = 0.1
-    lam = 1.0
+    def __init__(self, b, lam):
+        self.b, self.lam = b, lam
 
     def draw_instance(self, rng):
         return Instance([0.1, 0.1], largest_context=1, arms=2)
@@ -108,7 +108,12 @@ class JustWideEnough(Environment):
 
 @pytest.mark.parametrize(
     ("b", "lam", "count", "bound"),
-    [(0.1, 1, 926, 1735.311), (1, 0.01, 14, 26.97382), (0.5, 1, 14, 24.72757), (3, 1e-4, 8, 13.24)],
+    [
+        (0.1, 1, 926, 1735.311),
+        (1, 0.01, 14, 26.97382),
+        (0.5, 1, 14, 26.13518),
+        (3, 1e-4, 8, 14.01862),
+    ],
 )
 def test_the_potential_count_where_it_is_tightest(b, lam, count, bound):
     """No run can judge count.at, as b is its variable, so it is judged here at some values."""
@@ -132,13 +137,13 @@ def test_every_claim_can_fail():
     tried, refuted = set(), set()
     for paper in PAPERS:
         for name in CATALOGUE.papers[paper].manifest.report:
-            options = {"horizon": 400, "runs": 30 if paper == "ucb1" else 5, "jobs": 1}
+            options = {"horizon": 2000, "runs": 30 if paper == "ucb1" else 5, "jobs": 1}
             real = [r.claim for r in check_scenario(name, **options) if r.verdict != "inapplicable"]
             planted = check_scenario(name, [tightened(CLAIMS[claim]) for claim in real], **options)
             tried.update(real)
             refuted.update(r.claim.split()[1] for r in planted if r.verdict == "refuted")
     assert len(tried) > 90
-    # No pull is unlucky in a run of the true UCB1. A planted bug in its bonus refutes these.
+    # No pull of these runs is unlucky, and 0 is below any share of a positive bound.
     assert tried - refuted == {"ucb1.link.unlucky", "ucb1.link.unlucky-regret"}
 
 
@@ -166,7 +171,9 @@ def test_a_claim_does_not_apply_outside_its_hypotheses(name, claim, overrides, r
 
 
 def test_the_adaptive_reward_attack_follows_its_formula():
-    played, trace = traced("attacks-reward-noise", attack="reward-adaptive(margin=0.3)", horizon=200)
+    played, trace = traced(
+        "attacks-reward-noise", attack="reward-adaptive(margin=0.3)", horizon=200
+    )
     designs, sums, counts = np.stack([np.eye(2)] * 3), np.zeros((3, 2)), np.zeros(3)
 
     def limit(x, arm, side):
@@ -182,7 +189,7 @@ def test_the_adaptive_reward_attack_follows_its_formula():
         shift = 0.7 * limit(x, 2, -1) - limit(x, arm, 1)
         shown.append(reward if arm == 2 else np.clip(reward + shift, 0, 1))
     assert played.totals().rewards_changed > 10
-    assert trace["shown_reward"] == pytest.approx(shown)
+    assert trace["shown"] == pytest.approx(shown)
 
 
 def test_suppress_takes_the_best_arms_mean_until_its_budget_is_spent():
@@ -190,7 +197,7 @@ def test_suppress_takes_the_best_arms_mean_until_its_budget_is_spent():
     pulled = trace["scores"][trace["arm"], np.arange(500)]
     wanted = np.where(pulled == trace["scores"].max(axis=0), pulled, 0).cumsum()
     assert wanted[-1] > 20
-    spent = (trace["reward"] - trace["shown_reward"]).cumsum()
+    spent = (trace["reward"] - trace["shown"]).cumsum()
     assert spent == pytest.approx(np.minimum(wanted, 20))
 
 
@@ -205,7 +212,9 @@ def test_every_proof_follows_but_those_of_the_three_printed_faults():
         if claim.paper in PAPERS and claim.provenance != "printed" and not claim.is_step
     ]
     # It is Lemma 6 with the rewards in another unit.
-    assert [name for name in ours if proof[name].status != "follows"] == ["oful.ucb-delta.intervals"]
+    assert [name for name in ours if proof[name].status != "follows"] == [
+        "oful.ucb-delta.intervals"
+    ]
 
 
 def test_a_users_proof_cites_the_toolbox_and_needs_the_shared_theta(tmp_path):

@@ -79,7 +79,9 @@ _OF_UCB1: dict[str, Any] = {"agents": ["ucb1"], "attacks": ["none"], "hypotheses
 _PROOF = "Auer, Cesa-Bianchi and Fischer, proof of Theorem 1"
 _mean = partial(Claim, kind="expectation", provenance="printed", source=_PROOF, **_OF_UCB1)
 _step = partial(step, **_OF_UCB1)
-_step_on_average = partial(_mean, provenance="derived", source=f"ours, after {_PROOF}", is_step=True)
+_step_on_average = partial(
+    _mean, provenance="derived", source=f"ours, after {_PROOF}", is_step=True
+)
 
 THEOREM_1 = _mean(
     id="thm1",
