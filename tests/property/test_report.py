@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from cases import BUILT_IN, CATALOGUE, CLAIMS
+from cases import BUILT_IN, CATALOGUE, KNOWN_FALSE
 
 from boundcheck import check_scenario, make_report
 from boundcheck.check import statistics
@@ -41,7 +41,8 @@ def test_nothing_is_unexpected_or_left_undecided(report):
 
 def test_every_claim_is_tested_where_it_is_informative(report):
     decided = {r.claim for r in report.results if r.verdict in ("holds", "refuted")}
-    assert CLAIMS.keys() - decided == RATES
+    checked = {name for name, paper in CATALOGUE.ids.items() if paper.is_run_by_default(name)}
+    assert (checked | KNOWN_FALSE) - decided == RATES
 
 
 def test_printed_theorem_4_is_vacuous_apart_from_its_counterexample(report):
@@ -99,7 +100,7 @@ def test_errata_are_refuted_beside_their_repairs(report):
     for scenario, claim in (("erratum-1", "thm1.pulls"), ("erratum-2", "lemma1")):
         assert verdicts(report, claim)[scenario] == "refuted"
         assert verdicts(report, f"{claim}.repaired")[scenario] == "holds"
-    assert len(report.errata) == 7
+    assert len(report.errata) == 12
     for printed, repair in report.errata:
         assert (printed.verdict, printed.expected) == ("refuted", True), printed
         assert repair.verdict in ("holds", "vacuous"), repair
@@ -112,10 +113,10 @@ def test_the_command_prints_one_screen_and_writes_every_table(report, cli, tmp_p
     assert len(report.headlines) == sum(
         len(row) for each in PAPERS for row in each.manifest.report.values()
     )
-    assert len(out.splitlines()) <= 56
+    assert len(out.splitlines()) <= 56 + 34  # the standard results have a screen of their own
     saved = json.loads((tmp_path / "report.json").read_text())
     assert (saved["schema"], len(saved["results"])) == (1, len(report.results))
-    assert all(claim in (tmp_path / "report.md").read_text() for claim in CLAIMS)
+    assert all(result.claim in (tmp_path / "report.md").read_text() for result in report.results)
 
 
 @pytest.mark.parametrize(

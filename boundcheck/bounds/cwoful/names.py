@@ -51,11 +51,13 @@ NAMES = {
     "corruption": Name(
         "what an attack adds to the pulled arm's mean and the noise",
         "shown_reward - reward + at_played(mean) - at_pulled(mean)", about_attack=True),
-    "_fit": Name("the fit to the shown rewards", _fit("shown_reward", True), reads=["shown_reward", "a"]),
+    "_fit": Name(
+        "the fit to the shown rewards", _fit("shown_reward", True), reads=["shown_reward", "a"]),
     "_noise_fit": Name("the fit to the noise", _fit("_noise", False), reads=["_noise", "a"]),
     "_corruption_fit": Name(
         "the fit to the corruptions", _fit("corruption", False), reads=["corruption", "a"]),
-    "weighted_estimate": _of_a_fit("x.thetahat, with CW-OFUL's weights", "_fit", "estimate", unit=SCORE),
+    "weighted_estimate": _of_a_fit(
+        "x.thetahat, with CW-OFUL's weights", "_fit", "estimate", unit=SCORE),
     "weighted_norm": _of_a_fit(
         "sqrt(x'V^-1 x), where V = lambda I + sum w x x'", "_fit", "norm", unit=NUMBER,
         range="weighted_norm >= 0"),

@@ -17,7 +17,7 @@ def by_model(shared: sp.Expr, disjoint: sp.Expr) -> sp.Expr:
 
 
 def over_samples(term: sp.Expr) -> sp.Expr:
-    """The sum over the samples of an arm's regression. It is linear, so that proofs can split it."""
+    """The sum over the samples of an arm's regression, in a form that a proof can split."""
     shared = run.shared_theta
     return shared * sum_rounds(term) + (1 - shared) * sum_rounds(run.is_pulled * term)
 

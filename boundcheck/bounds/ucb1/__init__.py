@@ -48,7 +48,8 @@ NAMES = {
     "least_reward": _fact("no reward is below this", lambda rounds: _reward_range(rounds)[0]),
     "greatest_reward": _fact("no reward is above this", lambda rounds: _reward_range(rounds)[1]),
     "total_gap": of_the_means(
-        "the sum of the arms' gaps", lambda means, _: np.sum(_gaps(means)), 1, range="total_gap >= 0"
+        "the sum of the arms' gaps", lambda means, _: np.sum(_gaps(means)), 1,
+        range="total_gap >= 0",
     ),
     "inverse_gaps": of_the_means(
         "the sum of 1/gap over the arms that are not best",
