@@ -87,7 +87,7 @@ class Paper:
     audit_faults: Mapping[tuple[str, str], str] = field(default_factory=dict)
     """Why a check of the audit must fail, by the claim and a key such as "units: rewards"."""
     expected_gaps: Mapping[tuple[str, str], str] = field(default_factory=dict)
-    """Why a proof must have a gap, by the claim and "bound", "step 2", "failure rate" or a lemma."""
+    """Why a proof must have a gap, by the claim and "bound", "step 2", "failure rate" or an id."""
     search: Sequence[SearchSpace] = ()
 
     def __post_init__(self) -> None:

@@ -8,12 +8,10 @@ import sympy as sp
 from boundcheck import Hypothesis, Paper
 from boundcheck.formulas import run
 
-from . import lower, multi, perturbations, proofs, single
+from . import algebra, lower, multi, perturbations, single
 from .names import NAMES
 from .notation import LOW_PERTURBATION, SMOOTHED
 from .search import SEARCH
-
-_CLAIMS = [claim for module in (single, multi, lower, perturbations) for claim in module.CLAIMS]
 
 # They are fixed here, before any run; the summary adds whatever turns out unexpected.
 _HEADLINES = {
@@ -36,8 +34,8 @@ PAPER = Paper(
     id="greedy",
     citation='Kannan et al., "A Smoothed Analysis of the Greedy Algorithm for the Linear '
     'Contextual Bandit Problem"',
-    claims=[*(proofs.RESULTS.get(claim.id, claim) for claim in _CLAIMS), *proofs.TESTED],
-    lemmas=proofs.LEMMAS,
+    claims=[claim for module in (single, multi, lower, perturbations) for claim in module.CLAIMS],
+    lemmas=algebra.LEMMAS,
     title="Smoothed greedy",
     names=NAMES,
     hypotheses={"low-perturbation": LOW_PERTURBATION},

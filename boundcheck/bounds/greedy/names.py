@@ -44,8 +44,7 @@ NAMES = {
         typical=(1, 1e15)),
     "b": parameter(
         "the least norm of an arm's theta", lambda run: trace_measures.lengths(run.theta).min(),
-        reads=[], unit=THETA, range="b >= 0", accepts="b > 0",
-        implies=[run.b <= run.largest_theta]),
+        reads=[], unit=THETA, range="b >= 0", accepts="b > 0"),
     "cut": parameter(
         "where perturbations are truncated, in sigmas", range="cut > 0", typical=(1, 10)),
     "reach": parameter(
@@ -74,8 +73,7 @@ NAMES = {
         "the least first entry of an arm's theta", lambda run: run.theta[:, 0].min(), unit=THETA),
 
     "error": earlier(
-        "per arm: the distance from its estimate to its theta", trace_measures.errors, unit=THETA,
-        range="error >= 0"),
+        "per arm: the distance from its estimate to its theta", trace_measures.errors, unit=THETA),
     "largest_error": name("the largest error of any arm", "max_arms(error)"),
     "pair_error": name(
         "the pulled arm's error plus the best arm's", "at_pulled(error) + at_best(error)"),

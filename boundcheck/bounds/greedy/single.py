@@ -61,22 +61,6 @@ def summed_errors(R: sp.Expr, lam: sp.Expr) -> sp.Expr:
     return 2 * R * (m0 + sp.Sum(sp.Min(1, error(R, m, eigenvalue(R, lam, m))), (m, m0, T - 1)))
 
 
-def crude_error(R: sp.Expr, samples: sp.Expr) -> sp.Expr:
-    return define("B2", lambda m: s * R * sqrt(2 * d * m * log(2 * d * T / share)))(samples)
-
-
-def closed_form(R: sp.Expr, lam: sp.Expr) -> sp.Expr:
-    """F2."""
-    t0 = named("t0", ceiling((R**2 + burn_in(R, share)) / (c * lam)))
-    return 2 * R * (t0 + 1) + 4 * R * s * sqrt(2 * spread(T) * T / (c * lam))
-
-
-def at_the_papers_rate(R: sp.Expr, lam: sp.Expr) -> sp.Expr:
-    """F3."""
-    t1 = named("t1", ceiling(2 * burn_in(R, share) / (c * lam)))
-    return 2 * R * (t1 + 1) + 8 * R * crude_error(R, T) / (c * lam)
-
-
 MODEL = (SINGLE, GAUSSIAN, *PERTURBED, UNIT_THETA, NOISE, COLD)
 DIVERSE = Hypothesis("diversity outweighs the cut tails", lam > 0)
 _ON_TRUNCATED = (SINGLE, TRUNCATED, UNIT_THETA, NOISE, COLD)
@@ -99,6 +83,9 @@ def _regret(name: str, title: str, label: str, bound: sp.Expr, *links: str, logs
     )
 
 
+_t0 = named("t0", ceiling((R**2 + burn_in(R, share)) / (c * lam)))
+_t1 = named("t1", ceiling(2 * burn_in(R, share) / (c * lam)))
+_crude = define("B2", lambda m: s * R * sqrt(2 * d * m * log(2 * d * T / share)))
 _bounded_so_far = (run.largest_norm <= R) & (run.eigenvalue > 0)
 
 CLAIMS = (
@@ -121,7 +108,7 @@ CLAIMS = (
         "regret.closed",
         "Regret with one shared parameter, in closed form",
         "F2",
-        closed_form(R, lam),
+        2 * R * (_t0 + 1) + 4 * R * s * sqrt(2 * spread(T) * T / (c * lam)),
         "link.error",
         "link.regret.summed",
     ),
@@ -129,7 +116,7 @@ CLAIMS = (
         "regret.paper-rate",
         "Regret with one shared parameter, with the paper's 1/sigma^2",
         "F3",
-        at_the_papers_rate(R, lam),
+        2 * R * (_t1 + 1) + 8 * R * _crude(T) / (c * lam),
         "link.error.crude",
         "link.regret.summed",
         logs=sp.Rational(3, 2),
@@ -207,7 +194,7 @@ CLAIMS = (
         title="The least-squares error, from a bound on each coordinate of the noise",
         source="our B2 in docs/greedy.md, after Kannan et al., Lemma 3.3",
         observed=run.error,
-        bound=crude_error(R, run.samples) / run.eigenvalue,
+        bound=_crude(run.samples) / run.eigenvalue,
         failure=share,
         where=_bounded_so_far,
         trivial=1,

@@ -160,11 +160,11 @@ class Prover:
         rounds = [r for r in rounds if not any(r == other.round for other in rounds)]
         known = [self.where]
         for _ in range(2):  # a premise may speak of further arms
-            arms = [each for each in _ordered(labels) if not each.is_round] or [SOME_ARM]
+            arms = [each for each in _ordered(labels) if not each.is_round]
             for premise in self.premises if with_premises else self._fixed_premises:
                 usable = [r for r in rounds or [self.round] if self.holds_in(premise, r)]
-                for round, arm in itertools.product(usable or [HORIZON], arms):
-                    if can_be_read(round, arm):
+                for round in usable or [HORIZON]:
+                    for arm in [each for each in arms if can_be_read(round, each)] or [SOME_ARM]:
                         known.append(implies(*self.instance(premise, round, arm)))
             labels |= self.run.labels(*known)
         known += self._extremes(labels)

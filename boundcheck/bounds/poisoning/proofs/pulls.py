@@ -75,7 +75,7 @@ def gap_step(theorem: Claim, pulls: Pulls, reach: sp.Expr, *lemmas: Claim) -> Cl
     needs_slope = pulls.is_glm and HG not in theorem.hypotheses  # optimism is false without it
     return lemma_for(
         theorem,
-        "gap" if lemmas else "error-gap",
+        "gap",
         "a non-target arm is pulled only while its error and width cover the gap",
         observed=reach,
         relation=">=",

@@ -1,0 +1,57 @@
+"""The algebra of F2 and F3 in docs/greedy.md, for any values of their constants.
+
+`longest` is R_x, `slope` c lambda_x, `burn_in` what E1 takes off the eigenvalue, `taken` the number
+of samples m, and `size` what multiplies the error's fall.
+"""
+
+from functools import partial
+
+import sympy as sp
+from sympy import ceiling, sqrt
+
+from boundcheck import Claim, Hypothesis, Step
+from boundcheck.formulas import run, sum_rounds
+
+from .notation import T
+
+longest, slope, burn_in, taken, start, size = sp.symbols("longest slope burn_in taken start size")
+_least = slope * taken - burn_in  # E2
+_since = run.t - 1 - ceiling(start)
+_lemma = partial(Claim, source="our F in docs/greedy.md", provenance="derived", is_step=True)
+
+
+def _assuming(*conditions: sp.Basic) -> list[Hypothesis]:
+    return [Hypothesis(str(condition), condition) for condition in conditions]
+
+
+LEMMAS = (
+    _lemma(
+        id="regret.closed.error",
+        title="After t0 rounds, B1 falls as the root of the rounds since",
+        variables=["longest", "slope", "burn_in", "taken", "start"],
+        hypotheses=_assuming(slope > 0, start >= (longest**2 + burn_in) / slope, taken > start),
+        observed=sqrt((1 + longest**2 / _least) / _least),
+        steps=[Step(sqrt(2 / _least))],
+        bound=sqrt(2 / slope) / sqrt(taken - start),
+    ),
+    _lemma(
+        id="regret.paper-rate.error",
+        title="After t1 rounds, B2 falls as the root of the rounds since",
+        variables=["slope", "burn_in", "taken", "start"],
+        hypotheses=_assuming(slope > 0, burn_in >= 0, start >= 2 * burn_in / slope, taken > start),
+        observed=sqrt(taken) / _least,
+        steps=[Step(2 / (slope * sqrt(taken)))],
+        bound=2 / slope / sqrt(taken - start),
+    ),
+    _lemma(
+        id="regret.roots",
+        title="Errors that are 1 at first, and then fall as a root, sum to a root of T",
+        variables=["start", "size"],
+        hypotheses=_assuming(start >= 0, size >= 0),
+        observed=sum_rounds(sp.Piecewise((size / sqrt(_since), _since >= 1), (1, True))),
+        steps=[
+            Step(sp.Min(T, ceiling(start) + 1) + 2 * size * sqrt(sp.Max(0, _since.subs(run.t, T))))
+        ],
+        bound=ceiling(start) + 1 + 2 * size * sqrt(T),
+    ),
+)
