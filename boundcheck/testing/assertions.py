@@ -66,10 +66,12 @@ def assert_holds(
     return check
 
 
-def assert_follows(*claims: ClaimSource, papers: PaperSources = None) -> Proof:
+def assert_follows(
+    *claims: ClaimSource, assume: str | Sequence[str] = (), papers: PaperSources = None
+) -> Proof:
     """Fail, with the table, unless some claim has a proof and every step of each follows."""
     __tracebackhide__ = True
-    proof = check_proof(*claims, papers=papers)
+    proof = check_proof(*claims, assume=assume, papers=papers)
     is_settled = all(step.status in ("follows", "tested") for step in proof.steps)
     if not (proof.theorems and is_settled):
         problem = "not every step follows" if proof.theorems else "no claim has a proof"

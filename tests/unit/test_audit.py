@@ -35,12 +35,12 @@ def conjecture(bound, **more):
 
 
 def test_it_finds_the_lost_slope_and_the_dropped_terms():
-    assert {f.check for f in failures("poisoning.lemma8")} == {"units"}
+    assert {f.check for f in failures("poisoning.lemma8")} == {"units", "counting"}
     counting = {
-        name: [f.status for f in audit(f"poisoning.{name}").findings if f.check == "counting"]
+        name: [f.known for f in failures(f"poisoning.{name}") if f.check == "counting"]
         for name in ("thm3", "thm4")
     }
-    assert counting == {"thm3": ["shown symbolically", "fails"], "thm4": ["fails", "fails"]}
+    assert counting == {"thm3": ["erratum 6"], "thm4": ["erratum 9", "erratum 6"]}
 
 
 @pytest.mark.parametrize(
@@ -66,8 +66,9 @@ def test_it_finds_the_lost_slope_and_the_dropped_terms():
         (planted("thm2", bound=formula("thm2") / 2), "counting"),
         (planted("thm1.pulls.repaired", bound=formula("thm1") / 20), "counting"),
         *(
-            (planted(name, bound=0.999 * CLAIMS[f"poisoning.{name}"].bound), "counting")
+            (planted(name, bound=0.999 * CLAIMS[f"poisoning.{name}"].bound, **keys), "counting")
             for name in ("thm1.repaired", "thm1.sharp", "thm2.repaired", "thm3.repaired")
+            for keys in ({}, {"using": None})
         ),
         (planted("thm1", failure=delta), "failure rate"),
         (planted("lemma4.repaired", failure=delta), "failure rate"),
@@ -83,8 +84,8 @@ def test_a_planted_fault_fails_its_check(claim, check):
 
 def test_a_witness_can_be_put_into_bound():
     [fault] = failures(halved := planted("thm1", bound=formula("thm1") / 2))
-    assert f"the bound is {bound(halved, fault.witness).value:.4g}" in fault.statement
-    assert f"the count is {bound('poisoning.thm1', fault.witness).value:.4g}" in fault.statement
+    assert f"the right {bound(halved, fault.witness).value:.6g}" in fault.statement
+    assert f"the left side is {bound('poisoning.thm1', fault.witness).value:.6g}" in fault.statement
 
 
 def test_it_says_how_it_checked_and_what_it_could_not():

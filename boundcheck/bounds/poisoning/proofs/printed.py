@@ -23,7 +23,7 @@ from .pulls import GAP, GLM_ONE_ARM, ONE_ARM, Pulls, gap_step, lemma_for, u
 def _by_cauchy_schwarz(
     theorem: Claim, lemma: Claim, radius: sp.Expr, pulls: Pulls, *last_steps: Step
 ) -> tuple[Claim, ...]:
-    """`radius` is the agent's own plus the lemma's. It only grows, so its last value bounds it."""
+    """`radius` covers the agent's own plus the lemma's. It grows, so its last value bounds it."""
     last = named("U", radius.subs({run.N_i: T, run.t: T}))
     norms, squares, forced = pulls.sum(u), pulls.sum(u**2), pulls.most_forced
     gap = gap_step(theorem, pulls, at_pulled(radius * run.norm), lemma)
@@ -70,12 +70,11 @@ _WIDTH_WITH_THE_SLOPE = lemma_for(
     rests_on=LEMMA8.rests_on,
     using=None,
 )
-_LEMMA4_RADIUS = (1 + bias_factor(run.t)) * (omega(run.t) + h)
 _WITHOUT_THE_AGENTS_RADIUS = Step((K - 1) * (J + W8(T) ** 2 * 4 * Gamma(T) / GAP**2))  # (162)
 
 PROOFS = (
     *_by_cauchy_schwarz(THM1, LEMMA1, 2 * omega(run.N_i) + h, ONE_ARM),
-    *_by_cauchy_schwarz(THM2, LEMMA4, omega(run.N_i) + _LEMMA4_RADIUS, ONE_ARM),
+    *_by_cauchy_schwarz(THM2, LEMMA4, (2 + bias_factor(run.t)) * (omega(run.t) + h), ONE_ARM),
     *_by_cauchy_schwarz(THM3, LEMMA5, beta(run.N_i) + W5(run.N_i), GLM_ONE_ARM),
     *_by_cauchy_schwarz(
         THM4, LEMMA8, beta(run.N_i) + W8(run.t), GLM_ONE_ARM, _WITHOUT_THE_AGENTS_RADIUS

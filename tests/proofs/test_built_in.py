@@ -1,0 +1,167 @@
+"""The built-in proofs: they are the gate's, and `proof` shows them as it should."""
+
+import json
+import math
+from dataclasses import replace
+
+import pytest
+from cases import CLAIMS, ONE_CONTEXT, ROOT, THREE_CONTEXTS, scenario
+
+from boundcheck import Claim, InputError, Paper, bound, check_proof, check_scenario, make_report
+from boundcheck.claims.core import CORE
+from boundcheck.claims.proofs import identities
+from boundcheck.claims.proofs.grounding import of_the_core
+from boundcheck.formulas import max_rounds, run
+from boundcheck.testing import assert_follows
+
+THM1 = CLAIMS["poisoning.thm1"]
+LARGE_LAMBDA = "lambda >= L**2"
+
+
+@pytest.fixture(scope="module")
+def proof():
+    return check_proof()
+
+
+def test_there_is_no_unexpected_gap_and_nothing_is_undecided(proof):
+    assert proof.ok, proof.render()
+    assert [step.claim for step in proof.steps if step.status == "undecided"] == []
+    assert "proved" not in proof.render(details=True)
+
+
+def test_our_repairs_follow_and_the_printed_theorems_have_gaps(proof):
+    statuses = {each.claim.removeprefix("poisoning."): each.status for each in proof.theorems}
+    for number in range(1, 5):
+        assert (statuses[f"thm{number}"], statuses[f"thm{number}.repaired"]) == ("gap", "follows")
+    assert statuses["thm1.sharp"] == statuses["thm2.sharp"] == "follows"
+
+
+@pytest.mark.parametrize(
+    ("step", "erratum", "words"),
+    [
+        ("thm1", 3, "needs lambda >= L^2"),
+        ("thm2", 4, "the failure rate 3*delta"),
+        ("thm3", 6, " J="),
+        ("thm4, step 5", 9, "break the step"),
+        ("lemma8", 9, "c_mu="),
+    ],
+)
+def test_the_errata_come_out_as_gaps(proof, step, erratum, words):
+    row = proof[f"poisoning.{step}"]
+    assert (row.status, row.unexpected) == ("gap", False)
+    assert f"erratum {erratum}" in row.expected
+    assert words in " ".join(row.reasons)
+
+
+def test_theorem_1_follows_once_lambda_is_large_and_not_at_half_its_bound():
+    [theorem] = assert_follows("poisoning.thm1", assume=LARGE_LAMBDA).theorems
+    assert "poisoning.lemma1" in theorem.tested
+    halved = replace(THM1, id="halved", bound=THM1.bound / 2)
+    row = check_proof(halved, assume=LARGE_LAMBDA)["halved"]
+    assert (row.status, row.unexpected) == ("gap", True)
+    assert "off by a factor of 2" in row.reasons[0]
+    values = {name: value for name, value in row.witness.items() if name in THM1.inputs}
+    assert f"the left side is {bound(THM1, values).value:.6g}" in row.reasons[0]
+    with pytest.raises(AssertionError, match="not every step follows"):
+        assert_follows(halved, assume=LARGE_LAMBDA)
+
+
+def test_an_assumption_is_about_parameters_and_cannot_be_absurd():
+    with pytest.raises(InputError, match="cost is not fixed before a run"):
+        check_proof("poisoning.thm1", assume="cost <= 0")
+    assert not check_proof("poisoning.lemma8", assume="K <= 1").ok
+
+
+def test_a_gap_is_expected_only_where_its_paper_says(tmp_path):
+    wrong = Claim(id="wrong", observed=run.cost, bound=run.T / 2, failure=0, using=[])
+    right = replace(wrong, id="right", bound=run.T)
+
+    def paper(**gaps):
+        expected = {(claim, key): "a slip" for claim, key in gaps.items()}
+        scenarios = {"short": scenario(horizon=20)}
+        return Paper("own", "Us", [wrong, right], expected_gaps=expected, scenarios=scenarios)
+
+    assert check_proof(papers=paper(wrong="bound")).ok
+    assert not check_proof(papers=paper(wrong="failure rate")).ok
+    assert not check_proof(papers=paper(wrong="bound", right="bound")).ok
+    report = make_report(papers=paper(), jobs=1)
+    assert (all(check.ok for check in report.checks), report.ok) == (True, False)
+    assert [word in report.render() for word in ("GAP", "follows")] == [True, True]
+
+
+def test_the_factors_of_a_waterfall_multiply_to_the_theorems():
+    source = scenario(THREE_CONTEXTS, horizon=70_000)  # more than one block
+    [fall] = check_proof("poisoning.thm1", scenario=source).waterfalls
+    result = check_scenario(source, "poisoning.thm1")["poisoning.thm1"]
+    assert (fall.values[0], fall.values[-1]) == pytest.approx((result.observed, result.bound))
+    assert math.prod(fall.factors) == pytest.approx(1 / result.ratio)
+    assert (fall.remarks, len(fall.factors)) == ([], 5)
+    assert min(fall.factors) >= 1 - 1e-9
+
+
+def test_a_waterfall_keeps_to_one_arm_and_says_where_it_does_not_apply():
+    falls = check_proof("poisoning.thm1.sharp", scenario=scenario(horizon=2_000)).waterfalls
+    assert len(falls) == 4
+    assert all(factor >= 1 - 1e-9 for fall in falls for factor in fall.factors)
+    [fall] = check_proof("poisoning.thm1", scenario=scenario(attack="none")).waterfalls
+    assert fall.remarks
+
+
+def test_the_command(cli, tmp_path):
+    page = tmp_path / "proof.html"
+    shown = ["poisoning.thm1", "--scenario", "white-box", "--horizon", "500"]
+    status, out, _ = cli("proof", *shown, "--html", page)
+    assert (status, "gap (erratum 3)" in out, "The factors multiply to" in out) == (0, True, True)
+    assert page.read_text().count('class="loss') == 5
+    status, out, _ = cli("proof", ROOT / "examples/first_gap.toml", "--format", "json")
+    gaps = [step for step in json.loads(out)["steps"] if step["status"] == "gap"]
+    assert (status, [step["claim"] for step in gaps]) == (1, ["my-cost"])
+    assert gaps[0]["witness"]["K"] >= 2
+    assert cli("proof", "poisoning.thm1", "--horizon", "5")[0] == 2
+
+
+SHARED = {"kind": "linear", "theta": [0.6, 0.3], "contexts": [[1, 0], [0, 1], [0.6, 0.6]]}
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        scenario(THREE_CONTEXTS, "black-box"),
+        scenario(THREE_CONTEXTS, "reward-noise"),
+        scenario(ONE_CONTEXT, "none"),
+        scenario(SHARED, "none"),
+    ],
+    ids=["actions", "rewards", "no attack", "shared theta"],
+)
+def test_what_the_core_supplies_is_true_on_runs(source):
+    facts = [
+        (of_the_core(fact), of_the_core(where)) for fact, where in identities.RELATIONS.items()
+    ]
+    written = [f"{name} == {total}" for name, sums in identities.SUMS.items() for total in sums]
+    written += [f"1 == sum_arms({name})" for name in identities.SHARES]
+    written += [f"0 == (1 + cost)*{name}*(1 - {name})" for name in identities.FLAGS]
+    if source["attack"]["kind"] == "none":
+        written += [fact for fact in identities.WITHOUT_AN_ATTACK if "attacked" not in fact]
+    facts += [(of_the_core(fact), True) for fact in written]
+    facts += [
+        (max_rounds(getattr(run, name)) <= getattr(run, name), True)
+        for name in identities.NEVER_FALL
+    ]
+    for spelling, name in CORE.own.items():
+        if not name.is_fixed and "attack.interval" not in name.needs and spelling != "t":
+            facts += [(condition, True) for condition in name.conditions(name.range)]
+    claims = [
+        Claim(
+            id=str(i),
+            observed=fact.lhs,
+            relation=fact.rel_op,
+            bound=fact.rhs,
+            where=where,
+            failure=0,
+            when="every round",
+            scale=1,
+        )
+        for i, (fact, where) in enumerate(facts)
+    ]
+    for result in check_scenario(source, claims):
+        assert (result.applicable_runs, result.violations) == (1, 0), facts[int(result.claim)]

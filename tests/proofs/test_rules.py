@@ -1,0 +1,279 @@
+"""Each rule of soundness has a right proof, and a wrong one that would pass without the rule."""
+
+import pytest
+import sympy as sp
+import tomli_w
+from cases import ROOT
+
+from boundcheck import Claim, Hypothesis, InputError, Name, Paper, check_proof
+from boundcheck.formulas import max_rounds, run
+
+
+@pytest.fixture
+def check(tmp_path):
+    """The row of the last claim, which cites the others unless it says what it uses."""
+
+    def row(*claims):
+        *lemmas, goal = [{"statement": c} if isinstance(c, str) else c for c in claims]
+        lemmas = [{"id": f"lemma{i}", **each} for i, each in enumerate(lemmas)]
+        goal = {"id": "goal", "using": [each["id"] for each in lemmas], **goal}
+        tables = [each if "kind" in each else {"failure": 0} | each for each in (*lemmas, goal)]
+        (tmp_path / "proof.toml").write_text(tomli_w.dumps({"conjecture": tables}))
+        return check_proof(tmp_path / "proof.toml")["goal"]
+
+    return row
+
+
+def always(statement, **keys):
+    return {"statement": statement, "when": "every round", **keys}
+
+
+def mean(statement, **keys):
+    return {"statement": statement, "kind": "expectation", "range": ["0", "T**2"], **keys}
+
+
+def rarely(statement, failure, **keys):
+    return {"statement": statement, "failure": failure, **keys}
+
+
+def citing(*using, **keys):
+    return {"using": list(using), **keys}
+
+
+LEVEL = {
+    "statement": "cost <= log(1/level)",
+    "variables": ["level"],
+    "assume": ["0 < level < 1"],
+    "failure": "level",
+    "by": "runs",
+}
+SQUARE = {"statement": "x <= x**2", "variables": ["x"], "assume": ["x >= 1"]}
+
+
+def at(value, name="level"):
+    return {"claim": "lemma0", "with": {name: value}}
+
+
+# The rule, then a proof that follows, then one that must not.
+PAIRS = {
+    "1: a premise holds only where it says": (
+        [always("width <= 1", where="is_target == 1"), always("at_target(width) <= 1")],
+        [always("width <= 1", where="is_target == 1"), always("at_pulled(width) <= 1")],
+    ),
+    "1: and only in the rounds that it names": (
+        [always("reward <= 1"), always("reward <= 2")],
+        ["reward <= 1", always("reward <= 2")],
+    ),
+    "1: one arm is not another": (
+        [always("at_pulled(width) <= 1"), always("min_arms(width) <= 1")],
+        [always("at_pulled(width) <= 1"), always("width <= 1")],
+    ),
+    "2: only an every-round premise enters a sum": (
+        [always("round_regret <= 1"), "regret <= T"],
+        ["round_regret <= 1", "regret <= T"],
+    ),
+    "2: only a constant leaves one": (
+        ["sum_rounds(L*reward) <= L*sum_rounds(reward)"],
+        ["sum_rounds(context_norm*reward) <= context_norm*sum_rounds(reward)"],
+    ),
+    "2: an attribute varies": (
+        [{"statement": "sum_rounds(attack.budget) <= T*max_rounds(attack.budget)"}],
+        [{"statement": "sum_rounds(attack.budget) <= T*attack.budget"}],
+    ),
+    "2: induction on the round needs every increment": (
+        ["sum_rounds(1/sqrt(t)) <= 2*sqrt(T)"],
+        ["sum_rounds(1/sqrt(t)) <= 1.2*sqrt(T)"],
+    ),
+    "2: Cauchy-Schwarz has the number of terms": (
+        ["sum_rounds(context_norm) <= sqrt(T*sum_rounds(context_norm**2))"],
+        ["sum_rounds(context_norm) <= sqrt(K*sum_rounds(context_norm**2))"],
+    ),
+    "2: Jensen goes one way": (
+        ["sum_arms(sqrt(width)) <= sqrt(K*sum_arms(width))"],
+        ["sum_arms(sqrt(width)) >= sqrt(K*sum_arms(width))"],
+    ),
+    "3: a count stops one round short without `after`": (
+        [
+            {"statement": "after(N_i) <= 5", "where": "is_target == 0"},
+            "non_target_pulls <= 5*(K - 1)",
+        ],
+        [{"statement": "N_i <= 5", "where": "is_target == 0"}, "non_target_pulls <= 5*(K - 1)"],
+    ),
+    "3: counts never fall, but other names may": (
+        ["cost <= 5", "max_rounds(cost) <= 5"],
+        ["reward <= 5", "max_rounds(reward) <= 5"],
+    ),
+    "4: a premise's hypothesis is an obligation": (
+        [
+            {"statement": "cost <= 5", "assume": ["K <= 3"]},
+            {"statement": "cost <= 6", "assume": ["K <= 2"]},
+        ],
+        [
+            {"statement": "cost <= 5", "assume": ["K <= 3"]},
+            {"statement": "cost <= 6", "assume": ["K <= 4"]},
+        ],
+    ),
+    "4: so is its agent": (
+        [
+            {"statement": "cost <= 5", "agents": ["linucb"]},
+            {"statement": "cost <= 6", "agents": ["linucb"]},
+        ],
+        [{"statement": "cost <= 5", "agents": ["linucb"]}, "cost <= 6"],
+    ),
+    "4: and its attack": (
+        [
+            {"statement": "cost <= 5", "attacks": ["none"]},
+            {"statement": "cost <= 6", "attacks": ["none"]},
+        ],
+        [
+            {"statement": "cost <= 5", "attacks": ["none"]},
+            {"statement": "cost <= 6", "attacks": ["white-box"]},
+        ],
+    ),
+    "4: failure rates add up, each event once": (
+        [
+            rarely("cost <= 5", "delta"),
+            rarely("cost <= 6", "delta", using=["lemma0"]),
+            rarely("cost <= 7", "delta"),
+        ],
+        [
+            rarely("cost <= 5", "delta"),
+            rarely("regret <= 6", "delta"),
+            rarely("cost + regret <= 11", "delta"),
+        ],
+    ),
+    "4: a lemma of algebra has hypotheses too": (
+        [SQUARE, citing(at("cost + 1", "x"), statement="cost + 1 <= (cost + 1)**2")],
+        [SQUARE, citing(at("regret", "x"), statement="regret <= regret**2")],
+    ),
+    "4: even where the claim has a `where`": (
+        [SQUARE, citing(at("regret", "x"), statement="regret <= regret**2", where="regret >= 2")],
+        [SQUARE, citing(at("regret", "x"), statement="regret <= regret**2", where="regret >= 0.5")],
+    ),
+    "5: a variable is not the parameter of its name": (
+        [{"statement": "delta <= 1", "variables": ["delta"], "assume": ["delta <= 0.5"]}],
+        [{"statement": "delta <= 1", "variables": ["delta"]}],
+    ),
+    "6: each instance is an event of its own": (
+        [
+            LEVEL,
+            citing(at("delta"), at("delta"), statement="cost <= log(1/delta)", failure="delta"),
+        ],
+        [
+            LEVEL,
+            citing(at("delta"), at("delta/2"), statement="cost <= log(1/delta)", failure="delta"),
+        ],
+    ),
+    "6: a level is not random": (
+        [LEVEL, citing(at("1/(2 + T)"), statement="cost <= log(2 + T)", failure="1/2")],
+        [LEVEL, citing(at("1/(2 + regret)"), statement="cost <= log(2 + regret)", failure="1/2")],
+    ),
+    "7: a rate is no premise": (
+        ["regret <= sqrt(T)", "regret <= T"],
+        [{"statement": "regret <= c*sqrt(T)", "kind": "rate", "constants": ["c"]}, "cost <= T"],
+    ),
+    "7: an expectation says nothing of one run": (
+        [mean("regret <= 5"), mean("2*regret <= 10")],
+        [mean("regret <= 5"), "2*regret <= 10"],
+    ),
+    "7: and follows only by linearity": (
+        [mean("regret <= 5"), mean("cost <= 5"), mean("regret + cost <= 10")],
+        [mean("regret <= 5"), mean("regret**2 <= 25")],
+    ),
+    "7: nor from what may fail": (
+        ["regret <= 5", mean("regret <= 5")],
+        [rarely("regret <= 5", "delta"), mean("regret <= 5")],
+    ),
+    "8: a range is a fact, and the trivial bound is not": (
+        ["cost <= T"],
+        [{"statement": "regret <= random_regret", "trivial": "random_regret"}],
+    ),
+    "9: a term must be defined": (
+        [{"statement": "cost/cost <= 1", "where": "cost > 0"}],
+        ["cost/cost + regret <= 1 + regret"],
+    ),
+    "9: a root too": (
+        ["sqrt(regret)**2 <= regret + cost"],
+        ["sqrt(reward)**2 <= reward + cost"],
+    ),
+    "9: and a term of a sum": (
+        ["sum_rounds(log(1 + context_norm)) <= sum_rounds(context_norm)"],
+        ["sum_rounds(log(context_norm)) <= sum_rounds(context_norm)"],
+    ),
+    "no circle": (
+        [citing(statement="cost <= T"), "cost <= T + 1"],
+        [citing("goal", statement="cost <= 5"), "cost <= 5"],
+    ),
+    "nothing follows from a contradiction": (
+        [{"statement": "cost <= T", "assume": ["K >= 3"]}],
+        [{"statement": "cost <= -1", "assume": ["K <= 1"]}],
+    ),
+}
+
+
+@pytest.mark.parametrize("rule", PAIRS)
+def test_the_right_proof_follows_and_the_wrong_one_does_not(rule, check):
+    right, wrong = (check(*claims) for claims in PAIRS[rule])
+    assert right.status == "follows", right.reasons
+    assert wrong.status in ("gap", "undecided", "contradictory")
+
+
+@pytest.mark.parametrize("when", ["every round", "checkpoints"])
+def test_checkpoints_are_not_every_round(when):
+    lemma = Claim(id="lemma", observed=run.reward, bound=1, failure=0, when=when)
+    goal = Claim(id="goal", observed=max_rounds(run.reward), bound=1, failure=0, using=["lemma"])
+    assert (check_proof(lemma, goal)["goal"].status == "follows") == (when == "every round")
+
+
+def test_a_given_claim_is_an_obligation_though_it_cannot_fail():
+    premise = Claim(id="small", observed=run.reward, bound=1, failure=0)
+    lemma = Claim(id="lemma", observed=run.cost, bound=5, failure=0, given=[premise])
+    goal = {"id": "goal", "observed": run.cost, "bound": 6, "failure": 0, "using": ["lemma"]}
+    assert check_proof(lemma, Claim(**goal, given=[premise]))["goal"].status == "follows"
+    assert check_proof(lemma, Claim(**goal))["goal"].status == "gap"
+
+
+def test_two_papers_names_are_two_unknowns_though_spelled_alike():
+    def paper(name, **keys):
+        claim = Claim(id="c", observed=sp.Symbol("x"), bound=1, failure=0, **keys)
+        return Paper(name, "Us", [claim], names={"x": Name("a measure", lambda rounds: 0)})
+
+    proof = check_proof("b.c", papers=[paper("a"), paper("b", using=["a.c"])])
+    assert proof["b.c"].status == "gap"
+
+
+def test_a_parameter_is_never_substituted(check):
+    with pytest.raises(InputError, match="`with` sets only variables"):
+        check(rarely("cost <= 1/delta", "delta"), citing(at("1/2", "delta"), statement="cost <= 2"))
+
+
+def test_a_witness_is_a_whole_run(check):
+    step = check("regret <= sum_rounds(round_regret)/2 + cost")
+    assert step.status == "gap"
+    assert step.witness["T"] in (1, 2, 4)
+    assert step.witness["K"] in (2, 3)
+    assert any(name.startswith("mean[1") for name in step.witness)
+
+
+def test_a_lemma_with_a_gap_keeps_its_theorem_from_following():
+    x = sp.Symbol("x")
+    false = Claim(
+        id="false", variables=["x"], observed=x, bound=x**2, hypotheses=[Hypothesis("", x > 0)]
+    )
+    goal = Claim(id="goal", observed=run.cost, bound=run.T, failure=0, using=["false"])
+    proof = check_proof(false, goal)
+    assert [each.status for each in proof.theorems] == ["gap", "gap"]
+    assert not proof.ok
+
+
+def test_the_regret_of_oful_follows_only_with_a_shared_theta(tmp_path):
+    source, papers = (ROOT / "examples/proof.toml").read_text(), ROOT / "examples/oful"
+    [_, regret] = check_proof(ROOT / "examples/proof.toml", papers=papers).theorems
+    assert (regret.status, regret.from_other_papers) == (
+        "follows",
+        ["oful.lemma10", "oful.lemma11"],
+    )
+    (tmp_path / "proof.toml").write_text(source.replace('"shared_theta == 1", ', ""))
+    step = check_proof(tmp_path / "proof.toml", papers=papers)["my-regret"]
+    assert step.status == "gap"
+    assert "oful.lemma10 needs" in " ".join(step.reasons)
