@@ -195,7 +195,8 @@ def reason(result: Result) -> str:
     if witness:
         sentence += f" at {assignments(numbers(witness))}"
     if decision.factor and result.check == "algebra":
-        sentence += f"; it is off by a factor of {decision.factor:.3g} or more"
+        digits = 3 if decision.factor > 1.1 else 6
+        sentence += f"; it is off by a factor of {decision.factor:.{digits}g} or more"
     return sentence
 
 

@@ -97,7 +97,15 @@ def _waterfall(fall: Waterfall, details: bool) -> Table:
         start, end = sorted(round(_LONGEST_BAR * place) for place in bar or (0, 0))
         line = line if details else _shortened(line, _LONGEST_LINE)
         rows.append(
-            [str(i or ""), line, value, factor, ("." * start + "#" * (end - start)).rstrip(".")]
+            [
+                str(i or ""),
+                line,
+                value,
+                factor,
+                ("." * start + ("<" if bar and bar[1] < bar[0] else "#") * (end - start)).rstrip(
+                    "."
+                ),
+            ]
         )
     headers = ["step", "line", "value", "loses", "on a log scale"]
     return Table(title_of(fall), headers, rows, notes_on(fall), range(2, 4))

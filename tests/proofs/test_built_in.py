@@ -77,7 +77,7 @@ def test_a_gap_is_expected_only_where_its_paper_says(tmp_path):
     right = replace(wrong, id="right", bound=run.T)
 
     def paper(**gaps):
-        expected = {(claim, key): "a slip" for claim, key in gaps.items()}
+        expected = dict.fromkeys(gaps.items(), "a slip")
         scenarios = {"short": scenario(horizon=20)}
         return Paper("own", "Us", [wrong, right], expected_gaps=expected, scenarios=scenarios)
 

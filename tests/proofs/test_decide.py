@@ -9,13 +9,13 @@ import pytest
 import sympy as sp
 from sympy import log, sqrt
 
+from boundcheck.bounds.poisoning.notation import W1, E, Gamma, count, h, omega, sigma
+from boundcheck.bounds.poisoning.symbols import K, L, R, S, T, alpha, d, delta, gamma, lam, rho
 from boundcheck.claims.expressions import define, largest, unfolded
 from boundcheck.claims.parsing import Parser
-from boundcheck.bounds.poisoning.notation import W1, E, Gamma, count, h, omega, sigma
-from boundcheck.claims.special import chi_quantile
-from boundcheck.bounds.poisoning.symbols import K, L, R, S, T, alpha, d, delta, gamma, lam, rho
 from boundcheck.claims.proofs.decision import decide
 from boundcheck.claims.proofs.reading import ExactParser
+from boundcheck.claims.special import chi_quantile
 
 N, x, y, m = sp.symbols("N x y m")
 WHOLE = (N, T, K, d)

@@ -42,6 +42,8 @@ def rebuilt(node: sp.Basic, args: Sequence[sp.Basic]) -> sp.Basic:
     """The node with these arguments, and nothing simplified."""
     if all(new is old for new, old in zip(args, node.args, strict=True)):
         return node
+    if isinstance(node, sp.Add | sp.Mul) and all(each.is_Rational for each in args):
+        return node.func(*args)
     if isinstance(node, sp.Add | sp.Mul):
         return node._from_args(tuple(args), is_commutative=True)
     if isinstance(node, sp.And | sp.Or | sp.Lambda):
