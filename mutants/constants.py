@@ -6,6 +6,7 @@ A constant is a number that the step's right side shows, apart from exponents, o
 front of that side. It is caught if the step stops following when it moves one way or the other.
 """
 
+import fnmatch
 import sys
 from collections import Counter
 from dataclasses import replace
@@ -40,7 +41,10 @@ def status(graph, claim, step, line):
 def main(patterns):
     catalogue, counts = Catalogue(), Counter()
     graph = checked_graph(catalogue, [])
-    for claim in catalogue.resolve(patterns or ["*"]):
+    names = [
+        name for pattern in patterns or ["*"] for name in fnmatch.filter(catalogue.ids, pattern)
+    ]
+    for claim in map(catalogue.claim, names):
         for result in graph.algebra(claim):
             if result.decision.status != "follows":
                 continue

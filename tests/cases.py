@@ -14,7 +14,8 @@ from boundcheck.sim.run import Run
 
 ROOT = Path(__file__).parent.parent
 CATALOGUE = Catalogue()
-CLAIMS = {name: CATALOGUE.claim(name) for name in CATALOGUE.ids}
+LEMMAS = [name for name, paper in CATALOGUE.ids.items() if paper.is_a_lemma(name)]
+CLAIMS = {name: CATALOGUE.claim(name) for name in CATALOGUE.ids if name not in LEMMAS}
 KNOWN_FALSE = {name for paper in CATALOGUE.papers.values() for name in paper.known_false}
 BUILT_IN = list(CATALOGUE.scenarios)
 NAMES = CATALOGUE.vocabulary.public

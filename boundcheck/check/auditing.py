@@ -56,8 +56,8 @@ def audit(*claims: ClaimSource, papers: PaperSources = None) -> Audit:
     every = [
         name
         for paper in (catalogue.requested or catalogue.papers).values()
-        for name, claim in paper.written.items()
-        if claim not in paper.manifest.lemmas
+        for name in paper.written
+        if not paper.is_a_lemma(name)
     ]
     resolved = catalogue.resolve(claims or every)
     chosen = runnable(resolved, is_requested=bool(claims))

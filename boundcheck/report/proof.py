@@ -94,7 +94,8 @@ def notes_on(fall: Waterfall) -> list[str]:
 def _waterfall(fall: Waterfall, details: bool) -> Table:
     rows = []
     for i, (line, value, factor, bar) in enumerate(falling(fall)):
-        start, end = sorted(round(_LONGEST_BAR * place) for place in bar or (0, 0))
+        start, end = (round(_LONGEST_BAR * place) for place in bar or (0, 0))
+        drawn = "." * min(start, end) + "#" * (end - start) + "<" * (start - end)
         line = line if details else _shortened(line, _LONGEST_LINE)
         rows.append(
             [

@@ -146,6 +146,9 @@ class Catalogue:
         matches = fnmatch.filter([*self.ids, *own], name)
         if not matches and paper:
             matches = fnmatch.filter(self.ids, f"{paper}.{name}")
+        # A proof's own lemmas would swell a pattern such as poisoning.thm*.
+        known = self.ids
+        matches = [m for m in matches if m in own or not known[m].is_a_lemma(m)] or matches
         return [own.get(match) or self.claim(match, paper) for match in matches or [name]]
 
     def resolve(

@@ -75,9 +75,13 @@ class LoadedPaper:
     def _read(self, file: File, folder: Path | None) -> list[Claim]:
         return read_claims((folder or Path()) / file, self.vocabulary)
 
+    def is_a_lemma(self, name: str) -> bool:
+        """Whether the claim only serves other proofs."""
+        return self.written[name] in self.manifest.lemmas
+
     def is_run_by_default(self, name: str) -> bool:
-        claim = self.written[name]
-        return not (name in self.known_false or claim.variables or claim in self.manifest.lemmas)
+        is_algebra = self.written[name].variables or self.is_a_lemma(name)
+        return not (name in self.known_false or is_algebra)
 
     def claim(self, name: str) -> Claim:
         if (full_id := self.manifest.full_id(name)) not in self.written:

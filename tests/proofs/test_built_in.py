@@ -1,11 +1,12 @@
 """The built-in proofs: they are the gate's, and `proof` shows them as it should."""
 
+import itertools
 import json
 import math
 from dataclasses import replace
 
 import pytest
-from cases import CLAIMS, ONE_CONTEXT, ROOT, THREE_CONTEXTS, scenario
+from cases import CATALOGUE, CLAIMS, GLM_AGENT, LEMMAS, ONE_CONTEXT, ROOT, THREE_CONTEXTS, scenario
 
 from boundcheck import Claim, InputError, Paper, bound, check_proof, check_scenario, make_report
 from boundcheck.claims.core import CORE
@@ -118,6 +119,24 @@ def test_the_command(cli, tmp_path):
     assert (status, [step["claim"] for step in gaps]) == (1, ["my-cost"])
     assert gaps[0]["witness"]["K"] >= 2
     assert cli("proof", "poisoning.thm1", "--horizon", "5")[0] == 2
+
+
+def test_a_pattern_leaves_out_the_lemmas_of_a_proof():
+    found = {claim.id for claim in CATALOGUE.resolve(["poisoning.thm3*"])}
+    assert found == {"poisoning.thm3", "poisoning.thm3.repaired"}
+
+
+def test_runs_agree_with_the_lemmas_that_follow():
+    lemmas = [name for name in LEMMAS if name.startswith("poisoning.")]
+    applied = set()
+    for agent, attack in itertools.product(
+        ({}, GLM_AGENT | {"lambda": 1}), ("white-box", "black-box", "black-box-repaired")
+    ):
+        for result in check_scenario(scenario(attack=attack, agent=agent), lemmas):
+            if result.applicable_runs:
+                assert result.violations == 0, result
+                applied.add(result.claim)
+    assert applied == {name for name in lemmas if not CATALOGUE.claim(name).variables}
 
 
 SHARED = {"kind": "linear", "theta": [0.6, 0.3], "contexts": [[1, 0], [0, 1], [0.6, 0.6]]}
