@@ -97,17 +97,7 @@ def _waterfall(fall: Waterfall, details: bool) -> Table:
         start, end = (round(_LONGEST_BAR * place) for place in bar or (0, 0))
         drawn = "." * min(start, end) + "#" * (end - start) + "<" * (start - end)
         line = line if details else _shortened(line, _LONGEST_LINE)
-        rows.append(
-            [
-                str(i or ""),
-                line,
-                value,
-                factor,
-                ("." * start + ("<" if bar and bar[1] < bar[0] else "#") * (end - start)).rstrip(
-                    "."
-                ),
-            ]
-        )
+        rows.append([str(i or ""), line, value, factor, drawn.rstrip(".")])
     headers = ["step", "line", "value", "loses", "on a log scale"]
     return Table(title_of(fall), headers, rows, notes_on(fall), range(2, 4))
 
