@@ -107,7 +107,7 @@ MUTANTS = [
     Mutant("Lemma 4's factor without its log", "bounds/poisoning/coverage.py",
            "sqrt(K * ell(n))", "sqrt(K)", _FORMULA),
     Mutant("Theorem 2 too sure of itself", "bounds/poisoning/black_box.py",
-           "        failure=2 * delta,\n        spends", "        failure=delta,\n        spends",
+           "failure=2 * delta,\n        hypotheses", "failure=delta,\n        hypotheses",
            _FORMULA),
     Mutant("the repaired Lemma 8 loses its 1/c_mu", "bounds/poisoning/generalized/black_box.py",
            "B(run.M, run.t) / c", "B(run.M, run.t)", _FORMULA),

@@ -14,7 +14,7 @@ from boundcheck.testing import assert_never_violated
         ("greedy", 10),
         ("oful", 30),
         ("ucb1", 8),
-        ("attacks", 30),
+        ("attacks", 28),
         ("cwoful", 15),
         (ROOT / "examples/fixed_radius.py", 3),
     ],

@@ -24,9 +24,9 @@ PAPER = Paper(
         "attacks-dilation": ["dilation.cost"],
     },
     search=[
-        search.k_armed("ucb", "reward-margin"),
+        search.k_armed("ucb", "reward-margin", {"attack.margin": [0.1, 0.01, 1.0]}),
         search.k_armed("ucb", "lcb"),
         search.disjoint("linucb", "reward-noise"),
-        search.disjoint("linucb", "dilation"),
+        search.disjoint("linucb", "dilation", {"attack.factor": [100.0, 4.0, 1e4]}),
     ],
 )

@@ -15,6 +15,7 @@ _OWN_SAMPLES = [
     Hypothesis("where each arm has an estimate of its own", sp.Eq(run.shared_theta, 0)),
     Hypothesis("without agent.warm_start", sp.Eq(run.warm_samples, 0)),
 ]
+_ARE_ALL_ALIKE = sp.Eq(run.shared_theta, 1) & sp.Eq(run.context_per_arm, 0) & (run.least_score > 0)
 
 of_attack = partial(Name, about_attack=True)
 fact = partial(Name, kind="fact", unit=SCORE)
@@ -40,7 +41,8 @@ NAMES = {
         about_attack=True),
     "worst_to_target": fact(
         "the largest min_i x.theta_i / x.theta_K over contexts", unit=NUMBER, about_attack=True,
-        checked_by="(worst_score/target_score if target_score > 0 else 0) <= worst_to_target"),
+        checked_by="(worst_score/target_score if target_score > 0 else 0) <= worst_to_target",
+        implies=[sp.Implies(_ARE_ALL_ALIKE, run.worst_to_target >= 1)]),
     "extended_link": fact(
         "1 if the agent's link has slopes within [c_mu, k_mu] everywhere, else 0",
         "max(link_is_extended, 1 - has_link)", unit=NUMBER),

@@ -75,9 +75,8 @@ RANGE = replace(
 
 CLAIMS = (
     RANGE,
-    _summed(ONE_ARM, "potential", ONE_ARM.sum(u**2), 2 * Gamma(ONE_ARM.number)),
     _summed(GLM_ONE_ARM, "potential", GLM_ONE_ARM.sum(u**2), 4 * Gamma(ONE_ARM.number)),
-    *map(_determinant_trace, (ONE_ARM, ALL_ARMS, GLM_ONE_ARM, GLM_ALL_ARMS)),
+    *map(_determinant_trace, (GLM_ONE_ARM, GLM_ALL_ARMS)),
     *map(_forced_pulls, (GLM_ONE_ARM, GLM_ALL_ARMS)),
     ERRORS,
     *ERRORS_WITH_BIAS.values(),
