@@ -1,17 +1,20 @@
 """`check`: runs a scenario and judges claims on it."""
 
-import inspect
-from collections.abc import Iterator, Sequence
+import os
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Unpack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
 from boundcheck import compat
 from boundcheck.check.measuring import Measurer
 from boundcheck.check.parallel import map_runs
-from boundcheck.check.selection import Selected, names_behind, select
+from boundcheck.check.pulls import remarks_on_pulls
+from boundcheck.check.selection import Selected, functions_behind, select
 from boundcheck.check.self_check import SimulatorFault, check_pooled_noise
 from boundcheck.check.simulation import RUNS_WITHOUT_A_CLAIM, attack_failed
 from boundcheck.check.tracker import Point
@@ -20,7 +23,7 @@ from boundcheck.check.verdicts import Result, judge, runs_for_holds, runs_for_re
 from boundcheck.check.wording import wording
 from boundcheck.claims.claim import Claim
 from boundcheck.claims.evaluation import Scope
-from boundcheck.errors import InputError
+from boundcheck.errors import InputError, within
 from boundcheck.output import Output
 from boundcheck.scenarios.catalogue import Catalogue, ClaimSource, ScenarioSource, catalogue_of
 from boundcheck.scenarios.experiment import (
@@ -33,6 +36,11 @@ from boundcheck.scenarios.experiment import (
 from boundcheck.scenarios.papers import named_hypotheses
 from boundcheck.sim.randomness import USE_THE_SETTING
 from boundcheck.sim.run import geometric_stops
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from boundcheck.check.logs.opening import Log
 
 MOST_AUTOMATIC_RUNS = 1_000
 _RATE_HORIZONS, _RATE_FACTOR = 4, 4
@@ -59,6 +67,10 @@ class Check(Output):
     runs_without_root: int
     low_perturbation: bool | None
     """Whether a smoothed scenario lies in compat.REGIME."""
+    log: str | None
+    """Where the runs are from, if they are not ours."""
+    declaration: list[str]
+    """What was found of whether a plug-in or a log is what the scenario declares."""
     results: list[Result]
     _is_attacked: bool = field(repr=False, compare=False)
     _catalogue: Catalogue = field(repr=False, compare=False)
@@ -90,18 +102,48 @@ def check_scenario(
     attack: AttackSource | None = None,
     jobs: int | None = None,
     curves: bool = False,
+    log: "str | os.PathLike[str] | DataFrame | None" = None,
+    columns: Mapping[str, str | Sequence[str]] | None = None,
+    first_arm: int = 0,
+    first_round: int = 1,
     **options: Unpack[RunOptions],
 ) -> Check:
     """Judge claims on a scenario: by default its conjectures and every claim that bears on it.
 
-    `curves` also follows the first few runs over time, for the plots of a page.
+    `curves` also follows the first few runs over time, for the plots of a page. `log` holds runs
+    that were made elsewhere, to judge in place of ours. `columns` maps our names to the log's, and
+    its arms and rounds count from `first_arm` and `first_round`.
     """
     catalogue = options["papers"] = catalogue_of(options.get("papers"))
-    experiment = prepare(scenario, agent, attack, **options)
-    probe = Measurer(experiment, 0)
-    loaded = experiment.scenario
+    experiment = prepare(scenario, agent, attack, log is not None, **options)
     is_several = isinstance(claims, Sequence | None) and not isinstance(claims, str)
-    selected = select(probe, catalogue, claims if is_several else [claims])  # type: ignore[arg-type,list-item]
+    requested: Any = claims if is_several else [claims]
+    if log is None:
+        if columns or (first_arm, first_round) != (0, 1):
+            raise InputError("--column, --first-arm and --first-round describe a log; give --log")
+        return _check_simulated(experiment, catalogue, requested, jobs, curves)
+    from boundcheck.check.logs.opening import name_of, open_log  # pandas is slow to import
+
+    name = name_of(log)
+    with tempfile.TemporaryDirectory(prefix="boundcheck-") as folder:
+        with within(name):
+            layout = columns or {}, first_arm, first_round
+            opened = open_log(log, experiment, Path(folder), *layout, jobs)
+            for key, found in (("horizon", opened.experiment.horizon), ("runs", opened.runs)):
+                if options.get(key) not in (None, "auto", found):
+                    raise InputError(f"the log gives the {key}, {found:,}; leave out --{key}")
+        return _check_logged(opened, name, catalogue, requested, curves)
+
+
+def _check_simulated(
+    experiment: Experiment,
+    catalogue: Catalogue,
+    requested: Sequence[ClaimSource] | None,
+    jobs: int | None,
+    curves: bool,
+) -> Check:
+    probe, loaded = Measurer(experiment, 0), experiment.scenario
+    selected = select(probe, catalogue, requested)
     runs = _automatic_runs(probe, selected) if loaded.runs == "auto" else loaded.runs
     records = _records(experiment, selected, runs, jobs, curves)
     _require_independence(records)
@@ -110,17 +152,64 @@ def check_scenario(
         if each.claim.kind == "rate" and results[i].verdict == "inconclusive":
             fits = _constants(experiment, each, runs, jobs)
             results[i] = replace(results[i], constants=fits)
+    pulls, label = [r.pulls for r in records if r.pulls], experiment.as_declared.agent.label
+    remarks = remarks_on_pulls(pulls, label, experiment.radius) if pulls else []
+    return _gathered(probe, catalogue, selected, records, results, remarks)
+
+
+def _check_logged(
+    log: "Log",
+    name: str,
+    catalogue: Catalogue,
+    requested: Sequence[ClaimSource] | None,
+    curves: bool,
+) -> Check:
+    from boundcheck.check.logs.opening import doubt_what_rounding_explains
+
+    selected = [log.adapted(each) for each in select(log.probe, catalogue, requested)]
+    with within(name):
+        records = log.records(selected, curves)
+    scenario = log.experiment.scenario
+    results = [judge(each, scenario.name, records, i) for i, each in enumerate(selected)]
+    refuted = [i for i, result in enumerate(results) if result.verdict == "refuted"]
+    if refuted and log.is_rounded:
+        doubt_what_rounding_explains(log, selected, records, refuted)
+    for i in refuted:
+        results[i] = judge(selected[i], scenario.name, records, i)
+        if results[i].verdict == "refuted":
+            blame = "either the claim is wrong, or the scenario is not what made the log"
+            results[i] = replace(results[i], reason=f"{results[i].reason}; {blame}")
+    for i, each in enumerate(selected):
+        if each.claim.kind == "rate" and results[i].verdict == "inconclusive":
+            results[i] = replace(results[i], constants=_fit(scenario.horizon, records, i))
+    return _gathered(log.probe, catalogue, selected, records, results, log.remarks, name)
+
+
+def _gathered(
+    probe: Measurer,
+    catalogue: Catalogue,
+    selected: Sequence[Selected],
+    records: Sequence[RunRecord],
+    results: list[Result],
+    declaration: list[str],
+    log: str | None = None,
+) -> Check:
+    experiment, loaded = probe.experiment, probe.experiment.scenario
     totals = [record.totals for record in records]
+    known = [name for name in _MEANS if getattr(totals[0], name) is not None]
+    has_rounds = totals[0].late_target_pulls is not None  # a log of totals may lack any of them
     return Check(
         scenario=loaded.name,
         title=loaded.title,
-        description=experiment.describe(runs),
+        description=experiment.describe(len(records), log),
         horizon=loaded.horizon,
         seed=loaded.seed,
-        means={name: float(np.mean([getattr(run, name) for run in totals])) for name in _MEANS},
-        attack_failed=attack_failed(experiment, totals),
-        runs_without_root=sum(run.fits_without_root > 0 for run in totals),
+        means={name: float(np.mean([getattr(run, name) for run in totals])) for name in known},
+        attack_failed=has_rounds and attack_failed(experiment, totals),
+        runs_without_root=sum(bool(run.fits_without_root) for run in totals),
         low_perturbation=_is_low_perturbation(probe, catalogue),
+        log=log,
+        declaration=declaration,
         results=results,
         _is_attacked=experiment.attack.name != "none",
         _catalogue=catalogue,
@@ -143,8 +232,14 @@ def _is_low_perturbation(probe: Measurer, catalogue: Catalogue) -> bool | None:
 
 def _automatic_runs(probe: Measurer, selected: Sequence[Selected]) -> int:
     """The fewest runs that could both support and refute each claim, as far as the limit allows."""
+    declared = Measurer(probe.experiment.as_declared, 0) if probe.experiment.declared else probe
     claims = [
-        (each.claim, parameters_of(each.claim, probe)) for each in selected if not each.mismatch
+        (
+            each.claim,
+            parameters_of(each.claim, declared if each.is_of_the_declared_agent else probe),
+        )
+        for each in selected
+        if not each.mismatch
     ]
     to_support, to_refute = (
         [runs for pair in claims if (runs := needed(*pair)) <= MOST_AUTOMATIC_RUNS]
@@ -173,14 +268,9 @@ def _records(
     jobs: int | None,
     curves: bool = False,
 ) -> list[RunRecord]:
-    claims = [claim for each in selected for claim in (each.claim, *(each.conditions or ()))]
-    names = [name for claim in claims for name in claim.vocabulary.own.values()] + names_behind(
-        claims
-    )
-    measures = [name.measure for name in names if inspect.isfunction(name.measure)]
-    task = experiment.cache and (curves, wording(selected))
+    task = experiment.cache and (curves, experiment.radius, wording(selected))
     follower = partial(follow, experiment, selected, curves=curves)
-    return map_runs(follower, task, experiment, runs, jobs, measures)
+    return map_runs(follower, task, experiment, runs, jobs, functions_behind(selected))
 
 
 def _constants(
@@ -193,9 +283,15 @@ def _constants(
         records = _records(
             replace(experiment, scenario=scenario, horizon=horizon), [each], runs, jobs
         )
-        outcomes = [record.outcomes[0] for record in records if not record.outcomes[0].unmet]
-        if 2 * len(outcomes) >= runs:
-            constants = np.array([outcome.constant for outcome in outcomes])
-            mean, least, largest = (float(f(constants)) for f in (np.mean, np.min, np.max))
-            fits.append({"horizon": horizon, "mean": mean, "least": least, "largest": largest})
+        fits += _fit(horizon, records, 0)
     return fits
+
+
+def _fit(horizon: int, records: Sequence[RunRecord], position: int) -> list[dict[str, float]]:
+    """The constants of a rate on these runs, if it applies to half of them."""
+    outcomes = [record.outcomes[position] for record in records]
+    constants = np.array([outcome.constant for outcome in outcomes if not outcome.unmet])
+    if 2 * len(constants) < len(records) or any(outcome.departure for outcome in outcomes):
+        return []
+    mean, least, largest = (float(f(constants)) for f in (np.mean, np.min, np.max))
+    return [{"horizon": horizon, "mean": mean, "least": least, "largest": largest}]

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -27,8 +28,12 @@ class Undefined(InputError):
 
 
 class Measurer:
-    def __init__(self, experiment: Experiment, index: int) -> None:
-        self.experiment, self.run = experiment, Run(experiment, index)
+    def __init__(self, experiment: Experiment, index: int, run: Run | None = None) -> None:
+        self.experiment, self.run = experiment, run or Run(experiment, index)
+        self.label, self.first_arm = str(index), 0
+        """What messages call the run, and the first arm."""
+        self.log_columns: Collection[str] = ()
+        """What formulas can read as `log.NAME`."""
         self.stated = stated_by(experiment, self.run)
         self.block: Block | None = None
         self.memory: dict[Any, Any] = {}
@@ -37,6 +42,10 @@ class Measurer:
         """What has been measured on the present block."""
         self._fixed: dict[Name, Value] = {}
         self._defined: set[Name] = set()
+
+    def place(self, t: int) -> str:
+        """A round of this run, for a message."""
+        return f"round {t:,} of run {self.label}"
 
     def move_to(self, block: Block) -> None:
         self.block, self.values = block, {}
@@ -96,6 +105,8 @@ class Measurer:
         role, _, attribute = name.spelling.partition(".")
         if name.kind != "attribute":
             raise Undefined(f"this environment does not state {name.spelling}")
+        if role == "log":
+            raise Undefined(f"{name.spelling} may differ in each round, so it is no parameter")
         value = getattr(self.started_parts[role], attribute, None)
         if not isinstance(value, int | float | np.number):
             raise Undefined(f"the {role} has no parameter {attribute} that is a number")
@@ -165,7 +176,7 @@ class Measurer:
         return value
 
     def failure(self, name: Name, what: str) -> RunError:
-        return RunError(f"observable {name.spelling}, run {self.run.index}: {what}")
+        return RunError(f"observable {name.spelling}, run {self.label}: {what}")
 
     def _running(self, node: Operator, vocabulary: Vocabulary, after: bool) -> Value:
         if node.label == "after":

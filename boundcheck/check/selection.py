@@ -1,6 +1,7 @@
 """Which claims to check on an experiment, and how each applies to it."""
 
 import difflib
+import inspect
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -21,6 +22,7 @@ from boundcheck.scenarios.conjectures import claim_of
 from boundcheck.scenarios.experiment import BUILT_IN
 from boundcheck.scenarios.papers import LoadedPaper
 from boundcheck.scenarios.schema import Scenario
+from boundcheck.sim.attacks.black_box import BlackBox
 from boundcheck.sim.parts import implements
 from boundcheck.sim.recipe import Component
 from boundcheck.usercode import is_same_class
@@ -45,6 +47,10 @@ class Selected:
     """The scenario expects a refutation."""
     may_not_appear: bool = False
     """The scenario was altered, so the refutation that it expects is no longer owed."""
+    is_of_the_declared_agent: bool = False
+    """It is measured on a replay of the scenario's agent, and applies if the pulls are its own."""
+    radii: tuple[Any, Any] | None = None
+    """The least and the greatest radius that its paper allows that agent."""
 
 
 def select(
@@ -64,20 +70,41 @@ def select(
         )
     if not experiment.has_own_parts:  # a scenario's lists are about its own agent and attack
         listed, expected = [], [claim for claim in expected if claim.id in own]
+    declared = Measurer(experiment.as_declared, 0) if experiment.declared else probe
+
+    def is_declared(claim: Claim) -> bool:
+        agents = experiment.agent, declared.experiment.agent
+        return [_is_among(claim.agents, agent) for agent in agents] == [False, True]
+
     if requested:
         claims = catalogue.resolve(requested, own, paper)
     else:
         claims = [*own.values(), *(listed or _relevant(probe, catalogue)), *expected]
+        claims += filter(is_declared, _relevant(declared, catalogue)) if experiment.declared else ()
     claims = runnable(claims, is_requested=bool(requested))
     expected_ids = {claim.id for claim in expected}
     return [
         replace(
-            application(claim, probe, catalogue),
+            _by_behaviour(claim, probe, declared, catalogue)
+            if is_declared(claim)
+            else application(claim, probe, catalogue),
             expected=claim.id in expected_ids,
             may_not_appear=experiment.is_altered,
         )
         for claim in catalogue.by_id(claims).values()
     ]
+
+
+def _by_behaviour(
+    claim: Claim, probe: Measurer, declared: Measurer, catalogue: Catalogue
+) -> Selected:
+    """A claim about the scenario's agent, where a plug-in plays in its place."""
+    selected = replace(application(claim, declared, catalogue), is_of_the_declared_agent=True)
+    is_untold = probe.run.setting.forced_pulls != declared.run.setting.forced_pulls
+    if is_untold and isinstance(probe.experiment.attack.part, BlackBox):
+        untold = "this attack waits for the forced pulls only of the built-in agent; use a log"
+        return replace(selected, mismatch=selected.mismatch or untold)
+    return selected
 
 
 def runnable(claims: Sequence[Claim], is_requested: bool) -> list[Claim]:
@@ -207,8 +234,14 @@ def application(claim: Claim, probe: Measurer, catalogue: Catalogue) -> Selected
         other_attack,
         unmeasurable,
     ]
+    radii = (
+        {paper.manifest.full_id(key): ends for key, ends in paper.manifest.radii.items()}
+        if paper
+        else {}
+    )
     return Selected(
         claim,
+        radii=radii.get(claim.id),
         mismatch=next(filter(None, reasons), None),
         conditions=None if unmeasurable else conditions or None,
         is_measurable=not unmeasurable,
@@ -227,6 +260,13 @@ def names_behind(claims: Sequence[Claim]) -> list[Name]:
     return with_dependencies(name for claim in with_premises(claims) for name in claim.records)
 
 
+def functions_behind(selected: Sequence[Selected]) -> list[object]:
+    """The functions that measure the claims' names, whose code a worker must be sent."""
+    claims = [claim for each in selected for claim in (each.claim, *(each.conditions or ()))]
+    own = [name for claim in claims for name in claim.vocabulary.own.values()]
+    return [n.measure for n in (*own, *names_behind(claims)) if inspect.isfunction(n.measure)]
+
+
 def why_unmeasurable(claims: Sequence[Claim], probe: Measurer) -> str | None:
     experiment = probe.experiment
     try:
@@ -240,7 +280,10 @@ def why_unmeasurable(claims: Sequence[Claim], probe: Measurer) -> str | None:
                     return f"the {role} does not report its estimates (optional method `{method}`)"
             if name.kind == "attribute" and not probe.is_stated(name):
                 role, attribute = name.spelling.split(".")
-                if not hasattr(probe.started_parts[role], attribute):
+                if role == "log":
+                    if attribute.lower() not in probe.log_columns:
+                        return f"it needs a log with numbers in a column {attribute}"
+                elif not hasattr(probe.started_parts[role], attribute):
                     return f"the {role} has no attribute {attribute} once it has started"
         for claim in claims:
             for spelling in names_in(*fixed_formulas(claim)):

@@ -1,7 +1,9 @@
 """`simulate`: runs, and no theory."""
 
+import os
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Unpack
 
 from boundcheck.check.parallel import map_runs
@@ -35,13 +37,22 @@ def simulate(
     agent: AgentSource | None = None,
     attack: AttackSource | None = None,
     jobs: int | None = None,
+    trace: str | os.PathLike[str] | None = None,
     **options: Unpack[RunOptions],
 ) -> Simulation:
-    """Run a scenario: a built-in name, a TOML file, or a dict of the same shape."""
+    """Run a scenario: a built-in name, a TOML file, or a dict of the same shape.
+
+    `trace` is a file to write every round to, as a log that `check` can read.
+    """
     experiment = prepare(scenario, agent, attack, **options)
     loaded = experiment.scenario
     runs = RUNS_WITHOUT_A_CLAIM if loaded.runs == "auto" else loaded.runs
-    totals = map_runs(partial(_play, experiment), "totals", experiment, runs, jobs)
+    if trace is None:
+        totals = map_runs(partial(_play, experiment), "totals", experiment, runs, jobs)
+    else:
+        from boundcheck.check.logs.writing import write_trace  # pandas is slow to import
+
+        totals = write_trace(Path(trace), experiment, runs)
     return Simulation(
         scenario=loaded.name,
         description=experiment.describe(runs),

@@ -1,11 +1,12 @@
 """Follows claims through one run, block by block, in constant memory."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from boundcheck.check.measuring import Measurer
+from boundcheck.check.pulls import PullFindings, PullTest
 from boundcheck.check.selection import Selected, names_behind, recordings_for, with_premises
 from boundcheck.check.self_check import ROUNDS_ALWAYS_CHECKED, NoiseSums, SelfCheck
 from boundcheck.check.tracker import Curve, Point, Tracker
@@ -19,7 +20,8 @@ from boundcheck.claims.names import Name, Vocabulary, with_dependencies
 from boundcheck.errors import InputError, RunError
 from boundcheck.scenarios.experiment import Experiment
 from boundcheck.sim.parts import implements
-from boundcheck.sim.run import RunTotals, geometric_stops
+from boundcheck.sim.replay import Replay
+from boundcheck.sim.run import Block, RunTotals, geometric_stops
 
 CHECKPOINT_FACTOR = 4
 RUNS_WITH_CURVES = 5
@@ -32,6 +34,10 @@ class Outcome:
     parameters: dict[str, float] = field(default_factory=dict)
     """The values of the claim's names that are the same in every round."""
     uncovered: str | None = None
+    departure: str | None = None
+    """How the run differs from what was declared. One such run spoils them all."""
+    is_in_doubt: bool = False
+    """Rounding could explain its violation, which therefore refutes nothing."""
     unmet: tuple[str, ...] = ()
     """Every reason why the claim says nothing about this run."""
     tightest: Point | None = None
@@ -52,40 +58,87 @@ class RunRecord:
     noise_draws: set[bytes]
     """Fingerprints of random numbers, which independent runs never have in common."""
     noise_sums: NoiseSums
+    pulls: PullFindings | None = None
+    label: str | None = None
+    """A logged run's own name."""
 
 
 def follow(
     experiment: Experiment, selected: Sequence[Selected], index: int, curves: bool = False
 ) -> RunRecord:
     """Play one run, and say how each claim fared. `curves` applies to the first few runs."""
-    measurer = Measurer(experiment, index)
-    run, horizon = measurer.run, experiment.horizon
-    measured = [each for each in selected if each.is_measurable]
-    claims = [claim for each in measured for claim in (each.claim, *(each.conditions or ()))]
-    facts = _facts_to_check(measurer, claims)
-    trackers = {claim: Tracker(claim) for claim in with_premises([*claims, *facts])}
-    has_checkpoints = any(claim.when == "checkpoints" for claim in trackers)
-    checkpoints = geometric_stops(horizon, CHECKPOINT_FACTOR) if has_checkpoints else []
-    drawn = [each.claim for each in measured if not each.claim.is_step]
-    plots = {claim: Curve(claim) for claim in drawn if curves and index < RUNS_WITH_CURVES}
-    doublings = geometric_stops(horizon, 2) if plots else []
-    wanted, on_every_block = _wanted(measurer, list(trackers)), _on_every_block(list(trackers))
-    assumed_constant = _attributes_taken_as_fixed(list(trackers))
-    of_each_round = [(c, h) for c in claims for h in c.hypotheses if _is_of_each_round(h, c)]
-    failed: dict[Claim, str | None] = {}
+    declared = [each for each in selected if each.is_of_the_declared_agent]
+    others = [each for each in selected if not each.is_of_the_declared_agent]
+    own = Follower(Measurer(experiment, index), others, curves, experiment.environment.is_plugin)
+    run, followers, wanted, shadow = own.measurer.run, [own], set(own.wanted), None
+    if declared or experiment.radius:
+        shadow = Shadow(experiment.as_declared, declared, index, curves)
+        run.on_warm_start = shadow.replay.add
+        followers.append(shadow.follower)
+        wanted |= shadow.wanted_of_the_run
     self_check = SelfCheck(run)
 
-    for block in run.blocks(wanted, [*checkpoints, *doublings], ROUNDS_ALWAYS_CHECKED):
-        end = block.last_round
+    stops = [stop for follower in followers for stop in follower.stops]
+    for block in run.blocks(wanted, stops, ROUNDS_ALWAYS_CHECKED):
         if len(block.trace.arm):
             self_check.look(block)
-        if not wanted and end < horizon and end not in doublings:
-            continue
+        own.look(block)
+        if shadow:
+            shadow.look(block)
+
+    for follower in followers:
+        if untrue := follower.broken_fact("states that"):
+            raise RunError(f"the environment {experiment.environment.label} {untrue}")
+    outcomes = {each.claim: own.outcome(each) for each in own.selected}
+    if shadow:
+        outcomes |= {each.claim: shadow.outcome(each) for each in declared}
+    return RunRecord(
+        run.totals(),
+        [outcomes[each.claim] for each in selected],
+        run.plugin_seeds.used_states,
+        self_check.fingerprints,
+        self_check.noise_sums,
+        pulls=shadow.pulls.found if shadow else None,
+    )
+
+
+class Follower:
+    """Follows some claims through the blocks of one run."""
+
+    def __init__(
+        self, measurer: Measurer, selected: Sequence[Selected], curves: bool, checks_facts: bool
+    ) -> None:
+        self.measurer, self.selected, horizon = measurer, selected, measurer.experiment.horizon
+        measured = [each for each in selected if each.is_measurable]
+        claims = [claim for each in measured for claim in (each.claim, *(each.conditions or ()))]
+        self._facts = _facts_to_check(claims) if checks_facts else []
+        self._trackers = {c: Tracker(c) for c in with_premises([*claims, *self._facts])}
+        tracked = list(self._trackers)
+        has_checkpoints = any(claim.when == "checkpoints" for claim in tracked)
+        self._checkpoints = geometric_stops(horizon, CHECKPOINT_FACTOR) if has_checkpoints else []
+        has_curves = curves and measurer.run.index < RUNS_WITH_CURVES
+        drawn = [each.claim for each in measured if has_curves and not each.claim.is_step]
+        self._plots = {claim: Curve(claim) for claim in drawn}
+        self._doublings = geometric_stops(horizon, 2) if self._plots else []
+        self.stops = [*self._checkpoints, *self._doublings]
+        """The rounds at which a block must end."""
+        self.wanted = _wanted(measurer, tracked)
+        self._on_every_block = _on_every_block(tracked)
+        self._assumed_constant = _attributes_taken_as_fixed(tracked)
+        self._of_each_round = [
+            (claim, h) for claim in claims for h in claim.hypotheses if _is_of_each_round(h, claim)
+        ]
+        self._failed: dict[Claim, str | None] = {}
+
+    def look(self, block: Block) -> None:
+        measurer, end, horizon = self.measurer, block.last_round, self.measurer.experiment.horizon
         measurer.move_to(block)
+        if not self.wanted and end < horizon and end not in self._doublings:
+            return
         with np.errstate(all="ignore"):  # a tracker reports any NaN that matters
-            for name, vocabulary in on_every_block:
+            for name, vocabulary in self._on_every_block:
                 measurer.look_up(name, vocabulary)
-        for attribute in assumed_constant:
+        for attribute in self._assumed_constant:
             if np.any(
                 measurer.look_up(attribute.spelling, attribute.home) != measurer.fixed(attribute)
             ):
@@ -93,26 +146,68 @@ def follow(
                 raise InputError(
                     f"{attribute.spelling} changes in a run, so it cannot be in {place}"
                 )
-        for claim, hypothesis in of_each_round:
+        for claim, hypothesis in self._of_each_round:
             scope = measurer.scope(claim.vocabulary)
-            failed[claim] = failed.get(claim) or failed_hypothesis(hypothesis, scope)
-        for claim, tracker in trackers.items():
+            self._failed[claim] = self._failed.get(claim) or failed_hypothesis(hypothesis, scope)
+        for claim, tracker in self._trackers.items():
             if claim.when == "every round":
                 tracker.look(measurer.scope(claim.vocabulary), block.done + 1)
-            elif end == horizon or (claim.when == "checkpoints" and end in checkpoints):
+            elif end == horizon or (claim.when == "checkpoints" and end in self._checkpoints):
                 tracker.look(measurer.last_round(claim.vocabulary), end)
-        for claim, plot in plots.items():
+        for claim, plot in self._plots.items():
             scopes = measurer.scope(claim.vocabulary), measurer.last_round(claim.vocabulary)
-            plot.look(*scopes, block, end in doublings)
+            plot.look(*scopes, block, end in self._doublings)
 
-    if untrue := _first_broken([trackers[fact] for fact in facts], index, "states that"):
-        raise RunError(f"the environment {experiment.environment.label} {untrue}")
-    outcomes = [
-        _outcome(each, trackers, measurer, plots.get(each.claim), failed.get(each.claim))
-        for each in selected
-    ]
-    draws = run.plugin_seeds.used_states, self_check.fingerprints
-    return RunRecord(run.totals(), outcomes, *draws, self_check.noise_sums)
+    def broken_fact(self, preface: str, claim: Claim | None = None) -> str | None:
+        """The first stated fact that the rounds broke, of those that this or any claim rests on."""
+        relied_on = {fact.id for fact in (_facts_to_check([claim]) if claim else self._facts)}
+        trackers = [self._trackers[fact] for fact in self._facts if fact.id in relied_on]
+        return _first_broken(trackers, self.measurer.label, preface)
+
+    def outcome(self, selected: Selected, departure: str | None = None) -> Outcome:
+        plot, failed = self._plots.get(selected.claim), self._failed.get(selected.claim)
+        return _outcome(selected, self._trackers, self.measurer, plot, failed, departure)
+
+
+class Shadow:
+    """Replays the scenario's agent beside a plug-in, and follows the claims about the former."""
+
+    def __init__(
+        self, declared: Experiment, selected: Sequence[Selected], index: int, curves: bool
+    ) -> None:
+        self.replay = Replay(declared, index)
+        measurer = Measurer(declared, index, self.replay)
+        self.follower = Follower(measurer, selected, curves, declared.environment.is_plugin)
+        self.pulls = PullTest(measurer, selected)
+        wanted = self.follower.wanted | self.pulls.wanted
+        of_the_agent = {name for name in wanted if name.partition(".")[0] == "agent"}
+        self.wanted_of_the_run = {"rounds"} | wanted - of_the_agent
+        self._is_watched = getattr(self.replay.environment, "reads_estimates", False)
+        if self._is_watched:
+            self.wanted_of_the_run.add("agent")
+            of_the_agent.add("agent")
+        self.replay.start(of_the_agent, with_attack=False, has_own_contexts=True)
+
+    def look(self, block: Block) -> None:
+        replayed, due = self.replay.add(block.events)
+        beliefs, placement = replayed.trace.agent, replayed.trace.placement
+        if self._is_watched:
+            self.pulls.compare_estimates(block, placement)
+        trace = block.trace._replace(agent=beliefs, placement=placement)
+        block = replace(block, trace=trace, attributes=block.attributes | replayed.attributes)
+        self.follower.look(block)
+        self.pulls.look(block, due)
+
+    def outcome(self, selected: Selected) -> Outcome:
+        outcome = self.follower.outcome(selected, self.pulls.departure_for(selected))
+        return doubted(outcome, self.pulls.first_excused_for(selected))
+
+
+def doubted(outcome: Outcome, first_excused: int | None) -> Outcome:
+    """A pull that passes only within rounding may itself be the cause of a later violation."""
+    point = outcome.first_violation or outcome.tightest
+    is_in_doubt = bool(point and first_excused and first_excused <= point.round)
+    return replace(outcome, is_in_doubt=is_in_doubt)
 
 
 def _is_of_each_round(hypothesis: Hypothesis, claim: Claim) -> bool:
@@ -128,9 +223,9 @@ def _is_of_each_round(hypothesis: Hypothesis, claim: Claim) -> bool:
     )
 
 
-def _facts_to_check(measurer: Measurer, claims: Sequence[Claim]) -> list[Claim]:
-    """What a plug-in environment has stated and the claims rely on, as sure claims."""
-    if not measurer.experiment.environment.is_plugin or not claims:
+def _facts_to_check(claims: Sequence[Claim]) -> list[Claim]:
+    """What the environment has stated and the claims rely on, as sure claims."""
+    if not claims:
         return []
     relied_on = dict.fromkeys([claims[0].vocabulary.core["largest_context"], *names_behind(claims)])
     return [
@@ -190,8 +285,9 @@ def _outcome(
     measurer: Measurer,
     plot: Curve | None,
     failed_in_a_round: str | None,
+    departure: str | None,
 ) -> Outcome:
-    claim, run = selected.claim, measurer.run.index
+    claim, run = selected.claim, measurer.label
     if not selected.is_measurable:
         return Outcome(unmet=(str(selected.mismatch),))
     last = measurer.last_round(claim.vocabulary)
@@ -208,7 +304,7 @@ def _outcome(
     unmet = tuple(dict.fromkeys(reason for reason in reasons if reason))
     tracker = trackers[claim]
     for each in (tracker, *conditions, *given):
-        if each.first_nan and not unmet:
+        if each.first_nan and not (unmet or departure):
             where = f"run {run}, round {each.first_nan}"
             parts = "a side of it, its `where` or its `trivial`"
             raise RunError(f"claim {each.claim.id}, {where}: {parts} is not a number")
@@ -218,6 +314,7 @@ def _outcome(
     return Outcome(
         parameters=values | parameters_of(claim, measurer),
         uncovered=uncovered,
+        departure=departure,
         unmet=unmet,
         tightest=tracker.tightest,
         first_violation=tracker.first_violation,
@@ -228,7 +325,7 @@ def _outcome(
     )
 
 
-def _first_broken(trackers: list[Tracker], run: int, preface: str) -> str | None:
+def _first_broken(trackers: list[Tracker], run: str, preface: str) -> str | None:
     broken = [(t.first_violation, t.claim) for t in trackers if t.first_violation]
     if not broken:
         return None

@@ -19,6 +19,7 @@ from boundcheck.errors import InputError
 from boundcheck.sim.parts import Array
 
 Verdict = Literal["inapplicable", "refuted", "vacuous", "holds", "inconclusive"]
+_IN_DOUBT = "but rounding, in a log's digits or between near-tied arms, could explain that"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,7 +96,10 @@ def judge(selected: Selected, scenario: str, records: Sequence[RunRecord], posit
     """`position` is the claim's place in each record's outcomes."""
     claim, runs = selected.claim, len(records)
     outcomes = [record.outcomes[position] for record in records]
-    met = [i for i, outcome in enumerate(outcomes) if not outcome.unmet]
+    departures = [outcome.departure for outcome in outcomes if outcome.departure]
+    if selected.mismatch:
+        departures = []
+    met = [i for i, outcome in enumerate(outcomes) if not (outcome.unmet or departures)]
     is_applicable = 2 * len(met) >= runs
     shown = met if is_applicable else range(runs)
     points = {i: point for i in shown if (point := outcomes[i].tightest)}
@@ -123,7 +127,10 @@ def judge(selected: Selected, scenario: str, records: Sequence[RunRecord], posit
         if any(outcomes[i].is_lost_in_rounding for i in shown):
             vacuous = "the bound is smaller than the rounding of the terms that it is compared with"
     verdict: Verdict
-    if not is_applicable:
+    if departures:
+        first = next(outcome for outcome in outcomes if outcome.departure)
+        verdict, reason = "inapplicable", "; ".join([departures[0], *first.unmet])
+    elif not is_applicable:
         verdict, reason = "inapplicable", _why_inapplicable(outcomes)
         reason += f"; also {vacuous}" if vacuous and point and not selected.mismatch else ""
     elif claim.kind == "rate":
@@ -133,6 +140,12 @@ def judge(selected: Selected, scenario: str, records: Sequence[RunRecord], posit
     else:
         needed = runs_for_holds(claim, outcomes[0].parameters)
         verdict, reason = _judge_rate(outcomes, violated, allowed or 0, needed, vacuous)
+        if verdict == "refuted":
+            run, violation = violated[0], outcomes[violated[0]].first_violation
+            assert violation
+            reason += f"; first in run {records[run].label or run}, round {violation.round:,}"
+    if verdict == "refuted" and not _survives_doubt(outcomes, violated, allowed):
+        verdict, reason = "inconclusive", f"{reason}; {_IN_DOUBT}"
     if is_applicable and len(met) < runs:
         reason += f"; it applies to {len(met)} of the {runs} runs"
 
@@ -140,7 +153,8 @@ def judge(selected: Selected, scenario: str, records: Sequence[RunRecord], posit
     is_missing = selected.expected and verdict != "refuted" and could_refute
     is_missing = is_missing and not selected.may_not_appear
     expected = selected.expected or (verdict == "refuted" and selected.is_known_false)
-    covered = sum(outcome.uncovered is None for outcome in outcomes)
+    covered = sum(not (outcome.uncovered or outcome.departure) for outcome in outcomes)
+    is_tested = selected.is_of_the_declared_agent and not selected.mismatch
     return Result(
         claim=claim.id,
         scenario=scenario,
@@ -163,9 +177,19 @@ def judge(selected: Selected, scenario: str, records: Sequence[RunRecord], posit
         non_target_pulls=None if tightest is None else records[tightest].totals.non_target_pulls,
         applicable_runs=len(met),
         informative_runs=informative,
-        covered_runs=None if selected.conditions is None else covered,
+        covered_runs=covered if is_tested or selected.conditions is not None else None,
         caveat=claim.caveat,
     )
+
+
+def _survives_doubt(
+    outcomes: Sequence[Outcome], violated: list[int], allowed: float | None
+) -> bool:
+    """Whether a refutation stands without the runs that rounding could explain."""
+    if allowed is None:
+        return not any(outcome.is_in_doubt for outcome in outcomes)
+    firm = sum(not outcomes[i].is_in_doubt for i in violated)
+    return statistics.refutes(firm, len(outcomes), allowed)
 
 
 def _ratio(claim: Claim, observed: float | None, bound: float | None) -> float | None:
@@ -206,9 +230,7 @@ def _judge_rate(
     runs, violations = len(outcomes), len(violated)
     count = f"violated in {violations} of {runs} runs, at an allowed rate of {allowed:.3g}"
     if statistics.refutes(violations, runs, allowed):
-        first = outcomes[violated[0]].first_violation
-        assert first
-        return "refuted", f"{count}; first in run {violated[0]}, round {first.round:,}"
+        return "refuted", count
     if allowed >= 1:
         return "vacuous", f"the allowed failure rate is {allowed:.3g}"
     if vacuous:

@@ -91,6 +91,8 @@ class Paper:
     """For the audit: the bounds that a claim's premises give, each with a key and a statement."""
     expected_gaps: Mapping[tuple[str, str], str] = field(default_factory=dict)
     """Why a proof must have a gap, by the claim and "bound", "step 2", "hypothesis" or so on."""
+    radii: Mapping[str, tuple[Any, Any]] = field(default_factory=dict)
+    """For a claim whose proof allows its agent other radii: the least and the greatest."""
     search: Sequence[SearchSpace] = ()
 
     def __post_init__(self) -> None:

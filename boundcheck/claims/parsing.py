@@ -24,7 +24,7 @@ MAX_DEPTH = 20  # of functions and powers within one another
 _DIGITS = 40  # so that sympy's (1 - 0.99)*100 is still 1 as a float
 _LARGEST_EXACT_EXPONENT = 1_000
 
-ROLES = ("agent", "attack", "environment")
+ROLES = ("agent", "attack", "environment", "log")
 """Those whose attributes a formula can read, as in `attack.ledger`."""
 
 _LAMBDA = "lambda__"  # `lambda` is a keyword to Python's parser

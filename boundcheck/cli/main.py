@@ -82,6 +82,7 @@ def bound(claim: str, values: Sequence[str], papers: Sequence[str], format: Form
 @click.argument("scenario")
 @click.option("--agent", help=PART)
 @click.option("--attack", help=PART)
+@click.option("--trace", metavar="FILE", help="Write every round, as CSV or Parquet.")
 @run_options
 def simulate(scenario: str, format: Format, **options: Any) -> int:
     """Run a scenario, with no theory."""
@@ -97,6 +98,17 @@ def simulate(scenario: str, format: Format, **options: Any) -> int:
 @click.option("--agent", help=PART)
 @click.option("--attack", help=PART)
 @click.option("--all", "details", is_flag=True, help="List the proof links too.")
+@click.option("--log", metavar="FILE", help="Judge these runs, made elsewhere: CSV or Parquet.")
+@click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    metavar="NAME=YOURS",
+    callback=lambda _, __, texts: assignments(texts, str),
+    help="The log's own name for a column, as in arm=action or x=age,price.",
+)
+@click.option("--first-arm", type=click.IntRange(0, 1), default=0, help="In the log. Default: 0")
+@click.option("--first-round", type=click.IntRange(0, 1), default=1, help="In the log. Default: 1")
 @page_options
 @run_options
 def check(

@@ -33,7 +33,8 @@ def remarks(check: Check) -> list[str]:
     always = ("cost", "non_target_pulls", "regret") if check._is_attacked else ("regret",)
     means = {name: mean for name, mean in check.means.items() if name in always}
     means |= {name: mean for name, mean in check.means.items() if mean and "change" in name}
-    notes = ["Means: " + ", ".join(f"{heading(k)} {number(v)}" for k, v in means.items()) + "."]
+    listed = ", ".join(f"{heading(name)} {number(mean)}" for name, mean in means.items())
+    notes = [*check.declaration, *[f"Means: {listed}."] * bool(listed)]
     if check.attack_failed:
         notes.append(FAILED)
     if check.low_perturbation is not None:
@@ -72,6 +73,7 @@ def verdict_table(
             result.observable == "cost"
             and result.allowed is not None
             and result.observed is not None
+            and result.non_target_pulls is not None
         ):
             observed += f" ({number(result.non_target_pulls)})"
         is_regret = result.observable == "regret" and result.trivial is not None

@@ -160,6 +160,16 @@ def _names(source: Any) -> set[str]:
     return {*dir(source), *(inspect.signature(source).parameters if callable(source) else ())}
 
 
+def take_radius(source: Any, keys: dict[str, Any]) -> str | None:
+    """Remove a declared radius from an agent's keys, unless it has a parameter of that name."""
+    parameters = inspect.signature(source).parameters if isinstance(source, type) else {}
+    is_accepted = any(p.name == "radius" or p.kind is p.VAR_KEYWORD for p in parameters.values())
+    if is_accepted or not callable(getattr(source, "radius", print)):
+        return None
+    spellings = [key for key in keys if key.lower() == "radius"]
+    return str(keys.pop(spellings[0])) if spellings else None
+
+
 def _own_keys(source: Any, section: Any) -> dict[str, Any]:
     """The keys that the schema does not know, in the letter case of the class."""
     names = _names(source)

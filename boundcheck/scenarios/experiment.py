@@ -1,8 +1,9 @@
 """A scenario with its parts resolved to objects: all that a run needs."""
 
+import contextlib
 import functools
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
@@ -10,7 +11,14 @@ import numpy as np
 from boundcheck.errors import InputError, within
 from boundcheck.scenarios import schema
 from boundcheck.scenarios.catalogue import PaperSources, ScenarioSource, catalogue_of
-from boundcheck.scenarios.components import Choice, choice_of, class_named, component_of
+from boundcheck.scenarios.components import (
+    Choice,
+    UnknownParameter,
+    choice_of,
+    class_named,
+    component_of,
+    take_radius,
+)
 from boundcheck.scenarios.loading import load_scenario
 from boundcheck.sim.agents import AGENTS
 from boundcheck.sim.agents.ucb_glm import UcbGlm
@@ -24,6 +32,7 @@ from boundcheck.sim.environments.synthetic import Box
 from boundcheck.sim.parts import Adversary, Agent, Attack, Environment, implements
 from boundcheck.sim.recipe import Component, Recipe
 from boundcheck.sim.run import Run
+from boundcheck.usercode import is_same_class
 
 AgentSource = str | Agent | type[Agent]
 AttackSource = str | Attack | type[Attack]
@@ -56,6 +65,18 @@ class Experiment(Recipe):
     """The caller changed the scenario's environment, agent or attack."""
     cache: bool
     scheduler: str | None
+    declared: Component[Agent] | None = None
+    """The scenario's agent, where a plug-in plays in its place."""
+    radius: str | None = None
+    """The formula that the scenario declares for the radius of a plug-in or a logged agent."""
+
+    @property
+    def components(self) -> list[Component[Any]]:
+        return [*super().components, *filter(None, [self.declared])]
+
+    @property
+    def as_declared(self) -> "Experiment":
+        return replace(self, agent=self.declared or self.agent, declared=None)
 
     @functools.cached_property
     def shape(self) -> tuple[int, int]:
@@ -71,7 +92,7 @@ class Experiment(Recipe):
         changed = self.scenario.agent.model_dump(exclude=always, exclude_defaults=True)
         return {f"agent.{key}": value for key, value in changed.items()}
 
-    def describe(self, runs: int) -> str:
+    def describe(self, runs: int, log: str | None = None) -> str:
         arms, dim = self.shape
         words = [self.agent.label]
         words.append("no attack" if self.attack.name == "none" else f"attack {self.attack.label}")
@@ -80,7 +101,8 @@ class Experiment(Recipe):
         if self.environment.is_plugin:
             words.append(f"environment {self.environment.label}")
         words += [f"K = {arms:,}", f"d = {dim:,}", f"T = {self.horizon:,}"]
-        words += ["1 run" if runs == 1 else f"{runs:,} runs", f"seed {self.seed}"]
+        words += ["1 run" if runs == 1 else f"{runs:,} runs"]
+        words.append(f"from {log}" if log else f"seed {self.seed}")
         description = f"{self.scenario.name}: {', '.join(words)}"
         remark = self.scenario.environment.remark
         return f"{description}; {remark}" if remark else description
@@ -90,6 +112,7 @@ def prepare(
     source: ScenarioSource,
     agent: AgentSource | None = None,
     attack: AttackSource | None = None,
+    is_logged: bool = False,
     **options: Unpack[RunOptions],
 ) -> Experiment:
     if unknown := options.keys() - RunOptions.__optional_keys__:
@@ -110,6 +133,7 @@ def prepare(
     section = scenario.environment
     with within(scenario._origin):
         adversary = _adversary(scenario, options.get("adversary"))
+        declared, radius = _declaration(scenario, chosen.get("agent"), known["agent"], is_logged)
         parts: dict[str, Component[Any]] = {
             "agent": component_of(Agent, scenario.agent, chosen.get("agent"), known["agent"]),
             "attack": component_of(Attack, scenario.attack, chosen.get("attack"), known["attack"]),
@@ -144,7 +168,30 @@ def prepare(
         is_altered=is_altered or scenario._has_lost_keys,
         cache=options.get("cache", False),
         scheduler=options.get("scheduler"),
+        declared=declared,
+        radius=radius,
     )
+
+
+def _declaration(
+    scenario: schema.Scenario, choice: Choice | None, known: Mapping[str, type], is_logged: bool
+) -> tuple[Component[Agent] | None, str | None]:
+    """The agent that a plug-in stands in for, and the radius that is declared for it or a log."""
+    section, declared = scenario.agent, None
+    source = choice.source if choice else class_named("agent.kind", section.kind, known)
+    radius = take_radius(source, section.model_extra or {})
+    cls = source if isinstance(source, type) else type(source)
+    is_plugin = not any(is_same_class(cls, each) for each in known.values())
+    if is_plugin and section.kind in known and not is_logged:
+        keys = dict(scenario._keys_of_its_agent)
+        in_the_file = take_radius(known[section.kind], keys)
+        shared = section.model_dump(by_alias=True, exclude={*(section.model_extra or ())})
+        with contextlib.suppress(UnknownParameter):  # the keys were never that agent's
+            declared = component_of(Agent, schema.AgentSection(**shared, **keys), None, known)
+        radius = radius or in_the_file
+    if radius and not (declared or is_logged):
+        raise InputError("agent.radius describes your own agent; give it with --agent or --log")
+    return declared, radius
 
 
 def _link(source: str) -> Any:

@@ -43,7 +43,7 @@ def load_scenario(
         data.pop(_spelled(data, "paper"), None)  # the file may be a paper too
     else:
         data, origin, folder = _plain(found), name, Path()
-    lost = [_drop_own_keys(data, role) for role in replaced]
+    lost = {role: _drop_own_keys(data, role) for role in replaced}
     for dotted, value in (overrides or {}).items():
         _override(data, "agent.lambda" if dotted == "agent.lam" else dotted, _plain(value))
     environment, is_own = data.get(_spelled(data, "environment")), "environment" in replaced
@@ -51,20 +51,21 @@ def load_scenario(
         kind = environment["kind"] = str(environment.pop(key)).lower()  # it selects the model
         is_own = is_own or kind in catalogue.classes("environment")
     scenario = _validated(OwnScenario if is_own else Scenario, data, origin, folder)
-    scenario._name, scenario._origin, scenario._has_lost_keys = name, origin, any(lost)
+    scenario._name, scenario._origin = name, origin
+    scenario._has_lost_keys, scenario._keys_of_its_agent = any(lost.values()), lost.get("agent", {})
     return scenario
 
 
-def _drop_own_keys(data: dict[str, Any], role: str) -> bool:
-    """Remove the keys that were meant for the part that is replaced, and say if there were any."""
+def _drop_own_keys(data: dict[str, Any], role: str) -> dict[str, Any]:
+    """Remove the keys that were meant for the part that is replaced, and return them."""
     section = data.get(key := _spelled(data, role))
     if not isinstance(section, dict):
-        return False
+        return {}
     if role == "environment" and _spelled(section, "kind") not in section:
-        return False  # it was written for a plug-in
+        return {}  # it was written for a plug-in
     kept = _REWARD_KEYS if role == "environment" else _SECTIONS[role].known_keys()
     data[key] = {name: value for name, value in section.items() if name.lower() in kept}
-    return len(data[key]) < len(section)
+    return {name: value for name, value in section.items() if name not in data[key]}
 
 
 def load_conjectures(path: str | os.PathLike[str]) -> ConjectureFile:

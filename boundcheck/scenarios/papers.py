@@ -58,7 +58,7 @@ class LoadedPaper:
         paper = self.manifest
         reported = {**(paper.report or {}), **paper.long_report}
         claims = [*self.written, *paper.known_false, *(claim for claim, _ in paper.audit_faults)]
-        claims += [claim for shown in reported.values() for claim in shown]
+        claims += [claim for shown in (paper.radii, *reported.values()) for claim in shown]
         claims += [claim for each in paper.errata for claim in (each.claim, each.repair)]
         scenarios = [
             name for each in paper.errata for name in (each.scenario, each.repair_scenario)

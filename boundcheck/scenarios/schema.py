@@ -453,6 +453,8 @@ class Scenario(Section):
     _origin: str = PrivateAttr("scenario")
     _has_lost_keys: bool = PrivateAttr(False)
     """Its agent or attack was replaced, and had parameters of its own."""
+    _keys_of_its_agent: dict[str, Any] = PrivateAttr({})
+    """Those of the agent that was replaced."""
 
     @property
     def name(self) -> str:

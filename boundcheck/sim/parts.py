@@ -157,6 +157,13 @@ class Agent(_Estimating):
     def learn(self, t: int, x: Array, arm: int, reward: float) -> None:
         """Learn from the reward shown for the arm that was pulled."""
 
+    def pull_index(self, t: int, x: Array, arm: int) -> float:
+        """Optional: the algorithm may pull any arm for which this is highest. It changes no state.
+
+        Like `compiled`, it counts only in the class that defines it. See docs/logs.md.
+        """
+        return math.nan
+
 
 class Adversary(_Part):
     """Picks the means of the smoothed environment's contexts. It knows theta."""

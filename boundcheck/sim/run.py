@@ -1,7 +1,7 @@
 """One run: its random streams, its instance, and its rounds block by block."""
 
 import math
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -19,7 +19,7 @@ from boundcheck.sim.randomness import PluginSeeds, keeping_the_global_state
 from boundcheck.sim.recipe import Recipe
 from boundcheck.sim.screen import PoisonedScreen, Screen
 from boundcheck.sim.settings import setting_of
-from boundcheck.sim.trace import TOTALS, Tally, Trace, blank_trace
+from boundcheck.sim.trace import TOTALS, Events, Tally, Trace, blank_trace
 from boundcheck.sim.watcher import Watcher, as_observable
 from boundcheck.sim.world import AdaptingWorld, World, draw_noise
 
@@ -52,6 +52,11 @@ class Block:
     @property
     def last_round(self) -> int:
         return self.done + len(self.contexts)
+
+    @property
+    def events(self) -> Events:
+        trace, contexts = self.trace, (self.contexts, self.shown_contexts)
+        return Events(self.done, *contexts, trace.arm, trace.played, trace.reward, trace.shown)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,6 +102,7 @@ class Run:
         self.tally = Tally(self.setting.arms, self.setting.target)
         self.warm_sums = np.zeros((self.setting.arms, 0, 0))
         """For each arm, the sum of v v' over a traced warm start, where v is (x, reward, 1)."""
+        self.on_warm_start: Callable[[Events], object] = lambda events: None
         self._early_target_pulls = math.inf
 
     def totals(self) -> RunTotals:
@@ -232,14 +238,21 @@ class Run:
             contexts, noise = self._draw(done, 0, is_traced=False)
             rewards = np.empty(len(noise))
             self.cast.play(loop.warm_up, parts, done, contexts, noise, rewards)
-            for arm in range(arms) if keeps_sums else ():
-                turns = slice((arm - done) % arms, None, arms)
-                own = contexts.readable[turns]
-                if self.setting.context_per_arm:
-                    own = own[:, arm]
-                samples = np.column_stack([own, rewards[turns], np.ones(len(own))])
-                self.warm_sums[arm] += samples.T @ samples
+            if keeps_sums:
+                x, turns = contexts.readable, np.arange(done, done + len(noise)) % arms
+                events = Events(done, x, x, turns, turns, rewards, rewards)
+                self._add_to_warm_sums(events)
+                self.on_warm_start(events)
             done += len(noise)
+
+    def _add_to_warm_sums(self, events: Events) -> None:
+        for arm in range(self.setting.arms):
+            turns = events.arm == arm
+            own = events.contexts[turns]
+            if self.setting.context_per_arm:
+                own = own[:, arm]
+            samples = np.column_stack([own, events.reward[turns], np.ones(len(own))])
+            self.warm_sums[arm] += samples.T @ samples
 
 
 def _viewed(contexts: Array) -> loop.Contexts:

@@ -48,6 +48,26 @@ class Tally(Freezable):
         self.lost[total] = term - (after - before) if after < math.inf else 0.0
 
 
+class Events(NamedTuple):
+    """What happened in consecutive rounds: all that a replay or a log needs of them."""
+
+    done: int
+    """The rounds before these. It is negative in a warm start."""
+    contexts: Array
+    shown_contexts: Array
+    arm: NDArray[np.int64]
+    played: NDArray[np.int64]
+    reward: Array
+    shown_reward: Array
+
+    def plain(self) -> "Events":
+        """A copy with contiguous, read-only arrays, so that one compiled loop takes any events."""
+        arrays: list[Any] = [np.array(each, order="C") for each in self[1:]]
+        for each in arrays:
+            each.setflags(write=False)
+        return Events(int(self.done), *arrays)
+
+
 @with_methods
 class Trace(NamedTuple):
     """Rounds run along the last axis. What was not asked for has no rounds."""

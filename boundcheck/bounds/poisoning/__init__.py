@@ -15,7 +15,7 @@ from .generalized import steps as glm_steps
 from .generalized import white_box as glm_white_box
 from .generalized.notation import H4, HG
 from .names import NAMES
-from .notation import H1, H2, H3, HD, SHARED_CONTEXT
+from .notation import H1, H2, H3, HD, SHARED_CONTEXT, omega
 from .search import SEARCH
 
 _RESULTS = (white_box, black_box, glm_white_box, glm_black_box)
@@ -98,6 +98,9 @@ PAPER = Paper(
         ("thm3", "bound"): "erratum 6",
         ("thm4", "bound"): "errata 6 and 9",
     },
+    # The lemmas never ask how arms are chosen. The theorems need optimism, and charge omega(T).
+    radii=dict.fromkeys(["lemma1", "lemma1.repaired", "lemma4"], (0, sp.oo))
+    | dict.fromkeys(["thm1", "thm2"], (omega(run.N_i), omega(run.T))),
     derive=derive,
     search=SEARCH,
 )

@@ -10,6 +10,7 @@ class Greedy(Agent):
 
     compiled = True
     choose = LinUCB.most_optimistic
+    pull_index = LinUCB.pull_index
 
     def start(self, setting: Setting) -> None:
         self.setting, self.estimator = setting, LeastSquares(setting)

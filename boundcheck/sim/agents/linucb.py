@@ -37,6 +37,10 @@ class LinUCB(Agent):
         radius = self.radii[arm] if self.keeps_radii else self.radius(arm)
         return self.estimator.predict(x, arm), radius * self.norm(x, arm)
 
+    def pull_index(self, t: int, x: Array, arm: int) -> float:
+        estimate, width = self.interval(x, arm)
+        return estimate + width
+
     def choose(self, t: int, x: Array) -> int:
         if self.scan.is_on:
             if not self.keeps_radii:

@@ -13,7 +13,9 @@ class UcbGlm(LinUCB):
     compiled = True
 
     def _estimator(self) -> GlmFit:
-        return (GlmFit if self.setting.extend_link else UnextendedFit)(self.setting, self.radii)
+        fit = (GlmFit if self.setting.extend_link else UnextendedFit)(self.setting, self.radii)
+        self.index_error = fit.share  # of the width: the fit stops that near to the root
+        return fit
 
     def radius(self, arm: int) -> float:
         s = self.setting
@@ -22,6 +24,12 @@ class UcbGlm(LinUCB):
     def interval(self, x: Array, arm: int) -> tuple[float, float]:
         norm = self.norm(x, arm)  # infinite in a direction never seen, even if the radius is 0
         return self.estimator.predict(x, arm), norm if norm == math.inf else self.radii[arm] * norm
+
+    def pull_index(self, t: int, x: Array, arm: int) -> float:
+        if t <= self.setting.arms * self.setting.forced_pulls:
+            return math.inf if arm == (t - 1) % self.setting.arms else -math.inf
+        estimate, width = self.interval(x, arm)
+        return estimate + width
 
     def choose(self, t: int, x: Array) -> int:
         if t <= self.setting.arms * self.setting.forced_pulls:

@@ -32,8 +32,10 @@ _METHODS = (
     "place",
     "shown_context",
     "adapt",
+    "pull_index",
 )
 _ACT, _REWARD, _OBSERVE, _CHOOSE, _LEARN, _INTERVAL, _NORM, _PLACE, _SHOW, _ADAPT = range(10)
+_PULL_INDEX = 10
 _TIMED = (_OBSERVE, _LEARN, _PLACE, _ADAPT)  # also called in the warm start, where t <= 0
 _CALLBACK = ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_int64] * 4, ctypes.c_double)
 _SPREAD = -1  # act's answer when the distribution is in the stand-in's `probabilities`
@@ -97,6 +99,9 @@ class StandIn(Freezable):
     def learn(self, t: int, x: Array, arm: int, reward: float) -> None:
         self.ask(_LEARN, t, x, arm, 0, reward)
 
+    def pull_index(self, t: int, x: Array, arm: int) -> float:
+        return self.ask(_PULL_INDEX, t, x, arm, 0, math.nan)
+
     def interval(self, x: Array, arm: int) -> tuple[float, float]:
         estimate = self.ask(_INTERVAL, 0, x, arm, 0, math.nan)
         return estimate, self.width[0]
@@ -155,6 +160,8 @@ class Bridge:
                 return self._arm(part.choose(t, x))
             elif method == _LEARN:
                 part.learn(t, x, arm, reward)
+            elif method == _PULL_INDEX:
+                return float(part.pull_index(t, x, arm))
             elif method == _INTERVAL:
                 return self._interval(part.interval(x, arm))
             elif method == _NORM:

@@ -1,0 +1,81 @@
+"""Tests what a log left to chance: the rewards' noise, the perturbations and the attack's coin.
+
+Each test is a martingale's, so it is valid however the arms were chosen, and its sums can be added
+up over runs.
+"""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy.special import erf, logsumexp
+
+from boundcheck.check.statistics import REFUTATION_LEVEL
+from boundcheck.sim.parts import Array
+
+_SURPRISE = 25.0  # sound noise fails one test with probability exp(-25), or 1e-11
+_TILTS = np.outer([-1, 1], [0.01, 0.04, 0.15, 0.4, 1.0, 3.0]).ravel()
+MEAN_SIZE = {"gaussian": math.sqrt(2 / math.pi), "uniform": math.sqrt(3) / 2}
+"""The mean of |z| for noise z of deviation 1."""
+
+
+def mean_size_within(cut: float) -> float:
+    """The mean of |z| for a standard normal z that is cut there."""
+    return -MEAN_SIZE["gaussian"] * math.expm1(-(cut**2) / 2) / float(erf(cut / math.sqrt(2)))
+
+
+@dataclass
+class NoiseTests:
+    sums: dict[str, Array] = field(default_factory=dict)
+    """For each fault: the sums of w z, of w^2, and of what rounding may have added to the first."""
+
+    def add(self, fault: str, noise: Array, weights: Array, rounding: float) -> None:
+        """`noise` should be 1-sub-Gaussian given the weights, of which each column is a test."""
+        terms = [noise @ weights, (weights**2).sum(axis=0), rounding * np.abs(weights).sum(axis=0)]
+        self.sums[fault] = self.sums.get(fault, 0) + np.array(terms)
+
+    def include(self, other: "NoiseTests") -> None:
+        for fault, sums in other.sums.items():
+            self.sums[fault] = self.sums.get(fault, 0) + sums
+
+    def fault(self) -> str | None:
+        """By the self-normalised bound (Abbasi-Yadkori, Pal and Szepesvari 2011, Theorem 1)."""
+        for fault, (total, squares, slack) in self.sums.items():
+            limit = np.sqrt((1 + squares) * (2 * _SURPRISE + np.log1p(squares))) + slack
+            if (np.abs(total) > limit).any():
+                return fault
+        return None
+
+
+@dataclass
+class CoinTest:
+    """Bets, at several stakes, that each arm is played more or less often than its odds say."""
+
+    log_wealth: Any = 0.0
+    plays: Any = 0.0
+    expected: Any = 0.0
+    flips: int = 0
+
+    def add(self, probabilities: Array, played: Any) -> None:
+        is_random = probabilities.max(axis=0) < 1
+        odds = np.clip(probabilities[:, is_random], 0, 1)
+        plays = np.bincount(played[is_random], minlength=len(odds))
+        prices = [np.log1p(odds * math.expm1(tilt)).sum(axis=1) for tilt in _TILTS]
+        bets = np.outer(_TILTS, plays) - prices
+        self.include(CoinTest(bets, plays, odds.sum(axis=1), int(is_random.sum())))
+
+    def include(self, other: "CoinTest") -> None:
+        self.log_wealth, self.plays = self.log_wealth + other.log_wealth, self.plays + other.plays
+        self.expected, self.flips = self.expected + other.expected, self.flips + other.flips
+
+    def fault(self, tests: int, first_arm: int) -> str | None:
+        """A fair coin fails any of so many tests with probability REFUTATION_LEVEL at most."""
+        wealth = logsumexp(self.log_wealth) - math.log(np.size(self.log_wealth))
+        if wealth < math.log(tests / REFUTATION_LEVEL):
+            return None
+        arm = int(self.log_wealth.max(axis=0).argmax())
+        return (
+            f"the coin plays arm {arm + first_arm} in {self.plays[arm]:,.0f} of {self.flips:,} "
+            f"flips, where its odds give {self.expected[arm]:,.0f}"
+        )

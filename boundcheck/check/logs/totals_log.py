@@ -1,0 +1,192 @@
+"""A log with a row a run, on which nothing can be tested."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from boundcheck.check.logs.columns import numbers, require, rounding_of, runs_in
+from boundcheck.check.logs.needs import unmeasurable
+from boundcheck.check.logs.replaying import nudged
+from boundcheck.check.logs.spool import only_context
+from boundcheck.check.measuring import Measurer
+from boundcheck.check.selection import Selected, with_premises
+from boundcheck.check.tracking import Follower, RunRecord
+from boundcheck.claims.evaluation import Value
+from boundcheck.claims.expressions import Running, inputs_of
+from boundcheck.claims.names import Vocabulary
+from boundcheck.errors import InputError
+from boundcheck.scenarios.experiment import Experiment
+from boundcheck.scenarios.schema import MAX_RUNS
+from boundcheck.sim.parts import Array, implements
+from boundcheck.sim.run import NUMBERS_PER_BLOCK, Block, RunTotals
+from boundcheck.sim.trace import blank_trace
+
+_COUNTS = ("cost", "target_pulls", "non_target_pulls", "rewards_changed", "contexts_changed")
+_SIZES = ("regret", "played_regret", "random_regret", "reward_change", "context_change")
+TOTALS = (*_COUNTS, *_SIZES)
+_CHANGES = {
+    "act": ["cost"],
+    "reward": ["rewards_changed", "reward_change"],
+    "shown_context": ["contexts_changed", "context_change"],
+}
+_ROUNDS_OR_TOTALS = "a log of totals has one row a run, and a log of rounds needs the column arm"
+
+
+class _Given(Measurer):
+    """Reads one run's totals where another measurer would measure them."""
+
+    totals: dict[str, float]
+
+    def look_up(self, spelling: str, vocabulary: Vocabulary, after: bool = False) -> Value:
+        if (column := _column_for(spelling, vocabulary)) in self.totals:
+            return self.totals[column]
+        return super().look_up(spelling, vocabulary, after)
+
+
+def _column_for(spelling: str, vocabulary: Vocabulary) -> str | None:
+    if isinstance(spelling, Running) or (name := vocabulary[spelling]).is_fixed:
+        return None
+    return name.spelling.lower()
+
+
+class TotalsLog:
+    def __init__(self, experiment: Experiment, pieces: Iterable[pd.DataFrame]) -> None:
+        self.experiment, self.probe = experiment, self._measurer(experiment, 0)
+        table = _whole(pieces)
+        self._labels = runs_in(table)[1]
+        self._columns = self._read(table)
+        self._rounding = {key: rounding_of(values) for key, values in self._columns.items()}
+        self.runs, self.is_rounded = len(table), any(self._rounding.values())
+        self.remarks = [
+            "The log has only totals, so the agent, the attack, the instance, the horizon and the "
+            "runs' independence are taken on trust."
+        ]
+        if self.runs > 1 and all(np.ptp(self._columns[c]) == 0 for c in TOTALS if c in table):
+            self.remarks.append(
+                f"All {self.runs:,} rows have the same totals, and count as one run."
+            )
+            self._labels = self._labels[:1]
+        self.probe.log_columns = [key[4:] for key in self._columns if key.startswith("log.")]
+        self._columns |= {key: np.full(self.runs, value) for key, value in self._implied().items()}
+
+    @staticmethod
+    def _measurer(experiment: Experiment, index: int) -> _Given:
+        measurer = _Given(experiment, index)
+        if measurer.run.setting.forced_pulls and only_context(measurer.run) is None:
+            measurer.stated.pop("forced_eigenvalue", None)  # it is of contexts that were not logged
+        return measurer
+
+    def _read(self, table: pd.DataFrame) -> dict[str, Array]:
+        horizon, attack = self.experiment.horizon, self.experiment.attack
+        found = {column: numbers(table, [column])[:, 0] for column in table if column != "run"}
+        for column in found.keys() & {"t", "horizon"}:
+            fault = f", but the scenario's horizon is {horizon:,}; see --horizon"
+            require(table, [column], found[column] == horizon, fault)
+        for column in [each for each in TOTALS if each in found]:
+            values = found[column]
+            is_right, fault = (values >= 0) & (values < math.inf), "a finite number, at least 0"
+            if column in _COUNTS:
+                is_right &= (values <= horizon) & (values == np.rint(values))
+                fault = f"a whole number from 0 to the horizon, {horizon:,}"
+            elif column.endswith("regret"):
+                most = self.probe.stated["largest_gap"] * horizon
+                is_right &= values <= most
+                fault = f"a sum of gaps between means, from 0 to {most:.6g}"
+            require(table, [column], is_right, f", but it must be {fault}")
+        for method, columns in _CHANGES.items():
+            for column in () if implements(attack.part, method) else found.keys() & columns:
+                fault = f", but the attack {attack.label} makes no such change"
+                require(table, [column], found[column] == 0, fault)
+        for one, other in (
+            ("target_pulls", "non_target_pulls"),
+            ("non_target_pulls", "target_pulls"),
+        ):
+            if one in found:
+                total = found[one] + found.setdefault(other, horizon - found[one])
+                require(table, [one], total == horizon, f", and with {other} it is not {horizon:,}")
+        found = {key: values for key, values in found.items() if not np.isnan(values).any()}
+        return found | {f"log.{key}": values for key, values in found.items()}
+
+    def _implied(self) -> dict[str, float]:
+        """The totals that the log lacks and the scenario settles."""
+        run, attack = self.probe.run, self.experiment.attack.part
+        implied = {"t": float(self.experiment.horizon)}
+        for method, columns in _CHANGES.items():
+            implied |= {} if implements(attack, method) else dict.fromkeys(columns, 0.0)
+        if not (self.experiment.adversary or implements(run.environment, "adapt")):
+            # It only says whether a bound is vacuous, so a sample of contexts will do.
+            rounds = min(self.experiment.horizon, NUMBERS_PER_BLOCK // run.theta.size + 1)
+            x = run.draw_contexts(run.rng["contexts"], 0, rounds).reshape(
+                rounds, -1, run.setting.dim
+            )
+            means = run.setting.link.true_means((x * run.theta).sum(axis=2))
+            implied["random_regret"] = (
+                implied["t"] * (means.max(axis=1) - means.mean(axis=1)).mean()
+            )
+        return {key: value for key, value in implied.items() if key not in self._columns}
+
+    def adapted(self, selected: Selected) -> Selected:
+        if not selected.is_measurable:
+            return selected
+        for claim in with_premises([selected.claim, *(selected.conditions or ())]):
+            if claim.when != "horizon":
+                return unmeasurable(
+                    selected, "it is about single rounds, so it needs a log of them"
+                )
+            for key in sorted(claim.inputs, key=str):
+                if missing := self._missing(key, claim.vocabulary):
+                    return unmeasurable(selected, f"it needs {missing}")
+        return selected
+
+    def _missing(self, spelling: str, vocabulary: Vocabulary) -> str | None:
+        if isinstance(spelling, Running):
+            return "a log of rounds"
+        name = vocabulary[spelling]
+        if name.is_fixed or self.probe.is_stated(name) or name.spelling.lower() in self._columns:
+            return None
+        inputs = () if name.formula is None else inputs_of(name.formula)
+        if inputs and not any(self._missing(key, name.home) for key in inputs):
+            return None
+        is_a_total = name.timing == "after the round" or name.when == "checkpoints"
+        return f"the column {name.spelling}" if is_a_total else "a log of rounds"
+
+    def records(self, selected: Sequence[Selected], curves: bool) -> list[RunRecord]:
+        return self._follow(selected, self._columns)
+
+    def nudged_records(self, selected: Sequence[Selected], nudge: int) -> list[RunRecord]:
+        rng = np.random.default_rng(nudge)
+        moved = {
+            k: nudged(self._columns[k], size, nudge, rng) for k, size in self._rounding.items()
+        }
+        return self._follow(selected, self._columns | moved)
+
+    def _follow(self, selected: Sequence[Selected], columns: dict[str, Array]) -> list[RunRecord]:
+        records, (arms, dim) = [], self.experiment.shape
+        for index, label in enumerate(self._labels):
+            measurer = self._measurer(self.experiment, index)
+            measurer.label = label
+            measurer.totals = {key: float(values[index]) for key, values in columns.items()}
+            follower = Follower(measurer, selected, curves=False, checks_facts=False)
+            last, nothing = np.zeros((1, dim)), blank_trace(arms, 0, (), 0, 0)
+            follower.look(Block(self.experiment.horizon - 1, last, last, nothing, {}))
+            known: dict[str, Any] = {f.name: measurer.totals.get(f.name) for f in fields(RunTotals)}
+            known |= {key: int(known[key]) for key in _COUNTS if known[key] is not None}
+            outcomes = [follower.outcome(each) for each in selected]
+            records.append(RunRecord(RunTotals(**known), outcomes, set(), set(), {}, label=label))
+        return records
+
+
+def _whole(pieces: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    kept: list[pd.DataFrame] = []
+    for piece in pieces:
+        if "run" not in piece:
+            raise InputError(f"it needs the column run; {_ROUNDS_OR_TOTALS}")
+        table = pd.concat(kept := [*kept, piece])
+        require(table, ["run"], ~table["run"].duplicated(), f" again; {_ROUNDS_OR_TOTALS}")
+        if len(table) > MAX_RUNS:
+            raise InputError(f"a log may have {MAX_RUNS:,} runs")
+    return table
