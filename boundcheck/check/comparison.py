@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Any, Unpack
 
@@ -11,12 +11,14 @@ import numpy as np
 from scipy.special import stdtrit
 
 from boundcheck import compat
+from boundcheck.check.measures import applied, measures_of, value_of
 from boundcheck.check.measuring import Measurer
 from boundcheck.check.parallel import map_runs
-from boundcheck.check.selection import application
+from boundcheck.check.selection import Selected, application, functions_behind
 from boundcheck.check.simulation import RUNS_WITHOUT_A_CLAIM, attack_failed
-from boundcheck.check.tracking import parameters_of
+from boundcheck.check.tracking import Follower, parameters_of
 from boundcheck.check.trend import doubling_rounds, trend
+from boundcheck.check.wording import wording
 from boundcheck.claims.claim import Claim
 from boundcheck.claims.evaluation import Scope
 from boundcheck.claims.expressions import names_in
@@ -95,10 +97,14 @@ def compare(
     *,
     agents: Sequence[AgentSource] | Mapping[str, AgentSource] = (),
     sweep: Mapping[str, Sequence[Any]] | None = None,
+    measures: Mapping[str, str] | None = None,
     jobs: int | None = None,
     **options: Unpack[RunOptions],
 ) -> Comparison:
-    """Run every combination. A dict of attacks or agents gives them labels."""
+    """Run every combination. A dict of attacks or agents gives them labels.
+
+    `measures` maps a name to a formula, which is compared like the built-in totals.
+    """
     several: Any = scenarios if isinstance(scenarios, list | tuple) else [scenarios]
     sweep, options["papers"] = sweep or {}, catalogue_of(options.get("papers"))
     axes = [_labelled(agents), _labelled(attacks)]
@@ -117,6 +123,10 @@ def compare(
         ]
         for source in several
     ]
+    experiments = [experiment for groups in grids for group in groups for experiment, _ in group]
+    if taken := {*(measures or ())} & {*MEASURES, *sweep, *(each.name for each in fields(Row))}:
+        raise InputError(f"--measure {min(taken)}: the table has that name already; choose another")
+    own = measures_of(measures or {}, experiments, catalogue_of(options["papers"]))
     rows: list[Row] = []
     finals: list[Array] = []
     thetas: list[Array] = []
@@ -125,10 +135,10 @@ def compare(
         for group in groups:
             baseline = len(rows) if len(group) > 1 else first_of_scenario
             for experiment, setting in group:
-                row, final = _measure(experiment, setting, jobs)
+                row, final = _measure(experiment, setting, own, jobs)
                 thetas.append(Run(experiment, 0).theta)
                 if baseline < len(rows) and final.shape == finals[baseline].shape:
-                    differences = _estimates(final - finals[baseline])
+                    differences = _estimates(final - finals[baseline], list(row.means))
                     same = np.array_equal(thetas[-1], thetas[baseline])
                     row = replace(
                         row, baseline=baseline, differences=differences, same_instances=same
@@ -186,13 +196,24 @@ def _in_force(experiment: Experiment, key: str, setting: dict[str, Any]) -> Any:
 
 
 def _curve(
-    experiment: Experiment, stops: list[int], yardstick: Claim | None, index: int
-) -> tuple[Any, list[RunTotals]]:
-    """The parameters of the yardstick, if there is one, and the totals at each stop."""
-    measurer = yardstick and Measurer(experiment, index)
+    experiment: Experiment,
+    stops: list[int],
+    yardstick: Claim | None,
+    own: Sequence[Selected],
+    index: int,
+) -> tuple[Any, list[RunTotals], list[list[float]]]:
+    """The yardstick's parameters, if there is one; and at each stop the totals and the measures."""
+    measurer = Measurer(experiment, index) if yardstick or own else None
     run = measurer.run if measurer else Run(experiment, index)
-    totals = [run.totals() for block in run.blocks(stops=stops) if block.last_round in stops]
-    return measurer and yardstick and parameters_of(yardstick, measurer), totals
+    follower = Follower(measurer, own, curves=False, checks_facts=False) if measurer else None
+    totals, values = [], []
+    for block in run.blocks(follower.wanted if follower else (), stops):
+        if follower:
+            follower.look(block)
+        if block.last_round in stops:
+            totals.append(run.totals())
+            values.append([value_of(each, measurer) for each in own] if measurer else [])
+    return measurer and yardstick and parameters_of(yardstick, measurer), totals, values
 
 
 def _yardstick(experiment: Experiment) -> Claim | None:
@@ -206,18 +227,22 @@ def _yardstick(experiment: Experiment) -> Claim | None:
 
 
 def _measure(
-    experiment: Experiment, setting: dict[str, Any], jobs: int | None
+    experiment: Experiment, setting: dict[str, Any], measures: Sequence[Claim], jobs: int | None
 ) -> tuple[Row, Array]:
-    """The row, and each run's MEASURES at the horizon."""
+    """The row, and each run's MEASURES and the user's own at the horizon."""
     scenario, horizon = experiment.scenario, experiment.scenario.horizon
     runs = RUNS_WITHOUT_A_CLAIM if scenario.runs == "auto" else scenario.runs
     even = [math.ceil(horizon * step / _EVEN_STOPS) for step in range(1, _EVEN_STOPS + 1)]
     stops = sorted({*geometric_stops(horizon, 2), *doubling_rounds(horizon), *even})
     theorem = _yardstick(experiment)
-    play = partial(_curve, experiment, stops, theorem)
-    parameters, histories = zip(*map_runs(play, stops, experiment, runs, jobs), strict=True)
+    own, names = [applied(each, experiment) for each in measures], [m.title for m in measures]
+    play, names = partial(_curve, experiment, stops, theorem, own), [*MEASURES, *names]
+    task = experiment.cache and (stops, wording(own))
+    played = map_runs(play, task, experiment, runs, jobs, functions_behind(own))
+    parameters, histories, measured = zip(*played, strict=True)
     values = np.array([[[getattr(at, m) for m in MEASURES] for at in run] for run in histories])
-    at_stops = [_estimates(values[:, i]) for i in range(len(stops))]
+    values = np.concatenate([values, measured], axis=2)
+    at_stops = [_estimates(values[:, i], names) for i in range(len(stops))]
     changes = ("cost", "rewards_changed", "contexts_changed")
     growing = [name for name in changes if at_stops[-1][name].mean] or ["cost"]
     growing = ["regret"] if experiment.attack.name == "none" else growing
@@ -247,19 +272,20 @@ def _measure(
         growth=growth,
         evidence=evidence,
         rounds=stops,
-        curves={name: [at[name] for at in at_stops] for name in MEASURES},
+        curves={name: [at[name] for at in at_stops] for name in names},
     )
     return row, values[:, -1]
 
 
-def _estimates(by_run: Array) -> dict[str, Estimate]:
+@np.errstate(invalid="ignore")  # a measure may be infinite
+def _estimates(by_run: Array, names: Sequence[str]) -> dict[str, Estimate]:
     runs = len(by_run)
     return {
         name: Estimate(
             float(column.mean()),
             float(stdtrit(runs - 1, 0.975) * column.std(ddof=1) / runs**0.5) if runs > 1 else None,
         )
-        for name, column in zip(MEASURES, by_run.T, strict=True)
+        for name, column in zip(names, by_run.T, strict=True)
     }
 
 

@@ -43,7 +43,7 @@ class Measurer:
         self._fixed: dict[Name, Value] = {}
         self._defined: set[Name] = set()
 
-    def place(self, t: int) -> str:
+    def place(self, t: Any) -> str:
         """A round of this run, for a message."""
         return f"round {t:,} of run {self.label}"
 

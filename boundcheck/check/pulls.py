@@ -122,7 +122,8 @@ class PullTest:
             pair = indices[pulled, i], indices[due, i]
             digits = 4 if f"{pair[0]:.3g}" != f"{pair[1]:.3g}" else 9
             arms = [f"{a} (index {v:.{digits}g})" for a, v in zip(arms, pair, strict=True)]
-        return f"in {self._measurer.place(block.done + 1 + i)}, {arms[0]} is pulled where {arms[1]} is due"
+        place = self._measurer.place(block.done + 1 + i)
+        return f"in {place}, {arms[0]} is pulled where {arms[1]} is due"
 
     def _test_range(self, selected: Selected, block: Block, radius: Array, is_free: Value) -> None:
         assert selected.radii

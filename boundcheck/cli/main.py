@@ -128,6 +128,14 @@ def check(
 @click.option("--attack", "attacks", multiple=True, help=PART)
 @click.option("--sweep", multiple=True, metavar="SECTION.KEY=A,B,C", help="Run each value.")
 @click.option(
+    "--measure",
+    "measures",
+    multiple=True,
+    metavar="NAME=FORMULA",
+    callback=lambda _, __, texts: assignments(texts, str),
+    help="Also compare this formula of a run.",
+)
+@click.option(
     "--curves", type=click.Path(dir_okay=False, path_type=Path), help="Write curves as CSV."
 )
 @page_options
@@ -135,7 +143,7 @@ def check(
 def compare(sweep: Sequence[str], curves: Path | None, format: Format, **options: Any) -> int:
     """Run several attacks on the same contexts and noise.
 
-    Repeat --attack, --agent or --sweep. The first attack is the baseline of the differences.
+    Repeat --attack, --agent, --sweep or --measure. Differences are from the first attack.
     """
     from boundcheck.report.comparison import curves_csv
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from boundcheck.check.comparison import Comparison, Estimate, Row
+from boundcheck.check.comparison import MEASURES, Comparison, Estimate, Row
 from boundcheck.report.simulation import CHANGES, FAILED, heading
 from boundcheck.report.tables import Table, as_csv, number
 
@@ -23,7 +23,8 @@ def tables(comparison: Comparison, details: bool) -> list[Table]:
         if any(row.means[count].mean for row in rows):
             names += [count, size]
     keys = _keys_that_vary(rows)
-    headers = [*keys, *map(heading, names)]
+    own = [name for name in rows[0].means if name not in MEASURES]
+    headers, names = [*keys, *map(heading, names), *own], names + own
     numeric = range(len(keys), len(headers))
 
     def labels(row: Row) -> list[str]:
@@ -101,6 +102,8 @@ def _title(rows: Sequence[Row], keys: list[str]) -> str:
 
 def with_margin(estimate: Estimate, sign: str = "") -> str:
     """The mean, to the decimal place of the margin's second digit or to the unit."""
+    if not math.isfinite(estimate.mean):
+        return "-" if math.isnan(estimate.mean) else number(estimate.mean)
     # Identical runs leave a margin of a few ulps, from the rounding of their mean.
     if not estimate.margin or estimate.margin < 1e-12 * abs(estimate.mean):
         mean = "+" * bool(sign and estimate.mean > 0) + number(estimate.mean)

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from pandas.io.common import get_handle  # type: ignore[attr-defined]
+from pandas.io.common import get_handle  # type: ignore[import-not-found]
 
 from boundcheck.errors import InputError
 from boundcheck.scenarios.tables.files import decoding_of, separator_of, split

@@ -211,7 +211,7 @@ class _Replaying:
     def _test_rewards(self, events: Events) -> None:
         run, kind = self._run, self._experiment.rewards
         for each in events[1:]:
-            self._digest.update(np.ascontiguousarray(each))
+            self._digest.update(np.asarray(each).tobytes())
         self._surprise += len(events.arm) * self._surprise_of_a_context()
         if not (deviation := self._experiment.noise_level):
             return
@@ -318,7 +318,7 @@ class _Replaying:
 
 
 def _with_covers(selected: Selected, spool: Spool) -> Selected:
-    """With the conditions under which it also covers a logged attack that is not the declared one."""
+    """With the conditions under which it covers a logged attack that is not the declared one."""
     if not can_be_covered(selected, spool):
         return selected
     return replace(selected, conditions=selected.claim.covers)

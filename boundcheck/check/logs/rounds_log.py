@@ -84,8 +84,8 @@ class RoundsLog:
         elif coin.flips:
             shift = min(1, _SHIFT_THAT_SHOWS / math.sqrt(coin.flips))
             self.remarks.append(
-                f"Every play is one that {attack} could make, and {coin.flips:,} flips fit its odds; "
-                f"so many would show odds that are off by about {shift:.2g}."
+                f"Every play is one that {attack} could make, and {coin.flips:,} flips fit its "
+                f"odds; so many would show odds that are off by about {shift:.2g}."
             )
         elif experiment.attack.name != "none":
             self.remarks.append(f"Every round is as {attack} would make it.")

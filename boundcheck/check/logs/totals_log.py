@@ -82,7 +82,7 @@ class TotalsLog:
 
     def _read(self, table: pd.DataFrame) -> dict[str, Array]:
         horizon, attack = self.experiment.horizon, self.experiment.attack
-        found = {column: numbers(table, [column])[:, 0] for column in table if column != "run"}
+        found = {column: numbers(table, [column])[:, 0] for column in table.columns.drop("run")}
         for column in found.keys() & {"t", "horizon"}:
             fault = f", but the scenario's horizon is {horizon:,}; see --horizon"
             require(table, [column], found[column] == horizon, fault)
