@@ -24,6 +24,8 @@ _TIE = 1e-10
 _OTHER_ARITHMETIC = 1e-7  # another way of solving for the estimate may drift this far
 _MOST_FROM_ROUNDING = 0.01
 
+_NO_INDEX = " (that agent has no pull_index, so a tie or its own randomness may be the cause)"
+
 
 @dataclass
 class Finding:
@@ -123,7 +125,8 @@ class PullTest:
             digits = 4 if f"{pair[0]:.3g}" != f"{pair[1]:.3g}" else 9
             arms = [f"{a} (index {v:.{digits}g})" for a, v in zip(arms, pair, strict=True)]
         place = self._measurer.place(block.done + 1 + i)
-        return f"in {place}, {arms[0]} is pulled where {arms[1]} is due"
+        doubt = _NO_INDEX if indices is None else ""
+        return f"in {place}, {arms[0]} is pulled where {arms[1]} is due{doubt}"
 
     def _test_range(self, selected: Selected, block: Block, radius: Array, is_free: Value) -> None:
         assert selected.radii

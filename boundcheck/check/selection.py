@@ -70,6 +70,8 @@ def select(
         )
     if not experiment.has_own_parts:  # a scenario's lists are about its own agent and attack
         listed, expected = [], [claim for claim in expected if claim.id in own]
+    if experiment.declared:
+        listed = []
     declared = Measurer(experiment.as_declared, 0) if experiment.declared else probe
 
     def is_declared(claim: Claim) -> bool:
@@ -89,7 +91,8 @@ def select(
             if is_declared(claim)
             else application(claim, probe, catalogue),
             expected=claim.id in expected_ids,
-            may_not_appear=experiment.is_altered,
+            may_not_appear=experiment.is_altered
+            or bool(experiment.declared and claim.id not in own),
         )
         for claim in catalogue.by_id(claims).values()
     ]

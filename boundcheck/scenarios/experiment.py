@@ -60,7 +60,7 @@ class Experiment(Recipe):
     paper: str | None
     """The id of the paper whose scenario it is."""
     has_own_parts: bool
-    """The agent, the attack and the environment are of the kinds that the scenario names."""
+    """The declared agent, the attack and the environment are of the scenario's own kinds."""
     is_altered: bool
     """The caller changed the scenario's environment, agent or attack."""
     cache: bool
@@ -161,8 +161,7 @@ def prepare(
         paper=catalogue.scenario(source)[2],
         has_own_parts=all(
             part.kind == getattr(scenario, role).kind
-            for role, part in parts.items()
-            if role != "environment"
+            for role, part in (("agent", declared or parts["agent"]), ("attack", parts["attack"]))
         )
         and "environment" not in chosen,
         is_altered=is_altered or scenario._has_lost_keys,

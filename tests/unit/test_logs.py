@@ -13,6 +13,7 @@ from cases import ONE_CONTEXT, ROOT, THREE_CONTEXTS, scenario
 
 from boundcheck import InputError, check_scenario, simulate
 from boundcheck.check.logs import files
+from boundcheck.check.logs.chance import CoinTest
 
 EXAMPLE = ROOT / "examples/own_simulator"
 THEOREM = "poisoning.thm1"
@@ -252,6 +253,35 @@ def test_copies_of_a_run_count_once(log):
     assert "29 of the 30 runs repeat" in check.declaration[0]
 
 
+@pytest.mark.parametrize(("kind", "runs"), [("finite", 1), ("sequence", 3)])
+def test_runs_may_share_their_contexts_only_if_the_scenario_fixes_them(kind, runs):
+    source = scenario(THREE_CONTEXTS | {"kind": "sequence"}, alpha=0.3, runs=3)
+    changes = {"environment.kind": kind}
+    check = check_scenario(source, THEOREM, log=traced(source), overrides=changes)
+    assert check[THEOREM].runs == runs
+    assert ("repeat the random contexts" in check.declaration[0]) == (runs == 1)
+
+
+def test_runs_with_the_same_perturbations_count_once():
+    first, second = (
+        traced("greedy-cancel", horizon=200, runs=1, overrides={"environment.noise": noise})
+        for noise in (0.05, 0.0)
+    )
+    second["reward"] += np.random.default_rng(0).normal(0, 0.05, len(second))
+    log = pd.concat([first, second.assign(run=1)])
+    check = check_scenario("greedy-cancel", "greedy.regret", log=log)
+    assert "1 of the 2 runs repeat the random contexts" in check.declaration[0]
+
+
+def test_a_swapped_coin_shows_even_if_its_errors_cancel():
+    rng, odds = np.random.default_rng(0), np.tile([[0.3, 0.7], [0.7, 0.3]], 500)
+    fair, swapped = CoinTest(), CoinTest()
+    fair.add(odds, (rng.random(1000) < odds[1]).astype(int))
+    swapped.add(odds, (rng.random(1000) > odds[1]).astype(int))
+    assert fair.fault(1, 0) is None
+    assert "of 500 flips at odds from" in swapped.fault(1, 0)
+
+
 def test_runs_that_are_alike_by_chance_all_count():
     source = scenario(ONE_CONTEXT | {"noise": 0}, horizon=3, runs=30)
     assert check_scenario(source, THEOREM, log=traced(source)).results[0].runs == 30
@@ -359,6 +389,12 @@ def test_totals_are_judged_on_trust(cli):
     assert status == 1
     assert "the scenario is not what made the log" in " ".join(out.split())
     assert check_scenario("white-box", THEOREM, log=totals(cost=5)).results[0].runs == 1
+
+
+def test_totals_cannot_show_that_a_theorem_covers_a_declared_radius():
+    check = check_scenario("white-box", THEOREM, log=totals(), overrides={"agent.radius": 0.1})
+    assert check[THEOREM].verdict == "inapplicable"
+    assert "declared radius" in check[THEOREM].reason
 
 
 @pytest.mark.parametrize(

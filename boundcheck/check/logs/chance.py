@@ -16,6 +16,7 @@ from boundcheck.sim.parts import Array
 
 _SURPRISE = 25.0  # sound noise fails one test with probability exp(-25), or 1e-11
 _TILTS = np.outer([-1, 1], [0.01, 0.04, 0.15, 0.4, 1.0, 3.0]).ravel()
+_BANDS = 10
 MEAN_SIZE = {"gaussian": math.sqrt(2 / math.pi), "uniform": math.sqrt(3) / 2}
 """The mean of |z| for noise z of deviation 1."""
 
@@ -50,32 +51,36 @@ class NoiseTests:
 
 @dataclass
 class CoinTest:
-    """Bets, at several stakes, that each arm is played more or less often than its odds say."""
+    """Bets, at several stakes, that each arm is played more or less often than its odds say.
 
-    log_wealth: Any = 0.0
-    plays: Any = 0.0
-    expected: Any = 0.0
+    The bets are also kept apart by the size of the odds, as errors at 0.3 and at 0.7 may cancel.
+    """
+
+    sums: Any = 0.0
+    """Chances, plays, expected plays and each bet's log wealth, by arm and by band of odds."""
     flips: int = 0
 
     def add(self, probabilities: Array, played: Any) -> None:
-        is_random = probabilities.max(axis=0) < 1
-        odds = np.clip(probabilities[:, is_random], 0, 1)
-        plays = np.bincount(played[is_random], minlength=len(odds))
-        prices = [np.log1p(odds * math.expm1(tilt)).sum(axis=1) for tilt in _TILTS]
-        bets = np.outer(_TILTS, plays) - prices
-        self.include(CoinTest(bets, plays, odds.sum(axis=1), int(is_random.sum())))
+        arm, flip = np.nonzero((probabilities > 0) & (probabilities < 1))
+        odds, plays = probabilities[arm, flip], played[flip] == arm
+        bets = [tilt * plays - np.log1p(odds * math.expm1(tilt)) for tilt in _TILTS]
+        cells, size = arm * _BANDS + (odds * _BANDS).astype(int), len(probabilities) * _BANDS
+        sums = np.array([np.bincount(cells, each, size) for each in (None, plays, odds, *bets)])
+        self.include(CoinTest(sums.reshape(len(sums), -1, _BANDS), len(np.unique(flip))))
 
     def include(self, other: "CoinTest") -> None:
-        self.log_wealth, self.plays = self.log_wealth + other.log_wealth, self.plays + other.plays
-        self.expected, self.flips = self.expected + other.expected, self.flips + other.flips
+        self.sums, self.flips = self.sums + other.sums, self.flips + other.flips
 
     def fault(self, tests: int, first_arm: int) -> str | None:
         """A fair coin fails any of so many tests with probability REFUTATION_LEVEL at most."""
-        wealth = logsumexp(self.log_wealth) - math.log(np.size(self.log_wealth))
-        if wealth < math.log(tests / REFUTATION_LEVEL):
+        sums = np.concatenate([self.sums.sum(axis=2, keepdims=True), self.sums], axis=2)
+        log_wealth = sums[3:]
+        if logsumexp(log_wealth) < math.log(log_wealth.size * tests / REFUTATION_LEVEL):
             return None
-        arm = int(self.log_wealth.max(axis=0).argmax())
+        _, arm, band = np.unravel_index(log_wealth.argmax(), log_wealth.shape)
+        chances, plays, expected = sums[:3, arm, band]
+        among = f" at odds from {(band - 1) / _BANDS:g} to {band / _BANDS:g}" if band else ""
         return (
-            f"the coin plays arm {arm + first_arm} in {self.plays[arm]:,.0f} of {self.flips:,} "
-            f"flips, where its odds give {self.expected[arm]:,.0f}"
+            f"the coin plays arm {arm + first_arm} in {plays:,.0f} of {chances:,.0f} "
+            f"flips{among}, where its odds give {expected:,.0f}"
         )

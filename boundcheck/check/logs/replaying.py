@@ -4,7 +4,7 @@ import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,15 +35,20 @@ _SURPRISE_OF_A_REAL_NUMBER = 10.0
 _ROUNDINGS_IN_AN_INDEX = 4  # two arms' estimates, each of which may extrapolate
 
 
+class Fingerprint(NamedTuple):
+    value: bytes
+    surprise: float
+    """Minus the logarithm of the probability that an independent run has this value."""
+
+
 @dataclass(frozen=True)
 class LoggedRun:
     record: RunRecord
     unlike_the_attack: str | None
     coin: CoinTest
     noise: NoiseTests
-    fingerprint: bytes
-    surprise: float
-    """Minus the logarithm of the probability that an independent run has this fingerprint."""
+    fingerprints: dict[str, Fingerprint]
+    """By what two runs repeat, if they share it."""
 
 
 def measurer_of(experiment: Experiment, spool: Spool, index: int, run: Replay) -> Measurer:
@@ -120,6 +125,7 @@ class _Replaying:
         self._has_impossible_play = False
         self._coin, self._noise, self._digest = CoinTest(), NoiseTests(), hashlib.sha256()
         self._first_noise, self._last_noise, self._surprise = np.zeros(0), 0.0, 0.0
+        self._context_digest, self._first_perturbations = hashlib.sha256(), np.zeros(0)
 
     def result(self) -> LoggedRun:
         stops = [*self._own.stops, *self._declared.stops]
@@ -134,7 +140,7 @@ class _Replaying:
         outcomes = [self._outcome(each) for each in self._selected]
         label, pulls = self._own.measurer.label, self._pulls.found
         record = RunRecord(self._run.totals(), outcomes, set(), set(), {}, pulls, label)
-        return LoggedRun(record, self._unlike, self._coin, self._noise, *self._fingerprint())
+        return LoggedRun(record, self._unlike, self._coin, self._noise, self._fingerprints())
 
     def _events(self, done: int, fields: dict[str, Array]) -> Events:
         if self._nudge is not None:
@@ -212,7 +218,7 @@ class _Replaying:
         run, kind = self._run, self._experiment.rewards
         for each in events[1:]:
             self._digest.update(np.asarray(each).tobytes())
-        self._surprise += len(events.arm) * self._surprise_of_a_context()
+        self._context_digest.update(events.contexts.tobytes())
         if not (deviation := self._experiment.noise_level):
             return
         noise = (events.reward - means_of(run, events.contexts, events.played)) / deviation
@@ -244,12 +250,13 @@ class _Replaying:
         self._first_noise = np.append(self._first_noise, noise)[:_SIGNS_IN_A_FINGERPRINT]
 
     def _surprise_of_a_context(self) -> float:
-        rows, environment = listed_contexts(self._run), self._run.environment
-        if self._spool.unlisted or rows is None:
-            return _SURPRISE_OF_A_REAL_NUMBER * (getattr(environment, "sigma", 1) > 0)
-        if only_context(self._run) is not None or not self._own.measurer.stated["iid_contexts"]:
+        """It is 0 unless the scenario draws the contexts, and the log's are of its kind."""
+        rows, weights = listed_contexts(self._run), getattr(self._run.environment, "weights", None)
+        is_drawn = self._own.measurer.stated.get("iid_contexts") or self._run.setting.sigma
+        if not is_drawn or only_context(self._run) is not None:
             return 0.0
-        weights = getattr(environment, "weights", None)
+        if rows is None:
+            return _SURPRISE_OF_A_REAL_NUMBER
         return math.log(len(rows) if weights is None else weights.sum() / weights.max())
 
     def _test_perturbations(self, block: Block, due: Due) -> None:
@@ -264,7 +271,10 @@ class _Replaying:
         if environment.reads_estimates:
             rounding += self._index_error
         reach = sigma * (environment.truncate or 9)
-        is_far = np.linalg.norm(errors, axis=-1) > reach * math.sqrt(dim) + rounding
+        norms = np.linalg.norm(errors, axis=-1)
+        kept = np.append(self._first_perturbations, norms)[: 2 * _SIGNS_IN_A_FINGERPRINT]
+        self._first_perturbations = kept
+        is_far = norms > reach * math.sqrt(dim) + rounding
         sizes = np.abs(errors).ravel()
         if environment.truncate:  # it is cut along each arm's estimate, which a warm start lacks
             sizes = np.zeros(0)
@@ -286,12 +296,18 @@ class _Replaying:
                 ones = np.ones((len(errors), 1))
                 self._noise.add(fault, errors[:, arm, j] / sigma, ones, rounding / sigma)
 
-    def _fingerprint(self) -> tuple[bytes, float]:
-        """Runs with one seed have the same noise, even if they differ in other ways."""
-        if len(self._first_noise) == _SIGNS_IN_A_FINGERPRINT:
-            return (self._first_noise > 0).tobytes(), _SIGNS_IN_A_FINGERPRINT * math.log(2)
+    def _fingerprints(self) -> dict[str, Fingerprint]:
+        """Runs with one seed have the same noise or contexts, even if they differ in other ways."""
+        of_contexts = self._spool.horizon * self._surprise_of_a_context()
+        contexts = Fingerprint(self._context_digest.digest(), of_contexts)
+        if of_contexts and len(norms := self._first_perturbations) == 2 * _SIGNS_IN_A_FINGERPRINT:
+            contexts = _of_signs(norms[::2] - norms[1::2])
         is_unknown = self._unlike or (self._pulls.found.radius or self._pulls.found.agent).departure
-        return self._digest.digest(), math.inf if is_unknown else self._surprise
+        surprise = math.inf if is_unknown else self._surprise + of_contexts
+        rounds = Fingerprint(self._digest.digest(), surprise)
+        if len(self._first_noise) == _SIGNS_IN_A_FINGERPRINT:
+            rounds = _of_signs(self._first_noise)
+        return {"random numbers": rounds, "random contexts": contexts}
 
     def _outcome(self, selected: Selected) -> Outcome:
         follower = self._declared if selected.is_of_the_declared_agent else self._own
@@ -315,6 +331,10 @@ class _Replaying:
         if selected.is_of_the_declared_agent:
             return doubted(outcome, self._pulls.first_excused_for(selected))
         return outcome
+
+
+def _of_signs(draws: Array) -> Fingerprint:
+    return Fingerprint((draws > 0).tobytes(), len(draws) * math.log(2))
 
 
 def _with_covers(selected: Selected, spool: Spool) -> Selected:

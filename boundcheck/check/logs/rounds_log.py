@@ -2,13 +2,13 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 from boundcheck.check.logs.chance import CoinTest, NoiseTests
 from boundcheck.check.logs.needs import on_rounds, relies_on_the_attack
-from boundcheck.check.logs.replaying import LoggedRun, follow_logged, measurer_of
+from boundcheck.check.logs.replaying import Fingerprint, LoggedRun, follow_logged, measurer_of
 from boundcheck.check.logs.spool import Spool
 from boundcheck.check.parallel import map_runs
 from boundcheck.check.pulls import remarks_on_pulls
@@ -35,12 +35,14 @@ class RoundsLog:
 
     def records(self, selected: Sequence[Selected], curves: bool) -> list[RunRecord]:
         runs = self._follow(selected, curves, None)
-        self._kept = _independent(runs)
-        if copies := sorted({*range(self.runs)} - {*self._kept}):
-            self.remarks.append(
-                f"{len(copies):,} of the {self.runs:,} runs repeat the random numbers of another, "
-                f"first run {self._spool.labels[copies[0]]}, and are left out."
-            )
+        for repeated in runs[0].fingerprints:
+            kept = _independent({i: runs[i].fingerprints[repeated] for i in self._kept})
+            if copies := sorted({*self._kept} - {*kept}):
+                self.remarks.append(
+                    f"{len(copies):,} of the {self.runs:,} runs repeat the {repeated} of another, "
+                    f"first run {self._spool.labels[copies[0]]}, and are left out."
+                )
+            self._kept = kept
         runs = [runs[i] for i in self._kept]
         _require_the_scenarios_noise(runs)
         coin, unfair = self._test_the_coin(runs)
@@ -96,11 +98,11 @@ class RoundsLog:
             )
 
 
-def _independent(runs: Sequence[LoggedRun]) -> list[int]:
+def _independent(runs: Mapping[int, Fingerprint]) -> list[int]:
     """The positions of the runs to count. Copies are kept only if chance could have made them."""
     groups = defaultdict(list)
-    for index, run in enumerate(runs):
-        groups[run.fingerprint].append(index)
+    for index, fingerprint in runs.items():
+        groups[fingerprint.value].append(index)
     kept = []
     for group in groups.values():
         choices = math.log(math.comb(len(runs), len(group)))

@@ -133,6 +133,8 @@ class TotalsLog:
         if not selected.is_measurable:
             return selected
         for claim in with_premises([selected.claim, *(selected.conditions or ())]):
+            if self.experiment.radius and claim.agents is not None:
+                return unmeasurable(selected, "to cover a declared radius it needs a log of rounds")
             if claim.when != "horizon":
                 return unmeasurable(
                     selected, "it is about single rounds, so it needs a log of them"
