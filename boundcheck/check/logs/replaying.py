@@ -119,6 +119,7 @@ class _Replaying:
         self._pulls = PullTest(self._declared.measurer, selected, self._index_error)
         wanted = self._own.wanted | self._declared.wanted | self._pulls.wanted
         self._logged = {name for name in wanted if name.startswith("log.")}
+        self._has_unknown_contexts = bool(spool.unlisted) or experiment.environment.is_plugin
         has_own_contexts = not (spool.unlisted or "shown_x" in spool.shapes)
         run.start(wanted - self._logged, with_attack=True, has_own_contexts=has_own_contexts)
         self._unlike: str | None = None
@@ -253,7 +254,7 @@ class _Replaying:
         """It is 0 unless the scenario draws the contexts, and the log's are of its kind."""
         rows, weights = listed_contexts(self._run), getattr(self._run.environment, "weights", None)
         is_drawn = self._own.measurer.stated.get("iid_contexts") or self._run.setting.sigma
-        if not is_drawn or only_context(self._run) is not None:
+        if not is_drawn or self._has_unknown_contexts or only_context(self._run) is not None:
             return 0.0
         if rows is None:
             return _SURPRISE_OF_A_REAL_NUMBER
@@ -303,7 +304,9 @@ class _Replaying:
         if of_contexts and len(norms := self._first_perturbations) == 2 * _SIGNS_IN_A_FINGERPRINT:
             contexts = _of_signs(norms[::2] - norms[1::2])
         is_unknown = self._unlike or (self._pulls.found.radius or self._pulls.found.agent).departure
-        surprise = math.inf if is_unknown else self._surprise + of_contexts
+        surprise = (
+            math.inf if is_unknown or self._has_unknown_contexts else self._surprise + of_contexts
+        )
         rounds = Fingerprint(self._digest.digest(), surprise)
         if len(self._first_noise) == _SIGNS_IN_A_FINGERPRINT:
             rounds = _of_signs(self._first_noise)
