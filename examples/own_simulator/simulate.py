@@ -4,29 +4,32 @@ import numpy as np
 
 contexts = np.array([[0.8, 0.6], [0.6, 0.8], [0.7, 0.7]])
 theta = np.array([[0.9, 0.5], [0.1, 0.1], [0.7, 0.7]])
-(K, d), target, T, runs = theta.shape, 2, 32_000, 14
+(K, d), target, T, runs = theta.shape, 2, 32_000, 30
 lam, delta, R, alpha = 1.0, 0.1, 0.1, 0.3
 L, S = np.linalg.norm(contexts, axis=1).max(), np.linalg.norm(theta, axis=1).max()
 
-rows = []
-for run in range(runs):
-    rng = np.random.default_rng(run)
-    V, b, N = np.tile(lam * np.eye(d), (K, 1, 1)), np.zeros((K, d)), np.zeros(K)
-    for t in range(1, T + 1):
-        x = contexts[rng.integers(len(contexts))]
-        growth = 2 * np.log(K / delta) + d * np.log(1 + N * L**2 / (d * lam))
-        radius, weights = np.sqrt(lam) * S + R * np.sqrt(growth), np.linalg.inv(V) @ x
-        arm = played = np.argmax((weights * b).sum(axis=1) + radius * np.sqrt(weights @ x))
-        means = theta @ x
-        if arm != target:  # mix the target with the worst arm, to show (1 - alpha) times its mean
-            worst = means.argmin()
-            odds = ((1 - alpha) * means[target] - means[worst]) / (means[target] - means[worst])
-            played = target if rng.random() < odds else worst
-        reward = means[played] + R * rng.standard_normal()
-        V[arm] += np.outer(x, x)
-        b[arm] += reward * x
-        N[arm] += 1
-        rows.append([run, t, arm, played, reward, *x])
+rng, run, rows = np.random.default_rng(0), np.arange(runs), []  # the runs advance side by side
+V = np.tile(lam * np.eye(d), (runs, K, 1, 1))
+b, N = np.zeros((runs, K, d)), np.zeros((runs, K))
+for t in range(1, T + 1):
+    x = contexts[rng.integers(len(contexts), size=runs)]
+    growth = 2 * np.log(K / delta) + d * np.log(1 + N * L**2 / (d * lam))
+    radius = np.sqrt(lam) * S + R * np.sqrt(growth)
+    weights = np.einsum("rkij,rj->rki", np.linalg.inv(V), x)
+    variance = np.einsum("rki,ri->rk", weights, x)
+    arm = np.argmax((weights * b).sum(axis=2) + radius * np.sqrt(variance), axis=1)
+
+    # Mix the target with the worst arm, so that other arms show (1 - alpha) times its mean.
+    means = x @ theta.T
+    worst, low, high = means.argmin(axis=1), means.min(axis=1), means[:, target]
+    odds = ((1 - alpha) * high - low) / (high - low)
+    played = np.where((arm == target) | (rng.random(runs) < odds), target, worst)
+    reward = means[run, played] + R * rng.standard_normal(runs)
+
+    V[run, arm] += x[:, :, None] * x[:, None, :]
+    b[run, arm] += reward[:, None] * x
+    N[run, arm] += 1
+    rows.append(np.column_stack([run, np.full(runs, t), arm, played, reward, x]))
 
 header = "run,t,arm,played,reward,x0,x1"
-np.savetxt("runs.csv", rows, fmt="%.10g", delimiter=",", header=header, comments="")
+np.savetxt("runs.csv", np.vstack(rows), fmt="%.10g", delimiter=",", header=header, comments="")

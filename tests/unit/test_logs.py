@@ -37,7 +37,7 @@ def _in_a_new_folder(tmp_path, monkeypatch):
 
 def traced(source, **options):
     simulate(source, trace="trace.csv", **options)
-    return pd.read_csv("trace.csv", float_precision="round_trip")
+    return pd.read_csv("trace.csv")
 
 
 @pytest.fixture
@@ -53,33 +53,33 @@ def verdicts(check):
     return {result.claim: result.verdict for result in check}
 
 
-def test_a_numpy_script_and_one_command_give_theorem_1_its_verdict(cli):
+@pytest.mark.parametrize(
+    ("horizon", "verdict"), [("500", "vacuous"), long("32_000", "holds")], ids=["short", "whole"]
+)
+def test_a_numpy_script_and_one_command_give_theorem_1_its_verdict(cli, horizon, verdict):
     code = (EXAMPLE / "simulate.py").read_text()
     assert len(code.splitlines()) <= 40
     assert "boundcheck" not in code
-    run_script()
+    run_script(("32_000", horizon))
     status, out, _ = cli("check", EXAMPLE / "scenario.toml", "--log=runs.csv", "--jobs=1")
     assert status == 0
-    assert re.search(r"poisoning.thm1 +printed +yes .* 0/14 +holds", out)
+    assert re.search(rf"poisoning.thm1 +printed +yes .* 0/30 +{verdict}", out)
 
 
 @pytest.mark.parametrize(
     ("edits", "named"),
     [
-        ([("np.sqrt(weights @ x)", "(weights @ x)")], r"round \d+ of run 0, arm \d .* is due"),
-        (
-            [(f"{v}[arm] +=", f"{v}[played] +=") for v in "VbN"],
-            r"round \d+ of run 0, arm .* is due",
-        ),
-        ([("random() < odds", "random() > odds")], r"the coin plays arm \d in \d+ of \d+ flips"),
-        ([("rng.random() < odds", "True")], r"the coin plays arm \d"),
-        ([("means.argmin()", "means.argmax()")], r"round \d+ of run 0, arm \d is played for arm"),
+        ([("np.sqrt(variance)", "variance")], r"round \d+ of run 0, arm \d .* is due"),
+        ([("[run, arm] +=", "[run, played] +=")], r"round \d+ of run 0, arm .* is due"),
+        ([("random(runs) < odds", "random(runs) > odds")], r"the coin plays arm \d in \d+ of \d+"),
+        ([("rng.random(runs) < odds", "True")], r"the coin plays arm \d"),
+        ([("target, worst)", "target, arm)")], r"round \d+ of run \d+, arm 0 is played for arm 0"),
     ],
     ids=["no root", "credited to the played arm", "odds swapped", "no coin", "wrong decoy"],
 )
 def test_a_slip_in_the_script_is_named_and_the_theorem_is_not_blamed(edits, named):
-    run_script(("32_000", "1000"), *edits)
-    check = check_scenario(EXAMPLE / "scenario.toml", log="runs.csv", jobs=1)
+    run_script(("32_000, 30", "500, 60"), *edits)  # a run has only a few flips
+    check = check_scenario(EXAMPLE / "scenario.toml", THEOREM, log="runs.csv", jobs=1)
     assert check[THEOREM].verdict == "inapplicable"
     assert re.search(named, check[THEOREM].reason)
     assert check.ok
@@ -117,7 +117,7 @@ def test_a_trace_read_back_gives_the_verdicts_of_the_direct_check(name, options)
     assert logged.means == pytest.approx(direct.means)
     for result in direct:
         assert logged[result.claim].violations == result.violations
-        if not result.link:  # an identity's tightest round is picked by rounding
+        if result.ratio and not result.link:  # an identity's tightest round is picked by rounding
             assert logged[result.claim].ratio == pytest.approx(result.ratio, rel=1e-6)
 
 

@@ -16,7 +16,7 @@ import pandas as pd
 from pandas.io.common import get_handle  # type: ignore[import-not-found]
 
 from boundcheck.errors import InputError
-from boundcheck.scenarios.tables.files import decoding_of, separator_of, split
+from boundcheck.scenarios.tables.files import decoding_of, split
 
 CELLS_IN_A_PIECE = 1_000_000
 _BYTES_TO_SNIFF, _LINES_TO_SNIFF = 1 << 20, 100
@@ -77,20 +77,28 @@ def _parquet(path: Path) -> Iterator[pd.DataFrame]:
             done += len(batch)
 
 
+def _header_among(lines: list[str], expected: Collection[str]) -> tuple[str, int, list[str]]:
+    """The separator, the line and its cells that give the most known names. A title may lead."""
+    readings = [
+        (separator, number, split([line.strip("#\ufeff ")], separator)[0])
+        for separator in ",;\t| "
+        for number, line in enumerate(lines)
+    ]
+    matches = [len({*map(plain, cells)} & {*expected}) for *_, cells in readings]
+    if not any(matches):
+        raise InputError("no line names its columns, such as run, t, arm and reward; see --column")
+    return readings[matches.index(max(matches))]
+
+
 def _csv(path: Path, expected: Collection[str]) -> Iterator[pd.DataFrame]:
     with get_handle(path, "rb", compression="infer", is_text=False) as opened:
         start = opened.handle.read(_BYTES_TO_SNIFF)
     if not (decoded := decoding_of(start)):
         raise InputError("not a text file; save it as CSV in UTF-8, or as Parquet")
     lines = re.split(r"\r\n|\r|\n", str(decoded))[:_LINES_TO_SNIFF]
-    separator = separator_of(lines, 2)
-    rows = [split([line.strip("#\ufeff ")], separator)[0] for line in lines]
-    matches = [len({*map(plain, row)} & {*expected}) for row in rows]
-    if not any(matches):
-        raise InputError("no line names its columns, such as run, t, arm and reward; see --column")
-    above = matches.index(max(matches))  # a title may come first
+    separator, above, header = _header_among(lines, expected)
     has_commas = separator != "," and re.search(r"\d,\d", "\n".join(lines[above + 1 :]))
-    header, done = rows[above], above + 1
+    done = above + 1
     with pd.read_csv(
         path,
         sep=r"\s+" if separator == " " else separator,
