@@ -327,6 +327,14 @@ def test_an_undeclared_attack_is_a_departure(log):
     assert (check["mine"].verdict, check.ok) == ("inapplicable", True)
 
 
+@pytest.mark.parametrize(("decimals", "is_in_doubt"), [(3, True), (12, False)])
+def test_a_departure_of_the_attack_says_if_rounding_may_be_its_cause(log, decimals, is_in_doubt):
+    changes = {"attack.alpha": 0.25}
+    check = check_scenario(SOURCE, THEOREM, log=log.round(decimals), overrides=changes)
+    assert "the odds are" in check[THEOREM].reason
+    assert ("write all digits" in check[THEOREM].reason) == is_in_doubt
+
+
 def test_logged_odds_let_a_theorem_cover_another_attack():
     source = scenario(THREE_CONTEXTS | {"theta": [[0.3, 0.3], [0.1, 0.1], [0.7, 0.7]]}, alpha=0.2)
     for attack, covered in (

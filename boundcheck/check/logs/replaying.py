@@ -33,6 +33,8 @@ from boundcheck.sim.trace import Events
 _SIGNS_IN_A_FINGERPRINT = 64
 _SURPRISE_OF_A_REAL_NUMBER = 10.0
 _ROUNDINGS_IN_AN_INDEX = 4  # two arms' estimates, each of which may extrapolate
+_HARMLESS_ROUNDING = 1e-8  # of L S
+_OR_ROUNDING = " (if that was a close call, the log's rounding may be the cause; write all digits)"
 
 
 class Fingerprint(NamedTuple):
@@ -116,6 +118,8 @@ class _Replaying:
             "shown_x", 0
         )
         self._index_error = _ROUNDINGS_IN_AN_INDEX * max(self._rounding, shown) / run.setting.link.c
+        is_coarse = self._index_error > _HARMLESS_ROUNDING * run.setting.L * run.setting.S
+        self._caveat = _OR_ROUNDING if is_coarse else ""
         self._pulls = PullTest(self._declared.measurer, selected, self._index_error)
         wanted = self._own.wanted | self._declared.wanted | self._pulls.wanted
         self._logged = {name for name in wanted if name.startswith("log.")}
@@ -212,7 +216,8 @@ class _Replaying:
                 f"the context shown is {_vector(block.shown_contexts[i])} and not "
                 f"{_vector(due.shown_contexts[i])}",
             ]
-            self._unlike = f"in {self._own.measurer.place(block.done + 1 + i)}, {faults[kind]}"
+            place = self._own.measurer.place(block.done + 1 + i)
+            self._unlike = f"in {place}, {faults[kind]}{self._caveat}"
         return odds
 
     def _test_rewards(self, events: Events) -> None:
@@ -316,11 +321,10 @@ class _Replaying:
         follower = self._declared if selected.is_of_the_declared_agent else self._own
         if not selected.is_measurable:
             return follower.outcome(selected)
-        departures = [
-            follower.broken_fact(
-                "the log's contexts do not fit the scenario, where", selected.claim
-            )
-        ]
+        fact = follower.broken_fact(
+            "the log's contexts do not fit the scenario, where", selected.claim
+        )
+        departures = [fact and fact + self._caveat]
         if selected.is_of_the_declared_agent:
             departures.append(self._pulls.departure_for(selected))
         if self._unlike and relies_on_the_attack(selected.claim):

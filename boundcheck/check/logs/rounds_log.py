@@ -49,10 +49,10 @@ class RoundsLog:
         self._remark(runs, coin, unfair)
         records = [run.record for run in runs]
         for i, each in enumerate(selected if unfair else ()):
-            if each.is_measurable and relies_on_the_attack(each.claim):
+            has_departure = any(record.outcomes[i].departure for record in records)
+            if each.is_measurable and relies_on_the_attack(each.claim) and not has_departure:
                 for record in records:
-                    departure = record.outcomes[i].departure or unfair
-                    record.outcomes[i] = replace(record.outcomes[i], departure=departure)
+                    record.outcomes[i] = replace(record.outcomes[i], departure=unfair)
         return records
 
     def nudged_records(self, selected: Sequence[Selected], nudge: int) -> list[RunRecord]:
