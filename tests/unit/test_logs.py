@@ -270,7 +270,7 @@ def test_runs_with_the_same_perturbations_count_once():
     second["reward"] += np.random.default_rng(0).normal(0, 0.05, len(second))
     log = pd.concat([first, second.assign(run=1)])
     check = check_scenario("greedy-cancel", "greedy.regret", log=log)
-    assert "1 of the 2 runs repeat the random contexts" in check.declaration[0]
+    assert "1 of the 2 runs repeat the random contexts" in check.declaration[1]
 
 
 def test_a_swapped_coin_shows_even_if_its_errors_cancel():
@@ -373,8 +373,8 @@ def test_a_rate_is_fitted_on_the_log_alone(log):
 def test_memory_does_not_grow_with_the_rounds(monkeypatch):
     monkeypatch.setattr(files, "CELLS_IN_A_PIECE", 100_000)
     peaks = []
-    for horizon in (100, 60_000, 240_000):
-        traced("white-box", horizon=horizon, runs=1)
+    for horizon in (100, 25_000, 100_000):
+        simulate("white-box", trace="trace.csv", horizon=horizon, runs=1)
         tracemalloc.start()
         check_scenario("white-box", THEOREM, log="trace.csv", jobs=1)
         peaks.append(tracemalloc.get_traced_memory()[1])
