@@ -9,10 +9,13 @@ class River(Agent):
     beta = 1.0
     """The library's precision of the noise. Its prior's precision over this is our lambda."""
     smoothing = None
+    burn_in = 0
 
     def start(self, setting):
         self.arms, seed = list(range(setting.arms)), int(setting.rng.integers(2**32))
-        self.policy = LinUCBDisjoint(setting.lam * self.beta, self.beta, self.smoothing, seed=seed)
+        self.policy = LinUCBDisjoint(
+            setting.lam * self.beta, self.beta, self.smoothing, burn_in=self.burn_in, seed=seed
+        )
 
     def choose(self, t, x):
         return self.policy.pull(self.arms, dict(enumerate(x)))

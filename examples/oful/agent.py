@@ -21,12 +21,16 @@ class Oful(Agent):
         beta = math.sqrt(s.lam) * s.S + s.R * math.sqrt(self.log_det[0] + 2 * math.log(1 / s.delta))
         return self.ridge.predict(x, arm), beta * self.ridge.norm(x, arm)
 
+    def pull_index(self, t, x, arm):
+        estimate, width = self.interval(x, arm)
+        return estimate + width
+
     def choose(self, t, x):
         best, highest = 0, -math.inf
         for arm in range(self.setting.arms):
-            estimate, width = self.interval(x, arm)
-            if estimate + width > highest:
-                best, highest = arm, estimate + width
+            index = self.pull_index(t, x, arm)
+            if index > highest:
+                best, highest = arm, index
         return best
 
     def learn(self, t, x, arm, reward):

@@ -12,7 +12,7 @@ WATCHFUL = f"{ROOT}/examples/detector.py:Watchful"
 
 
 def agreement(agent, radius, lam, **parameters):
-    """Whether the pulls, the estimates, the widths, and those of pulled arms are the checker's."""
+    """Whether the pulls, the estimates, the widths and the widths of tried arms are ours."""
     statements = {
         "estimate": "estimate == ridge_estimate",
         "width": f"width == {radius}*ridge_norm",
@@ -48,9 +48,22 @@ def test_rivers_width_is_that_of_the_next_reward(beta, lam):
     assert all(agreement(RIVER, f"sqrt((1 + 1/ridge_norm**2)/{beta})", lam, beta=beta))
 
 
-def test_river_with_smoothing_is_another_algorithm():
+def test_river_with_smoothing_or_a_burn_in_is_another_algorithm():
     pytest.importorskip("river")
-    assert not any(agreement(RIVER, "sqrt(1 + 1/ridge_norm**2)", 1.0, smoothing=0.9)[1:])
+    radius = "sqrt(1 + 1/ridge_norm**2)"
+    assert not any(agreement(RIVER, radius, 1.0, smoothing=0.9)[1:])
+    assert agreement(RIVER, radius, 1.0, burn_in=5) == [False, True, True, True]
+
+
+@pytest.mark.parametrize(("lam", "is_ridge"), [(1.0, True), (10.0, False)])
+def test_rivers_smoothing_starts_from_the_inverse_of_its_prior(lam, is_ridge):
+    pytest.importorskip("river")
+    # So slow an average learns next to nothing, and the width should stay the prior's.
+    prior = {"id": "prior", "statement": "abs(width**2 - 1 - context_norm**2/lambda) <= 1e-3"}
+    changes = {"agent.lambda": lam, "agent.smoothing": 1 - 1e-9, "horizon": 20}
+    changes["conjecture"] = [prior | {"when": "every round", "failure": 0}]
+    check = check_scenario(SCENARIO, "prior", agent=RIVER, overrides=changes, jobs=1)
+    assert (check["prior"].violations == 0) == is_ridge
 
 
 @pytest.mark.parametrize(("alpha", "is_covered"), [(1.0, False), (None, True)])

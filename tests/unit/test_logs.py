@@ -14,6 +14,7 @@ from cases import ONE_CONTEXT, ROOT, THREE_CONTEXTS, scenario
 from boundcheck import InputError, check_scenario, simulate
 from boundcheck.check.logs import files
 from boundcheck.check.logs.chance import CoinTest
+from boundcheck.sim.world import draw_noise
 
 EXAMPLE = ROOT / "examples/own_simulator"
 THEOREM = "poisoning.thm1"
@@ -112,7 +113,7 @@ def test_a_trace_read_back_gives_the_verdicts_of_the_direct_check(name, options)
     simulate(name, trace="trace.csv.gz", **options | {"runs": direct.results[0].runs})
     logged = check_scenario(name, log="trace.csv.gz", **options)
     assert verdicts(logged) == verdicts(direct)
-    assert {*verdicts(direct).values()} & {"holds", "refuted"}
+    assert any(result.ratio for result in direct)
     assert not re.search("departs|left out|not in the scenario", " ".join(logged.declaration))
     assert logged.means == pytest.approx(direct.means)
     for result in direct:
@@ -262,14 +263,12 @@ def test_runs_may_share_their_contexts_only_if_the_scenario_fixes_them(kind, run
     assert ("repeat the random contexts" in check.declaration[0]) == (runs == 1)
 
 
-def test_runs_with_the_same_perturbations_count_once():
-    first, second = (
-        traced("greedy-cancel", horizon=200, runs=1, overrides={"environment.noise": noise})
-        for noise in (0.05, 0.0)
-    )
-    second["reward"] += np.random.default_rng(0).normal(0, 0.05, len(second))
-    log = pd.concat([first, second.assign(run=1)])
-    check = check_scenario("greedy-cancel", "greedy.regret", log=log)
+def test_runs_with_the_same_perturbations_count_once(monkeypatch):
+    first = traced("greedy-cancel", horizon=200, runs=1)
+    monkeypatch.setattr("boundcheck.sim.run.draw_noise", lambda *given: -draw_noise(*given))
+    second = traced("greedy-cancel", horizon=200, runs=1)
+    assert not first.x0_0.equals(second.x0_0)  # the adversary follows the estimates
+    check = check_scenario("greedy-cancel", log=pd.concat([first, second.assign(run=1)]))
     assert "1 of the 2 runs repeat the random contexts" in check.declaration[1]
 
 
