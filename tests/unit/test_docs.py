@@ -17,6 +17,7 @@ SHORT = ["--horizon=60", "--runs=2", "--jobs=1"]
 OPTIONS = {"bound": [], "list": [], "audit": [], "falsify": ["--trials=1", "--jobs=1"]}
 # They need the reader's own files or cluster, or have a test of their own that is slow enough.
 NOT_RUN = r"boundcheck report|--jester|--scheduler|mine\.toml|d >= 100|erratum-2-attacker"
+NOT_RUN += "|--log |examples/libraries"
 SLOW = "erratum|figure6"  # the gate runs these scenarios by name, and that figure in miniature
 
 

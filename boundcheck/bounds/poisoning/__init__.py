@@ -100,7 +100,7 @@ PAPER = Paper(
     },
     # The lemmas never ask how arms are chosen. The theorems need optimism, and charge omega(T).
     radii=dict.fromkeys(["lemma1", "lemma1.repaired", "lemma4"], (0, sp.oo))
-    | dict.fromkeys(["thm1", "thm2"], (omega(run.N_i), omega(run.T))),
+    | dict.fromkeys(["thm1", "thm1.pulls.repaired", "thm2"], (omega(run.N_i), omega(run.T))),
     derive=derive,
     search=SEARCH,
 )
