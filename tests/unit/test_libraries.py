@@ -3,7 +3,7 @@
 import pytest
 from cases import ROOT, scenario
 
-from boundcheck import InputError, check_scenario, compare
+from boundcheck import InputError, RunError, check_scenario, compare
 
 SCENARIO = ROOT / "examples/libraries/scenario.toml"
 MABWISER = f"{ROOT}/examples/libraries/mabwiser_agent.py:Mabwiser"
@@ -48,11 +48,12 @@ def test_rivers_width_is_that_of_the_next_reward(beta, lam):
     assert all(agreement(RIVER, f"sqrt((1 + 1/ridge_norm**2)/{beta})", lam, beta=beta))
 
 
-def test_river_with_smoothing_or_a_burn_in_is_another_algorithm():
+def test_river_with_smoothing_is_another_algorithm_and_with_a_burn_in_fails():
     pytest.importorskip("river")
     radius = "sqrt(1 + 1/ridge_norm**2)"
     assert not any(agreement(RIVER, radius, 1.0, smoothing=0.9)[1:])
-    assert agreement(RIVER, radius, 1.0, burn_in=5) == [False, True, True, True]
+    with pytest.raises(RunError, match="reward_scaler"):
+        agreement(RIVER, radius, 1.0, burn_in=5)
 
 
 @pytest.mark.parametrize(("lam", "is_ridge"), [(1.0, True), (10.0, False)])
