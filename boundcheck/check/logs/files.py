@@ -70,7 +70,8 @@ def _pyarrow() -> Any:
 
 
 def _parquet(path: Path) -> Iterator[pd.DataFrame]:
-    with _pyarrow().parquet.ParquetFile(path) as file:
+    # With pyarrow's defaults, all that it has read stays in memory.
+    with _pyarrow().parquet.ParquetFile(path, pre_buffer=False, buffer_size=1 << 20) as file:
         done = 0
         for batch in file.iter_batches(CELLS_IN_A_PIECE // len(file.schema) + 1):
             yield _numbered(batch.to_pandas(ignore_metadata=True), "row", done)

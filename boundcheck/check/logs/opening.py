@@ -62,8 +62,11 @@ def open_log(
     if "arm" not in first and {*TOTALS} & {*first.columns}:
         return TotalsLog(experiment, pieces)
     spooler = Spooler(run, first, folder, first_arm, first_round)
-    for piece in pieces:
-        spooler.add(piece)
+    try:
+        for piece in pieces:
+            spooler.add(piece)
+    except OSError as error:
+        raise InputError(f"its rounds cannot be kept in {folder}: {error.strerror}") from None
     spool = spooler.finished()
     scenario = experiment.scenario.model_copy(update={"horizon": spool.horizon})
     log = RoundsLog(replace(experiment, scenario=scenario, horizon=spool.horizon), spool, jobs)
