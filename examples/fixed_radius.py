@@ -24,10 +24,13 @@ class FixedRadius(Agent):
         volume = s.dim * math.log(1 + s.horizon * s.L**2 / (s.dim * s.lam))
         self.beta = math.sqrt(s.lam) * s.S + s.R * math.sqrt(volume + 2 * math.log(1 / s.delta))
 
+    def pull_index(self, t, x, arm):
+        return self.ridge.predict(x, arm) + self.beta * self.ridge.norm(x, arm)
+
     def choose(self, t, x):
         best, highest = 0, -math.inf
         for arm in range(self.setting.arms):
-            index = self.ridge.predict(x, arm) + self.beta * self.ridge.norm(x, arm)
+            index = self.pull_index(t, x, arm)
             if index > highest:
                 best, highest = arm, index
         return best

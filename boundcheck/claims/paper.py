@@ -88,6 +88,8 @@ class Paper:
     """Why a check of the audit must fail, by the claim and a key such as "units: rewards"."""
     expected_gaps: Mapping[tuple[str, str], str] = field(default_factory=dict)
     """Why a proof must have a gap, by the claim and "bound", "step 2", "failure rate" or an id."""
+    radii: Mapping[str, tuple[Any, Any]] = field(default_factory=dict)
+    """For a claim whose proof allows its agent other radii: the least and the greatest."""
     search: Sequence[SearchSpace] = ()
 
     def __post_init__(self) -> None:

@@ -82,6 +82,7 @@ def bound(claim: str, values: Sequence[str], papers: Sequence[str], format: Form
 @click.argument("scenario")
 @click.option("--agent", help=PART)
 @click.option("--attack", help=PART)
+@click.option("--trace", metavar="FILE", help="Write every round, as CSV or Parquet.")
 @run_options
 def simulate(scenario: str, format: Format, **options: Any) -> int:
     """Run a scenario, with no theory."""
@@ -97,6 +98,17 @@ def simulate(scenario: str, format: Format, **options: Any) -> int:
 @click.option("--agent", help=PART)
 @click.option("--attack", help=PART)
 @click.option("--all", "details", is_flag=True, help="List the proof links too.")
+@click.option("--log", metavar="FILE", help="Judge these runs, made elsewhere: CSV or Parquet.")
+@click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    metavar="NAME=YOURS",
+    callback=lambda _, __, texts: assignments(texts, str),
+    help="The log's own name for a column, as in arm=action or x=age,price.",
+)
+@click.option("--first-arm", type=click.IntRange(0, 1), default=0, help="In the log. Default: 0")
+@click.option("--first-round", type=click.IntRange(0, 1), default=1, help="In the log. Default: 1")
 @page_options
 @run_options
 def check(
@@ -116,6 +128,14 @@ def check(
 @click.option("--attack", "attacks", multiple=True, help=PART)
 @click.option("--sweep", multiple=True, metavar="SECTION.KEY=A,B,C", help="Run each value.")
 @click.option(
+    "--measure",
+    "measures",
+    multiple=True,
+    metavar="NAME=FORMULA",
+    callback=lambda _, __, texts: assignments(texts, str),
+    help="Also compare this formula of a run.",
+)
+@click.option(
     "--curves", type=click.Path(dir_okay=False, path_type=Path), help="Write curves as CSV."
 )
 @page_options
@@ -123,7 +143,7 @@ def check(
 def compare(sweep: Sequence[str], curves: Path | None, format: Format, **options: Any) -> int:
     """Run several attacks on the same contexts and noise.
 
-    Repeat --attack, --agent or --sweep. The first attack is the baseline of the differences.
+    Repeat --attack, --agent, --sweep or --measure. Differences are from the first attack.
     """
     from boundcheck.report.comparison import curves_csv
 

@@ -267,13 +267,13 @@ def test_a_lemma_with_a_gap_keeps_its_theorem_from_following():
 
 
 def test_the_regret_of_oful_follows_only_with_a_shared_theta(tmp_path):
-    source, papers = (ROOT / "examples/proof.toml").read_text(), ROOT / "examples/oful"
-    [_, regret] = check_proof(ROOT / "examples/proof.toml", papers=papers).theorems
+    source = (ROOT / "examples/proof.toml").read_text()
+    [_, regret] = check_proof(ROOT / "examples/proof.toml").theorems
     assert (regret.status, regret.from_other_papers) == (
         "follows",
         ["oful.lemma10", "oful.lemma11"],
     )
     (tmp_path / "proof.toml").write_text(source.replace('"shared_theta == 1", ', ""))
-    step = check_proof(tmp_path / "proof.toml", papers=papers)["my-regret"]
+    step = check_proof(tmp_path / "proof.toml")["my-regret"]
     assert step.status == "gap"
     assert "oful.lemma10 needs" in " ".join(step.reasons)

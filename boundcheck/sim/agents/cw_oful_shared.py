@@ -35,6 +35,9 @@ class CwOfulShared(RidgeAgent):
     def index(self, x: Array, arm: int) -> float:
         return self.estimator.predict(x, arm) + self.beta * self.estimator.norm(x, arm)
 
+    def pull_index(self, t: int, x: Array, arm: int) -> float:
+        return self.index(x, arm)
+
     def learn(self, t: int, x: Array, arm: int, reward: float) -> None:
         norm = self.estimator.norm(x, arm)
         self.estimator.update(x, arm, reward, self.threshold / max(norm, self.threshold))

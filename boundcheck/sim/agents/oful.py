@@ -10,6 +10,7 @@ class Oful(LinUCB):
     """Optimism over an ellipsoid whose radius follows the determinant (Abbasi-Yadkori et al.)."""
 
     compiled = True
+    pull_index = LinUCB.pull_index
 
     def start(self, setting: Setting) -> None:
         regressions = 1 if setting.pooled else setting.arms

@@ -17,12 +17,15 @@ class _SampleMeans(Agent):
     def bonus(self, t: int, pulls: float) -> float:
         raise NotImplementedError
 
-    def choose(self, t: int, x: Array) -> int:
+    def pull_index(self, t: int, x: Array, arm: int) -> float:
         if t <= self.setting.arms:
-            return t - 1
+            return math.inf if arm == t - 1 else -math.inf
+        return self.sums[arm] / self.pulls[arm] + self.bonus(t, self.pulls[arm])
+
+    def choose(self, t: int, x: Array) -> int:
         best, highest = 0, -math.inf
         for arm in range(self.setting.arms):
-            index = self.sums[arm] / self.pulls[arm] + self.bonus(t, self.pulls[arm])
+            index = self.pull_index(t, x, arm)
             if index > highest:  # strictly: the lowest arm wins a tie
                 best, highest = arm, index
         return best
@@ -36,6 +39,7 @@ class Ucb1(_SampleMeans):
     """UCB1, for K arms with rewards in [0, 1] (Auer, Cesa-Bianchi and Fischer, Figure 1)."""
 
     compiled = True
+    pull_index = _SampleMeans.pull_index
 
     def bonus(self, t: int, pulls: float) -> float:
         return math.sqrt(2 * math.log(t - 1) / pulls)
@@ -45,6 +49,7 @@ class Ucb(_SampleMeans):
     """UCB for K arms with the bonus 3 R sqrt(log(t)/N), which Jun et al. attack."""
 
     compiled = True
+    pull_index = _SampleMeans.pull_index
 
     def bonus(self, t: int, pulls: float) -> float:
         return 3 * self.setting.R * math.sqrt(math.log(t) / pulls)
@@ -54,6 +59,7 @@ class UcbDelta(_SampleMeans):
     """UCB(delta) for K arms, whose bonus does not depend on the round (Abbasi-Yadkori et al.)."""
 
     compiled = True
+    pull_index = _SampleMeans.pull_index
 
     def bonus(self, t: int, pulls: float) -> float:
         s = self.setting
