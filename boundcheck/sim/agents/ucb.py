@@ -20,7 +20,7 @@ class _SampleMeans(Agent):
     def pull_index(self, t: int, x: Array, arm: int) -> float:
         if t <= self.setting.arms:
             return math.inf if arm == t - 1 else -math.inf
-        return self.sums[arm] / self.pulls[arm] + self.bonus(t, self.pulls[arm])
+        return float(self.sums[arm] / self.pulls[arm]) + self.bonus(t, self.pulls[arm])
 
     def choose(self, t: int, x: Array) -> int:
         best, highest = 0, -math.inf
