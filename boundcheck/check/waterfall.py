@@ -36,7 +36,8 @@ def waterfalls(
     """The run is played twice: to find each claim's tightest round, and to stop there."""
     measurer = Measurer(experiment, 0)
     selected = [application(claim, measurer, catalogue) for claim in claims]
-    found, lines = {}, []
+    found: dict[Claim, Waterfall] = {}
+    lines: list[Claim] = []
     for claim, outcome in zip(claims, follow(experiment, selected, 0).outcomes, strict=True):
         own = [replace(claim, observed=line, steps=()) for line in claim.lines]
         remarks, round = list(outcome.unmet), None

@@ -41,7 +41,8 @@ def tables(report: Report, details: bool) -> list[Table]:
 
 def _errata(report: Report) -> Table:
     results = report.results
-    unexpected = sum(each.unexpected for each in (*results, *report.proofs))
+    unexpected = sum(each.unexpected for each in results)
+    unexpected += sum(each.unexpected for each in report.proofs)
     notes = [
         f"All statements: {tally([result for result in results if not result.link])}.",
         f"Proof links: {tally([result for result in results if result.link]) or 'none'}.",

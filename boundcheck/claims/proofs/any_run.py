@@ -112,8 +112,8 @@ class AnyRun(Grounding):
             return self.total(span, summand) - self.term(operand, at)
         if label.startswith("sum_"):
             return self.total(span, summand)
-        arm = at.arm if span.index.is_round and at.arm in self.labels(summand) else None
-        top = Label(f"arg{label[:3]}", span.index.is_round, at.round, arm, evaluated(summand))
+        own_arm = at.arm if span.index.is_round and at.arm in self.labels(summand) else None
+        top = Label(f"arg{label[:3]}", span.index.is_round, at.round, own_arm, evaluated(summand))
         self.extremes[top, operand] = Extreme(top, operand, at, -1 if label == "min_arms" else 1)
         return self.term(operand, replace(at, round=top) if top.is_round else replace(at, arm=top))
 

@@ -297,7 +297,8 @@ def _ordered(labels: set[Label]) -> list[Label]:
 
 def _propagated(known: Sequence[sp.Basic], goal: sp.Basic) -> tuple[list[sp.Basic], sp.Basic]:
     """Puts in the values that equations fix, and settles the conditions that are known."""
-    facts, stated = [], set(known)
+    facts: list[sp.Basic] = []
+    stated = set(known)
     for fact in known:
         if isinstance(fact, sp.Implies) and fact.args[0] in stated:
             fact = fact.args[1]

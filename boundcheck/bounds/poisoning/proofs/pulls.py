@@ -66,7 +66,8 @@ def lemma_for(theorem: Claim, name: str, title: str, **fields: Any) -> Claim:
     """A step of the theorem's proof, with its agent, attack and hypotheses."""
     own = {"id": f"{theorem.id}.{name}", "title": title, "source": "ours", "provenance": "derived"}
     unused = {"growth": None, "trivial": None, "rests_on": (), "steps": (), "using": ()}
-    return replace(theorem, **own | unused | {"spends": 0, "is_step": True} | fields)
+    defaults: dict[str, Any] = {**own, **unused, "spends": 0, "is_step": True}
+    return replace(theorem, **defaults | fields)
 
 
 def gap_step(theorem: Claim, pulls: Pulls, reach: sp.Expr, *lemmas: Claim) -> Claim:
