@@ -2,7 +2,11 @@
 
 import dataclasses
 import math
-from typing import Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from pandas import DataFrame
 
 Format = Literal["table", "markdown", "latex", "csv", "json"]
 SCHEMA = 1
@@ -25,8 +29,36 @@ class Output:
 
         return render(self, format, details)
 
+    def to_frame(self) -> "DataFrame":
+        """The rows of its CSV."""
+        import pandas
+
+        from boundcheck.report.rendering import records_of
+
+        return pandas.DataFrame(records_of(self))
+
     def __repr__(self) -> str:
         return self.render()
+
+    def _repr_html_(self) -> str:
+        from boundcheck.report.rendering import html_of
+
+        return html_of(self)
+
+
+class Curves(Output):
+    """A result that can be drawn."""
+
+    def plot(self, ax: "Axes | None" = None, **choice: str) -> "Axes":
+        """Draw on these axes, or on pyplot's current ones, and return them.
+
+        A check or a report takes `claim=`, a comparison `measure=` and `scenario=`, and a
+        reproduction `panel=`.
+        """
+        from boundcheck.report.rendering import draw
+
+        axes: Axes = draw(self, ax, choice)
+        return axes
 
 
 def _plain(value: Any) -> Any:

@@ -110,6 +110,7 @@ PAPER = Paper(
     "fixed",
     "A note on OFUL with a fixed radius",
     [REGRET, POTENTIAL, CHOICE, INTERVAL],
+    labels={"regret": "Theorem 1", "potential": "Lemma 2"},
     names={"u": Name("the pulled arm's norm, before it is added", at_pulled(run.ridge_norm))},
     agents={"fixed": FixedRadius},
     scenarios={"four-arms": FOUR_ARMS},

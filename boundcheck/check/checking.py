@@ -24,7 +24,7 @@ from boundcheck.check.wording import wording
 from boundcheck.claims.claim import Claim
 from boundcheck.claims.evaluation import Scope
 from boundcheck.errors import InputError, within
-from boundcheck.output import Output
+from boundcheck.output import Curves
 from boundcheck.scenarios.catalogue import Catalogue, ClaimSource, ScenarioSource, catalogue_of
 from boundcheck.scenarios.experiment import (
     AgentSource,
@@ -56,7 +56,7 @@ _MEANS = (
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Check(Output):
+class Check(Curves):
     scenario: str
     title: str
     description: str

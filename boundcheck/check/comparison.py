@@ -25,7 +25,7 @@ from boundcheck.claims.evaluation import Scope
 from boundcheck.claims.expressions import names_in
 from boundcheck.claims.judging import failed_hypothesis
 from boundcheck.errors import InputError
-from boundcheck.output import Output
+from boundcheck.output import Curves
 from boundcheck.scenarios.catalogue import Catalogue, ScenarioSource, catalogue_of
 from boundcheck.scenarios.components import UnknownParameter
 from boundcheck.scenarios.experiment import (
@@ -89,7 +89,7 @@ class Row:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Comparison(Output):
+class Comparison(Curves):
     rows: list[Row]
 
 

@@ -4,24 +4,27 @@ from dataclasses import dataclass, field
 from typing import Unpack
 
 from boundcheck.check.checking import Check, check_scenario
-from boundcheck.check.proving import Theorem, check_proof
+from boundcheck.check.proving import Proof, Theorem, check_proof
+from boundcheck.check.statements import Statement, statements_of
 from boundcheck.check.verdicts import Result
 from boundcheck.claims.paper import Paper
 from boundcheck.errors import InputError
-from boundcheck.output import Output
+from boundcheck.output import Curves
 from boundcheck.scenarios.catalogue import catalogue_of
 from boundcheck.scenarios.experiment import RunOptions
 from boundcheck.scenarios.papers import LoadedPaper
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Report(Output):
+class Report(Curves):
+    statements: list[Statement] = field(default_factory=list)
     checks: list[Check]
     proofs: list[Theorem] = field(default_factory=list)
     """The state of each result's proof, where one is written out."""
     _papers: list[tuple[Paper, list[Check]]] = field(
         repr=False, compare=False, default_factory=list
     )
+    _proof: Proof | None = field(repr=False, compare=False, default=None)
 
     @property
     def results(self) -> list[Result]:
@@ -40,7 +43,8 @@ class Report(Output):
             for erratum in paper.errata:
                 printed = found.get((erratum.scenario, paper.full_id(erratum.claim)))
                 beside = erratum.repair_scenario or erratum.scenario
-                if printed and (repair := found.get((beside, paper.full_id(erratum.repair)))):
+                repair = erratum.repair and found.get((beside, paper.full_id(erratum.repair)))
+                if printed and repair:
                     pairs.append((printed, repair))
         return pairs
 
@@ -70,11 +74,14 @@ def headlines(paper: Paper, checks: list[Check]) -> list[Result]:
 def scenarios_of(paper: LoadedPaper, full: bool = False) -> list[str]:
     """The names of the scenarios in the paper's report."""
     manifest = paper.manifest
-    names = [name for name in paper.scenarios if name not in manifest.long_report]
+    slow = {*manifest.long_report, *(each.scenario for each in manifest.errata if each.slow)}
+    names = [name for name in paper.scenarios if name not in slow]
     if manifest.report is not None:
         names = list(manifest.report)
     for erratum in manifest.errata:
-        names += [erratum.scenario, erratum.repair_scenario or erratum.scenario]
+        if not erratum.slow:
+            names.append(erratum.scenario)
+        names += filter(None, [erratum.repair_scenario])
     return list(dict.fromkeys([*names, *(manifest.long_report if full else ())]))
 
 
@@ -95,8 +102,15 @@ def make_report(
         by_paper.append((paper.manifest, checks))
     written = [(name, claim) for paper in papers for name, claim in paper.written.items()]
     proved = [name for name, claim in written if claim.has_proof and not claim.is_step]
+    proof = check_proof(*proved, papers=catalogue, jobs=jobs) if proved else None
+    statements = []
+    for paper, (_, checks) in zip(papers, by_paper, strict=True):
+        options["papers"] = catalogue.preferring(paper.id)
+        statements += statements_of(paper, checks, proof, options)
     return Report(
+        statements=statements,
         checks=[check for _, checks in by_paper for check in checks],
-        proofs=check_proof(*proved, papers=catalogue, jobs=jobs).theorems if proved else [],
+        proofs=proof.theorems if proof else [],
         _papers=by_paper,
+        _proof=proof,
     )

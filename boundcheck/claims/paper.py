@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import sympy as sp
 
@@ -12,11 +12,20 @@ from boundcheck.claims.claim import Claim
 from boundcheck.claims.hypothesis import Hypothesis
 from boundcheck.claims.names import Name
 from boundcheck.claims.parsing import ROLES
-from boundcheck.errors import InputError
+from boundcheck.errors import InputError, suggestion
 
 File = str | os.PathLike[str]
 Knobs = Mapping[str, Any]
 Choices = Mapping[str, Sequence[Any]]
+
+
+Grade = Literal["firm", "our reading", "gap", "as entered"]
+GRADES: dict[Grade, str] = {
+    "firm": "It refutes the statement under any reasonable reading.",
+    "our reading": "It needs a choice that the paper leaves open.",
+    "gap": "It faults a step of a proof, and refutes no result.",
+    "as entered": "It refutes the formula as it was entered; compare that with the paper.",
+}
 
 
 @dataclass(frozen=True)
@@ -25,9 +34,23 @@ class Erratum:
 
     claim: str
     scenario: str
-    repair: str
+    repair: str | None = None
     repair_scenario: str | None = None
     """The same scenario, unless it is given."""
+    _: KW_ONLY
+    reason: str = ""
+    """Why the claim fails, in a sentence."""
+    grade: Grade = "as entered"
+    slow: bool = False
+    """The report cites the scenario, and does not run it."""
+    remark_on: Sequence[str] = ()
+    """The results of which the claim is only a step or one reading. It does not make them false."""
+
+    def __post_init__(self) -> None:
+        if self.grade not in GRADES:
+            raise InputError(f"unknown grade {self.grade!r}; {suggestion(str(self.grade), GRADES)}")
+        if isinstance(self.remark_on, str):
+            object.__setattr__(self, "remark_on", [self.remark_on])
 
 
 @dataclass(frozen=True)
@@ -62,6 +85,10 @@ class Paper:
     """Claims, or TOML files of conjectures. Their ids get the paper's id in front."""
     _: KW_ONLY
     title: str = ""
+    note: str = ""
+    """How its formulas were obtained, which a reader of a refutation should know."""
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """The paper's own name for a claim, such as "Theorem 3"."""
     lemmas: Sequence[Claim] = ()
     """Claims that follow by algebra and serve other proofs. Runs check them only on request."""
     names: Mapping[str, Name] = field(default_factory=dict)
@@ -84,6 +111,8 @@ class Paper:
     errata: Sequence[Erratum] = ()
     known_false: Sequence[str] = ()
     """Claims that fail on ordinary instances: checked only on request, and expected to fail."""
+    controls: Sequence[str] = ()
+    """Claims that test the checker, and are no results of the paper."""
     audit_faults: Mapping[tuple[str, str], str] = field(default_factory=dict)
     """Why a check of the audit must fail, by the claim and a key such as "units: rewards"."""
     expected_gaps: Mapping[tuple[str, str], str] = field(default_factory=dict)
@@ -100,3 +129,11 @@ class Paper:
 
     def full_id(self, name: str) -> str:
         return name if name.startswith(f"{self.id}.") else f"{self.id}.{name}"
+
+    def label(self, name: str) -> str:
+        """The paper's own name for a claim, or else its id within the paper."""
+        labels = {self.full_id(key): label for key, label in self.labels.items()}
+        return labels.get(self.full_id(name), name.removeprefix(f"{self.id}."))
+
+    def errata_of(self, name: str) -> list[Erratum]:
+        return [each for each in self.errata if self.full_id(each.claim) == self.full_id(name)]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import sympy as sp
@@ -62,11 +62,15 @@ class Bound(Output):
     rests_on: list[str]
     per_round: bool
     """Growth and horizon are then for an arm pulled in every round on one context of length L."""
+    counterexample: str | None = None
+    """The scenario that refutes it, if its paper knows of one."""
+    rows: list[dict[str, Any]] = field(default_factory=list)
+    """Its value, in the form of a table of several."""
 
 
 def describe(found: Claim, values: Mapping[str, float], others: Vocabulary) -> Bound:
     """Describe a loaded claim. Parameters left out stay symbolic; those of `others` are ignored."""
-    given = _checked(values, found, others)
+    given = checked_values(values, found, others)
     defaults = {name.spelling: name.default for name in found.records if name.default is not None}
     notes = [found.caveat or ""] + [
         f"A check also uses {name} in the trivial bound: give it to do so here."
@@ -95,7 +99,6 @@ def describe(found: Claim, values: Mapping[str, float], others: Vocabulary) -> B
         )
     allowed = number(found.failure)
     says_nothing = allowed is not None and allowed >= 1
-    first = informative_from(found, given, best.subs(_best_case(found, of_norms=True)))
     informative = None
     if value is not None and trivial is not None:
         beats = is_in_range(value) and beats_trivial(found, value, trivial)
@@ -131,11 +134,20 @@ def describe(found: Claim, values: Mapping[str, float], others: Vocabulary) -> B
         missing=[] if value is not None else missing,
         trivial=None if found.trivial is None else text(found.trivial),
         growth=growth(best) if has_growth else None,
-        informative_from=None if says_nothing or found.is_event or written_out is None else first,
+        informative_from=None if says_nothing else first_informative(found, given),
         informative=informative,
         rests_on=list(found.rests_on),
         per_round=best != in_terms_of_t,
     )
+
+
+def first_informative(claim: Claim, given: Mapping[str, float]) -> int | None:
+    """The horizon from which the bound beats the trivial one, in a per-round bound's best case."""
+    bound = claim.vocabulary.with_the_horizon_shown(claim.bound)
+    if bound is None or claim.is_event:
+        return None
+    best = bound.subs(_best_case(claim, of_norms=False)).subs(_best_case(claim, of_norms=True))
+    return informative_from(claim, given, best)
 
 
 def _best_case(claim: Claim, of_norms: bool) -> dict[sp.Symbol, sp.Expr]:
@@ -147,7 +159,8 @@ def _best_case(claim: Claim, of_norms: bool) -> dict[sp.Symbol, sp.Expr]:
     }
 
 
-def _checked(values: Mapping[str, Any], claim: Claim, others: Vocabulary) -> dict[str, float]:
+def checked_values(values: Mapping[str, Any], claim: Claim, others: Vocabulary) -> dict[str, float]:
+    """The values as floats, if each is a parameter's and within its range."""
     vocabulary, checked = Vocabulary(claim.id, {}, claim.vocabulary, others), {}
     known = {*claim.names, *claim.constants, *(n for n in vocabulary if vocabulary[n].is_fixed)}
     for typed, value in values.items():

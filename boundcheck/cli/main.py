@@ -1,5 +1,6 @@
 """The commands. Each is one call of the public API."""
 
+import itertools
 import traceback
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,6 +15,7 @@ from boundcheck.cli.options import (
     format_option,
     paper_option,
     run_options,
+    value_or_values,
     values_of,
 )
 from boundcheck.cli.pages import Pages, html_option, page_options, typed_command
@@ -42,11 +44,11 @@ def commands() -> None:
 
 @commands.command()
 @click.option("--out", type=Path, default="reports", metavar="DIR", help="Default: reports")
-@click.option("--all", "details", is_flag=True, help="Print every table and proof link.")
+@click.option("--all", "details", is_flag=True, help="Print the repairs and every table.")
 @click.option("--full", is_flag=True, help="Add the long scenarios, which take many minutes.")
 @run_options
 def report(out: Path, details: bool, format: Format, **options: Any) -> int:
-    """Check the claims of the built-in papers, or of --paper, on their scenarios."""
+    """Say which results of the built-in papers, or of --paper, are false, and why."""
     from boundcheck.report.report import write_report
 
     prepare_folder(out)
@@ -68,13 +70,31 @@ def list_names(kind: str | None, papers: Sequence[str], format: Format) -> int:
 
 
 @commands.command()
-@click.argument("claim")
-@click.argument("values", nargs=-1, metavar="[NAME=VALUE]...")
+@click.argument("words", nargs=-1, required=True, metavar="CLAIM... [NAME=VALUE[,VALUE]...]...")
+@click.option("--scenario", help="Supplies the parameters that are not given.")
+@click.option(
+    "--plot",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Draw the bounds against T, or the last list: .pdf, .svg or .png.",
+)
 @paper_option
 @format_option
-def bound(claim: str, values: Sequence[str], papers: Sequence[str], format: Format) -> int:
-    """Show a claim's formula, hypotheses, value and growth."""
-    say(boundcheck.bound(claim, assignments(values), papers=papers).render(format))
+def bound(words: Sequence[str], plot: Path | None, format: Format, **options: Any) -> int:
+    """Show a claim's formula, hypotheses, value and growth.
+
+    Several claims, or lists such as T=1e4,1e6, give a table, and where one bound overtakes another.
+    """
+    claims = [words[0], *itertools.takewhile(lambda word: "=" not in word, words[1:])]
+    if "=" in words[0] and len(claims) > 1:
+        raise InputError("name the claims first, and then give NAME=VALUE")
+    values = assignments(words[len(claims) :], value_or_values)
+    result: Any = boundcheck.bound(claims if claims[1:] else claims[0], values, **options)
+    if plot:
+        from boundcheck.report.page import write_figure
+
+        write_figure(result, plot)
+    say(result.render(format))
     return OK
 
 
@@ -97,7 +117,7 @@ def simulate(scenario: str, format: Format, **options: Any) -> int:
 )
 @click.option("--agent", help=PART)
 @click.option("--attack", help=PART)
-@click.option("--all", "details", is_flag=True, help="List the proof links too.")
+@click.option("--all", "details", is_flag=True, help="List the steps of proofs too.")
 @click.option("--log", metavar="FILE", help="Judge these runs, made elsewhere: CSV or Parquet.")
 @click.option(
     "--column",

@@ -1,5 +1,6 @@
 """The options that commands share, and how their text becomes values."""
 
+import re
 import tomllib
 from collections.abc import Callable, Iterable
 from typing import Any, get_args
@@ -27,6 +28,12 @@ def values_of(text: str) -> list[Any]:
     return (
         listed if isinstance(listed, list) else [value_of(part.strip()) for part in text.split(",")]
     )
+
+
+def value_or_values(text: str) -> Any:
+    if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", text) and ",0" in text:
+        raise InputError(f"{text}: a comma separates values; write {text.replace(',', '')}")
+    return values_of(text) if "," in text and not text.startswith("[") else value_of(text)
 
 
 def assignments(texts: Iterable[str], read: Callable[[str], Any] = value_of) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Draws a reproduction: a colour for each agent, a dash for each attack, and 95% bands."""
+"""Draws a reproduction: a colour and a marker for each agent, a dash for each attack, and 95% bands."""
 
 import textwrap
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
 
 from boundcheck.bounds.poisoning.experiments import Panel, Plan, plan_named
@@ -15,13 +16,15 @@ from boundcheck.experiments.reproduction import Measured, Reproduction
 from boundcheck.experiments.tables import caption
 from boundcheck.report.files import prepare_folder, write_file
 from boundcheck.report.page.images import house_style, image_of
+from boundcheck.report.page.plots import add_legend_above, current_axes
 from boundcheck.report.simulation import heading
 from boundcheck.report.tables import printable
 
 _SUFFIXES = (".png", ".pdf", ".svg")
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7")  # Okabe and Ito's, for colour-blind readers
 _DASHES = ("-", "--", ":", "-.", (0, (6, 2, 1, 2, 1, 2)))
-_TITLE_WIDTH = 95
+_MARKERS = "os^D"
+_TITLE_WIDTH = 50
 _AXES = {"round": "round", "worst_share": "share of contexts where the target is worst"}
 
 
@@ -41,40 +44,62 @@ def write_figure(reproduction: Reproduction, path: Path) -> None:
 
 
 def figure_of(reproduction: Reproduction) -> Figure:
-    found = {result.case: result for result in reproduction.results}
-    panels = [
-        panel for panel in plan_named(reproduction.experiment).panels if panel.cases[0] in found
-    ]
-    figure = Figure(figsize=(max(7.5, 4.2 * len(panels)), 4.4), layout="constrained")
-    title = textwrap.fill(printable(caption(reproduction)), _TITLE_WIDTH)
+    panels = _panels(reproduction)
+    figure = Figure(figsize=(4.2 * len(panels), 4.4), layout="constrained")
+    title = textwrap.fill(printable(caption(reproduction)), _TITLE_WIDTH * len(panels))
     figure.suptitle(title, fontsize=10, parse_math=False)
-    agents = list(dict.fromkeys(case.agent for case in found))
-    attacks = list(dict.fromkeys(case.attack for case in found))
     lines = {}
     for panel, axes in zip(panels, figure.subplots(1, len(panels), squeeze=False)[0], strict=True):
-        for agent, attack in dict.fromkeys((case.agent, case.attack) for case in panel.cases):
-            results = [found[c] for c in panel.cases if (c.agent, c.attack) == (agent, attack)]
-            x, mean, margin = _points(panel, results)
-            colour = _COLOURS[agents.index(agent) if len(agents) > 1 else attacks.index(attack)]
-            [lines[f"{agent}, {attack}"]] = axes.plot(
-                x,
-                mean,
-                color=colour,
-                linestyle=_DASHES[attacks.index(attack)],
-                marker="" if panel.against == "round" else ".",
-            )
-            axes.fill_between(x, mean - margin, mean + margin, color=colour, alpha=0.1, linewidth=0)
-        _label(axes, panel)
+        lines |= _draw(reproduction, panel, axes)
+        axes.set_title(panel.title, fontsize=10)
     figure.legend(
         lines.values(),
         lines,
         loc="outside lower center",
-        ncols=3,
-        fontsize=8,
+        ncols=len(panels),
         frameon=False,
         handlelength=3,
     )
     return figure
+
+
+def draw(reproduction: Reproduction, axes: Axes | None, panel: str | None = None) -> Axes:
+    """One panel, by its title, on a user's axes."""
+    known = {each.title: each for each in _panels(reproduction)}
+    if not known or panel not in (None, *known):
+        raise InputError(f"{reproduction.experiment} has the panels: {', '.join(known) or 'none'}")
+    axes = axes or current_axes()
+    lines = _draw(reproduction, known[next(iter(known)) if panel is None else panel], axes)
+    add_legend_above(axes, list(lines.items()))
+    return axes
+
+
+def _panels(reproduction: Reproduction) -> list[Panel]:
+    found = {result.case for result in reproduction.results}
+    return [each for each in plan_named(reproduction.experiment).panels if each.cases[0] in found]
+
+
+def _draw(reproduction: Reproduction, panel: Panel, axes: Axes) -> dict[str, Line2D]:
+    found = {result.case: result for result in reproduction.results}
+    agents = list(dict.fromkeys(case.agent for case in found))
+    attacks = list(dict.fromkeys(case.attack for case in found))
+    lines = {}
+    for agent, attack in dict.fromkeys((case.agent, case.attack) for case in panel.cases):
+        results = [found[c] for c in panel.cases if (c.agent, c.attack) == (agent, attack)]
+        x, mean, margin = _points(panel, results)
+        colour = _COLOURS[agents.index(agent) if len(agents) > 1 else attacks.index(attack)]
+        [lines[f"{agent}, {attack}"]] = axes.plot(
+            x,
+            mean,
+            color=colour,
+            linestyle=_DASHES[attacks.index(attack)],
+            marker=_MARKERS[agents.index(agent)],
+            markersize=4,
+            markevery=0.25 if panel.against == "round" else None,
+        )
+        axes.fill_between(x, mean - margin, mean + margin, color=colour, alpha=0.1, linewidth=0)
+    _label(axes, panel)
+    return lines
 
 
 def _points(panel: Panel, results: list[Measured]) -> np.ndarray:
@@ -89,7 +114,6 @@ def _points(panel: Panel, results: list[Measured]) -> np.ndarray:
 
 
 def _label(axes: Axes, panel: Panel) -> None:
-    axes.set_title(panel.title, fontsize=10)
     axes.set(xlabel=_AXES[panel.against], ylabel=heading(panel.measure), xlim=0, ylim=0)
     axes.yaxis.set_major_formatter(EngFormatter(sep=""))
     if panel.against == "round":

@@ -18,7 +18,7 @@ from boundcheck.bounds.poisoning.experiments import (
 )
 from boundcheck.check.comparison import Row, compare
 from boundcheck.errors import InputError
-from boundcheck.output import Output
+from boundcheck.output import Curves
 from boundcheck.scenarios.experiment import RunOptions, prepare
 from boundcheck.scenarios.schema import Ratings, Synthetic
 
@@ -34,7 +34,7 @@ class Measured:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Reproduction(Output):
+class Reproduction(Curves):
     view = "boundcheck.experiments.tables"
     experiment: str
     title: str

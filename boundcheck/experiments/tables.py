@@ -68,6 +68,12 @@ def _totals(title: str, results: list[Measured], notes: list[str]) -> Table:
     return Table(title, headers, rows, notes, range(len(keys), len(keys) + len(_MEASURES)))
 
 
+def draw(reproduction: Reproduction, axes: Any, **choice: str) -> Any:
+    from boundcheck.experiments import figures  # matplotlib is slow to import
+
+    return figures.draw(reproduction, axes, **choice)
+
+
 def records(reproduction: Reproduction) -> list[dict[str, Any]]:
     plain = ("horizon", "runs", "seed", "attack_failed", "growth")
     return [

@@ -3,8 +3,10 @@
 from typing import Any
 
 from boundcheck.claims.summary import Bound
+from boundcheck.report.equations import loosened, width
 from boundcheck.report.tables import Table, printable
 
+_LINE, _LONGEST_PIECE = 31, 22  # ems, of an article's 34.5
 _MET = {True: "met", False: "FAILS", None: "not checked"}
 _BEST_CASE = ", for an arm pulled in every round on one context of length L"
 
@@ -60,6 +62,7 @@ def _findings(bound: Bound) -> dict[str, str]:
         else "",
         "informative": f"from T = {first:{',' if first < 1e12 else '.3g'}}{case}" if first else "",
         "rests on": ", ".join(bound.rests_on),
+        "false": f"{bound.counterexample} refutes it" if bound.counterexample else "",
         "note": bound.caveat or "",
     }
 
@@ -69,7 +72,7 @@ def latex(bound: Bound) -> str:
     kinds = ["statement"] + ["definition"] * (len(bound.latex) - 1)
     kinds += [f"hypothesis {hypothesis['name']}" for hypothesis in bound.hypotheses]
     body = [
-        equation + r" \\" * (i + 1 < len(equations)) + f" % {printable(kind)}"
+        _within_the_line(equation) + r" \\" * (i + 1 < len(equations)) + f" % {printable(kind)}"
         for i, (equation, kind) in enumerate(zip(equations, kinds, strict=True))
     ]
     heading = f"{bound.claim} ({_origin(bound)}), {bound.when}"
@@ -77,6 +80,15 @@ def latex(bound: Bound) -> str:
     return "\n".join(
         [f"% {printable(heading)}", r"\begin{gather*}", *body, r"\end{gather*}", *findings]
     )
+
+
+def _within_the_line(equation: str) -> str:
+    """A long equation is set as a paragraph, in which TeX breaks it."""
+    if width(equation) <= _LINE:
+        return equation
+    paragraph = r"\parbox{0.98\linewidth}{\raggedright\hangindent2em\lineskip4pt\lineskiplimit2pt"
+    loose = loosened(equation, _LONGEST_PIECE).replace(") ", r") \allowbreak ")
+    return rf"{paragraph} $\displaystyle {loose}$}}"
 
 
 def records(bound: Bound) -> list[dict[str, Any]]:

@@ -12,7 +12,11 @@ from boundcheck.report.simulation import FAILED, heading, rootless
 from boundcheck.report.tables import Table, number
 
 
-def tables(check: Check, details: bool) -> list[Table]:
+def tables(
+    check: Check, details: bool, known_false: Mapping[str, str] | None = None
+) -> list[Table]:
+    """`known_false` has a counterexample for each claim that is known to be false."""
+    known_false = counterexamples(check) if known_false is None else known_false
     steps = [result for result in check.results if result.link]
     results = [result for result in check.results if not result.link]
     notes = remarks(check)
@@ -20,12 +24,20 @@ def tables(check: Check, details: bool) -> list[Table]:
         notes.append("No claim bears on this scenario; name one with --claim, or give --paper.")
     if not details and results:
         if steps:
-            notes.append(f"Proof links: {tally(steps)}. --all lists them.")
+            notes.append(f"Steps of proofs: {tally(steps)}. --all lists them.")
         steps = [step for step in steps if step.unexpected]
-    found = [verdict_table(check.description, results or steps, notes)]
+    found = [verdict_table(check.description, results or steps, notes, known_false=known_false)]
     if results and steps:
-        found.append(verdict_table(f"{check.scenario}: proof links", steps))
+        found.append(
+            verdict_table(f"{check.scenario}: steps of proofs", steps, known_false=known_false)
+        )
     return found + [_constants(result) for result in check.results if result.constants]
+
+
+def counterexamples(check: Check) -> dict[str, str]:
+    """The scenarios that the papers know to refute the check's claims."""
+    found = {key: check._catalogue.counterexample(claim) for key, claim in check._claims.items()}
+    return {claim: name for claim, name in found.items() if name and name != check.scenario}
 
 
 def remarks(check: Check) -> list[str]:
@@ -60,7 +72,7 @@ def verdict_table(
     results: Sequence[Result],
     notes: Sequence[str] = (),
     by_scenario: bool = False,
-    proofs: Mapping[str, str] | None = None,
+    known_false: Mapping[str, str] | None = None,
 ) -> Table:
     if not results:
         return Table(title, notes=notes)
@@ -72,6 +84,11 @@ def verdict_table(
         mark = ""
         if result.unexpected or not needs_no_note:
             mark = reasons.setdefault(result.reason, f"[{len(reasons) + 1}]")
+        if known_false and result.claim in known_false and result.verdict == "holds":
+            elsewhere = (
+                f"{result.claim} is false all the same: {known_false[result.claim]} refutes it"
+            )
+            mark += reasons.setdefault(elsewhere, f"[{len(reasons) + 1}]")
         observed = number(result.observed)
         if (
             result.observable == "cost"
@@ -94,7 +111,6 @@ def verdict_table(
                 "ratio": number(result.ratio),
                 "violations": f"{result.violations}/{result.runs}" if was_counted else "-",
                 "verdict": f"{labelled_verdict(result)} {mark}",
-                "proof": (proofs or {}).get(result.claim, ""),
             }
         )
     headers = [header for header in rows[0] if any(row[header] for row in rows)]

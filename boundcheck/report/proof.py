@@ -65,6 +65,12 @@ def rests_on(theorem: Theorem) -> str:
     return " ".join([f"{theorem.claim}: {status_of(theorem)}.", shown, *lists])
 
 
+def faults_of(theorem: Theorem, proof: Proof | None) -> list[CheckedStep]:
+    """The steps below it that are not settled, or that should not have been."""
+    below = {theorem.claim, *theorem.unsettled, *theorem.shown}
+    return [step for step in proof.steps if step.claim in below and step.reasons] if proof else []
+
+
 def title_of(fall: Waterfall) -> str:
     return f"{fall.claim}, in round {fall.round:,}" if fall.round else fall.claim
 

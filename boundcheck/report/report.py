@@ -1,14 +1,13 @@
-"""The view of `report`: a summary of one screen, then each scenario, and the files."""
+"""The view of `report`: the answers, then bounds against simulation, then each scenario."""
 
 from pathlib import Path
 
 from boundcheck.check.suite import Report, headlines
-from boundcheck.check.verdicts import Result
 from boundcheck.compat import REGIME
-from boundcheck.report import check
-from boundcheck.report.check import labelled_verdict, records, tally, verdict_table
+from boundcheck.report import answers, check
+from boundcheck.report.check import records, tally, verdict_table
 from boundcheck.report.files import write_files
-from boundcheck.report.proof import rests_on, status_of
+from boundcheck.report.proof import faults_of, rests_on
 from boundcheck.report.tables import Table
 
 __all__ = ["records", "tables", "write_report"]
@@ -17,7 +16,7 @@ _TITLE = "{}: bounds against simulation, at the tightest run and round"
 
 
 def tables(report: Report, details: bool) -> list[Table]:
-    summary, proofs = [], {each.claim: status_of(each) for each in report.proofs}
+    summary, false = answers.tables(report, details), counterexamples(report)
     for paper, checks in report._papers:
         notes = []
         if any(each.low_perturbation is not None for each in checks):
@@ -25,41 +24,45 @@ def tables(report: Report, details: bool) -> list[Table]:
             notes.append(f"In {REGIME}: {inside or 'none'}.")
         title = _TITLE.format(paper.title or paper.id)
         shown = headlines(paper, checks)
-        summary.append(verdict_table(title, shown, notes, by_scenario=True, proofs=proofs))
-    summary.append(_errata(report))
+        summary.append(verdict_table(title, shown, notes, by_scenario=True, known_false=false))
+    summary.append(_outcome(report))
     if not details:
         return summary
     scenarios = Table(
         "Scenarios", ["name", "what it is"], [[c.scenario, c.title] for c in report.checks]
     )
-    each = [check.tables(one, details) for one in report.checks]
-    links = [table for found in each for table in found[1:]]
+    each = [check.tables(one, details, false) for one in report.checks]
+    steps = [table for found in each for table in found[1:]]
     if report.proofs:
         summary.append(Table("What each proof rests on", notes=list(map(rests_on, report.proofs))))
-    return [*summary, scenarios, *(found[0] for found in each), *links]
+    return [*summary, scenarios, *(found[0] for found in each), *steps]
 
 
-def _errata(report: Report) -> Table:
-    results = report.results
-    unexpected = sum(each.unexpected for each in results)
-    unexpected += sum(each.unexpected for each in report.proofs)
+def counterexamples(report: Report) -> dict[str, str]:
+    """A scenario that refutes it, for each claim that has one."""
+    found = [one for each in report.statements for one in (*each.counterexamples, *each.remarks)]
+    return {one.claim: one.scenario for one in reversed(found)}
+
+
+def _outcome(report: Report) -> Table:
+    results, gaps = report.results, [each for each in report.proofs if each.unexpected]
+    unexpected = sum(each.unexpected for each in results) + len(gaps)
+    faults = [
+        f"{step.claim}: {reason}."
+        for each in gaps
+        for step in faults_of(each, report._proof)
+        for reason in step.reasons
+        if step.unexpected
+    ]
     notes = [
-        f"All statements: {tally([result for result in results if not result.link])}.",
-        f"Proof links: {tally([result for result in results if result.link]) or 'none'}.",
-        *(rests_on(each) for each in report.proofs if each.unexpected),
+        f"Verdicts, one for each claim and scenario: {tally([r for r in results if not r.link])}.",
+        f"Steps of proofs: {tally([result for result in results if result.link]) or 'none'}.",
+        *map(rests_on, gaps),
+        *dict.fromkeys(faults),
         f"{f'{unexpected} UNEXPECTED' if unexpected else 'Nothing unexpected'}. "
         "Only `printed` statements are the papers'. Simulation supports; it never proves.",
     ]
-
-    def cells(result: Result) -> list[str]:
-        return [f"{result.violations}/{result.runs}", labelled_verdict(result)]
-
-    rows = [
-        [printed.scenario, printed.claim.split(".", 1)[-1], *cells(printed), *cells(repair)]
-        for printed, repair in report.errata
-    ]
-    headers = ["scenario", "printed claim", "violations", "verdict", "our repair", "verdict"]
-    return Table("Counterexamples to printed statements" if rows else "", headers, rows, notes)
+    return Table("", notes=notes)
 
 
 def write_report(report: Report, folder: Path, command: str) -> list[Path]:

@@ -1,6 +1,7 @@
 """A table with its title and notes, in each format. Every cell is text and stays text."""
 
 import csv
+import html
 import io
 import math
 import re
@@ -15,13 +16,10 @@ WIDTH = 100
 
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])")
 _MARKDOWN_BLOCK = re.compile(r"^\s*(\d*)([-+.)])")  # at the start of a note: a list or a rule
-_LIGATURE = re.compile(r"-(?=-)|'(?=')|,(?=,)")
-_LATEX = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "^": r"\^{}", "~": r"\textasciitilde{}", "|": r"\textbar{}"}
-    | {"<": "$<$", ">": "$>$", "±": r"$\pm$", "[": "{[}", "]": "{]}", "*": "{*}"}
-    | {"`": r"\textasciigrave{}"}
-)
+
+
+class Command(str):
+    """A note that is a command to copy, so that no format may wrap it or escape it."""
 
 
 @dataclass(frozen=True)
@@ -50,10 +48,6 @@ def markdown_text(text: str) -> str:
     return _MARKDOWN.sub(r"\\\g<0>", printable(text))
 
 
-def latex_text(text: str) -> str:
-    return _LIGATURE.sub(r"\g<0>{}", printable(text).translate(_LATEX))
-
-
 def _grid(table: Table, style: str, escape: Callable[[str], str]) -> list[str]:
     if not table.rows:
         return []
@@ -69,7 +63,9 @@ def _grid(table: Table, style: str, escape: Callable[[str], str]) -> list[str]:
 
 def as_text(table: Table) -> str:
     notes = [
-        textwrap.fill(printable(note), WIDTH, subsequent_indent="    ", break_on_hyphens=False)
+        f"    $ {printable(note)}"
+        if isinstance(note, Command)
+        else textwrap.fill(printable(note), WIDTH, subsequent_indent="    ", break_on_hyphens=False)
         for note in table.notes
     ]
     grid = _grid(table, "simple" if table.headers else "plain", printable)
@@ -78,17 +74,25 @@ def as_text(table: Table) -> str:
 
 def as_markdown(table: Table) -> str:
     title = f"## {markdown_text(table.title)}" if table.title else ""
-    notes = "\n".join("- " + _MARKDOWN_BLOCK.sub(r"\1\\\2", markdown_text(n)) for n in table.notes)
+    notes = "\n".join(map(_markdown_note, table.notes))
     return "\n\n".join(filter(None, [title, *_grid(table, "pipe", markdown_text), notes]))
 
 
-def as_latex(table: Table) -> str:
-    """A booktabs tabular, with its notes below it and its title as a comment."""
-    grid = "".join(_grid(table, "latex_raw", latex_text))
-    for rule in ("toprule", "midrule", "bottomrule"):
-        grid = grid.replace("\\hline", f"\\{rule}", 1)
-    notes = [rf"\par{{\footnotesize {latex_text(note)}\par}}" for note in table.notes]
-    return "\n".join(filter(None, [f"% {printable(table.title)}", grid, *notes]))
+def _markdown_note(note: str) -> str:
+    if not isinstance(note, Command):
+        return "- " + _MARKDOWN_BLOCK.sub(r"\1\\\2", markdown_text(note))
+    fence = "`" * (1 + max(map(len, re.findall("`+", note)), default=0))
+    return f"  {fence} {printable(note)} {fence}"
+
+
+def as_html(table: Table) -> str:
+    """A bare table, which a notebook styles."""
+    title = [f"<p><strong>{html.escape(table.title)}</strong></p>"] * bool(table.title)
+    notes = [
+        ("<pre>{}</pre>" if isinstance(note, Command) else "<p>{}</p>").format(html.escape(note))
+        for note in table.notes
+    ]
+    return "\n".join([*title, *_grid(table, "html", printable), *notes])
 
 
 def _csv_cell(value: Any) -> Any:

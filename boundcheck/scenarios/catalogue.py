@@ -138,6 +138,15 @@ class Catalogue:
         whole = next((each for each in known if each.partition(".")[2] == name.lower()), name)
         raise InputError(f"unknown claim {name!r}; {suggestion(whole, known)}")
 
+    def counterexample(self, claim: "Claim") -> str | None:
+        """The scenario that its paper knows to refute the claim."""
+        paper = self.papers.get(claim.paper or "")
+        written = paper.written.get(claim.id) if paper else None
+        # Another attack's own widths make a conjecture of a lemma, under the same id.
+        is_the_papers = written and written.provenance == claim.provenance
+        errata = paper.manifest.errata_of(claim.id) if paper and is_the_papers else []
+        return errata[0].scenario if errata else None
+
     @property
     def ids(self) -> dict[str, "LoadedPaper"]:
         return {name: paper for paper in self.papers.values() for name in paper.written}

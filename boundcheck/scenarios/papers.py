@@ -35,6 +35,8 @@ class LoadedPaper:
     def __init__(self, paper: Paper, folder: Path | None, version: str | None, others: Papers):
         """`version` stands for the paper's code in the cache's keys, or is None if nothing can."""
         self.manifest, self.id, self._others = paper, paper.id, others
+        self.file: Path | None = None
+        """What --paper would name, if it was loaded from a file."""
         is_released = version == "built in" and paper.id in compat.RELEASED_PAPERS
         with within(f"paper {paper.id}"):
             outer = CORE if is_released else released_vocabulary()
@@ -60,7 +62,9 @@ class LoadedPaper:
         claims = [*self.written, *paper.known_false, *(claim for claim, _ in paper.audit_faults)]
         claims += [claim for claim, _ in paper.expected_gaps]
         claims += [claim for shown in (paper.radii, *reported.values()) for claim in shown]
-        claims += [claim for each in paper.errata for claim in (each.claim, each.repair)]
+        claims += [*paper.labels, *paper.controls]
+        for each in paper.errata:
+            claims += filter(None, [each.claim, each.repair, *each.remark_on])
         scenarios = [
             name for each in paper.errata for name in (each.scenario, each.repair_scenario)
         ]
@@ -201,7 +205,9 @@ def load_paper(source: Paper | File, others: Papers) -> LoadedPaper:
     if name.lower() in BUILT_IN_PAPERS and not _manifest_in(path):
         return built_in_paper(name.lower())
     if path.suffix.lower() == ".toml" and path.is_file():
-        return LoadedPaper(_paper_of_conjectures(path), None, "no code", others)
+        loaded = LoadedPaper(_paper_of_conjectures(path), None, "no code", others)
+        loaded.file = path.absolute()
+        return loaded
     file = path if path.suffix.lower() == ".py" else _manifest_in(path)
     if file is None:
         if path.is_dir():
@@ -213,9 +219,10 @@ def load_paper(source: Paper | File, others: Papers) -> LoadedPaper:
     if not isinstance(paper := member_of(module, "PAPER", os.fspath(file)), Paper):
         raise InputError(f"{file}: PAPER must be a boundcheck.Paper")
     sources = sorted((source_of(module.__name__) or {}).items())
-    return LoadedPaper(
-        paper, file.parent, hashlib.sha256(repr(sources).encode()).hexdigest(), others
-    )
+    version = hashlib.sha256(repr(sources).encode()).hexdigest()
+    loaded = LoadedPaper(paper, file.parent, version, others)
+    loaded.file = path.absolute()
+    return loaded
 
 
 def _manifest_in(folder: Path) -> Path | None:
@@ -234,6 +241,8 @@ def _paper_of_conjectures(path: Path) -> Paper:
             section.citation or path.name,
             [path],
             title=section.title,
+            note=section.note,
+            labels=section.labels,
             options=section.options,
             scenarios={path.stem: path} if is_scenario(path) else {},
         )

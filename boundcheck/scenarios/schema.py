@@ -430,6 +430,8 @@ class PaperSection(Section):
     id: str | None = None
     citation: str = ""
     title: str = ""
+    note: str = ""
+    labels: dict[str, str] = {}
     options: Texts = []
 
 

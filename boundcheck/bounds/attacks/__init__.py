@@ -15,6 +15,12 @@ PAPER = Paper(
     [*on_ucb.CLAIMS, *on_linucb.CLAIMS],
     lemmas=[*on_ucb.LEMMAS, *on_linucb.LEMMAS],
     title="Reward, action and context attacks",
+    note="We know the attacks from restatements and code, not from the papers.",
+    labels={
+        f"{attack}.{claim}": f"{measure} under {attack}"
+        for attack in ("reward-margin", "lcb", "reward-noise", "dilation")
+        for claim, measure in (("pulls", "Missed pulls"), ("cost", "Cost"))
+    },
     names=NAMES,
     options=["attack.margin", "attack.factor"],
     report={

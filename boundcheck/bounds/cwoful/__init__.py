@@ -18,12 +18,35 @@ PAPER = Paper(
     CLAIMS,
     lemmas=LEMMAS,
     title="CW-OFUL",
+    note="We read its formulas in the conference version and its appendix.",
+    labels={
+        "lemma4.1": "Lemma 4.1",
+        "lemma4.1.repaired": "Lemma 4.1, repaired",
+        "regret": "Theorem 4.2's last step",
+        "regret.repaired": "Theorem 4.2, repaired",
+        "regret.disjoint": "Regret, a theta per arm",
+    },
     names=NAMES,
     options=["agent.corruption", "agent.alpha"],
     report={"cwoful-shared": ["regret.repaired"], "cwoful-disjoint": ["regret.disjoint"]},
     errata=[
-        Erratum("lemma4.1", "cwoful-one-dimension", "lemma4.1.repaired", "cwoful-shared"),
-        Erratum("regret", "cwoful-large-gaps", "regret.repaired"),
+        Erratum(
+            "lemma4.1",
+            "cwoful-one-dimension",
+            "lemma4.1.repaired",
+            "cwoful-shared",
+            reason="It takes its radius from the second form of OFUL's Theorem 2, which needs "
+            "d >= 2, so it fails at d = 1.",
+            grade="firm",
+        ),
+        Erratum(
+            "regret",
+            "cwoful-large-gaps",
+            "regret.repaired",
+            reason="Step (E.1) takes every gap to be at most 2, which Assumption 2.1 does not say. "
+            "The theorem's order in T stands.",
+            grade="firm",
+        ),
     ],
     expected_gaps={("lemma4.1", "link.ellipsoid"): "the lemma needs d >= 2"},
     search=[

@@ -30,6 +30,20 @@ _HEADLINES = {
     "greedy-unperturbed": ["learns"],
 }
 
+_LABELS = {
+    "rate": "Theorem 3.2",
+    "rate.multi": "The rate of section 4",
+    "regret": "Regret, shared theta",
+    "regret.closed": "Regret, in closed form",
+    "regret.paper-rate": "Regret, at the paper's rate",
+    "regret.general": "Regret, any perturbation",
+    "regret.multi": "Regret, a theta per arm",
+    "warm-start": "Size of the warm start",
+    "lower": "Lower bound",
+    "lower.small-sigma": "Lower bound, small sigma",
+    "lower.small-theta": "Lower bound, small theta",
+}
+
 PAPER = Paper(
     id="greedy",
     citation='Kannan et al., "A Smoothed Analysis of the Greedy Algorithm for the Linear '
@@ -37,6 +51,8 @@ PAPER = Paper(
     claims=[claim for module in (single, multi, lower, perturbations) for claim in module.CLAIMS],
     lemmas=algebra.LEMMAS,
     title="Smoothed greedy",
+    note="The paper states only rates. Every constant is ours.",
+    labels=_LABELS,
     names=NAMES,
     hypotheses={"low-perturbation": LOW_PERTURBATION},
     assumes=[SMOOTHED, Hypothesis("the contexts are left alone", sp.Eq(run.contexts_changed, 0))],
@@ -44,6 +60,7 @@ PAPER = Paper(
     options=["agent.warm_start"],
     report=_HEADLINES,
     known_false=["control.diversity"],
+    controls=["control.diversity"],
     audit_faults={("regret.multi", "direction: K"): "more arms need a longer warm start"},
     search=SEARCH,
 )

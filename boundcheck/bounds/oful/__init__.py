@@ -48,6 +48,22 @@ PAPER = Paper(
     [*ellipsoids.CLAIMS, *potential.CLAIMS, *regret.CLAIMS, *ucb_delta.CLAIMS],
     lemmas=[*ellipsoids.LEMMAS, *potential.LEMMAS],
     title="OFUL and its toolbox",
+    note="We read its formulas in the paper and its appendix.",
+    labels={
+        **{f"thm{n}": f"Theorem {n}" for n in (1, 3, 7)},
+        **{f"lemma{n}": f"Lemma {n}" for n in (6, 10, 11)},
+        "thm2": "Theorem 2, first form",
+        "thm2.second": "Theorem 2, second form",
+        "thm2.second.repaired": "Theorem 2, repaired",
+        "thm3.repaired": "Theorem 3, repaired",
+        "lemma11.clipped": "Lemma 11, clipped",
+        "lemma11.lower": "Lemma 11, lower bound",
+        "potential": "Potential, any lambda",
+        "count": "Potential count",
+        "linucb": "Regret of LinUCB",
+        "ucb-delta.intervals": "Lemma 6, any noise",
+        "ucb-delta.regret": "Theorem 7, any noise",
+    },
     names=NAMES,
     hypotheses={"standing": STANDING},
     report={
@@ -56,9 +72,31 @@ PAPER = Paper(
         "oful-ucb-delta": ["thm7"],
     },
     errata=[
-        Erratum("thm2.second", "oful-one-dimension", "thm2.second.repaired", "oful-shared"),
-        Erratum("thm3", "oful-small-lambda", "thm3.repaired"),
-        Erratum("thm3", "oful-long-arms", "thm3.repaired"),
+        Erratum(
+            "thm2.second",
+            "oful-one-dimension",
+            "thm2.second.repaired",
+            "oful-shared",
+            reason="The step from the first form needs 2 log(1/delta) <= d log(1/delta), so it "
+            "fails at d = 1.",
+            grade="firm",
+        ),
+        Erratum(
+            "thm3",
+            "oful-small-lambda",
+            "thm3.repaired",
+            reason="It has log(lambda + ...) where its proof gives log(1 + .../lambda), so it "
+            "fails for a small lambda. Its order in T stands.",
+            grade="firm",
+        ),
+        Erratum(
+            "thm3",
+            "oful-long-arms",
+            "thm3.repaired",
+            reason="It has L for L^2, and its proof needs a radius of at least 1, so it fails for "
+            "long contexts even at lambda = 1.",
+            grade="firm",
+        ),
     ],
     expected_gaps={("thm2.second", "bound"): _NEEDS_TWO_DIMENSIONS, ("thm3", "bound"): _SLIPS},
     search=[search.shared("oful"), search.disjoint("linucb"), search.k_armed("ucb-delta")],

@@ -5,10 +5,11 @@ Numbers in brackets are the paper's equations. docs/theory.md proves the stateme
 
 import sympy as sp
 
-from boundcheck import Erratum, Hypothesis, Paper
+from boundcheck import Hypothesis, Paper
 from boundcheck.formulas import run
 
 from . import agent_steps, attack_steps, black_box, proofs, white_box
+from .errata import ERRATA
 from .generalized import black_box as glm_black_box
 from .generalized import steps as glm_steps
 from .generalized import white_box as glm_white_box
@@ -48,12 +49,31 @@ _HEADLINES = {
     "erratum-10-alpha": [],
 }
 
+_NUMBERED = {
+    **{f"thm{n}": f"Theorem {n}" for n in range(1, 5)},
+    **{f"lemma{n}": f"Lemma {n}" for n in range(1, 9)},
+    **{f"prop{n}": f"Proposition {n}" for n in (1, 2)},
+}
+_LABELS = {
+    **_NUMBERED,
+    **{f"{name}.repaired": f"{label}, repaired" for name, label in _NUMBERED.items()},
+    **{f"{name}.sharp": f"{_NUMBERED[name]}, sharpened" for name in ("thm1", "thm2", "lemma4")},
+    "prop2": "Proposition 2, with alpha",
+    "prop2.proof": "A step of Proposition 2",
+    "thm1.pulls": "One reading of Theorem 1",
+    "thm1.pulls.repaired": "Theorem 1, for missed pulls",
+    "link.potential.printed": "The potential lemma of B.3",
+}
+
 PAPER = Paper(
     "poisoning",
     'Liu and Lai, "Action Poisoning Attacks on Linear Contextual Bandits"',
     [*(proofs.RESULTS.get(claim.id, claim) for claim in _CLAIMS), *proofs.TESTED],
     lemmas=proofs.LEMMAS,
     title="Action poisoning",
+    note="We rebuilt its formulas from a damaged text, and checked them against its proofs, not "
+    "against the PDF.",
+    labels=_LABELS,
     names=NAMES,
     hypotheses={"H1": H1, "H2": H2, "H3": H3, "H4": H4, "HD": HD, "HG": HG},
     assumes=[Hypothesis("the contexts are left alone", sp.Eq(run.contexts_changed, 0))],
@@ -61,15 +81,7 @@ PAPER = Paper(
     options=["agent.forced_pulls", "agent.extend_link", "agent.q"],
     report=_HEADLINES,
     long_report={"glm-black-box-long": ["thm4"], "erratum-6-thm4": ["thm4"]},
-    errata=[
-        Erratum("thm1.pulls", "erratum-1", "thm1.pulls.repaired"),
-        Erratum("lemma1", "erratum-2", "lemma1.repaired"),
-        Erratum("thm3", "erratum-6", "thm3.repaired"),
-        Erratum("thm4", "erratum-6-scaled", "thm4.repaired", "erratum-6-scaled-repaired"),
-        Erratum("lemma5", "erratum-7", "lemma5.repaired", "erratum-7-repaired"),
-        Erratum("lemma6", "erratum-8", "lemma6.repaired", "erratum-8-repaired"),
-        Erratum("lemma8", "erratum-9", "lemma8.repaired", "erratum-9-repaired"),
-    ],
+    errata=ERRATA,
     known_false=["thm1.pulls", "prop2.proof", "link.potential.printed"],
     audit_faults={
         ("lemma8", "units: rewards"): "erratum 9",

@@ -174,6 +174,8 @@ PAPER = Paper(
     'Auer, Cesa-Bianchi and Fischer, "Finite-time Analysis of the Multiarmed Bandit Problem"',
     [THEOREM_1, PULLS, *STEPS],
     title="UCB1",
+    note="We read its formulas in the paper.",
+    labels={"thm1": "Theorem 1", "pulls": "Theorem 1's last step"},
     names=NAMES,
     report={"ucb1-bernoulli": ["thm1", "pulls"], "ucb1-short": []},
     search=[

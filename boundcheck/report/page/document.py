@@ -15,13 +15,15 @@ from boundcheck.check.comparison import Comparison
 from boundcheck.check.proving import Proof
 from boundcheck.check.suite import Report
 from boundcheck.check.verdicts import Result
+from boundcheck.claims.paper import GRADES
 from boundcheck.claims.summary import stated_for
-from boundcheck.report import comparison, proof
+from boundcheck.report import answers, check, comparison, proof
 from boundcheck.report.check import labelled_verdict, remarks
 from boundcheck.report.files import write_file
 from boundcheck.report.page.formulas import definitions_of, notation, typeset
 from boundcheck.report.page.images import inline_images
-from boundcheck.report.page.outline import checks_of, sections
+from boundcheck.report.page.outline import checks_of, safe_name, sections
+from boundcheck.report.report import counterexamples
 from boundcheck.report.simulation import FAILED, heading
 from boundcheck.report.tables import number, printable
 from boundcheck.scenarios.catalogue import Catalogue
@@ -41,7 +43,7 @@ def page(result: Report | Check | Comparison | Proof, command: str) -> str:
     if isinstance(result, Proof):
         seeds = [] if result.seed is None else [result.seed]
         template = _TEMPLATES.get_template("proof.html")
-        return template.render(shared, seeds=seeds, proof=result, view=proof)
+        return template.render(shared, seeds=seeds, proof=result)
     if isinstance(result, Comparison):
         return _TEMPLATES.get_template("comparison.html").render(
             shared,
@@ -53,18 +55,31 @@ def page(result: Report | Check | Comparison | Proof, command: str) -> str:
                 if row.yardstick
             },
         )
+    return _TEMPLATES.get_template("claims.html").render(shared | _of_claims(result))
+
+
+def _of_claims(result: Report | Check) -> dict[str, object]:
     checks, found = checks_of(result), sections(result)
-    return _TEMPLATES.get_template("claims.html").render(
-        shared,
-        seeds=sorted({check.seed for check in checks}),
-        checks=checks,
-        results=result.results,
-        errata=result.errata if isinstance(result, Report) else [],
-        proofs={each.claim: each for each in result.proofs} if isinstance(result, Report) else {},
-        sections=found,
-        notation=notation(section.claim for section in found),
-        anchors={(r.claim, r.scenario): section.name for section in found for r in section.results},
-    )
+    report = result if isinstance(result, Report) else None
+    catalogues = [each._catalogue for each in checks]
+    papers = {key: each.manifest for c in catalogues for key, each in c.papers.items()}
+    scenarios: dict[str, Check] = {}
+    for each in checks:
+        scenarios[safe_name(each.scenario, list(scenarios))] = each
+    # A section that a statement belongs to is its claim's own, where several have one id.
+    by_claim = {each.claim.id: each for each in sorted(found, key=lambda s: bool(s.statement))}
+    return {
+        "seeds": sorted({each.seed for each in checks}),
+        "report": report,
+        "results": result.results,
+        "sections": found,
+        "papers": papers,
+        "scenarios": scenarios,
+        "by_claim": by_claim,
+        "by_row": {(r.claim, r.scenario): section for section in found for r in section.results},
+        "proofs": {each.claim: each for each in report.proofs} if report else {},
+        "refuted_on": counterexamples(report) if report else check.counterexamples(checks[0]),
+    }
 
 
 def write_page(result: Report | Check | Comparison | Proof, path: Path, command: str) -> None:
@@ -96,6 +111,7 @@ _TEMPLATES.filters |= {
     "bar": _bar,
     "definitions": definitions_of,
     "heading": heading,
+    "notation": notation,
     "number": number,
     "remarks": remarks,
     "rests_on": proof.rests_on,
@@ -105,4 +121,5 @@ _TEMPLATES.filters |= {
     "typeset": typeset,
     "verdict": labelled_verdict,
 }
-_TEMPLATES.globals |= {"FAILED": FAILED}
+_TEMPLATES.globals |= {"FAILED": FAILED, "GRADES": GRADES, "answers": answers, "view": proof}
+_TEMPLATES.globals |= {"verdict_table": check.verdict_table}

@@ -2,7 +2,6 @@
 
 import html
 import re
-from collections.abc import Iterable
 from functools import lru_cache
 from xml.etree.ElementTree import Element, tostring
 
@@ -12,11 +11,13 @@ from markupsafe import Markup
 
 from boundcheck.claims.claim import Claim
 from boundcheck.claims.expressions import Named, definitions, latex, text
+from boundcheck.report.equations import loosened, width
 
 _NAME = re.compile(r"\\mathrm\{([^{}]*)\}")
 _BRACKETS = ("(", ")", "|")
 _BREAKS = ("=", "≤", "≥", "+", "\N{MINUS SIGN}")
-_LETTERS_IN_A_PIECE = 16
+_LETTERS_IN_A_PIECE = 20
+_EMS_IN_A_PIECE = (33, 15)  # on a printed page, and on a phone
 _TALL = ("mfrac", "msqrt", "mtable", "munderover")
 
 
@@ -28,33 +29,53 @@ def definitions_of(claim: Claim) -> list[sp.Basic]:
     return [sp.Eq(term, body, evaluate=False) for term, body in terms]
 
 
-def notation(claims: Iterable[Claim]) -> list[tuple[sp.Symbol, str]]:
-    """Each name that the claims use, with its meaning: the parameters first."""
-    used = {
-        (not name.is_fixed, name.spelling, name.meaning) for each in claims for name in each.records
-    }
+def notation(claim: Claim) -> list[tuple[sp.Symbol, str]]:
+    """Each name that the claim uses, with its meaning: the parameters first."""
+    used = {(not name.is_fixed, name.spelling, name.meaning) for name in claim.records}
     return [(sp.Symbol(spelling), meaning) for _, spelling, meaning in sorted(used)]
 
 
 @lru_cache(maxsize=1024)  # most claims share their hypotheses
 def typeset(formula: sp.Basic) -> Markup:
+    """A formula that is too wide for a phone comes in two forms, and the style sheet chooses."""
     names = [symbol.name for symbol in formula.atoms(sp.Symbol)]
     names += [term.label for term in formula.atoms(Named)]
+    as_text = Markup("<code>{}</code>").format(text(formula))
     if not all(re.fullmatch(r"[^\W_]+([_.][^\W_]+)*", name) for name in names):
-        return Markup("<code>{}</code>").format(text(formula))  # it would be read as LaTeX
+        return as_text  # it would be read as LaTeX
+    source = latex(formula)
+    wide, narrow = (
+        as_text
+        if r"\begin" in source and width(source) > 1.5 * ems
+        else _math(loosened(source, ems))
+        for ems in _EMS_IN_A_PIECE
+    )
+    if wide == narrow:
+        return wide
+    return Markup('<span class="wide">{}</span><span class="narrow">{}</span>').format(wide, narrow)
+
+
+def _math(source: str) -> Markup:
     # The converter would make an element of each letter of a name.
-    source = _NAME.sub(lambda name: r"\text{" + name[1].replace(r"\_", "_") + "}", latex(formula))
+    source = _NAME.sub(lambda name: r"\text{" + name[1].replace(r"\_", "_") + "}", source)
     [row] = convert_to_element(source)
     _tidy(row)
-    # Browsers break no line inside <math>, so a long formula is cut after = + and the like.
+    # Browsers break no line inside <math>, so a long formula is cut, if it can be after = or +.
     pieces = [Element("math")]
     for element in row:
+        if len(pieces[-1]) and _letters(pieces[-1]) + _letters(element) > _LETTERS_IN_A_PIECE:
+            pieces += [] if element.tag == "mo" and element.text != "(" else [Element("math")]
         pieces[-1].append(element)
-        is_long = len("".join(pieces[-1].itertext())) > _LETTERS_IN_A_PIECE
-        if is_long and element.tag == "mo" and element.text in _BREAKS:
-            element.set("form", "infix")
-            pieces.append(Element("math"))
-    return Markup("<wbr>".join(tostring(piece, encoding="unicode") for piece in pieces))
+        if element.tag == "mo" and element.text in _BRACKETS:
+            element.set("stretchy", "false")  # its partner may be in another piece
+        if element.tag == "mo" and element.text in _BREAKS:
+            element.set("form", "infix" if len(pieces[-1]) > 1 else "prefix")
+            pieces += [Element("math")] * (_letters(pieces[-1]) > _LETTERS_IN_A_PIECE / 2)
+    return Markup("<wbr>".join(tostring(each, encoding="unicode") for each in pieces if len(each)))
+
+
+def _letters(element: Element) -> int:
+    return len("".join(element.itertext()))
 
 
 def _tidy(parent: Element) -> None:

@@ -11,12 +11,13 @@ import matplotlib.style
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
+from boundcheck.check.calculator import Bounds
 from boundcheck.check.checking import Check
 from boundcheck.check.comparison import Comparison
 from boundcheck.check.suite import Report
 from boundcheck.errors import InputError, suggestion
-from boundcheck.report.files import prepare_folder, write_files
-from boundcheck.report.page.plots import figures
+from boundcheck.report.files import prepare_folder, write_file, write_files
+from boundcheck.report.page.plots import NO_LIST, figure_of_bounds, figures
 
 _STYLE = {
     "text.parse_math": False,  # a user's $ is a dollar
@@ -28,6 +29,13 @@ _STYLE = {
     "legend.columnspacing": 1.2,
     "pdf.fonttype": 42,  # many journals refuse Type 3 fonts
     "savefig.dpi": 200,
+}
+# The page's own colours, so that a plot follows dark mode.
+_THEMED = {
+    "#ffffff": "var(--ground)",
+    "#000000": "currentColor",
+    "#e0e0e0": "var(--shade)",
+    "#0072b2": "var(--runs)",
 }
 _UNDATED: dict[str, dict[str, Any]] = {
     "pdf": {"CreationDate": None},
@@ -44,6 +52,18 @@ def write_figures(result: Report | Check | Comparison, folder: Path, suffix: str
     files = {folder / f"{name}.{suffix}": data for name, data in _images(result, suffix).items()}
     write_files(files)
     return list(files)
+
+
+def write_figure(bounds: object, path: Path) -> None:
+    """The calculator's curves, in the format that the file's name ends with."""
+    if (suffix := path.suffix[1:].lower()) not in _UNDATED:
+        raise InputError(f"{path}: end the figure's name with .pdf, .svg or .png")
+    if not isinstance(bounds, Bounds):
+        raise InputError(NO_LIST)
+    with house_style({}):
+        image = image_of(figure_of_bounds(bounds), "bounds", suffix)
+    prepare_folder(path.parent)
+    write_file(path, image)
 
 
 def inline_images(result: Report | Check | Comparison) -> dict[str, Markup]:
@@ -77,6 +97,7 @@ def _compact(svg: str) -> str:
 
     def tag(match: re.Match[str]) -> str:
         bare = re.sub(r' xmlns\S*="[^"]*"|(?<=<g) id="[^"]*"|font-family: [^;"]*;? ?', "", match[0])
+        bare = re.sub(r"#\w{6}(?=[;\"])", lambda colour: _THEMED.get(colour[0], colour[0]), bare)
         return re.sub(r"(\.\d\d)\d+", r"\1", re.sub(r"\s+", " ", bare))
 
     svg = re.sub(r"<style.*?</style>", "", svg[svg.index("<svg") :], flags=re.DOTALL)

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple, get_args
 
 from boundcheck.check.checking import Check
+from boundcheck.check.statements import Statement
 from boundcheck.check.suite import Report
 from boundcheck.check.tracker import Point
 from boundcheck.check.verdicts import Result
@@ -32,7 +33,8 @@ class Section:
     claim: Claim
     results: list[Result]
     checks: list[Check]
-    """The most telling first."""
+    """The most telling first. A result that no scenario judged has none."""
+    statement: Statement | None = None
 
     @property
     def check(self) -> Check:
@@ -48,7 +50,7 @@ class Section:
 
     @property
     def has_plot(self) -> bool:
-        return _can_be_drawn(self.check, self.claim)
+        return bool(self.checks) and _can_be_drawn(self.check, self.claim)
 
     @property
     def table(self) -> Table:
@@ -69,7 +71,7 @@ class Section:
         """On the scenario that judged the most steps, as a counterexample often judges none."""
         applicable = [c for c in self.checks if c[self.claim.id].verdict != "inapplicable"]
         chains = map(self._chain_on, applicable or self.checks)
-        return max(chains, key=lambda chain: sum(step.result is not None for step in chain))
+        return max(chains, key=lambda chain: sum(bool(step.result) for step in chain), default=[])
 
     def _chain_on(self, check: Check) -> list[Step]:
         """The claim, then all that it rests on, depth first and each once."""
@@ -126,12 +128,30 @@ def sections(result: Report | Check) -> list[Section]:
         (claim, *_), ranked = zip(*sorted(pairs, key=interest, reverse=True), strict=True)
         name = safe_name(claim.id, [section.name for section in found])
         found.append(Section(name, claim, [check[claim.id] for _, check in pairs], list(ranked)))
+    if isinstance(result, Report):
+        found = _with_statements(found, result)
     known = dict.fromkeys(name for check in checks_of(result) for name in check._catalogue.ids)
     origins, places = get_args(Provenance), {name: i for i, name in enumerate(known)}
     return sorted(
         found,
         key=lambda s: (origins.index(s.claim.provenance), places.get(s.claim.id, len(places))),
     )
+
+
+def _with_statements(found: list[Section], report: Report) -> list[Section]:
+    catalogues = {paper.id: checks[0]._catalogue for paper, checks in report._papers}
+    for statement in report.statements:
+        own = statement.claim, statement.provenance, statement.paper
+        places = [
+            i for i, s in enumerate(found) if (s.claim.id, s.claim.provenance, s.claim.paper) == own
+        ]
+        if places:
+            found[places[0]] = replace(found[places[0]], statement=statement)
+        else:
+            claim = catalogues[statement.paper].claim(statement.claim)
+            name = safe_name(claim.id, [section.name for section in found])
+            found.append(Section(name, claim, [], [], statement))
+    return found
 
 
 def safe_name(text: str, taken: list[str]) -> str:

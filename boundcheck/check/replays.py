@@ -1,0 +1,58 @@
+"""The command that judges a claim on a scenario again, from any folder."""
+
+import json
+import re
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from boundcheck.scenarios.catalogue import Catalogue
+from boundcheck.scenarios.experiment import RunOptions
+
+_CHANGES = ("horizon", "runs", "seed", "environment", "adversary", "overrides")
+
+
+def changes_in(options: RunOptions) -> dict[str, Any]:
+    """The options that make a scenario other than it was written."""
+    return {
+        key: value for key, value in options.items() if key in _CHANGES and value not in (None, {})
+    }
+
+
+def replay(
+    scenario: str, claim: str, catalogue: Catalogue, changes: Mapping[str, Any]
+) -> str | None:
+    """The command, or None if a paper or a plug-in was given as an object and has no file."""
+    words = ["boundcheck", "check", scenario, "--claim", claim]
+    for paper in catalogue.requested.values():
+        if paper.file:
+            words += ["--paper", str(paper.file)]
+        elif paper.vocabulary.version != "built in":
+            return None
+    for key, value in changes.items():
+        if key == "overrides":
+            for name, each in value.items():
+                words += ["--set", f"{name}={_as_toml(each)}"]
+        elif key in ("environment", "adversary"):
+            if not isinstance(value, str):
+                return None
+            words += [f"--{key}", _with_its_folder(value)]
+        else:
+            words += [f"--{key}", str(value)]
+    return shlex.join(words)
+
+
+def _with_its_folder(plugin: str) -> str:
+    """`label=file.py:Class(...)` with the file's whole path."""
+    found = re.search(r"[^=]+?\.py(?=:)", plugin, re.IGNORECASE)
+    return plugin.replace(found[0], str(Path(found[0]).absolute()), 1) if found else plugin
+
+
+def _as_toml(value: Any) -> str:
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{json.dumps(k)} = {_as_toml(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(_as_toml, value)) + "]"
+    return json.dumps(value, default=str, ensure_ascii=False)
