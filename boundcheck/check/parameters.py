@@ -24,7 +24,7 @@ def changed(
 ) -> dict[str, float]:
     """The parameters with some changed. One that depends on those is recomputed, or left out."""
     names, found = _fixed_names(claim), {**parameters, **changes}
-    moved = {names[key] for key in changes if key in names and changes[key] != parameters.get(key)}
+    moved = {claim.vocabulary.get(key) for key in changes if changes[key] != parameters.get(key)}
     behind = {key: with_dependencies([names[key]]) for key in parameters.keys() - changes.keys()}
     for key in sorted(behind, key=lambda key: len(behind[key])):  # what a name reads comes first
         name = names[key]

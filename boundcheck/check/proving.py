@@ -44,6 +44,8 @@ class Theorem:
     tested: list[str]
     from_other_papers: list[str]
     unsettled: list[str]
+    known_false: list[str]
+    """The claim and its premises, as far as their papers know a counterexample."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -100,7 +102,9 @@ def check_proof(
     ]
     return Proof(
         steps=[step for own in steps.values() for step in own],
-        theorems=[_theorem(claim, below[claim], steps) for claim in chosen if claim.has_proof],
+        theorems=[
+            _theorem(claim, below[claim], steps, catalogue) for claim in chosen if claim.has_proof
+        ],
         assumed=assume,
         scenario=experiment.describe(1) if experiment else None,
         seed=experiment.scenario.seed if experiment else None,
@@ -200,7 +204,9 @@ def reason(result: Result) -> str:
     return sentence
 
 
-def _theorem(claim: Claim, below: list[Claim], steps: dict[Claim, list[CheckedStep]]) -> Theorem:
+def _theorem(
+    claim: Claim, below: list[Claim], steps: dict[Claim, list[CheckedStep]], catalogue: Catalogue
+) -> Theorem:
     rows = [step for each in dict.fromkeys(below) for step in steps[each]]
     unsettled = [step for step in rows if step.status not in ("follows", "tested")]
     return Theorem(
@@ -211,4 +217,5 @@ def _theorem(claim: Claim, below: list[Claim], steps: dict[Claim, list[CheckedSt
         tested=[each.id for each in below if not each.has_proof],
         from_other_papers=[each.id for each in below if each.paper not in (None, claim.paper)],
         unsettled=[step.claim for step in unsettled],
+        known_false=[each.id for each in below if catalogue.counterexample(each)],
     )

@@ -1,4 +1,4 @@
-"""Draws a reproduction: a colour and a marker for each agent, a dash for each attack, and 95% bands."""
+"""Draws a reproduction: a colour and a marker an agent, a dash an attack, and 95% bands."""
 
 import textwrap
 from pathlib import Path

@@ -18,8 +18,8 @@ STATUSES: dict[Status, str] = {
 }
 NO_REPLAY = "No command can replay it, as the paper or a plug-in was given as a Python object."
 _KEY = (
-    "`loose by` is the factor between the bound and the runs, where they come closest. On that "
-    "scenario the bound beats the trivial one from about the horizon `from T`."
+    "Loose by: the factor between the bound and the runs, where they come closest. From T: "
+    "about the horizon from which the bound beats the trivial one, on that scenario."
 )
 
 
@@ -87,7 +87,7 @@ def tables(report: Report, details: bool) -> list[Table]:
         for each in report.statements
         for against in (*each.counterexamples, *each.remarks)
     }
-    key = [f"Grade `{grade}`: {meaning}" for grade, meaning in GRADES.items() if grade in grades]
+    key = [f"Grade, {grade}: {meaning}" for grade, meaning in GRADES.items() if grade in grades]
     return [*found, Table("", notes=[" ".join(totals(report)), _KEY, *key])]
 
 

@@ -53,6 +53,13 @@ def _written(node: Node) -> str:
     return node if isinstance(node, str) else "".join(map(_written, node))
 
 
+def _can_lose_braces(nodes: list[Node], i: int) -> bool:
+    """Only a function's bracketed argument or the inside of a bracket is known not to need them."""
+    group = nodes[i]
+    is_bracketed = len(group) == 3 and isinstance(group[1], list) and group[1][0] != "{"
+    return len(nodes) == 1 or (is_bracketed and nodes[i - 1 : i] != ["]"])
+
+
 def _loosened(nodes: list[Node], most: float) -> str:
     def inside(group: Node) -> str:
         return _loosened(list(group[1:-1]), most)
@@ -72,7 +79,7 @@ def _loosened(nodes: list[Node], most: float) -> str:
             parts.append(f"({inside(whole[1])}) ({inside(whole[2])})^{{-1}}")
         elif node == r"\sqrt":
             parts.append(f"({inside(whole[1])})^{{1/2}}")
-        elif isinstance(node, str) or (node[0] == "{" and nodes[i : i + 1] in (["^"], ["_"])):
+        elif isinstance(node, str) or (node[0] == "{" and not _can_lose_braces(nodes, i - 1)):
             parts.append(_written(whole))
         else:
             ends = (re.sub(r"^(\\left|\\right|[{}])\.?", "", str(e)) for e in (node[0], node[-1]))

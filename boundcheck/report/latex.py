@@ -15,7 +15,9 @@ _ESCAPES = str.maketrans(
 )
 _POWER = re.compile(r"(?<![\w.])(\d(?:\.\d+)?)e\+?(-?)0*(\d+)(?![\w.])")
 # In points, for Computer Modern at \footnotesize in the article class.
-_TEXT_WIDTH, _GAP, _LETTER = 340, 8, 4.3
+_GAP, _LETTER = 6, 4.35
+_ROOM = {"footnotesize": 335, "scriptsize": 360}
+"""The text width, in those points. Smaller letters leave more."""
 _WIDTHS = dict.fromkeys(" .,:;!'[]ijl|ft()", 3.0) | dict.fromkeys("mw%&@#<>=+±_", 7.1)
 _LONGEST_WORD, _LINES_ON_A_PAGE = 14, 48
 
@@ -29,7 +31,9 @@ def as_latex(table: Table) -> str:
 
     Text wraps. A table that is still too wide, or too long for a page, is cut into several.
     """
-    grids = [grid for columns in _column_groups(table) for grid in _grids(table, columns)]
+    groups = {size: list(_column_groups(table, room)) for size, room in _ROOM.items()}
+    size = min(groups, key=lambda size: len(groups[size]))
+    grids = [grid for columns in groups[size] for grid in _grids(table, columns, size)]
     notes = [
         rf"\par{{\footnotesize\raggedright{_font(note)} {_breakable(note)}\par}}"
         for note in table.notes
@@ -66,21 +70,21 @@ def _least_width(table: Table, i: int) -> float:
     """A number stays on one line with its margin or its mark."""
     words = [piece for cell in _column(table, i) for w in cell.split() for piece in _pieces(w)]
     whole = [row[i] for row in table.rows] if i in table.numeric else []
-    return 1.08 * max(map(_width, [*words, *whole]), default=0)
+    return max(map(_width, [*words, *whole]), default=0)
 
 
-def _column_groups(table: Table) -> Iterator[list[int]]:
+def _column_groups(table: Table, room: float) -> Iterator[list[int]]:
     """Columns that fit side by side. Each group repeats those that say what a row is."""
     least = [_least_width(table, i) + _GAP for i in range(len(table.rows[0]) if table.rows else 0)]
     keys = [0]
     for i in range(1, len(least)):
         is_ambiguous = len({tuple(row[:i]) for row in table.rows}) < len(table.rows)
-        if not is_ambiguous or sum(least[: i + 1]) > _TEXT_WIDTH / 2:
+        if not is_ambiguous or sum(least[: i + 1]) > room / 2:
             break
         keys.append(i)
     group = keys
     for i in range(len(keys), len(least)):
-        if group != keys and sum(least[j] for j in (*group, i)) - _GAP > _TEXT_WIDTH:
+        if group != keys and sum(least[j] for j in (*group, i)) - _GAP > room:
             yield group
             group = keys
         group = [*group, i]
@@ -88,10 +92,10 @@ def _column_groups(table: Table) -> Iterator[list[int]]:
         yield group
 
 
-def _grids(table: Table, columns: Sequence[int]) -> Iterator[str]:
-    natural = {i: 1.08 * max(map(_width, _column(table, i))) for i in columns}
+def _grids(table: Table, columns: Sequence[int], size: str) -> Iterator[str]:
+    natural = {i: max(map(_width, _column(table, i))) for i in columns}
     widths = {i: min(natural[i], _least_width(table, i)) for i in columns}
-    spare = _TEXT_WIDTH - _GAP * (len(columns) - 1) - sum(widths.values())
+    spare = _ROOM[size] - _GAP * (len(columns) - 1) - sum(widths.values())
     wanting = sorted(columns, key=lambda i: natural[i] - widths[i])
     for done, i in enumerate(
         wanting
@@ -112,13 +116,13 @@ def _grids(table: Table, columns: Sequence[int]) -> Iterator[str]:
         return " & ".join(cell(row[i], i, is_header) for i in columns) + end
 
     kinds = [
-        rf"p{{{widths[i] / _TEXT_WIDTH * 0.985:.3f}\linewidth}}"
+        rf"p{{{widths[i] / _ROOM[size] * 0.985:.3f}\linewidth}}"
         if i in wraps
         else "lr"[i in table.numeric]
         for i in columns
     ]
     head = [
-        rf"\par\medskip\noindent{{\footnotesize\setlength{{\tabcolsep}}{{{_GAP // 2}pt}}%",
+        rf"\par\medskip\noindent{{\{size}\setlength{{\tabcolsep}}{{{_GAP // 2}pt}}%",
         rf"\begin{{tabular}}{{@{{}}{''.join(kinds)}@{{}}}}",
         r"\toprule",
         *([line(table.headers, True), r"\midrule"] if table.headers else []),

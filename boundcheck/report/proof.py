@@ -54,13 +54,18 @@ def status_of(checked: CheckedStep | Theorem) -> str:
     return f"{checked.status} ({expected})" if expected else checked.status
 
 
-def rests_on(theorem: Theorem) -> str:
+def premises_of(theorem: Theorem) -> dict[str, list[str]]:
     parts = {
         "Not settled": theorem.unsettled,
+        "Known to be false": theorem.known_false,
         "Only tested on runs": theorem.tested,
         "Taken from another paper": theorem.from_other_papers,
     }
-    lists = [f"{label}: {'; '.join(names)}." for label, names in parts.items() if names]
+    return {label: names for label, names in parts.items() if names}
+
+
+def rests_on(theorem: Theorem) -> str:
+    lists = [f"{label}: {'; '.join(names)}." for label, names in premises_of(theorem).items()]
     shown = f"Steps shown: {len(theorem.shown)}."
     return " ".join([f"{theorem.claim}: {status_of(theorem)}.", shown, *lists])
 
@@ -79,7 +84,8 @@ def falling(fall: Waterfall) -> Iterator[tuple[str, str, str, Bar | None]]:
     """Each line with its value, the factor that its step loses, and that step's bar."""
     logs = [math.log(factor) if factor and math.isfinite(factor) else 0 for factor in fall.factors]
     levels = [sum(logs[:i]) for i in range(len(logs) + 1)]
-    places = [(level - min(levels)) / (max(levels) - min(levels) or 1) for level in levels]
+    span = max(max(levels) - min(levels), 0.01)  # rounding alone must draw no bar
+    places = [(level - min(levels)) / span for level in levels]
     for i, (line, value) in enumerate(zip(fall.lines, fall.values, strict=False)):
         factor = fall.factors[i - 1] if i else None
         bar = (places[i - 1], places[i]) if factor else None

@@ -60,7 +60,7 @@ def _outcome(report: Report) -> Table:
         *map(rests_on, gaps),
         *dict.fromkeys(faults),
         f"{f'{unexpected} UNEXPECTED' if unexpected else 'Nothing unexpected'}. "
-        "Only `printed` statements are the papers'. Simulation supports; it never proves.",
+        "Only printed statements are the papers'. Simulation supports; it never proves.",
     ]
     return Table("", notes=notes)
 

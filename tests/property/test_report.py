@@ -1,6 +1,7 @@
 """The built-in scenarios at ordinary delta and fixed seeds: the rates, and the errata."""
 
 import json
+import re
 
 import pytest
 from cases import BUILT_IN, CATALOGUE, KNOWN_FALSE
@@ -100,20 +101,39 @@ def test_errata_are_refuted_beside_their_repairs(report):
     for scenario, claim in (("erratum-1", "thm1.pulls"), ("erratum-2", "lemma1")):
         assert verdicts(report, claim)[scenario] == "refuted"
         assert verdicts(report, f"{claim}.repaired")[scenario] == "holds"
-    assert len(report.errata) == 12
+    assert len(report.errata) == 14
     for printed, repair in report.errata:
         assert (printed.verdict, printed.expected) == ("refuted", True), printed
         assert repair.verdict in ("holds", "vacuous"), repair
 
 
-def test_the_command_prints_one_screen_and_writes_every_table(report, cli, tmp_path, monkeypatch):
+def test_the_answers_name_what_is_false_and_replay_a_scenario_that_must_refute_it(report):
+    false = {each.claim: each for each in report.statements if each.status == "false"}
+    assert set(false) == {
+        *(f"poisoning.{name}" for name in ("thm3", "thm4")),
+        *(f"poisoning.lemma{n}" for n in (1, 2, 5, 6, 7, 8)),
+        *("oful.thm2.second", "oful.thm3", "cwoful.lemma4.1", "cwoful.regret"),
+    }
+    not_rerun = {name for name, each in false.items() if not each.rerun}
+    assert not_rerun == {"poisoning.lemma2", "poisoning.lemma7"}
+    for name, each in false.items():
+        assert name in load_scenario(each.scenario).expect_refuted
+        assert each.replay.startswith(f"boundcheck check {each.scenario} --claim {name}")
+    untested = {each.claim for each in report.statements if each.status == "untested"}
+    assert untested == RATES
+    [theorem] = [each for each in report.statements if each.claim == "poisoning.thm1"]
+    assert (theorem.name, theorem.status, theorem.proof) == ("Theorem 1", "supported", "gap")
+    assert "poisoning.thm1.pulls" in [each.claim for each in theorem.remarks]
+
+
+def test_the_command_prints_the_answers_and_writes_every_table(report, cli, tmp_path, monkeypatch):
     monkeypatch.setattr("boundcheck.make_report", lambda **_: report, raising=False)
     status, out, _ = cli("report", "--out", tmp_path)
     assert status == 0
     assert len(report.headlines) == sum(
         len(row) for each in PAPERS for row in each.manifest.report.values()
     )
-    assert len(out.splitlines()) <= 56 + 34  # the standard results have a screen of their own
+    assert re.search(r"^Lemma 2 +lemma2 +printed +false", out, re.MULTILINE)
     saved = json.loads((tmp_path / "report.json").read_text())
     assert (saved["schema"], len(saved["results"])) == (1, len(report.results))
     assert all(result.claim in (tmp_path / "report.md").read_text() for result in report.results)

@@ -7,7 +7,8 @@ import pytest
 
 from boundcheck import InputError
 from boundcheck.report.files import write_file, write_files
-from boundcheck.report.tables import Table, as_csv, as_markdown, latex_text
+from boundcheck.report.latex import latex_text
+from boundcheck.report.tables import Table, as_csv, as_markdown
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "\0=1", "a\r=1"])

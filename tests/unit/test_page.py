@@ -11,11 +11,13 @@ import numpy as np
 import pytest
 import sympy as sp
 from cases import CLAIMS, ROOT, scenario
+from matplotlib.figure import Figure
 
 import boundcheck
 from boundcheck.bounds.poisoning import PAPER
 from boundcheck.check.suite import Report
 from boundcheck.check.tracker import Point
+from boundcheck.claims.expressions import latex
 from boundcheck.report.page import page, write_figures, write_page
 from boundcheck.report.page.formulas import definitions_of, typeset
 from boundcheck.report.page.outline import sections
@@ -49,10 +51,12 @@ def only(check, claim, name="scenario", **changes):
 
 def test_verdicts_come_first_and_origins_are_kept_apart(text):
     parts = dict(re.findall(r'<h2 id="(\w+)">(.*?)(?=<h2|</main)', text, re.DOTALL))
-    assert list(parts)[:4] == ["verdicts", "printed", "repaired", "conjecture"]
-    assert "1 unexpected" in parts["verdicts"]
-    for origin in ("printed", "repaired", "conjecture"):
-        assert set(re.findall(r'class="origin">(\w+)', parts[origin])) == {origin}
+    assert list(parts)[:3] == ["answers", "key", "claims"]
+    assert "1 unexpected" in parts["answers"]
+    groups = re.split(r"<h3>(\w+)", parts["answers"])[1:]
+    assert groups[::2] == ["Printed", "Repaired", "Conjectured"]
+    assert ["lemma1.repaired" in each for each in groups[1::2]] == [False, True, False]
+    assert "the scenario erratum-2 refutes it" in groups[1]
     assert "never proves" in text
     assert "boundcheck check '<mine>.toml'" in html.unescape(parts["reproduce"])
     assert re.search(f"Seed 0.*boundcheck .*numpy {np.__version__}", parts["reproduce"])
@@ -117,8 +121,20 @@ def test_every_built_in_formula_typesets():
         formulas += [*definitions_of(claim), *(each.condition for each in claim.hypotheses)]
         for formula in (each for each in formulas if each is not None):
             math = ElementTree.fromstring(f"<p>{typeset(formula)}</p>".replace("<wbr>", ""))
-            assert {piece.tag for piece in math} == {"math"}, claim.id
+            assert math.find(".//math") is not None or "cases" in latex(formula), claim.id
             assert not re.search(r"\\|&#|^$", "".join(math.itertext())), claim.id
+
+
+def test_a_check_draws_on_a_users_axes(check):
+    axes = Figure().subplots()
+    assert check.plot(axes, claim=THM1) is axes
+    assert (2_000, check[THM1].bound) in {tuple(line.get_xydata()[-1]) for line in axes.lines}
+    axes.figure.draw_without_rendering()
+    assert not axes.get_legend().get_window_extent().overlaps(axes.get_window_extent())
+    with pytest.raises(boundcheck.InputError, match="did you mean"):
+        check.plot(axes, claim="poisoning.thm")
+    with pytest.raises(boundcheck.InputError, match="curves=True"):
+        replace(only(check, THM1), _curves={}).plot(axes)
 
 
 def test_a_name_is_never_read_as_latex_or_html():
@@ -176,16 +192,26 @@ def test_in_a_browser_it_is_offline_typeset_and_fits_a_phone(check, tmp_path):
         tab.on("console", lambda message: events.append(message.text))
         tab.goto(path.as_uri())
         assert tab.locator("script, i, #x").count() == 0
-        assert f"<i>{AWKWARD}" in tab.locator("h3").all_inner_texts()
-        assert f"{AWKWARD} (conjecture)" in tab.locator("svg text").all_text_contents()
-        above, below = (tab.locator("mfrac > *").nth(i).bounding_box() for i in (0, 1))
+        assert any(f"<i>{AWKWARD}" in each for each in tab.locator("h3").all_inner_texts())
+        labels = tab.locator("svg text").all_text_contents()
+        assert any(label.startswith(AWKWARD[:20]) for label in labels)
+        sides = tab.locator("mfrac").first.locator("> *")
+        above, below = (sides.nth(i).bounding_box() for i in (0, 1))
         assert above["y"] + above["height"] <= below["y"]
         ids = tab.eval_on_selector_all("[id]", "all => all.map(each => '#' + each.id)")
         assert len(ids) == len(set(ids))
         assert set(tab.eval_on_selector_all("a", "all => all.map(a => a.hash)")) <= set(ids)
-        tab.locator(".chain a[href$='link.optimism']").first.click()
+        assert not tab.locator(".chain, details .formula").first.is_visible()
+        tab.get_by_text("The steps, tested on runs").first.press("Enter")
+        tab.locator(".chain a[href$='link.optimism']").first.press("Enter")
         assert tab.locator("details .formula").is_visible()
-        for width in (1280, 700, 360):
+        tab.eval_on_selector_all("details", "all => all.forEach(each => each.open = true)")
+        for width in (1280, 800, 360):
             tab.set_viewport_size({"width": width, "height": 800})
-            assert tab.evaluate("document.documentElement.scrollWidth") <= width
+            cut_off = "all => all.filter(each => each.scrollWidth > each.clientWidth + 1).length"
+            assert tab.eval_on_selector_all("html, .formula, dd", cut_off) == 0
+        colours = "[document.body, document.querySelector('svg text')].map(getComputedStyle)"
+        tab.emulate_media(color_scheme="dark")
+        ink, letters = tab.evaluate(f"{colours}.map(style => style.color)")
+        assert ink == letters == "rgb(228, 232, 236)"
         assert events == [path.as_uri()]

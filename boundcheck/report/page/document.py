@@ -114,7 +114,6 @@ _TEMPLATES.filters |= {
     "notation": notation,
     "number": number,
     "remarks": remarks,
-    "rests_on": proof.rests_on,
     "status": proof.status_of,
     "stated_for": stated_for,
     "tally": _tally,

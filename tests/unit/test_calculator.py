@@ -1,0 +1,91 @@
+"""`bound` with several claims, lists of values, or a scenario."""
+
+import json
+
+import pytest
+import sympy as sp
+from matplotlib.figure import Figure
+
+from boundcheck import Claim, InputError, Name, Paper, bound, check_scenario
+from boundcheck.formulas import run
+
+THM1, REPAIRED = "poisoning.thm1", "poisoning.thm1.repaired"
+ROOT = Claim(id="root", observed=run.cost, bound=run.K * sp.sqrt(run.T), failure=0, trivial=run.T)
+FLAT = Claim(id="flat", observed=run.cost, bound=10 / run.alpha, failure=0, trivial=run.T)
+
+
+def test_a_row_for_each_claim_and_value_and_where_one_overtakes_the_other():
+    result = bound([ROOT, FLAT], K=2, T=[4, 1e6], alpha=[0.1, 0.25])
+    assert [row.value for row in result.rows] == [4, 100, 2000, 100, 4, 40, 2000, 40]
+    assert [row.informative for row in result.rows[:4]] == [False, False, True, True]
+    # 2 sqrt(T) is above 100 from T = 2,501, and above 40 from T = 401.
+    found = [(each.smaller, each.at, each.where) for each in result.crossings]
+    assert found == [("flat", 2501, {"alpha": 0.1}), ("flat", 401, {"alpha": 0.25})]
+    assert list(result.to_frame()["alpha"]) == [0.1] * 4 + [0.25] * 4
+
+
+def test_a_crossing_in_a_real_parameter():
+    [crossing] = bound([ROOT, FLAT], K=2, T=400, alpha=[0.1, 0.4]).crossings
+    assert (crossing.parameter, crossing.at) == ("alpha", pytest.approx(0.25))
+
+
+def test_a_scenario_gives_the_bound_that_check_judges():
+    checked = check_scenario("white-box", THM1, horizon=50, runs=1, jobs=1)[THM1].bound
+    assert bound(THM1, scenario="white-box", T=50).value == pytest.approx(checked)
+    assert bound(THM1, scenario="white-box", T=[50]).rows[0].value == pytest.approx(checked)
+
+
+def test_a_parameter_that_depends_on_a_changed_one_is_recomputed_or_left_out():
+    names = {
+        "twice": Name("twice alpha", "2*alpha", kind="parameter"),
+        "opaque": Name("three times alpha", lambda rounds: 3 * rounds["alpha"], kind="parameter"),
+    }
+    claims = [Claim(id=name, observed=run.cost, bound=run[name], failure=0) for name in names]
+    options = {"papers": Paper("note", "A note", claims, names=names), "scenario": "white-box"}
+    twice, opaque = bound(list(names), alpha=0.1, **options).rows
+    assert (twice.value, opaque.value, opaque.missing) == (0.2, None, ["opaque"])
+
+
+def test_the_command_tabulates_and_draws(cli, tmp_path):
+    words = ["bound", THM1, REPAIRED, "alpha=0.1,0.49", "--scenario", "white-box"]
+    status, out, _ = cli(*words, "--format=json", "--plot", tmp_path / "new" / "a.pdf")
+    rows = json.loads(out)["rows"]
+    assert status == 0
+    assert [(row["claim"], row["parameters"]["alpha"]) for row in rows] == [
+        (claim, alpha) for alpha in (0.1, 0.49) for claim in (THM1, REPAIRED)
+    ]
+    assert [any("H2" in name for name in row["unmet"]) for row in rows[::2]] == [False, True]
+    assert (tmp_path / "new" / "a.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_one_claim_has_a_row_too():
+    assert [(row["claim"], row["value"]) for row in bound(FLAT, alpha=0.1).rows] == [("flat", 100)]
+
+
+def test_it_draws_on_a_users_axes():
+    axes = bound([ROOT, FLAT], K=2, alpha=0.1, T=[4, 1e6]).plot(Figure().subplots())
+    assert [tuple(line.get_xydata()[-1]) for line in axes.lines[:2]] == [(1e6, 2000), (1e6, 100)]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("T=10,000", "write 10000"),
+        ("alpha=0.1,x", "not a number"),
+        ("alpha=0.1,-1", "must meet"),
+        ("gama=1,2", "did you mean 'gamma'"),
+        ("T=[]", "from 1 to"),
+        ("K=2 --plot a.png", "needs a list"),
+        ("T=1,2 --plot a.png", "needs a value for"),
+        ("T=1,2 --plot a.doc", ".pdf, .svg or .png"),
+        (f"K=2 {REPAIRED}", "write NAME=VALUE"),
+    ],
+)
+def test_bad_input_is_named(cli, words, message):
+    status, _, errors = cli("bound", THM1, *words.split())
+    assert (status, message in errors) == (2, True), errors
+
+
+def test_two_claims_of_one_id_are_refused():
+    with pytest.raises(InputError, match="same id"):
+        bound([FLAT, Claim(id="flat", observed=run.cost, bound=1, failure=0)])
