@@ -68,7 +68,12 @@ def _graph(catalogue: Catalogue, own: Mapping[str, Claim]) -> Graph:
     def is_listed(claim: Claim) -> bool:
         return claim.id in catalogue.ids and catalogue.claim(claim.id) is claim
 
-    return Graph(find, is_listed, functools.partial(_is_parameter, catalogue))
+    def options(claim: Claim) -> Sequence[str]:
+        paper = catalogue.papers.get(claim.paper or "")
+        return paper.manifest.options if paper else ()
+
+    is_parameter = functools.partial(_is_parameter, catalogue)
+    return Graph(find, is_listed, is_parameter, options, functools.partial(_can_be_set, catalogue))
 
 
 def _assumptions(source: str, catalogue: Catalogue) -> list[Statement]:
@@ -81,11 +86,24 @@ def _assumptions(source: str, catalogue: Catalogue) -> list[Statement]:
     return [Statement(condition, vocabulary) for condition in conditions]
 
 
+def _classes(catalogue: Catalogue, claim: Claim, role: str) -> list[type | None]:
+    """The classes that the claim names for a role. One that no paper lists is None."""
+    kinds = {"agent": claim.agents, "attack": claim.attacks}.get(role) or ()
+    known = catalogue.classes(role, BUILT_IN[role]) if kinds else {}
+    return [known.get(kind) if isinstance(kind, str) else kind for kind in kinds]
+
+
 def _is_parameter(catalogue: Catalogue, claim: Claim, name: Name) -> bool:
     role, _, attribute = name.spelling.partition(".")
-    kinds = {"agent": claim.agents, "attack": claim.attacks}.get(role)
-    if not kinds or (role == "attack" and claim.covers is not None):
+    classes = _classes(catalogue, claim, role)
+    if not classes or (role == "attack" and claim.covers is not None):
         return False
-    known = catalogue.classes(role, BUILT_IN[role])
-    classes = [known.get(kind) if isinstance(kind, str) else kind for kind in kinds]
     return all(cls and attribute in inspect.signature(cls).parameters for cls in classes)
+
+
+def _can_be_set(catalogue: Catalogue, claim: Claim, spelling: str) -> bool:
+    role, _, attribute = spelling.partition(".")
+    return any(
+        spelling == "attack.budget" or attribute in {*dir(cls), *inspect.signature(cls).parameters}
+        for cls in filter(None, _classes(catalogue, claim, role))
+    )

@@ -44,6 +44,11 @@ class Theorem:
     tested: list[str]
     from_other_papers: list[str]
     unsettled: list[str]
+    taken_on_trust: list[str]
+    """Lemmas with no proof and with variables, to which no run gives values."""
+    known_false: list[str]
+    """Lemmas that their own paper's errata refute, as they are stated."""
+    caveats: list[str]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -59,7 +64,9 @@ class Proof(Output):
     @property
     def ok(self) -> bool:
         """There is no gap or contradiction but those that are expected, and all of those."""
-        return not any(step.unexpected for step in self.steps)
+        return not any(each.unexpected for each in self.steps) and not any(
+            each.unexpected for each in self.theorems
+        )
 
     def __getitem__(self, claim: str) -> CheckedStep:
         return {step.claim: step for step in self.steps}[claim]
@@ -100,7 +107,7 @@ def check_proof(
     ]
     return Proof(
         steps=[step for own in steps.values() for step in own],
-        theorems=[_theorem(claim, below[claim], steps) for claim in chosen if claim.has_proof],
+        theorems=[_theorem(claim, graph, catalogue, steps) for claim in chosen if claim.has_proof],
         assumed=assume,
         scenario=experiment.describe(1) if experiment else None,
         seed=experiment.scenario.seed if experiment else None,
@@ -157,13 +164,16 @@ def _steps(claim: Claim, graph: Graph, catalogue: Catalogue) -> Iterator[Checked
         witnesses = [each.decision.witness for each in gaps if each.decision.witness is not None]
         statuses: list[Status] = ["follows" if claim.has_proof else "tested"]
         is_contradictory = any(each.decision.status == "contradictory" for each in gaps)
+        untested = []
+        if not claim.has_proof and (claim.variables or not is_last):
+            untested = ["it is taken on trust, for no run tests a step or a claim with variables"]
         yield CheckedStep(
             claim=claim.id if is_last else f"{claim.id}, step {step}",
             provenance=claim.provenance,
             statement=f"{text(lines[step - 1])} {claim.relation} {text(lines[step])}",
             using=[use.claim.id for use in uses[step - 1]],
             status=_worst([*statuses, *(each.decision.status for each in faults)]),
-            reasons=[*dict.fromkeys(map(reason, faults)), *missing],
+            reasons=[*dict.fromkeys(map(reason, faults)), *missing, *untested],
             witness=numbers(witnesses[0]) if witnesses else None,
             expected=", ".join(sorted({known[key] for key in found & known.keys()})) or None,
             unexpected=bool(missing or found - known.keys() or is_contradictory),
@@ -200,15 +210,37 @@ def reason(result: Result) -> str:
     return sentence
 
 
-def _theorem(claim: Claim, below: list[Claim], steps: dict[Claim, list[CheckedStep]]) -> Theorem:
-    rows = [step for each in dict.fromkeys(below) for step in steps[each]]
+def _theorem(
+    claim: Claim, graph: Graph, catalogue: Catalogue, steps: dict[Claim, list[CheckedStep]]
+) -> Theorem:
+    below = list(dict.fromkeys([*graph.below(claim), claim]))
+    rows = [step for each in below for step in steps[each]]
     unsettled = [step for step in rows if step.status not in ("follows", "tested")]
+    foreign = [each for each in below if each.paper not in (None, claim.paper)]
+    # That another paper expects its own gap does not excuse a proof that leans on it.
+    leans_on_a_gap = any(step.status == "gap" for each in foreign for step in steps[each])
+    unproved = [each for each in below if not each.has_proof]
+    results = [result for each in below for result in graph.results(each)]
+    caveats = [each.decision.reason for each in results if each.decision.status == "follows"]
+    if claim.paper is None and any(map(graph.excludes_a_warm_start, below)):
+        caveats.append("the papers that it cites have no warm start")
     return Theorem(
         claim=claim.id,
         status=_worst(["follows", *(step.status for step in unsettled)]),
-        unexpected=any(step.unexpected for step in rows),
+        unexpected=leans_on_a_gap or any(step.unexpected for step in rows),
         shown=[step.claim for step in rows if step.status == "follows"],
-        tested=[each.id for each in below if not each.has_proof],
-        from_other_papers=[each.id for each in below if each.paper not in (None, claim.paper)],
+        tested=[each.id for each in unproved if not each.variables],
+        from_other_papers=[each.id for each in foreign],
         unsettled=[step.claim for step in unsettled],
+        taken_on_trust=[each.id for each in unproved if each.variables],
+        known_false=[each.id for each in below[:-1] if _is_known_false(each, catalogue)],
+        caveats=list(dict.fromkeys(filter(None, caveats))),
     )
+
+
+def _is_known_false(claim: Claim, catalogue: Catalogue) -> bool:
+    if claim.id not in catalogue.ids:
+        return False
+    paper = catalogue.ids[claim.id].manifest
+    false = [*paper.known_false, *(erratum.claim for erratum in paper.errata)]
+    return claim.id in map(paper.full_id, false)

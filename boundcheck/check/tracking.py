@@ -13,10 +13,9 @@ from boundcheck.check.tracker import Curve, Point, Tracker
 from boundcheck.claims.claim import Claim
 from boundcheck.claims.completion import fixed_formulas
 from boundcheck.claims.evaluation import Scope
-from boundcheck.claims.expressions import Running, inputs_of, names_in, text
-from boundcheck.claims.hypothesis import Hypothesis
+from boundcheck.claims.expressions import Running, names_in, text
 from boundcheck.claims.judging import failed_hypothesis
-from boundcheck.claims.names import Name, Vocabulary, with_dependencies
+from boundcheck.claims.names import Name, Vocabulary
 from boundcheck.errors import InputError, RunError
 from boundcheck.scenarios.experiment import Experiment
 from boundcheck.sim.parts import implements
@@ -126,7 +125,7 @@ class Follower:
         self._on_every_block = needed_on_every_block(tracked)
         self._assumed_constant = _attributes_taken_as_fixed(tracked)
         self._of_each_round = [
-            (claim, h) for claim in claims for h in claim.hypotheses if _is_of_each_round(h, claim)
+            (claim, h) for claim in claims for h in claim.hypotheses if claim.is_of_each_round(h)
         ]
         self._failed: dict[Claim, str | None] = {}
 
@@ -208,19 +207,6 @@ def doubted(outcome: Outcome, first_excused: int | None) -> Outcome:
     point = outcome.first_violation or outcome.tightest
     is_in_doubt = bool(point and first_excused and first_excused <= point.round)
     return replace(outcome, is_in_doubt=is_in_doubt)
-
-
-def _is_of_each_round(hypothesis: Hypothesis, claim: Claim) -> bool:
-    """Whether it is about single rounds, like `mean <= 1`. Any other is read at the horizon."""
-    inputs = inputs_of(hypothesis.condition) - {"t", *claim.constants}
-    if any(isinstance(key, Running) for key in inputs):
-        return False
-    names = with_dependencies(claim.vocabulary[key] for key in inputs)
-    measured = [name for name in names if not name.is_fixed]
-    return bool(measured) and all(
-        name.kind == "observable" and name.timing == "in the round" and not callable(name.measure)
-        for name in measured
-    )
 
 
 def _facts_to_check(claims: Sequence[Claim]) -> list[Claim]:

@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args
 import sympy as sp
 
 from boundcheck.claims.core import CORE
-from boundcheck.claims.expressions import inputs_of, names_in
+from boundcheck.claims.expressions import Running, inputs_of, names_in
 from boundcheck.claims.hypothesis import Hypothesis
 from boundcheck.claims.names import Name, Vocabulary, with_dependencies
 from boundcheck.errors import InputError, suggestion
@@ -148,6 +148,20 @@ class Claim:
         formula = getattr(self, key) if isinstance(key, str) else formula
         simplified, typed = self.typed.get(key, (formula, formula))
         return typed if simplified == formula else formula
+
+    def is_of_each_round(self, hypothesis: Hypothesis) -> bool:
+        """Whether it is about single rounds, as `mean <= 1` is. Others are read at the horizon."""
+        inputs = inputs_of(hypothesis.condition) - {"t", *self.constants}
+        if any(isinstance(key, Running) for key in inputs):
+            return False
+        names = with_dependencies(self.vocabulary[key] for key in inputs)
+        measured = [name for name in names if not name.is_fixed]
+        return bool(measured) and all(
+            name.kind == "observable"
+            and name.timing == "in the round"
+            and not callable(name.measure)
+            for name in measured
+        )
 
     @property
     def caveat(self) -> str | None:

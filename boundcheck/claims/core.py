@@ -51,7 +51,9 @@ _FACTS = {
     "has_link": fact("1 if a mean is not the score itself, else 0"),
     "smoothed": fact("1 if the environment is of kind smoothed, else 0"),
     "attacked": fact("0 if the attack is none, else 1"),
-    "warm_samples": fact("each arm's samples in the warm start, which is the key agent.warm_start"),
+    "warm_samples": fact(
+        "each arm's samples in the warm start, which is the key agent.warm_start",
+        range="warm_samples >= 0", whole=True),
     "link_is_extended": fact("1 if the key agent.extend_link is set, else 0"),
     "iid_contexts": fact("1 if contexts are independent draws from one distribution, else 0"),
     "gaussian_noise": fact("1 if the rewards' noise is Gaussian, else 0"),
@@ -62,7 +64,9 @@ _FACTS = {
         "the largest norm of an arm's theta", unit=THETA, range="largest_theta >= 0"),
     "noise_level": fact(
         "the true sub-Gaussian level of the noise", unit=REWARD, range="noise_level >= 0"),
-    "largest_gap": fact("a bound on a run's regret per round, whatever is pulled", unit=REWARD),
+    "largest_gap": fact(
+        "a bound on a run's regret per round, whatever is pulled", unit=REWARD,
+        range="largest_gap >= 0"),
     "forced_eigenvalue": fact(
         "the least eigenvalue of an arm's design matrix after the forced pulls",
         unit=Unit(contexts=2)),

@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import math
 import operator
 import re
 import unicodedata
@@ -222,7 +223,8 @@ def as_exponent(exponent: sp.Expr) -> sp.Expr:
     long = [
         n for n in written_out.atoms(sp.Rational) if max(abs(n.p), n.q) > _LARGEST_EXACT_EXPONENT
     ]
-    return written_out.xreplace({n: sp.Float(n, _DIGITS) for n in long}) if long else exponent
+    digits = {n: _DIGITS + int(math.log10(n.q)) for n in long}  # or 1 + 1e-50 would become 1
+    return written_out.xreplace({n: sp.Float(n, digits[n]) for n in long}) if long else exponent
 
 
 def _decimal(value: float) -> sp.Expr:

@@ -57,8 +57,11 @@ def status_of(checked: CheckedStep | Theorem) -> str:
 def rests_on(theorem: Theorem) -> str:
     parts = {
         "Not settled": theorem.unsettled,
+        "Known to be false as stated": theorem.known_false,
+        "Taken on trust": theorem.taken_on_trust,
         "Only tested on runs": theorem.tested,
         "Taken from another paper": theorem.from_other_papers,
+        "Note": theorem.caveats,
     }
     lists = [f"{label}: {'; '.join(names)}." for label, names in parts.items() if names]
     shown = f"Steps shown: {len(theorem.shown)}."

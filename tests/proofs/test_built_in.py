@@ -153,9 +153,8 @@ SHARED = {"kind": "linear", "theta": [0.6, 0.3], "contexts": [[1, 0], [0, 1], [0
     ids=["actions", "rewards", "no attack", "shared theta"],
 )
 def test_what_the_core_supplies_is_true_on_runs(source):
-    facts = [
-        (of_the_core(fact), of_the_core(where)) for fact, where in identities.RELATIONS.items()
-    ]
+    relations = identities.RELATIONS | identities.OF_A_WITNESS
+    facts = [(of_the_core(fact), of_the_core(where)) for fact, where in relations.items()]
     written = [f"{name} == {total}" for name, sums in identities.SUMS.items() for total in sums]
     written += [f"1 == sum_arms({name})" for name in identities.SHARES]
     written += [f"0 == (1 + cost)*{name}*(1 - {name})" for name in identities.FLAGS]

@@ -1,11 +1,13 @@
 """Each rule of soundness has a right proof, and a wrong one that would pass without the rule."""
 
+from dataclasses import replace
+
 import pytest
 import sympy as sp
 import tomli_w
 from cases import ROOT
 
-from boundcheck import Claim, Hypothesis, InputError, Name, Paper, check_proof
+from boundcheck import Citation, Claim, Hypothesis, InputError, Name, Paper, check_proof
 from boundcheck.formulas import max_rounds, run
 
 
@@ -47,6 +49,7 @@ LEVEL = {
     "failure": "level",
     "by": "runs",
 }
+BLACK_BOX = {"statement": "cost <= 5", "attacks": ["black-box"]}
 SQUARE = {"statement": "x <= x**2", "variables": ["x"], "assume": ["x >= 1"]}
 
 
@@ -56,6 +59,33 @@ def at(value, name="level"):
 
 # The rule, then a proof that follows, then one that must not.
 PAIRS = {
+    "1: shares sum to 1 only within a round": (
+        ["max_rounds(sum_arms(is_pulled)) <= 1"],
+        ["sum_arms(max_rounds(is_pulled)) <= 1"],
+    ),
+    "1: a hypothesis about single rounds is about each of them": (
+        [{"statement": "regret <= T", "assume": ["0 <= mean <= 1"]}],
+        [
+            {"statement": "sum_rounds(mean) <= (T + 1)/2", "assume": ["mean <= t/T"]},
+            {"statement": "sum_rounds(mean) <= (T + 1)/2", "assume": ["mean <= 1"]},
+        ],
+    ),
+    "4: a lemma is only for the parameters that it names": (
+        [{**BLACK_BOX, "assume": ["attack.width_scale <= 1"]}] * 2,
+        [BLACK_BOX, {**BLACK_BOX, "assume": ["attack.width_scale <= 1"]}],
+    ),
+    "6: a negative level cancels no rate": (
+        [rarely("cost <= 5", "delta"), rarely("cost <= 5", "delta")],
+        [
+            {**LEVEL, "statement": "regret <= T*level**2", "assume": []},
+            rarely("cost <= 5", "delta"),
+            citing(at("-delta"), "lemma1", statement="cost <= 5"),
+        ],
+    ),
+    "9: an exponent is not rounded": (
+        [{**SQUARE, "statement": "x <= x**(3/2)"}],
+        [{**SQUARE, "statement": "x**(1 + 1e-40) <= x"}],
+    ),
     "1: a premise holds only where it says": (
         [always("width <= 1", where="is_target == 1"), always("at_target(width) <= 1")],
         [always("width <= 1", where="is_target == 1"), always("at_pulled(width) <= 1")],
@@ -269,11 +299,66 @@ def test_a_lemma_with_a_gap_keeps_its_theorem_from_following():
 def test_the_regret_of_oful_follows_only_with_a_shared_theta(tmp_path):
     source = (ROOT / "examples/proof.toml").read_text()
     [_, regret] = check_proof(ROOT / "examples/proof.toml").theorems
-    assert (regret.status, regret.from_other_papers) == (
-        "follows",
-        ["oful.lemma10", "oful.lemma11"],
-    )
+    assert regret.status == "follows"
+    assert {"oful.lemma10", "oful.lemma11"} <= set(regret.from_other_papers)
     (tmp_path / "proof.toml").write_text(source.replace('"shared_theta == 1", ', ""))
     step = check_proof(tmp_path / "proof.toml")["my-regret"]
     assert step.status == "gap"
     assert "oful.lemma10 needs" in " ".join(step.reasons)
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "N_i <= T - 1",
+        "regret <= largest_gap*T",
+        "max_arms(play_probability) >= 1/K",
+        {"statement": "after(N_i) <= target_pulls", "where": "is_target == 1"},
+        {"statement": "reward_change <= 0", "assume": ["rewards_changed == 0"]},
+        {"statement": "arm == played", "attacks": ["none"]},
+        {**SQUARE, "statement": "x**(1/1003)*x**(1002/1003) == x"},
+    ],
+    ids=str,
+)
+def test_what_is_true_of_every_run_has_no_gap(claim, check):
+    assert check(claim).status in ("follows", "undecided")
+
+
+def test_a_contradiction_between_sums_is_seen(check):
+    premises = "sum_rounds(mean) >= 2*T", always("mean <= 1")
+    assert check(*premises, "sum_rounds(mean) <= -5").status == "contradictory"
+
+
+def test_a_lemma_that_no_run_can_test_is_not_called_tested():
+    x = sp.Symbol("x")
+    magic = Claim(id="magic", variables=["x"], observed=x, bound=0, by="runs")
+    using = [Citation("magic", {"x": run.regret})]
+    goal = Claim(id="goal", observed=run.regret, bound=0, failure=0, using=using)
+    [theorem] = check_proof(magic, goal).theorems
+    assert (theorem.tested, theorem.taken_on_trust) == ([], ["magic"])
+
+
+def test_a_refuted_premise_is_named():
+    goal = Claim(
+        id="goal", observed=run.cost, bound=run.T, failure=1, using=["poisoning.thm1.pulls"]
+    )
+    [theorem] = check_proof(goal).theorems
+    assert theorem.known_false == ["poisoning.thm1.pulls"]
+
+
+def test_another_papers_expected_gap_is_not_expected_of_ours():
+    wrong = Claim(id="wrong", observed=run.cost, bound=0, failure=0, using=[])
+    theirs = Paper("theirs", "", [wrong], expected_gaps={("wrong", "bound"): "an erratum"})
+    goal = Claim(id="goal", observed=run.cost, bound=0, failure=0, using=["theirs.wrong"])
+    assert check_proof("theirs.wrong", papers=[theirs]).ok
+    assert not check_proof(goal, papers=[theirs]).ok
+
+
+def test_a_paper_with_no_warm_start_is_not_cited_for_one():
+    theirs = Paper("theirs", "", [Claim(id="few", observed=run.cost, bound=5, failure=0)])
+    silent = Claim(id="goal", observed=run.cost, bound=5, failure=0, using=["theirs.few"])
+    warm = replace(silent, hypotheses=[Hypothesis("warm", run.warm_samples >= 5)])
+    [theorem] = check_proof(silent, papers=[theirs]).theorems
+    assert theorem.status == "follows"
+    assert "no warm start" in theorem.caveats[0]
+    assert "needs no warm start" in check_proof(warm, papers=[theirs])["goal"].reasons[0]

@@ -136,10 +136,9 @@ class AnyRun(Grounding):
         """The sum, from which only what does not depend on its index is taken out."""
         terms = []
         for constant, part in linear_parts(summand, lambda e: span.index in self.labels(e)):
-            reading = self.readings.get(part)
             if part == 1:
                 terms.append(constant * self.size(span))
-            elif reading and reading.arm == span.index and self._is_a_share(part):
+            elif self._is_a_share(part, span.index):
                 terms.append(constant)
             else:
                 symbol = self.symbol((span, part), f"sum[{span.round}]({text(part)})")
@@ -147,8 +146,12 @@ class AnyRun(Grounding):
                 terms.append(constant * symbol)
         return sp.Add(*terms)
 
-    def _is_a_share(self, symbol: sp.Symbol) -> bool:
-        return self.readings[symbol].core_name in identities.SHARES
+    def _is_a_share(self, part: sp.Expr, arm: Label) -> bool:
+        """Whether it sums to 1 over the arms, for which all must be read in the same round."""
+        reading = self.readings.get(part)
+        if not reading or reading.arm != arm or reading.core_name not in identities.SHARES:
+            return False
+        return reading.round is None or arm not in reading.round.within
 
     def place_of(self, symbol: sp.Symbol) -> At:
         reading = self.readings[symbol]

@@ -22,6 +22,7 @@ Status = Literal["follows", "tested", "undecided", "contradictory", "gap"]
 Check = Literal["algebra", "hypothesis", "citation", "failure rate"]
 Events = dict[Any, tuple[sp.Expr, "Use"]]
 """Each way in which a proof can fail, with its probability and the lemma that states it."""
+_WARM_START = "agent.warm_start"
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,12 @@ class Use:
     @property
     def hypotheses(self) -> list[tuple[str, Statement]]:
         """With those under which its names are defined."""
-        return [(name, self.states(each)) for name, each in self._conditions] + [
+        claim = self.claim
+        whens = [
+            "every round" if claim.is_of_each_round(h) else "horizon" for h in claim.hypotheses
+        ]
+        own = zip(self._conditions, whens, strict=True)
+        return [(name, self.states(each, when)) for (name, each), when in own] + [
             (f"{name.spelling} is defined only {each.name}", Statement(each.condition, name.home))
             for name in with_dependencies(self.claim.records)
             for each in name.only_where
@@ -87,6 +93,10 @@ class Graph:
     """Whether a claim is asserted, and is not just a condition of others."""
     is_parameter: Callable[[Claim, Name], bool]
     """Whether an attribute is a declared parameter of each plug-in that the claim is for."""
+    options: Callable[[Claim], Sequence[str]]
+    """The options that a claim's paper allows."""
+    can_be_set: Callable[[Claim, str], bool]
+    """Whether a scenario can set this attribute of an agent or attack that the claim names."""
     assumed: Sequence[Statement] = ()
     """What is granted of the parameters in every claim."""
     known: dict[Claim, list[Result]] = field(default_factory=dict)
@@ -207,12 +217,14 @@ class Graph:
         for step, uses in enumerate(steps, 1):
             for use in self._with_given(claim, uses):
                 lemma = use.claim
-                if fault := self._misuse(claim, use) or _other_parts(claim, lemma):
+                fault = self._misuse(claim, use) or _other_parts(claim, lemma)
+                if fault := fault or self._other_parameters(claim, lemma):
                     yield Result("citation", step, Decision("gap", reason=fault), lemma=lemma.id)
                     continue
                 if use.is_algebra:  # what is put in may vary, and other premises may bound it
                     yield from self._instance_of(claim, step, use, [u for u in uses if u != use])
-                for name, hypothesis in () if use.is_algebra else use.hypotheses:
+                needed = [*use.hypotheses, *self._cold_start(claim, lemma)]
+                for name, hypothesis in () if use.is_algebra else needed:
                     if not _is_assumed(hypothesis, self._assumed(claim)):
                         decision = self._decide(claim, [], hypothesis)
                         subject = f"{lemma.id} needs {name}"
@@ -224,6 +236,25 @@ class Graph:
                         subject = f"{lemma.id} needs that {condition.title or condition.id}"
                         yield Result("hypothesis", step, decision, subject, lemma.id)
 
+    def _other_parameters(self, claim: Claim, lemma: Claim) -> str | None:
+        """A parameter that the claim lets vary, though the lemma is only for its default."""
+        allowed = {*self.options(lemma), *lemma.names}
+        for spelling in sorted({*self.options(claim), *claim.names} - allowed):
+            extends = lemma.covers is not None and lemma.variant_bound is None
+            if self.can_be_set(lemma, spelling) and not (extends and "attack." in spelling):
+                return f"{lemma.id} does not name {spelling}, so it is only for its default"
+        return None
+
+    def excludes_a_warm_start(self, claim: Claim) -> bool:
+        return claim.paper is not None and _WARM_START not in self.options(claim)
+
+    def _cold_start(self, claim: Claim, lemma: Claim) -> list[tuple[str, Statement]]:
+        """What a claim that allows a warm start owes to a lemma whose paper has none."""
+        spoken = {*self.options(claim), *(() if claim.paper else claim.names)}
+        if self.excludes_a_warm_start(lemma) and spoken & {_WARM_START, "warm_samples"}:
+            return [("no warm start", Statement(of_the_core("warm_samples == 0"), CORE))]
+        return []
+
     def _instance_of(
         self, claim: Claim, step: int, use: Use, others: Sequence[Use]
     ) -> Iterator[Result]:
@@ -234,7 +265,10 @@ class Graph:
             decision = self._decide(claim, others, goal)
             if decision.status != "follows" and claim.where is not sp.true:
                 continue  # it may hold just where the claim does, and the step used it only there
-            yield Result("hypothesis", step, decision, f"{use.claim.id} needs {name}", use.claim.id)
+            subject = f"{use.claim.id} needs {name}"
+            if not use.values:
+                subject += " (`with` would say what its variables stand for)"
+            yield Result("hypothesis", step, decision, subject, use.claim.id)
 
     def failure_rate(self, claim: Claim) -> Iterator[Result]:
         """The union bound over the events of its proof."""
@@ -243,8 +277,8 @@ class Graph:
             return
         last = len(claim.steps) + 1
         if claim.failure is None:
-            reason = "an expectation cannot rest on a lemma that may fail"
-            yield Result("failure rate", last, Decision("gap", reason=reason))
+            reason = "what a lemma's failure adds to an expectation is not worked out"
+            yield Result("failure rate", last, Decision("undecided", reason=reason))
             return
         # Each rate is read in its own lemma's names, so it is put in for a variable of this sum.
         rates = {f"rate {i}": Name("", kind="parameter") for i in range(len(events))}
@@ -285,7 +319,9 @@ class Graph:
     def _events_of_lemma(self, use: Use, path: tuple[Claim, ...]) -> Events:
         """A lemma whose proof is not itemised is taken at its word."""
         lemma = use.claim
-        if lemma.failure and (use.values or not (lemma.spends or lemma.has_proof)):
+        if lemma.failure and use.values:  # or a negative level would cancel another lemma's rate
+            return {use: (sp.Max(0, lemma.exact("failure"), evaluate=False), use)}
+        if lemma.failure and not (lemma.spends or lemma.has_proof):
             return {use: (lemma.exact("failure"), use)}
         if lemma.failure and not lemma.spends and not self._is_shown(lemma, path[0]):
             return {use: (lemma.exact("failure"), use)}

@@ -16,7 +16,7 @@ from boundcheck.claims.expressions import Named, Operator, text
 from boundcheck.claims.names import Name, Vocabulary
 from boundcheck.claims.parsing import Parser
 from boundcheck.claims.proofs import identities
-from boundcheck.claims.proofs.reading import UnreadableError, rebuilt
+from boundcheck.claims.proofs.reading import UnreadableError, as_typed, rebuilt
 
 PICKED_BY = {"is_pulled": "pulled", "is_played": "played", "is_target": "target"}
 
@@ -96,8 +96,9 @@ class Grounding:
         if isinstance(node, sp.Symbol):
             name = at.vocabulary[node.name]
             return at.values[name] if name in at.values else self.name(name, at)
-        if isinstance(node, sp.Float):  # the decimal that was typed
-            return sp.Rational(repr(float(node)) if node._prec <= 53 else str(sp.Float(node, 30)))
+        if isinstance(node, sp.Float):
+            typed = as_typed(node)
+            return node if typed is None else sp.Rational(typed)
         if isinstance(node, Operator):
             if any(isinstance(each, sp.Dummy) for each in node.operand.free_symbols):
                 raise UnreadableError(f"{text(node)} holds a variable of the term around it")
@@ -161,11 +162,13 @@ class Grounding:
         at = replace(at, vocabulary=name.home)
         return [self.term(each, at) for each in _conditions(name, name.checked_by)]
 
-    def relations(self, at: At, names: set[Name]) -> Iterator[sp.Basic]:
+    def relations(
+        self, at: At, names: set[Name], table: Mapping[str, str] = identities.RELATIONS
+    ) -> Iterator[sp.Basic]:
         """The core's identities between these names."""
-        for source, condition in identities.RELATIONS.items():
+        for source, condition in table.items():
             relation = of_the_core(source)
-            own = {each.name for each in relation.free_symbols} - {"t", "arm", "is_target"}
+            own = {each.name for each in relation.free_symbols} - {"t", "T", "arm", "is_target"}
             if all(CORE[each] in names for each in own):
                 yield implies(self.term(of_the_core(condition), at), self.term(relation, at))
 

@@ -24,6 +24,25 @@ RELATIONS = {
 }
 """Each holds in every round and for every arm, where the condition beside it does."""
 
+OF_A_WITNESS = {
+    "M <= t - 1": "",
+    "N_i <= t - 1": "",
+    "non_target_pulls <= M + 1": "",
+    "after(N_i) <= N_i + 1": "",
+    "after(N_i) == target_pulls": "is_target == 1",
+    "N_i + M == t - 1": "is_target == 1",
+    "after(N_i) == non_target_pulls": "K + is_target == 2",
+    "N_i == M": "K + is_target == 2",
+    "regret <= largest_gap*T": "",
+}
+"""More of the same, which no proof is given, but which a witness must meet."""
+
+WELL_RELATED = ("cost", "regret", "target_pulls", "non_target_pulls", "M", "N_i")
+"""Those two tables say all that ties these together, so a witness need not give their terms."""
+
+TIED_TO_OTHERS = ("arm", "played", "play_probability")
+"""Like a name with a definition, each constrains names that a step may not mention."""
+
 NEVER_FALL = (*SUMS, "N_i", "M", "log_det", "played_regret", "contexts_changed", "context_change")
 
 SHARES = ("is_target", "is_pulled", "is_played", "play_probability")
@@ -35,6 +54,7 @@ FLAGS = (
     "has_link",
     "smoothed",
     "attacked",
+    "link_is_extended",
     "iid_contexts",
     "gaussian_noise",
 )

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import sympy as sp
 
+from boundcheck.claims.core import CORE
 from boundcheck.claims.expressions import Named
 from boundcheck.claims.names import Name
 from boundcheck.claims.proofs import identities, sums
@@ -23,12 +24,28 @@ from boundcheck.claims.proofs.any_run import (
     can_be_read,
     picked,
 )
-from boundcheck.claims.proofs.decision import Decision, are_contradictory, decide, is_implied
-from boundcheck.claims.proofs.grounding import PICKED_BY, At, Statement, implies, symbols_of
+from boundcheck.claims.proofs.decision import (
+    Decision,
+    are_contradictory,
+    decide,
+    is_implied,
+    refute,
+)
+from boundcheck.claims.proofs.grounding import (
+    PICKED_BY,
+    At,
+    Statement,
+    definitions_of,
+    implies,
+    of_the_core,
+    symbols_of,
+)
 from boundcheck.claims.proofs.reading import UnreadableError, evaluated, substituted
 from boundcheck.claims.proofs.small_runs import witness_on_a_small_run
 
 _DEEPEST_SUM = 2
+_CONTRADICTORY = Decision("contradictory", reason="the premises cannot all hold")
+_UNDECIDED = Decision("undecided", reason="neither a proof nor a witness was found")
 
 
 def decide_step(
@@ -41,19 +58,22 @@ def decide_step(
     try:
         prover = Prover(premises, goal, is_parameter)
         known = prover.facts([prover.goal, prover.where], with_sums=False)
-        is_plain = prover.is_plain(known)
-        if is_plain:
+        if prover.is_plain(known):
             decision = decide(known, prover.goal, whole=prover.run.whole)
+            if decision.status == "gap":
+                decision = prover.as_on_a_run(decision, known)
             if decision.status != "undecided" or not prover.run.labels(prover.goal):
                 return decision
         if checks_premises and are_contradictory(known, whole=prover.run.whole):
-            return Decision("contradictory", reason="the premises cannot all hold")
+            return _CONTRADICTORY
         if prover.shows(prover.goal) and prover.are_summands_defined():
+            if checks_premises and are_contradictory(prover.summed, whole=prover.run.whole):
+                return _CONTRADICTORY
             return Decision("follows")
         gap = witness_on_a_small_run(premises, goal, is_parameter)
     except UnreadableError as error:
         return Decision("undecided", reason=str(error))
-    return gap or Decision("undecided", reason="neither a proof nor a witness was found")
+    return gap or _UNDECIDED
 
 
 class Prover:
@@ -69,6 +89,8 @@ class Prover:
             each for each in premises if not self.run.labels(*self.instance(each, NOW, SOME_ARM))
         ]
         self._answers: dict[tuple[sp.Basic, bool], bool] = {}
+        self.summed: list[sp.Basic] = []
+        """All that was known, if the rules for sums were tried."""
 
     def is_plain(self, known: Sequence[sp.Basic]) -> bool:
         """Whether values for the unknowns say all that the premises ask of a run."""
@@ -82,6 +104,30 @@ class Prover:
                 return False
         return arms <= {SOME_ARM}
 
+    def as_on_a_run(self, gap: Decision, known: Sequence[sp.Basic]) -> Decision:
+        """A gap stands only if the totals in its witness could all be those of one run."""
+        run, symbols = self.run, symbols_of(self.goal, *known)
+        names = {run.readings[symbol].name for symbol in symbols}
+        read = [symbol for symbol in symbols if run.readings[symbol].round]
+        totals = {run.readings[s].core_name for s in read if definitions_of(run.readings[s].name)}
+        if any(each.relation == of_the_core("attacked == 0") for each in self.premises):
+            totals -= {"rewards_changed", "reward_change", "cost"}  # they are all 0
+        is_alone = len(totals) == 1 and "" not in totals
+        if not (is_alone or totals <= set(identities.WELL_RELATED)):
+            return _UNDECIDED
+        if names & {CORE[each] for each in identities.TIED_TO_OTHERS}:
+            return _UNDECIDED
+        places = dict.fromkeys((at.round, at.arm) for at in map(run.place_of, read))
+        more = [
+            fact
+            for round, arm in places
+            for fact in run.relations(At(round, arm), names, identities.OF_A_WITNESS)
+        ]
+        if not more:
+            return gap
+        known = self._with_identities([self.goal], [*known, *more], with_sums=False)
+        return refute(known, self.goal, whole=run.whole) or _UNDECIDED
+
     def shows(self, goal: sp.Basic, depth: int = 0) -> bool:
         """Whether the goal is defined and true, for any rounds and arms that its labels may be."""
         if self.shows_directly(goal):
@@ -92,7 +138,7 @@ class Prover:
                     return True
         if depth:
             return False
-        known = self.facts([goal], with_sums=True)
+        known = self.summed = self.facts([goal], with_sums=True)
         spans = dict.fromkeys(self.run.sums[s][0] for s in self.sums_in(goal, *known))
         if spans and self._in_every_case(known, goal):
             return True

@@ -111,7 +111,8 @@ class Reader:
         if node.is_Rational:
             return number(Fraction(node.p, node.q))
         if node.is_Float:
-            return _decimal(node)
+            typed = as_typed(node)
+            return make("about", data=Fraction(str(node))) if typed is None else number(typed)
         if node in (sp.pi, sp.E):
             return make("pi") if node == sp.pi else make("exp", 1)
         if isinstance(node, Named):  # `unfold` would let sympy cancel T/n at n = T
@@ -207,12 +208,12 @@ def _power(base: Term, exponent: Term) -> Term:
     return make("power", base, exponent)
 
 
-def _decimal(node: sp.Float) -> Term:
-    """The decimal that was typed. A rounded result, such as log(2.0), is known only roughly."""
+def as_typed(node: sp.Float) -> Fraction | None:
+    """The number that was typed, or None for a rounded result, such as log(2.0)."""
     if node._prec <= 53:
-        return number(Fraction(repr(float(node))))
+        return Fraction(repr(float(node)))
     value = Fraction(str(node))
     for short in (Fraction(str(sp.Float(node, 20))), value.limit_denominator(10**9)):
-        if abs(short - value) <= abs(value) / 10**38:
-            return number(short)
-    return make("about", data=value)
+        if abs(short - value) <= abs(value) / 2 ** (node._prec - 10):
+            return short
+    return None

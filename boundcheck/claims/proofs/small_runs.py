@@ -15,8 +15,10 @@ from boundcheck.claims.proofs.grounding import (
     Statement,
     definitions_of,
     implies,
+    of_the_core,
     symbols_of,
 )
+from boundcheck.claims.proofs.identities import OF_A_WITNESS, RELATIONS
 
 # The number of arms, and the arm pulled in each round. The last arm is the target.
 _RUNS = ((2, [0]), (2, [1]), (2, [0, 0]), (2, [0, 1]), (3, [0, 1]), (2, [0, 0, 0, 0]))
@@ -70,7 +72,9 @@ class SmallRun(Grounding):
         """The ranges and identities of every name that has been read."""
         names = {name for name, _ in self.used}
         for round, arm in itertools.product(self.rounds, self.arms):
-            yield from self.relations(At(round, arm), names)
+            yield from self.relations(At(round, arm), names, RELATIONS | OF_A_WITNESS)
+            if CORE["play_probability"] in names:
+                yield self.term(of_the_core("1 == sum_arms(play_probability)"), At(round, 0))
             if {CORE["mean"], CORE["score"]} <= names:  # a link is increasing
                 for other in self.arms:
                     scores, means = (
