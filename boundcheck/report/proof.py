@@ -57,9 +57,11 @@ def status_of(checked: CheckedStep | Theorem) -> str:
 def premises_of(theorem: Theorem) -> dict[str, list[str]]:
     parts = {
         "Not settled": theorem.unsettled,
-        "Known to be false": theorem.known_false,
+        "Known to be false as stated": theorem.known_false,
+        "Taken on trust": theorem.taken_on_trust,
         "Only tested on runs": theorem.tested,
         "Taken from another paper": theorem.from_other_papers,
+        "Note": theorem.caveats,
     }
     return {label: names for label, names in parts.items() if names}
 
