@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from boundcheck.check.fields import fields
 from boundcheck.claims.names import Name
 from boundcheck.errors import InputError, suggestion
 from boundcheck.output import Output
@@ -21,7 +22,7 @@ class Listing(Output):
 
 
 def list_names(kind: str | None = None, *, papers: PaperSources = None) -> Listing:
-    """List papers, claims, scenarios, the kinds of plug-in, and the names of formulas; or one."""
+    """List papers, claims, scenarios, the kinds of plug-in, names and Python's fields; or one."""
     catalogue = catalogue_of(papers)
     known = catalogue.papers.values()
     vocabularies = [catalogue.vocabulary, *(paper.vocabulary for paper in known)]
@@ -45,6 +46,7 @@ def list_names(kind: str | None = None, *, papers: PaperSources = None) -> Listi
             _entry(name) | {"stands": name.timing} for name in names if not name.is_fixed
         ],
         "parameters": [_entry(name) for name in names if name.is_fixed],
+        "fields": fields(),
     }
     if kind is None:
         return Listing(entries={name: found for name, found in entries.items() if found})

@@ -1,4 +1,4 @@
-"""What the function of an observable or a parameter is given. docs/papers.md has each member."""
+"""What the function of an observable or a parameter is given."""
 
 from typing import Any
 
@@ -40,10 +40,12 @@ class Rounds:
 
     @property
     def contexts(self) -> Array:
+        """The true contexts: (rounds, dim), or (rounds, arms, dim) if each arm has its own."""
         return self._block.contexts  # type: ignore[no-any-return]
 
     @property
     def shown_contexts(self) -> Array:
+        """The contexts that the agent saw."""
         return self._block.shown_contexts  # type: ignore[no-any-return]
 
     @property
@@ -69,7 +71,10 @@ class Rounds:
         return np.random.default_rng([run.recipe.seed, run.index, self._block.last_round])
 
     def sum_through(self, key: str, values: Value) -> Array:
-        """The running sum since round 1, with each round included. `key` names the sum."""
+        """The running sum since round 1, with each round included. Call it on every block.
+
+        `key` tells apart the sums of one observable.
+        """
         return self._sums(key, values)[..., 1:]
 
     def sum_before(self, key: str, values: Value) -> Array:
@@ -88,8 +93,8 @@ class Rounds:
     def ridge(self, responses: Array, theta: Array, clip: float = np.inf) -> Fit:
         """Regress on the pulled arms' contexts: a fit for each row of `theta`, before each round.
 
-        Call it once on every block. The fit's `error` is measured from `theta`. A sample has the
-        weight min(1, clip/norm).
+        Call it once on every block. The fit has `estimate`, `norm`, `log_det`, and `error`, which
+        is measured from `theta`. A sample has the weight min(1, clip/norm).
         """
         if Regression not in self.memory:
             self.memory[Regression] = Regression(theta, self["lambda"], len(self.theta))

@@ -41,44 +41,76 @@ class Step:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Claim:
-    """The statement `observed <= bound`. docs/claims.md describes each field."""
+    """The statement `observed <= bound`."""
 
     id: str
     observed: sp.Expr
+    """The left side, in sympy. For an event of probability p, let it be 1 or 0, with relation >=,
+    bound p and failure 1 - p."""
     bound: sp.Expr
     relation: Relation = "<="
     kind: Kind = "probability"
     failure: sp.Expr | None = None
+    """The allowed probability of a violation in one run; 0 for a sure claim."""
     when: When = "horizon"
+    """Checkpoints are T, T/4, T/16 and so on."""
     where: sp.Basic = sp.true
+    """A condition that picks rounds or arms."""
     trivial: sp.Expr | None = None
+    """The bound that needs no theory. It is derived if the left side is linear in the totals."""
     hypotheses: Sequence[Hypothesis] = ()
     assumes: Sequence[str] = ()
+    """A paper's hypotheses, by name, as in "paper.H2"."""
     given: Sequence["Claim"] = ()
+    """Claims that must not be violated on a run for this one to apply to it."""
     title: str = ""
     source: str = ""
+    """Where it is stated, and how its formula was read."""
     note: str = ""
+    """It is printed under every table that shows the claim."""
     provenance: Provenance = "conjecture"
     rests_on: Sequence[str] = ()
+    """The ids of the claims that its proof uses."""
     spends: sp.Expr = sp.S.Zero
+    """The failure probability that its own proof adds to its premises'."""
     growth: sp.Expr | None = None
+    """Its stated order in T, such as log(T)**2, for the audit."""
     reduces_to: str | None = None
+    """The linear claim that it equals at k_mu = c_mu = 1, for the audit."""
     model: Model | None = None
+    """Short for selecting hypotheses: no context per arm, link or forced pull (linear); no context
+    per arm, but one of the others (generalized); or smoothed == 1."""
     agents: Sequence[str | type] | None = None
+    """The exact classes, or their names, that it is stated for; None for any. So is `attacks`."""
     attacks: Sequence[str | type] | None = None
     covers: Sequence["Claim"] | None = None
+    """Sure claims that another attack must meet to be covered; None if none can be."""
     variant_bound: sp.Expr | None = None
+    """The bound for such an attack."""
     algebra: bool = False
+    """It holds round by round whatever the randomness, so that one run supports it."""
     is_step: bool = False
+    """It is a step of a proof, and no result. So is a claim of no paper with ".link." in its id."""
     best_case: Mapping[str, sp.Expr] = field(default_factory=dict)
+    """For `bound`: a value for a name, in place of the name's own best case."""
     scale: sp.Expr = sp.S.Zero
+    """A magnitude of which 1e-9 is allowed for rounding. By default L S for a score, k_mu L S + R
+    for a reward, 1 for a count, and otherwise min(1, L S)."""
     range: tuple[sp.Expr, sp.Expr] | None = None
+    """For an expectation: the low and the high that no run can leave. It is derived like
+    `trivial`."""
     constants: Sequence[str] = ()
+    """For a rate: its free constants."""
     observables: Mapping[str, Callable[[Any], Any] | Name] = field(default_factory=dict)
+    """Names of its own, each a Name or a function of `rounds`."""
     variables: Sequence[str] = ()
+    """Real numbers. It is then a lemma of algebra, which no run judges."""
     steps: Sequence[Step] = ()
+    """The lines of its proof between the two sides."""
     using: Sequence[str | Citation] | None = None
+    """What the last step cites. An empty list asks for it to follow from the hypotheses alone."""
     by: Literal["runs"] | None = None
+    """It is only tested, though its citations are checked."""
     typed: Mapping[str | int, tuple[sp.Basic, sp.Basic]] = field(default_factory=dict, repr=False)
     """For a field, or a hypothesis by its position: the formula, and the same unsimplified."""
     paper: str | None = field(default=None, repr=False)

@@ -26,32 +26,55 @@ class Unit(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Name:
-    """What is known of a parameter, a fact or an observable. docs/papers.md has each field."""
+    """What is known of a parameter, a fact or an observable. `list` hides one like _helper."""
 
     meaning: str
     measure: str | sp.Expr | Callable[[Any], Any] | None = None
-    """A formula, or a function of a block of rounds. With None, the run itself states the value."""
+    """A formula, from which its unit, timing and reads follow; or a function of `rounds`. With
+    None, the environment states the value."""
     _: KW_ONLY
     kind: Literal["observable", "parameter", "fact", "attribute"] = "observable"
+    """A parameter or a fact is fixed before a run."""
     unit: Unit | None = None
+    """For the audit: the power of each factor, when rewards, scores or contexts alone are
+    rescaled."""
     reads: Sequence[str] | None = None
+    """The names and attributes that its function reads. Without it, every round and estimate is
+    recorded."""
     only_where: Sequence[Hypothesis] = ()
+    """Hypotheses under which it is defined. Elsewhere a claim that uses it is inapplicable."""
     when: Literal["every round", "checkpoints"] = "every round"
+    """Checkpoints are for one that is too dear for every round. No sum or per-round claim can use
+    it."""
     stands: Literal["before the round", "in the round", "after the round"] = "in the round"
     range: str = ""
+    """Comparisons that are always true, as in "0 <= N_i <= t". Proofs believe them."""
     whole: bool = False
+    """It is a whole number."""
     trivial: str | None = None
+    """For a total that starts at 0: the bound that needs no theory, from which a claim's is
+    derived."""
     ceiling: str | None = None
+    """For a total that is never negative: a bound that no run can pass, for an expectation's
+    range."""
     checked_by: str = ""
+    """For a fact: comparisons that must be true in every round if a plug-in environment states
+    it."""
     implies: Sequence[sp.Basic] = ()
     """What else proofs may use: conditions that are true of it by its definition."""
     caveat: str = ""
+    """It is printed under each table with a claim that uses it."""
     about_attack: bool = False
-    # For `bound` and `audit`, which have no run to ask.
+    """A claim that uses it is about an attack, so `falsify` supplies one."""
     default: float | None = None
+    """For `bound`: the value unless one is given."""
     accepts: str = ""
+    """For `bound`: comparisons that a given value must meet, besides `range`."""
     best_case: str | None = None
+    """For `bound`: the value at which it judges the growth, and whether the bound is
+    informative."""
     typical: tuple[float | str, float | str] = (0.1, 10)
+    """For `audit`: the low and the high to sample from."""
     needs: Sequence[str] = ()
     """What the run must record: "rounds", or an optional method such as "agent.interval"."""
     spelling: str = field(default="", repr=False)

@@ -1,4 +1,4 @@
-"""A paper's manifest: all that the engine knows of it. docs/papers.md describes each field."""
+"""A paper's manifest: all that the engine knows of it."""
 
 import os
 import re
@@ -34,7 +34,9 @@ class Erratum:
 
     claim: str
     scenario: str
+    """It should list the claim in `expect_refuted`."""
     repair: str | None = None
+    """The id of the corrected claim."""
     repair_scenario: str | None = None
     """The same scenario, unless it is given."""
     _: KW_ONLY
@@ -58,13 +60,17 @@ class SearchSpace:
     """The instances that `falsify` searches: one for each choice of a value for every knob."""
 
     choices: Choices
-    """Each knob's values, the plainest first, so that shrinking an instance is stepping down."""
+    """Each knob's values, the plainest first, so that shrinking an instance is stepping down. They
+    add to the common knobs T, K, d, delta, R and rewards, or replace their values. The knobs
+    lambda, alpha, J, extend_link, n (the warm start), attack and such as agent.scale set those
+    keys."""
     environment: Callable[[Knobs], Mapping[str, Any]]
-    """The [environment] of a scenario with these knobs."""
+    """The [environment] of a scenario with these knobs. The knobs R and rewards are added to it."""
     _: KW_ONLY
     where: Mapping[str, float] = field(default_factory=dict)
     """The facts, such as shared_theta, that all of its instances have."""
     agent: str = "linucb"
+    """Used if the claim names none."""
     attack: str = "none"
     """Used if the claim is about an attacked agent, and names no attack."""
     narrowing: Mapping[sp.Basic, Choices] = field(default_factory=dict)
@@ -80,6 +86,8 @@ class Paper:
     """A paper's claims, with the names, algorithms and scenarios that they are about."""
 
     id: str
+    """Letters, digits, _ and -. It is not another paper's, nor core, agent, attack, environment or
+    log."""
     citation: str
     claims: Sequence[Claim | File]
     """Claims, or TOML files of conjectures. Their ids get the paper's id in front."""
@@ -90,8 +98,10 @@ class Paper:
     labels: Mapping[str, str] = field(default_factory=dict)
     """The paper's own name for a claim, such as "Theorem 3"."""
     lemmas: Sequence[Claim] = ()
-    """Claims that follow by algebra and serve other proofs. Runs check them only on request."""
+    """Claims that follow by algebra and serve other proofs. Runs check them only on request, and a
+    pattern leaves them out if it matches another claim."""
     names: Mapping[str, Name] = field(default_factory=dict)
+    """Its own parameters, facts and observables."""
     hypotheses: Mapping[str, Hypothesis | Sequence[Hypothesis]] = field(default_factory=dict)
     """What any claim can assume by name, as "paper.name"."""
     assumes: Sequence[Hypothesis] = ()
@@ -99,15 +109,18 @@ class Paper:
     about: Sequence[Hypothesis] = ()
     """Where these fail, its claims are checked only on request."""
     options: Sequence[str] = ()
-    """The options, such as "agent.warm_start", that its claims allow for."""
+    """The options, such as "agent.warm_start", and the parameters that its claims allow for."""
     agents: Mapping[str, type] = field(default_factory=dict)
+    """Classes by new names, which scenarios, commands and claims can use. So are `attacks` and
+    `environments`."""
     attacks: Mapping[str, type] = field(default_factory=dict)
     environments: Mapping[str, type] = field(default_factory=dict)
     scenarios: Mapping[str, File | Mapping[str, Any]] = field(default_factory=dict)
-    """Besides the files in its folder `scenarios`."""
+    """Files or dicts by name, besides the files in its folder `scenarios`."""
     report: Mapping[str, Sequence[str]] | None = None
     """The report's scenarios, each with the claims that its summary shows. None is all of both."""
     long_report: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The same, for the scenarios that only --full runs."""
     errata: Sequence[Erratum] = ()
     known_false: Sequence[str] = ()
     """Claims that fail on ordinary instances: checked only on request, and expected to fail."""
@@ -120,6 +133,7 @@ class Paper:
     radii: Mapping[str, tuple[Any, Any]] = field(default_factory=dict)
     """For a claim whose proof allows its agent other radii: the least and the greatest."""
     search: Sequence[SearchSpace] = ()
+    """The spaces in which `falsify` looks for a counterexample."""
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[^\W_][\w-]*", str(self.id)) or self.id in ("core", *ROLES):

@@ -64,7 +64,7 @@ def report(out: Path, details: bool, format: Format, **options: Any) -> int:
 @paper_option
 @format_option
 def list_names(kind: str | None, papers: Sequence[str], format: Format) -> int:
-    """List papers, claims, scenarios, agents, attacks, observables or parameters."""
+    """List papers, claims, scenarios, agents, attacks, observables, parameters or fields."""
     say(boundcheck.list_names(kind, papers=papers).render(format))
     return OK
 

@@ -113,6 +113,8 @@ def _table(report: Report, paper: Paper, details: bool) -> Table:
         if proof == ["false premise"]:
             names = "; ".join(name_of(report, name) for name in each.false_premises)
             proof.append(mark(f"Its proof cites what is false: {names}."))
+        trusted = [n for p in report.proofs if p.claim == each.claim for n in p.taken_on_trust]
+        proof += [mark(f"Its proof takes on trust: {'; '.join(trusted)}.")] if trusted else []
         rows.append(
             [
                 each.name,
