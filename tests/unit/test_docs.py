@@ -12,11 +12,11 @@ from cases import ROOT
 
 from boundcheck.scenarios.loading import load_scenario
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 SHORT = ["--horizon=60", "--runs=2", "--jobs=1"]
 OPTIONS = {"bound": [], "list": [], "audit": [], "proof": [], "falsify": ["--trials=1", "--jobs=1"]}
 # They need the reader's own files or cluster, or have a test of their own that is slow enough.
-NOT_RUN = r"boundcheck report|--jester|--scheduler|mine\.toml|d >= 100|erratum-2-attacker"
+NOT_RUN = r"boundcheck report(?! --paper examples)|--jester|--scheduler|mine\.toml|d >= 100|erratum-2-attacker"
 NOT_RUN += "|--log |examples/libraries"
 SLOW = "erratum|figure6"  # the gate runs these scenarios by name, and that figure in miniature
 

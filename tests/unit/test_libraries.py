@@ -1,4 +1,4 @@
-"""What docs/logs.md says of code that we did not write, and of the example of a defence."""
+"""What the manual says of code that we did not write, and of the example of a defence."""
 
 import pytest
 from cases import ROOT, scenario

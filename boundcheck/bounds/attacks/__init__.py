@@ -1,6 +1,7 @@
 """The attacks with which a new one is compared, on rewards, actions and contexts.
 
-The algorithms are known from restatements and code, and every bound is ours: docs/standard.md.
+The algorithms are known from restatements and code. Every bound is ours, and is proved in
+docs/theory/standard.md.
 """
 
 from boundcheck import Paper

@@ -1,6 +1,6 @@
 """He, Zhou, Zhang and Gu: CW-OFUL, which gives less weight to the samples that it knows least.
 
-docs/standard.md has the statements, and proves those that are ours.
+docs/theory/standard.md has the statements, and proves those that are ours.
 """
 
 from boundcheck import Erratum, Paper

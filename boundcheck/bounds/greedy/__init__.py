@@ -1,6 +1,6 @@
 """Greedy under smoothed contexts (Kannan et al.).
 
-The paper gives the two rates. Every constant is ours; docs/greedy.md has the labels and the proofs.
+The paper gives the two rates. Every constant is ours; docs/theory/greedy.md has the proofs.
 """
 
 import sympy as sp

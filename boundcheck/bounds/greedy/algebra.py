@@ -1,4 +1,4 @@
-"""The algebra of F2 and F3 in docs/greedy.md, for any values of their constants.
+"""The algebra of F2 and F3 in docs/theory/greedy.md, for any values of their constants.
 
 `longest` is R_x, `slope` c lambda_x, `burn_in` what E1 takes off the eigenvalue, `taken` the number
 of samples m, and `size` what multiplies the error's fall.
@@ -17,7 +17,7 @@ from .notation import T
 longest, slope, burn_in, taken, start, size = sp.symbols("longest slope burn_in taken start size")
 _least = slope * taken - burn_in  # E2
 _since = run.t - 1 - ceiling(start)
-_lemma = partial(Claim, source="our F in docs/greedy.md", provenance="derived", is_step=True)
+_lemma = partial(Claim, source="our F in docs/theory/greedy.md", provenance="derived", is_step=True)
 
 
 def _assuming(*conditions: sp.Basic) -> list[Hypothesis]:

@@ -72,7 +72,7 @@ def _at_least(
     return ours(
         id=name,
         title=title,
-        source=f"our {label} in docs/greedy.md, after Kannan et al., section 5",
+        source=f"our {label} in docs/theory/greedy.md, after Kannan et al., section 5",
         observed=stuck,
         relation=">=",
         bound=odds,

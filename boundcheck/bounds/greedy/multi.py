@@ -86,7 +86,7 @@ CLAIMS = (
     ours(
         id="regret.multi",
         title="Regret with one parameter per arm, after a warm start",
-        source="our G3 in docs/greedy.md, after Kannan et al., section 4",
+        source="our G3 in docs/theory/greedy.md, after Kannan et al., section 4",
         observed=run.regret,
         bound=R
         * sp.Min(
@@ -102,7 +102,7 @@ CLAIMS = (
     ours(
         id="warm-start",
         title="The samples per arm after which every error stays within epsilon0",
-        source="our WS and G1 in docs/greedy.md",
+        source="our WS and G1 in docs/theory/greedy.md",
         observed=sp.Piecewise((run.samples + 1, run.error > eps0(n)), (0, True)),
         bound=least_n,
         failure=3 * share,
@@ -114,7 +114,7 @@ CLAIMS = (
         id="link.regret.multi",
         is_step=True,
         title="A round's regret is within the longest context times the two arms' errors",
-        source="our A1 in docs/greedy.md",
+        source="our A1 in docs/theory/greedy.md",
         observed=run.round_regret,
         bound=run.context_norm * run.pair_error,
         hypotheses=[MULTI],
@@ -123,7 +123,7 @@ CLAIMS = (
         id="link.error.any",
         is_step=True,
         title="The least-squares error, from the least eigenvalue and the determinant",
-        source="our B1, with a0 = 1 in docs/greedy.md",
+        source="our B1, with a0 = 1 in docs/theory/greedy.md",
         observed=run.error,
         bound=s
         * sqrt(
@@ -142,7 +142,7 @@ CLAIMS = (
         id="link.eigenvalue.multi",
         is_step=True,
         title="Each arm's least eigenvalue grows with the odds that it had of being pulled",
-        source="our G1 in docs/greedy.md",
+        source="our G1 in docs/theory/greedy.md",
         observed=run.eigenvalue,
         relation=">=",
         bound=_eigenvalue,
@@ -157,7 +157,7 @@ CLAIMS = (
         id="link.error.multi",
         is_step=True,
         title="Each arm's error falls with the odds that it had of being pulled",
-        source="our G1 in docs/greedy.md",
+        source="our G1 in docs/theory/greedy.md",
         observed=run.error,
         bound=W / sqrt(_eigenvalue),
         failure=3 * share,
@@ -171,7 +171,7 @@ CLAIMS = (
         id="link.pull-odds",
         is_step=True,
         title="With small errors, an arm that is often best is often pulled",
-        source="our G2 in docs/greedy.md, by Monte Carlo",
+        source="our G2 in docs/theory/greedy.md, by Monte Carlo",
         observed=run.pull_odds,
         relation=">=",
         bound=gamma * (run.best_odds - tail) - _zeta - (1 + gamma) * run.odds_error,

@@ -84,7 +84,7 @@ def greedy_odds(estimates: Array, means: Array, sigma: float) -> Array:
 
 
 def counted_odds(rounds: Rounds) -> Any:
-    """PP_i of docs/greedy.md, G1."""
+    """PP_i of docs/theory/greedy.md, G1."""
     estimates, means = rounds.placement
     counted = greedy_odds(estimates, means, rounds["sigma"]) - evaluate(unused_odds, rounds)
     return rounds.sum_before("counted odds", np.maximum(0, counted))

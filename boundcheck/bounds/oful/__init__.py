@@ -1,6 +1,6 @@
 """Abbasi-Yadkori, Pal and Szepesvari: the lemmas that most proofs cite, OFUL and UCB(delta).
 
-docs/standard.md has the statements, and proves those that are ours.
+docs/theory/standard.md has the statements, and proves those that are ours.
 """
 
 from typing import Any

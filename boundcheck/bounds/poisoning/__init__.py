@@ -1,6 +1,7 @@
 """Liu and Lai, "Action Poisoning Attacks on Linear Contextual Bandits".
 
-Numbers in brackets are the paper's equations. docs/theory.md proves the statements that are ours.
+Numbers in brackets are the paper's equations. Our own statements are proved in
+docs/theory/poisoning/linear.md.
 """
 
 import sympy as sp

@@ -170,7 +170,7 @@ CLAIMS = (
         LEMMA1_REPAIRED,
         id="link.prediction-errors",
         title="the agent's squared prediction errors total at most E(N)",
-        source="our Tool A in docs/theory.md",
+        source="our Tool A in docs/theory/poisoning/linear.md",
         provenance="derived",
         is_step=True,
         observed=run.sum_e2,

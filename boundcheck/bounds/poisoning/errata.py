@@ -1,4 +1,4 @@
-"""The counterexamples to the printed statements. docs/theory/poisoning-errata.md explains each."""
+"""The counterexamples to the printed statements. docs/theory/poisoning/errata.md explains each."""
 
 from boundcheck import Erratum
 

@@ -42,7 +42,7 @@ def _aim(rounds: Any) -> tuple[Any, Any, Any]:
 
 
 def distance_by_recursion(rounds: Any) -> Any:
-    """docs/theory.md, Tool A: a sample adds xi^2 - (xi - e)^2/(1 + s) to the squared distance."""
+    """Tool A of our proofs: a sample adds xi^2 - (xi - e)^2/(1 + s) to the squared distance."""
     theta, scores, xi = _aim(rounds)
     error = (rounds["is_pulled"] * rounds["estimate"]).sum(axis=0) - scores
     terms = rounds["is_pulled"] * (xi**2 - (xi - error) ** 2 / (1 + rounds["_s"]))
@@ -59,7 +59,7 @@ def bias_fit(rounds: Any) -> Any:
 
 
 def bias_predictions(rounds: Any) -> Any:
-    """docs/theory.md, Tool B."""
+    """docs/theory/poisoning/linear.md, Tool B."""
     fit = rounds["_bias_fit"]
     terms = rounds["is_pulled"] * fit.estimate**2 / (1 + fit.norm**2)
     return np.sqrt(rounds.sum_before("predictions", terms))

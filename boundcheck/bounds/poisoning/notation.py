@@ -22,13 +22,15 @@ sigma = named("sigma", sqrt(R**2 + rho**2 / 4))
 sigma0 = named("sigma0", sqrt(R**2 + (L * S) ** 2 / 4))
 
 shrunk_prior = (1 - alpha) ** 2 * lam * S**2
-W1 = define("W1", lambda n, s: sqrt(shrunk_prior + s**2 * A(n)))  # docs/theory.md, Tool A
-E = define(  # docs/theory.md, Tool A at p = 1/2
+W1 = define(
+    "W1", lambda n, s: sqrt(shrunk_prior + s**2 * A(n))
+)  # docs/theory/poisoning/linear.md, Tool A
+E = define(  # docs/theory/poisoning/linear.md, Tool A at p = 1/2
     "E", lambda n, s: 2 * shrunk_prior + s**2 * (2 * Gamma(n) + 8 * log(K / delta))
 )
 count = define(
     "count", lambda D, W: D / log(1 + (alpha * gamma / W) ** 2)
-)  # docs/theory.md, Tool C
+)  # docs/theory/poisoning/linear.md, Tool C
 
 non_target_arms = sp.Eq(run.is_target, 0)
 non_target_rounds = sp.Eq(run.non_target, 1)

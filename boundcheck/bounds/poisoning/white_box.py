@@ -46,7 +46,7 @@ PROP1_REPAIRED = replace(
     PROP1,
     id="prop1.repaired",
     title="Non-target pulls follow the regret on the instance that the attack creates",
-    source="our Pr in docs/theory.md",
+    source="our Pr in docs/theory/poisoning/linear.md",
     note="",
     provenance="repaired",
     observed=run.non_target_pulls,
@@ -71,7 +71,7 @@ LEMMA1 = _printed(
 LEMMA1_REPAIRED = _ours(
     id="lemma1.repaired",
     title="Lemma 1 with coin and noise as one variable; true in any dimension",
-    source="our L1r in docs/theory.md",
+    source="our L1r in docs/theory/poisoning/linear.md",
     observed=agent_error,
     bound=W1(run.N_i, sigma) * run.norm,
     failure=(K - 1) * delta / K,
@@ -117,7 +117,7 @@ THM1_PULLS_REPAIRED = replace(
 THM1_REPAIRED = _ours(
     id="thm1.repaired",
     title="Theorem 1 from the repaired Lemma 1; the bound does not grow with T",
-    source="our T1a in docs/theory.md",
+    source="our T1a in docs/theory/poisoning/linear.md",
     observed=run.non_target_pulls,
     bound=(K - 1) * largest(lambda n: count(Gamma(n), omega(n) + W1(n, sigma))),
     failure=delta,
@@ -129,7 +129,7 @@ THM1_SHARP = replace(
     THM1_REPAIRED,
     id="thm1.sharp",
     title="Theorem 1 from the sum of squared prediction errors",
-    source="our T1b in docs/theory.md",
+    source="our T1b in docs/theory/poisoning/linear.md",
     bound=(K - 1)
     * largest(
         lambda n: (

@@ -1,4 +1,5 @@
 """Liu and Lai's results for generalized linear bandits (appendices D and E).
 
-Their ids start with `poisoning.`, like the linear ones. docs/generalized.md has our proofs.
+Their ids start with `poisoning.`, like the linear ones. Our proofs are in
+docs/theory/poisoning/generalized.md.
 """

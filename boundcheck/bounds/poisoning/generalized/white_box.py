@@ -88,7 +88,7 @@ LEMMA5_REPAIRED = _ours(
     LEMMA5,
     id="lemma5.repaired",
     title="Lemma 5 for a link whose slope is bounded everywhere",
-    source="our L5r in docs/generalized.md",
+    source="our L5r in docs/theory/poisoning/generalized.md",
     bound=W5r(run.N_i, sigma) * run.norm,
     failure=(K - 1) * delta / K,
 )
@@ -112,7 +112,7 @@ THM3_REPAIRED = _ours(
     THM3,
     id="thm3.repaired",
     title="Theorem 3 with the forced pulls counted; the bound does not grow with T",
-    source="our T3r in docs/generalized.md",
+    source="our T3r in docs/theory/poisoning/generalized.md",
     observed=run.non_target_pulls,
     bound=(K - 1) * largest(lambda n: J + count(Gamma(n), beta(n) + W5r(n, sigma))),
     failure=delta,

@@ -13,7 +13,7 @@ from ..notation import G, Gamma, non_target_arms, non_target_rounds
 from ..symbols import J, K, alpha, delta, gamma
 
 GAP = alpha * gamma
-u = at_pulled(run.norm)  # the root of s in docs/theory.md
+u = at_pulled(run.norm)  # the root of s in docs/theory/poisoning/linear.md
 
 
 @dataclass(frozen=True)

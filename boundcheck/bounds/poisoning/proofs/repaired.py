@@ -1,4 +1,4 @@
-"""The proofs of our repaired theorems, as docs/theory.md and docs/generalized.md give them."""
+"""The proofs of our repaired theorems, as docs/theory/poisoning gives them."""
 
 from dataclasses import replace
 

@@ -41,7 +41,7 @@ def _forced_pulls(pulls: Pulls) -> Claim:
 
 
 def _errors_with_bias(attacker: Attacker) -> Claim:
-    """Tools A and B on each arm, and concavity: the proof of T2r in docs/theory.md."""
+    """Tools A and B on each arm, and concavity: our proof of T2r."""
     M = run.non_target_pulls
     return replace(
         _STEPS[f"link.total-bias.{attacker.name}"],

@@ -1,4 +1,4 @@
-"""T1a and T1b are within printed Theorem 1's bound: the two cases of docs/theory.md.
+"""T1a and T1b are within printed Theorem 1's bound: the two cases of our proof.
 
 These are about numbers alone. `spread` is Gamma(T), `odds` log(K/delta), `prior` sqrt(lambda) S,
 `largest` LS, `radius` omega(T) and `azuma` h.
@@ -29,7 +29,7 @@ def _case(name: str, condition: sp.Basic, *more: sp.Basic) -> partial[Claim]:
         Claim,
         id=f"thm1.pulls.repaired.{name}",
         title=f"the count is within printed Theorem 1's where {condition}",
-        source="ours, in docs/theory.md",
+        source="ours, in docs/theory/poisoning/linear.md",
         provenance="derived",
         is_step=True,
         variables=[each.name for each in _NUMBERS],
