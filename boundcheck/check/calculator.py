@@ -102,7 +102,9 @@ def bound(
     lists = {
         key: list(value)
         for key, value in given.items()
-        if isinstance(value, Iterable) and not isinstance(value, str) and getattr(value, "ndim", 1)
+        if isinstance(value, Iterable)
+        and not isinstance(value, str)
+        and getattr(value, "ndim", True)
     }
     if isinstance(claim, str | Claim) and not lists:
         calculator = _Calculator([claim], catalogue, scenario)

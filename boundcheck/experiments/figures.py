@@ -48,7 +48,7 @@ def figure_of(reproduction: Reproduction) -> Figure:
     figure = Figure(figsize=(4.2 * len(panels), 4.4), layout="constrained")
     title = textwrap.fill(printable(caption(reproduction)), _TITLE_WIDTH * len(panels))
     figure.suptitle(title, fontsize=10, parse_math=False)
-    lines = {}
+    lines: dict[str, Line2D] = {}
     for panel, axes in zip(panels, figure.subplots(1, len(panels), squeeze=False)[0], strict=True):
         lines |= _draw(reproduction, panel, axes)
         axes.set_title(panel.title, fontsize=10)

@@ -56,7 +56,8 @@ def settings(values: Mapping[str, float]) -> str:
 def records(bounds: Bounds) -> list[dict[str, Any]]:
     found = []
     for row in bounds.rows:
-        own = asdict(row) | {"unmet": "; ".join(row.unmet), "missing": " ".join(row.missing)}
+        own: dict[str, Any] = asdict(row)
+        own |= {"unmet": "; ".join(row.unmet), "missing": " ".join(row.missing)}
         parameters = own.pop("parameters")
         found.append(own | {f"{k}_" if k in own else k: value for k, value in parameters.items()})
     return found

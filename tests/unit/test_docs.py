@@ -16,8 +16,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 SHORT = ["--horizon=60", "--runs=2", "--jobs=1"]
 OPTIONS = {"bound": [], "list": [], "audit": [], "proof": [], "falsify": ["--trials=1", "--jobs=1"]}
 # They need the reader's own files or cluster, or have a test of their own that is slow enough.
-NOT_RUN = r"boundcheck report(?! --paper examples)|--jester|--scheduler|mine\.toml|d >= 100|erratum-2-attacker"
-NOT_RUN += "|--log |examples/libraries"
+NOT_RUN = r"boundcheck report(?! --paper examples)|--jester|--scheduler|mine\.toml|d >= 100"
+NOT_RUN += "|erratum-2-attacker|--log |examples/libraries"
 SLOW = "erratum|figure6"  # the gate runs these scenarios by name, and that figure in miniature
 
 

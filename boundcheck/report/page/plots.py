@@ -127,7 +127,8 @@ def _draw_bounds(axes: Axes, curves: Sequence[Sequence[Evaluation]], bounds: Bou
         len(trivials) == 1
         and ((trivial > axes.get_ylim()[0]) & (trivial < axes.get_ylim()[1])).any()
     ):
-        legend.append(("the trivial bound", *axes.plot(x, trivial, color="#808080", lw=0.8)))
+        [line] = axes.plot(x, trivial, color="#808080", lw=0.8)
+        legend.append(("the trivial bound", line))
     if x[0] > 0 and x[-1] > 30 * x[0]:
         _scale_x(axes, name, x)
     axes.set(xlabel=name, ylabel="bound")
