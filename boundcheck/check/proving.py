@@ -201,7 +201,8 @@ def reason(result: Result) -> str:
         sentence += ": the left side is {:.6g} and the right {:.6g}".format(*decision.sides)
     witness = dict(decision.witness or {})
     if len(witness) > _MOST_VALUES:
-        witness = {x: value for x, value in witness.items() if x in decision.about}
+        sizes = [x for x in witness if str(x) in ("K", "T")]  # a sum's step is about them too
+        witness = {x: value for x, value in witness.items() if x in (*decision.about, *sizes)}
     if witness:
         sentence += f" at {assignments(numbers(witness))}"
     if decision.factor and result.check == "algebra":

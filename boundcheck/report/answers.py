@@ -8,7 +8,7 @@ from boundcheck.check.statements import Counterexample, Statement, Status
 from boundcheck.check.suite import Report
 from boundcheck.claims.claim import Provenance
 from boundcheck.claims.paper import GRADES, Paper
-from boundcheck.report.proof import status_of
+from boundcheck.report.proof import faults_of, status_of
 from boundcheck.report.tables import Command, Table, number
 
 STATUSES: dict[Status, str] = {
@@ -55,6 +55,20 @@ def proof_state(report: Report, statement: Statement) -> str:
         return "false premise"
     theorems = [each for each in report.proofs if each.claim == statement.claim]
     return status_of(theorems[0]) if theorems else "unchecked"
+
+
+def proof_remarks(report: Report, statement: Statement) -> list[str]:
+    """What is wrong with its algebra, or is taken on trust in it."""
+    found = []
+    for theorem in (each for each in report.proofs if each.claim == statement.claim):
+        steps = faults_of(theorem, report._proof)
+        faults = {reason: step for step in reversed(steps) for reason in step.reasons}
+        for reason, step in reversed(faults.items()):
+            known = f" ({step.expected})" if step.expected else ""
+            found.append(f"In the proof, at {step.claim}{known}: {reason}.")
+        if theorem.taken_on_trust:
+            found.append(f"Its proof takes on trust: {'; '.join(theorem.taken_on_trust)}.")
+    return found
 
 
 def name_of(report: Report, claim: str) -> str:
@@ -113,8 +127,8 @@ def _table(report: Report, paper: Paper, details: bool) -> Table:
         if proof == ["false premise"]:
             names = "; ".join(name_of(report, name) for name in each.false_premises)
             proof.append(mark(f"Its proof cites what is false: {names}."))
-        trusted = [n for p in report.proofs if p.claim == each.claim for n in p.taken_on_trust]
-        proof += [mark(f"Its proof takes on trust: {'; '.join(trusted)}.")] if trusted else []
+        if each.status != "false" or each.unexpected:  # an erratum has said why
+            proof += map(mark, proof_remarks(report, each))
         rows.append(
             [
                 each.name,

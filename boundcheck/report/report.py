@@ -7,7 +7,7 @@ from boundcheck.compat import REGIME
 from boundcheck.report import answers, check
 from boundcheck.report.check import records, tally, verdict_table
 from boundcheck.report.files import write_files
-from boundcheck.report.proof import faults_of, rests_on
+from boundcheck.report.proof import rests_on
 from boundcheck.report.tables import Table
 
 __all__ = ["records", "tables", "write_report"]
@@ -47,18 +47,10 @@ def counterexamples(report: Report) -> dict[str, str]:
 def _outcome(report: Report) -> Table:
     results, gaps = report.results, [each for each in report.proofs if each.unexpected]
     unexpected = sum(each.unexpected for each in results) + len(gaps)
-    faults = [
-        f"{step.claim}: {reason}."
-        for each in gaps
-        for step in faults_of(each, report._proof)
-        for reason in step.reasons
-        if step.unexpected
-    ]
     notes = [
         f"Verdicts, one for each claim and scenario: {tally([r for r in results if not r.link])}.",
         f"Steps of proofs: {tally([result for result in results if result.link]) or 'none'}.",
         *map(rests_on, gaps),
-        *dict.fromkeys(faults),
         f"{f'{unexpected} UNEXPECTED' if unexpected else 'Nothing unexpected'}. "
         "Only printed statements are the papers'. Simulation supports; it never proves.",
     ]

@@ -15,6 +15,7 @@ from boundcheck.check.comparison import Comparison
 from boundcheck.check.proving import Proof
 from boundcheck.check.suite import Report
 from boundcheck.check.verdicts import Result
+from boundcheck.claims.expressions import text
 from boundcheck.claims.paper import GRADES
 from boundcheck.claims.summary import stated_for
 from boundcheck.report import answers, check, comparison, proof
@@ -117,6 +118,7 @@ _TEMPLATES.filters |= {
     "status": proof.status_of,
     "stated_for": stated_for,
     "tally": _tally,
+    "text": text,
     "typeset": typeset,
     "verdict": labelled_verdict,
 }
