@@ -73,12 +73,13 @@ class _Question:
         self.met = make("and", *[true for true, _ in outcomes])
         self.search = Search(self.met, self.wanted, self.unknowns)
 
-    def solve(self) -> tuple[Solver, bool]:
+    def solve(self, is_thorough: bool = True) -> tuple[Solver, bool]:
         """The solver, and whether it showed the goal."""
         memberships, existence = _about_largest(self.known, self.wanted, self.reader.arguments)
         solver = Solver([self.known, *memberships], self.search.is_plausible)
         solver.learn(self.wanted)
-        return solver, all(solver.shows(part) for part in conjuncts(self.wanted & existence))
+        parts = conjuncts(self.wanted & existence)
+        return solver, all(solver.shows(part, is_thorough=is_thorough) for part in parts)
 
 
 def decide(
@@ -121,21 +122,30 @@ def decide(
 
 
 def is_implied(
-    premises: Sequence[sp.Basic], goal: sp.Basic, *, whole: Collection[sp.Symbol] = ()
+    premises: Sequence[sp.Basic],
+    goal: sp.Basic,
+    *,
+    whole: Collection[sp.Symbol] = (),
+    is_thorough: bool = True,
 ) -> bool:
     """Whether the goal was shown, if only because the premises cannot all hold."""
     used = sp.Tuple(*premises, goal).free_symbols
-    return _is_implied(tuple(premises), goal, frozenset(used.intersection(whole)))
+    question = tuple(premises), goal, frozenset(used.intersection(whole))
+    answer = _is_implied(*question, False)
+    return bool(_is_implied(*question, True) if answer is None and is_thorough else answer)
 
 
 @functools.lru_cache(maxsize=4096)
 def _is_implied(
-    premises: tuple[sp.Basic, ...], goal: sp.Basic, whole: frozenset[sp.Symbol]
-) -> bool:
+    premises: tuple[sp.Basic, ...], goal: sp.Basic, whole: frozenset[sp.Symbol], is_thorough: bool
+) -> bool | None:
+    """None if there is neither a proof nor a witness."""
     question = _Question(premises, goal, whole)
     if question.wanted is TRUE or question.known is FALSE:
         return True
-    return question.search.witness(is_rounded=False) is None and question.solve()[1]
+    if question.search.is_easily_broken():
+        return False
+    return question.solve(is_thorough)[1] or None
 
 
 def refute(
@@ -151,7 +161,7 @@ def refute(
 
 def are_contradictory(premises: Sequence[sp.Basic], *, whole: Collection[sp.Symbol] = ()) -> bool:
     question = _Question(premises, sp.false, whole)
-    if question.search.witness(is_rounded=False) is not None:
+    if question.search.is_easily_broken():
         return False
     solver = Solver([question.known], question.search.is_plausible)
     solver.learn(TRUE)

@@ -187,7 +187,7 @@ def definitions_of(name: Name) -> list[sp.Expr]:
 
 def symbols_of(*formulas: sp.Basic) -> list[sp.Symbol]:
     """In an order that is the same in every process."""
-    return sorted({symbol for each in formulas for symbol in _free(each)}, key=str)
+    return sorted({symbol for each in formulas for symbol in _free(each)}, key=lambda s: s.name)
 
 
 @functools.lru_cache(maxsize=4096)

@@ -7,6 +7,7 @@ only lose a proof, so those choices do not bear on soundness.
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import sympy as sp
 
@@ -66,21 +67,29 @@ def decide_step(
                 return decision
         if checks_premises and are_contradictory(known, whole=prover.run.whole):
             return _CONTRADICTORY
-        if prover.shows(prover.goal) and prover.are_summands_defined():
-            if checks_premises and are_contradictory(prover.summed, whole=prover.run.whole):
-                return _CONTRADICTORY
-            return Decision("follows")
-        gap = witness_on_a_small_run(premises, goal, is_parameter)
+        if not prover.shows_the_step():
+            if gap := witness_on_a_small_run(premises, goal, is_parameter):
+                return gap
+            prover = Prover(premises, goal, is_parameter, is_thorough=True)
+            if not prover.shows_the_step():
+                return _UNDECIDED
+        if checks_premises and are_contradictory(prover.summed, whole=prover.run.whole):
+            return _CONTRADICTORY
     except UnreadableError as error:
         return Decision("undecided", reason=str(error))
-    return gap or _UNDECIDED
+    return Decision("follows")
 
 
 class Prover:
     def __init__(
-        self, premises: Sequence[Statement], goal: Statement, is_parameter: Callable[[Name], bool]
+        self,
+        premises: Sequence[Statement],
+        goal: Statement,
+        is_parameter: Callable[[Name], bool],
+        is_thorough: bool = False,
     ) -> None:
-        self.run = AnyRun(is_parameter)
+        """Most routes to a proof fail, so the first try gives each of them little work."""
+        self.run, self._is_thorough = AnyRun(is_parameter), is_thorough
         self.premises, self.when = premises, goal.when
         self.round = HORIZON if goal.when == "horizon" else NOW
         self.where, self.goal = self.run.statement(goal, self.round, SOME_ARM)
@@ -127,6 +136,9 @@ class Prover:
             return gap
         known = self._with_identities([self.goal], [*known, *more], with_sums=False)
         return refute(known, self.goal, whole=run.whole) or _UNDECIDED
+
+    def shows_the_step(self) -> bool:
+        return self.shows(self.goal) and self.are_summands_defined()
 
     def shows(self, goal: sp.Basic, depth: int = 0) -> bool:
         """Whether the goal is defined and true, for any rounds and arms that its labels may be."""
@@ -303,11 +315,12 @@ class Prover:
                     self._in_every_case([substituted(k, c) for k in known], substituted(goal, c))
                     for c in cases
                 )
+        shows = partial(is_implied, whole=self.run.whole, is_thorough=self._is_thorough)
         if _is_an_identity(goal):  # all that is left to show is that it is defined
             ranges = [each for each in known if not each.has(Named, sp.Implies, sp.Pow)]
-            if is_implied(_connected(ranges, goal), goal, whole=self.run.whole):
+            if shows(_connected(ranges, goal), goal):
                 return True
-        return is_implied(_connected(known, goal), goal, whole=self.run.whole)
+        return shows(_connected(known, goal), goal)
 
 
 def decide_mean(
@@ -320,7 +333,7 @@ def decide_mean(
     pointwise = decide_step([*sure, *means], goal, is_parameter)
     if pointwise.status != "follows" or not means:
         return pointwise  # a run that is always the same is a witness, and has these means
-    prover = Prover(sure, goal, is_parameter)
+    prover = Prover(sure, goal, is_parameter, is_thorough=True)
     known = [prover.instance(each, HORIZON, SOME_ARM) for each in means]
     known += [
         (sp.true, each) for each in prover.facts([prover.goal, *(r for _, r in known)], False)

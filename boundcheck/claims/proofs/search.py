@@ -38,16 +38,21 @@ class Search:
         self._random = np.random.default_rng(0)
         self._allowed = np.empty((len(self._free), 0))  # points that seem to meet the premises
 
-    def witness(self, is_rounded: bool = True) -> Point | None:
+    def witness(self) -> Point | None:
         ranks = self._random.geometric(0.25, (len(self._free), 5 * _POINTS)) % len(_ROUND)
         roundest = np.array(_ROUND)[ranks[:, np.argsort(ranks.sum(axis=0), kind="stable")] - 1]
         roundest[self._whole] = np.round(roundest[self._whole])
         climbed = (self._climb(self._broken, decades) for decades in _DECADES)
         for points in itertools.chain([roundest], climbed):
-            hints = self._likely(points, self._broken)
-            if (point := self.witness_among(hints, is_rounded)) is not None:
+            if (point := self.witness_among(self._likely(points, self._broken))) is not None:
                 return point
         return None
+
+    def is_easily_broken(self) -> bool:
+        """Whether a short search finds a witness, which spares the solver a hopeless question."""
+        points = self._climb(self._broken, _DECADES[0], _GENERATIONS * 2 // 3)
+        hints = self._likely(points, self._broken)
+        return self.witness_among(hints, is_rounded=False) is not None
 
     def witness_among(self, hints: Iterable[Point], is_rounded: bool = True) -> Point | None:
         for hint in hints:
@@ -119,10 +124,10 @@ class Search:
             values = Rough(dict(zip(self._free, points, strict=True)))(term)
         return np.broadcast_to(values, points.shape[1:])
 
-    def _climb(self, aim: Term, decades: int) -> Any:
+    def _climb(self, aim: Term, decades: int, generations: int = _GENERATIONS) -> Any:
         """Evolves points to meet the premises, and then the aim with most slack. Best first."""
         points = self._first_points(decades)
-        for generation in range(_GENERATIONS):
+        for generation in range(generations):
             if generation:
                 points = np.hstack([points, self._offspring(points, decades)])
             with np.errstate(all="ignore"):

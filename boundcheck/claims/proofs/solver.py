@@ -5,6 +5,7 @@ from the inside out, and the step is then tried with as few atoms opened as will
 fact out can only lose a proof, so none of these choices bears on soundness.
 """
 
+import functools
 import itertools
 import math
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -13,6 +14,7 @@ from fractions import Fraction
 import z3  # type: ignore[import-untyped]
 
 from boundcheck.claims.proofs import facts
+from boundcheck.claims.proofs.signs import Signs
 from boundcheck.claims.proofs.terms import (
     FALSE,
     POLYNOMIAL,
@@ -27,7 +29,7 @@ from boundcheck.claims.proofs.terms import (
 
 # Limits on z3's own count of its work, which is the same however busy the machine is.
 _LITTLE, _MUCH, _IN_ALL = 20_000, 300_000, 3_000_000
-_BACKSTOP_MILLISECONDS = 15_000
+_BACKSTOP_MILLISECONDS = 60_000
 _DEPTHS = (0, 1, 2, 3, 99)
 _REFINEMENTS, _CUTS, _MOST_FACTS = 6, 3, 250
 
@@ -41,9 +43,13 @@ class Solver:
         self._lemmas: list[Term] = []
         self._settled: dict[Term, Term] = {}
         self._answers: dict[tuple[tuple[Term, ...], int], bool | None] = {}
-        self._context = z3.Context()  # a fresh one, so that no earlier step sways the answers
+        self._signs = Signs(self._premises)
         self._spent = 0
         self._used: list[Sequence[Term]] = []
+
+    @functools.cached_property
+    def _context(self) -> z3.Context:
+        return z3.Context()  # a fresh one, so that no earlier step sways the answers
 
     def learn(self, goal: Term) -> None:
         """Show what can be shown quickly of each atom: its domain, its sign and its order."""
@@ -61,13 +67,14 @@ class Solver:
             if all(self.is_known(atom.domain) for atom in atoms):
                 break
 
-    def shows(self, goal: Term, hint: Term = TRUE) -> bool:
+    def shows(self, goal: Term, hint: Term = TRUE, is_thorough: bool = True) -> bool:
         """Whether the goal follows. Facts about the hint's atoms are used too."""
         goal, self._spent = self._simplified(goal), 0
         if goal is TRUE:
             return True
         # Premises are seldom contradictory, so that question gets less work.
-        works, in_all = ([_LITTLE], _MUCH) if goal is FALSE else ([_LITTLE, _MUCH], _IN_ALL)
+        is_thorough = is_thorough and goal is not FALSE
+        works, in_all = ([_LITTLE, _MUCH], _IN_ALL) if is_thorough else ([_LITTLE], _MUCH)
         for work, depth in itertools.product(works, _DEPTHS):
             for stage in range(facts.STAGES if depth else 1):
                 for premises in self._selections(goal):
@@ -92,8 +99,10 @@ class Solver:
         attempts = [((), 1, 0)]
         if is_needed:
             attempts += [((), 3, 1), (self._premises, 1, 0), (self._premises, 3, 1)]  # type: ignore[list-item]
-        if not any(self._refutes(self._question(lemma, *each), _LITTLE) for each in attempts):
+        questions = (self._question(lemma, *each) for each in attempts)
+        if not self._signs.show(lemma) and not any(self._refutes(q, _LITTLE) for q in questions):
             return False
+        self._signs.learn(lemma)
         self._lemmas.append(lemma)
         implied = [lemma]
         if lemma.op == "<":
@@ -196,6 +205,8 @@ class Solver:
     ) -> tuple[z3.CheckSatResult, z3.Solver]:
         solver = z3.Tactic(tactic, self._context).solver()
         solver.set(rlimit=work, timeout=_BACKSTOP_MILLISECONDS)
+        if tactic == "smt":  # its own use of the first tactic ignores the limit on work
+            solver.set("arith.nl.nra", False)
         if is_linear:
             solver.set("arith.nl", False)
         solver.from_string(script)

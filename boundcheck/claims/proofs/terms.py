@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 RELATIONS = ("<=", "<", "=", "distinct")
@@ -61,6 +61,10 @@ class Term:
         return ~self | other
 
     def __invert__(self) -> "Term":
+        return self._negation
+
+    @cached_property
+    def _negation(self) -> "Term":
         if self.op in CONNECTIVES:
             return make("or" if self.op == "and" else "and", *[~part for part in self.args])
         if self.op in ("<=", "<"):
@@ -128,6 +132,7 @@ def unique(terms: Iterable[Term]) -> tuple[Term, ...]:
     return tuple(dict.fromkeys(terms))
 
 
+@lru_cache(maxsize=1024)
 def number(value: Fraction | int) -> Term:
     return make("number", data=Fraction(value))
 
@@ -159,7 +164,8 @@ def make(op: str, *arguments: Term | int, data: Any = None) -> Term:
         return args[1] if args[0] is TRUE else args[2]
     if op in ("+", "*", *CONNECTIVES) and len(args) == 1:
         return args[0]
-    return _MADE.setdefault((op, tuple(args), data), Term(op, tuple(args), data))
+    key = op, tuple(args), data
+    return _MADE.get(key) or _MADE.setdefault(key, Term(*key))
 
 
 def replaced(term: Term, changes: Mapping[Term, Term]) -> Term:
