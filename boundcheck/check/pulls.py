@@ -46,9 +46,19 @@ class PullFindings:
 
 
 class PullTest:
-    def __init__(self, measurer: Measurer, selected: Sequence[Selected], error: float = 0) -> None:
-        """`measurer` is of the replay. `error` is how far a log's rounding may move an index."""
-        self._measurer, self._error, agent = measurer, error, measurer.experiment.agent
+    def __init__(
+        self,
+        measurer: Measurer,
+        selected: Sequence[Selected],
+        error: float = 0,
+        norm_error: float = 0,
+    ) -> None:
+        """`measurer` is of the replay.
+
+        A log's rounding may move an estimate by `error`, and a context's V^-1-norm by `norm_error`.
+        """
+        self._measurer, agent = measurer, measurer.experiment.agent
+        self._error, self._norm_error = error, norm_error
         self._has_index = "pull_index" in vars(type(agent.part))
         self.wanted = {"agent"} if implements(agent.part, "interval") else set()
         self._radius = self._declared_radius()
@@ -111,11 +121,13 @@ class PullTest:
         """How far below the best an index is still tied with it, and how far it is let pass."""
         setting, agent = self._measurer.run.setting, self._measurer.run.cast.parts["agent"]
         size = setting.L * setting.S + np.where(np.abs(best) < 1e50, np.abs(best), 0)
-        allowance = _OTHER_ARITHMETIC * size + np.minimum(self._error, _MOST_FROM_ROUNDING * size)
-        if self.wanted and (share := getattr(agent, "index_error", 0)):
-            widths = np.nan_to_num(block.trace.agent[1][:, rounds], posinf=0)
-            allowance += 2 * share * widths.max(axis=0)
-        return _TIE * size, allowance
+        allowance, from_rounding = _OTHER_ARITHMETIC * size, np.full_like(size, self._error)
+        if self.wanted:
+            _, widths, norms = np.nan_to_num(block.trace.agent[:, :, rounds], posinf=0)
+            allowance += 2 * getattr(agent, "index_error", 0) * widths.max(axis=0)
+            radii = np.divide(widths, norms, out=np.zeros_like(widths), where=norms > 0)
+            from_rounding += self._norm_error * radii.max(axis=0)
+        return _TIE * size, allowance + np.minimum(from_rounding, _MOST_FROM_ROUNDING * size)
 
     def _describe(self, block: Block, i: int, pulled: int, due: int, indices: Array | None) -> str:
         first = self._measurer.first_arm

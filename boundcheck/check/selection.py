@@ -136,7 +136,7 @@ def conjectures_of(scenario: Scenario, catalogue: Catalogue, paper: str | None) 
 def _relevant(probe: Measurer, catalogue: Catalogue) -> Iterator[Claim]:
     """The claims that get a row by default. A paper's scenario shows only that paper's."""
     owner = probe.experiment.paper
-    papers = [owner] if owner else [*compat.RELEASED_PAPERS, *catalogue.requested]
+    papers = [owner] if owner else _papers_for(probe, catalogue)
     if owner in compat.RELEASED_PAPERS:
         papers = list(compat.RELEASED_PAPERS)
     for paper in map(catalogue.papers.__getitem__, dict.fromkeys(papers)):
@@ -148,6 +148,21 @@ def _relevant(probe: Measurer, catalogue: Catalogue) -> Iterator[Claim]:
         for name, written in paper.written.items():
             if paper.is_run_by_default(name) and _gets_a_row(written, paper, probe, is_a_variant):
                 yield paper.claim(name)
+
+
+def _papers_for(probe: Measurer, catalogue: Catalogue) -> list[str]:
+    """The default papers, and those about an agent or an attack that none of them knows."""
+    defaults, found = [*compat.RELEASED_PAPERS, *catalogue.requested], []
+    for role in ("agent", "attack"):
+        part = getattr(probe.experiment, role)
+        about_it = [
+            paper.id
+            for paper in catalogue.papers.values()
+            if any(_is_among(getattr(c, f"{role}s") or (), part) for c in paper.written.values())
+        ]
+        if not set(about_it) & set(defaults):
+            found += about_it
+    return [*defaults, *found]
 
 
 def _gets_a_row(claim: Claim, paper: LoadedPaper, probe: Measurer, is_a_variant: bool) -> bool:

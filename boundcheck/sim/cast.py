@@ -16,7 +16,7 @@ from boundcheck.sim.agents.ucb_glm import UcbGlm
 from boundcheck.sim.jit.bridge import Bridge, InvalidAnswer
 from boundcheck.sim.jit.compiler import announcing, compiled, freeze
 from boundcheck.sim.parts import Array, Setting
-from boundcheck.sim.randomness import PluginSeeds
+from boundcheck.sim.randomness import PluginSeeds, keeping_the_global_state
 from boundcheck.sim.recipe import Recipe
 from boundcheck.usercode import user_traceback
 
@@ -68,9 +68,12 @@ class Cast:
 
     def _would_pull(self, t: int, x: Array) -> int:
         agent = self.parts["agent"]
-        if type(agent) not in (LinUCB, UcbGlm, Greedy, CwOful):  # choosing may change any other
-            agent = copy.deepcopy(agent, {id(agent.setting.link): agent.setting.link})
-        return int(agent.choose(t, np.array(x, float)))
+        if type(agent) in (LinUCB, UcbGlm, Greedy, CwOful):
+            return int(agent.choose(t, np.array(x, float)))
+        # Choosing may change any other agent, or use up random numbers that its real choice needs.
+        agent = copy.deepcopy(agent, {id(agent.setting.link): agent.setting.link})
+        with keeping_the_global_state():
+            return int(agent.choose(t, np.array(x, float)))
 
     def play(self, function: Any, frozen: list[Any], *arguments: Any) -> None:
         """Run one of the functions of loop.py on a block, compiled for these frozen parts."""

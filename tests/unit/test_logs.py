@@ -257,6 +257,39 @@ def test_copies_of_a_run_count_once(log):
     assert "29 of the 30 runs repeat" in check.declaration[0]
 
 
+@pytest.mark.parametrize(("shared", "runs"), [(0.0, 8), (0.7, 1)])
+def test_runs_that_share_part_of_their_noise_count_once(shared, runs):
+    source = scenario(ONE_CONTEXT | {"noise": 0.1}, attack="none", runs=8, horizon=600)
+    log, rng = traced(source), np.random.default_rng(0)
+    is_shared = np.tile(rng.random(600) < shared, 8)
+    noise = np.where(is_shared, np.tile(rng.normal(size=600), 8), rng.normal(size=len(log)))
+    means = log.groupby("arm").reward.transform("mean").round(1)
+    log = log[["run", "t", "arm"]].assign(reward=means + 0.1 * noise)
+    check = check_scenario(source | conjecture("regret <= 500", failure=0.2), "mine", log=log)
+    assert check["mine"].runs == runs
+
+
+def test_contexts_with_few_digits_excuse_no_wrong_mean():
+    environment = {"kind": "linear", "theta": [0.8, 0.4], "noise": 0.01, "S": 1.0}
+    drawn = environment | {"contexts": [[0.0, 1.0], [0.6, 0.8], [1.0, 0.0]]}
+    source = {"horizon": 300, "runs": 1, "environment": drawn, "agent": {"kind": "oful"}}
+    other = {"environment.contexts": [[0.1, 0.9], [0.7, 0.7], [0.9, 0.1]]}
+    log = traced(source)
+    assert check_scenario(source, "oful.thm2", log=log, overrides=other).ok
+    with pytest.raises(InputError, match="mean"):
+        check_scenario(
+            source, "oful.thm2", log=log.assign(reward=log.reward + 0.05), overrides=other
+        )
+
+
+def test_ucb1_may_open_with_its_arms_in_any_order():
+    log = traced("ucb1-bernoulli", horizon=60, runs=1)
+    log.loc[[0, 1], "t"] = [2, 1]
+    check = check_scenario("ucb1-bernoulli", log=log.sort_values("t"))
+    assert "Every pull is one that ucb1 could make." in check.declaration
+    assert check["ucb1.link.ucb1.opening"].verdict == "holds"
+
+
 @pytest.mark.parametrize(("kind", "runs"), [("finite", 1), ("sequence", 3)])
 def test_runs_may_share_their_contexts_only_if_the_scenario_fixes_them(kind, runs):
     source = scenario(THREE_CONTEXTS | {"kind": "sequence"}, alpha=0.3, runs=3)

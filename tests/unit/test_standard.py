@@ -228,3 +228,11 @@ def test_a_users_proof_cites_the_toolbox_and_needs_the_shared_theta(tmp_path):
 def test_falsify_breaks_the_printed_regret_of_oful_and_not_its_repair():
     assert falsify("oful.thm3", trials=150, jobs=1).found
     assert not falsify("oful.thm3.repaired", trials=40, jobs=1).found
+
+
+def test_a_scenario_of_ones_own_gets_the_theorems_about_its_agent_and_equal_means_are_no_error():
+    environment = {"kind": "finite", "contexts": [[1.0]], "theta": [[0.5], [0.5]], "noise": 0.1}
+    source = {"horizon": 50, "runs": 2, "agent": {"kind": "ucb1"}, "attack": {"kind": "none"}}
+    check = check_scenario(source | {"environment": environment | {"rewards": "uniform"}})
+    assert check["ucb1.thm1"].verdict == "inapplicable"
+    assert "not every arm is best" in check["ucb1.thm1"].reason

@@ -156,6 +156,11 @@ def _noise_radius(n: sp.Expr, length: sp.Expr) -> sp.Expr:
     return R * sqrt(2 * log(K / delta) + _volume(n, length))
 
 
+# Stretching a context keeps the order of the indices, but a tie may then be broken another way.
+_FORESEEN = Hypothesis(
+    "the stretched contexts are those of the non-target pulls",
+    sp.Eq(run.contexts_changed, run.non_target_pulls),
+)
 _on_rewards, _reward_lemmas = _pulls(
     "reward-noise",
     MODEL,
@@ -166,7 +171,7 @@ _on_rewards, _reward_lemmas = _pulls(
 )
 _on_contexts, _context_lemmas = _pulls(
     "dilation",
-    [*MODEL, Hypothesis("F > 1", F > 1), Hypothesis("F gamma > m", F * gamma > m)],
+    [*MODEL, Hypothesis("F > 1", F > 1), Hypothesis("F gamma > m", F * gamma > m), _FORESEEN],
     error=run.dilated_error,
     radius=lambda n: sqrt(lam) * S / F + _noise_radius(n, F * L),
     lead=F * gamma - m,

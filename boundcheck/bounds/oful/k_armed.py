@@ -8,7 +8,7 @@ import numpy as np
 import sympy as sp
 
 from boundcheck import Claim, Hypothesis, Name, Unit
-from boundcheck.formulas import after, max_arms, named, run, sum_arms
+from boundcheck.formulas import after, at_pulled, max_arms, named, run, sum_arms
 
 from .notation import LINEAR, K, highest_index, step, t
 
@@ -56,9 +56,9 @@ def rule_of(agent: str, bonus: sp.Expr) -> list[Claim]:
         of_the_agent(
             id=f"link.{agent}.opening",
             title="the agent first pulls each arm once",
-            observed=run.arm,
+            observed=at_pulled(run.N_i),
             relation="==",
-            bound=t - 1,
+            bound=0,
             where=t <= K,
         ),
         of_the_agent(

@@ -76,6 +76,7 @@ MODEL = [
     Hypothesis("rewards of at most 1", run.greatest_reward <= 1),
 ]
 WORSE_TARGET = Hypothesis("the target is not a best arm", run.target_gap > 0)
+SOME_GAP = Hypothesis("not every arm is best", run.total_gap > 0)
 _OF_UCB1: dict[str, Any] = {"agents": ["ucb1"], "attacks": ["none"], "hypotheses": MODEL}
 _PROOF = "Auer, Cesa-Bianchi and Fischer, proof of Theorem 1"
 _mean = partial(Claim, kind="expectation", provenance="printed", source=_PROOF, **_OF_UCB1)
@@ -91,6 +92,7 @@ THEOREM_1 = _mean(
     observed=run.regret,
     bound=8 * log(T) * run.inverse_gaps + (1 + pi**2 / 3) * run.total_gap,
     range=(0, T * sp.Min(1, run.total_gap)),
+    hypotheses=[*MODEL, SOME_GAP],
     growth=log(T),
     steps=[
         Step(sum_arms(gap * after(run.N_i)), ["link.regret-by-arm"]),
@@ -152,6 +154,7 @@ STEPS = [
         observed=sum_arms(gap * unlucky),
         bound=pi**2 / 3 * run.total_gap,
         range=(0, T * sp.Min(1, run.total_gap)),
+        hypotheses=[*MODEL, SOME_GAP],
     ),
     *(
         _step(

@@ -5,6 +5,7 @@ up over runs.
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,6 +18,7 @@ from boundcheck.sim.parts import Array
 _SURPRISE = 25.0  # sound noise fails one test with probability exp(-25), or 1e-11
 _TILTS = np.outer([-1, 1], [0.01, 0.04, 0.15, 0.4, 1.0, 3.0]).ravel()
 _BANDS = 10
+_RUNS_TO_COMPARE_WITH = 1000
 MEAN_SIZE = {"gaussian": math.sqrt(2 / math.pi), "uniform": math.sqrt(3) / 2}
 """The mean of |z| for noise z of deviation 1."""
 
@@ -41,12 +43,31 @@ class NoiseTests:
             self.sums[fault] = self.sums.get(fault, 0) + sums
 
     def fault(self) -> str | None:
-        """By the self-normalised bound (Abbasi-Yadkori, Pal and Szepesvari 2011, Theorem 1)."""
         for fault, (total, squares, slack) in self.sums.items():
-            limit = np.sqrt((1 + squares) * (2 * _SURPRISE + np.log1p(squares))) + slack
-            if (np.abs(total) > limit).any():
+            if (np.abs(total) > _most_by_chance(squares) + slack).any():
                 return fault
         return None
+
+
+def _most_by_chance(squares: Array) -> Array:
+    """The self-normalised bound (Abbasi-Yadkori, Pal and Szepesvari 2011, Theorem 1)."""
+    return np.sqrt((1 + squares) * (2 * _SURPRISE + np.log1p(squares)))
+
+
+def unrelated(noises: Mapping[int, Array]) -> list[int]:
+    """The runs whose noise does not go with that of an earlier run, round by round."""
+    kept: list[int] = []
+    weights = np.zeros((_RUNS_TO_COMPARE_WITH, max(map(len, noises.values()))))
+    limits = np.zeros(_RUNS_TO_COMPARE_WITH)
+    for index, noise in noises.items():
+        earlier = slice(len(kept))
+        if (np.abs(weights[earlier] @ noise) > limits[earlier]).any():
+            continue
+        if len(kept) < _RUNS_TO_COMPARE_WITH:
+            own = weights[len(kept)] = np.clip(noise, -1, 1)
+            limits[len(kept)] = _most_by_chance(own @ own)
+        kept.append(index)
+    return kept
 
 
 @dataclass

@@ -31,6 +31,7 @@ from boundcheck.sim.run import Block
 from boundcheck.sim.trace import Events
 
 _SIGNS_IN_A_FINGERPRINT = 64
+_NOISES_TO_COMPARE = 2000
 _SURPRISE_OF_A_REAL_NUMBER = 10.0
 _ROUNDINGS_IN_AN_INDEX = 4  # two arms' estimates, each of which may extrapolate
 _HARMLESS_ROUNDING = 1e-8  # of L S
@@ -51,6 +52,7 @@ class LoggedRun:
     noise: NoiseTests
     fingerprints: dict[str, Fingerprint]
     """By what two runs repeat, if they share it."""
+    first_noise: Array
 
 
 def measurer_of(experiment: Experiment, spool: Spool, index: int, run: Replay) -> Measurer:
@@ -120,7 +122,8 @@ class _Replaying:
         self._index_error = _ROUNDINGS_IN_AN_INDEX * max(self._rounding, shown) / run.setting.link.c
         is_coarse = self._index_error > _HARMLESS_ROUNDING * run.setting.L * run.setting.S
         self._caveat = _OR_ROUNDING if is_coarse else ""
-        self._pulls = PullTest(self._declared.measurer, selected, self._index_error)
+        norm_error = _ROUNDINGS_IN_AN_INDEX * _rounding_of_a_norm(run, spool)
+        self._pulls = PullTest(self._declared.measurer, selected, self._index_error, norm_error)
         wanted = self._own.wanted | self._declared.wanted | self._pulls.wanted
         self._logged = {name for name in wanted if name.startswith("log.")}
         self._has_unknown_contexts = bool(spool.unlisted) or experiment.environment.is_plugin
@@ -145,7 +148,9 @@ class _Replaying:
         outcomes = [self._outcome(each) for each in self._selected]
         label, pulls = self._own.measurer.label, self._pulls.found
         record = RunRecord(self._run.totals(), outcomes, set(), set(), {}, pulls, label)
-        return LoggedRun(record, self._unlike, self._coin, self._noise, self._fingerprints())
+        return LoggedRun(
+            record, self._unlike, self._coin, self._noise, self._fingerprints(), self._first_noise
+        )
 
     def _events(self, done: int, fields: dict[str, Array]) -> Events:
         if self._nudge is not None:
@@ -247,13 +252,13 @@ class _Replaying:
             "the rewards' noise follows that of the last round", noise, earlier, 2 * rounding
         )
         self._last_noise = noise[-1]
+        self._first_noise = np.append(self._first_noise, noise)[:_NOISES_TO_COMPARE].copy()
         if kind == "bernoulli":
             self._surprise -= np.log(np.maximum(1 - np.abs(noise) * deviation, 1e-300)).sum()
             return
         fault = f"the rewards' noise is not {kind} with a deviation of {deviation:g}"
         self._noise.add(fault, np.abs(noise) - MEAN_SIZE[kind], np.ones_like(earlier), rounding)
         self._surprise -= len(noise) * math.log(min(1, rounding))
-        self._first_noise = np.append(self._first_noise, noise)[:_SIGNS_IN_A_FINGERPRINT]
 
     def _surprise_of_a_context(self) -> float:
         """It is 0 unless the scenario draws the contexts, and the log's are of its kind."""
@@ -313,8 +318,9 @@ class _Replaying:
             math.inf if is_unknown or self._has_unknown_contexts else self._surprise + of_contexts
         )
         rounds = Fingerprint(self._digest.digest(), surprise)
-        if len(self._first_noise) == _SIGNS_IN_A_FINGERPRINT:
-            rounds = _of_signs(self._first_noise)
+        has_fair_signs = self._experiment.rewards != "bernoulli"
+        if has_fair_signs and len(self._first_noise) >= _SIGNS_IN_A_FINGERPRINT:
+            rounds = _of_signs(self._first_noise[:_SIGNS_IN_A_FINGERPRINT])
         return {"random numbers": rounds, "random contexts": contexts}
 
     def _outcome(self, selected: Selected) -> Outcome:
@@ -338,6 +344,12 @@ class _Replaying:
         if selected.is_of_the_declared_agent:
             return doubted(outcome, self._pulls.first_excused_for(selected))
         return outcome
+
+
+def _rounding_of_a_norm(run: Replay, spool: Spool) -> float:
+    """V is at least lambda I, so this bounds the V^-1-norm of a context's rounding error."""
+    rounding = max(spool.rounding["x"], spool.rounding.get("shown_x", 0))
+    return rounding * math.sqrt(run.setting.dim / run.setting.lam) if run.setting.lam else 0.0
 
 
 def _of_signs(draws: Array) -> Fingerprint:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from boundcheck.check.logs.chance import CoinTest, NoiseTests
+from boundcheck.check.logs.chance import CoinTest, NoiseTests, unrelated
 from boundcheck.check.logs.needs import on_rounds, relies_on_the_attack
 from boundcheck.check.logs.replaying import Fingerprint, LoggedRun, follow_logged, measurer_of
 from boundcheck.check.logs.spool import Spool
@@ -37,12 +37,9 @@ class RoundsLog:
         runs = self._follow(selected, curves, None)
         for repeated in runs[0].fingerprints:
             kept = _independent({i: runs[i].fingerprints[repeated] for i in self._kept})
-            if copies := sorted({*self._kept} - {*kept}):
-                self.remarks.append(
-                    f"{len(copies):,} of the {self.runs:,} runs repeat the {repeated} of another, "
-                    f"first run {self._spool.labels[copies[0]]}, and are left out."
-                )
-            self._kept = kept
+            self._keep(kept, f"repeat the {repeated} of another")
+        kept = unrelated({i: runs[i].first_noise for i in self._kept})
+        self._keep(kept, "share part of their noise with another")
         runs = [runs[i] for i in self._kept]
         _require_the_scenarios_noise(runs)
         coin, unfair = self._test_the_coin(runs)
@@ -54,6 +51,14 @@ class RoundsLog:
                 for record in records:
                     record.outcomes[i] = replace(record.outcomes[i], departure=unfair)
         return records
+
+    def _keep(self, kept: list[int], fault: str) -> None:
+        if others := sorted({*self._kept} - {*kept}):
+            self.remarks.append(
+                f"{len(others):,} of the {self.runs:,} runs {fault}, "
+                f"first run {self._spool.labels[others[0]]}, and are left out."
+            )
+        self._kept = kept
 
     def nudged_records(self, selected: Sequence[Selected], nudge: int) -> list[RunRecord]:
         runs = self._follow(selected, False, nudge)

@@ -88,7 +88,8 @@ def means_of(run: Run, contexts: Array, arms: Any) -> Array:
 def reward_rounding(run: Run, rounding: dict[str, float]) -> float:
     """How far rounding may have moved a reward from its mean."""
     slope = run.setting.link.k * float(np.abs(run.theta).sum(axis=1).max())
-    return rounding["reward"] + slope * rounding["x"]
+    # Contexts such as 0.5 have few digits because they are exact, and must excuse no wrong mean.
+    return rounding["reward"] + slope * min(rounding["x"], MOST_ROUNDING * run.setting.L)
 
 
 class Spooler:
