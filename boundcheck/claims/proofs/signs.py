@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from boundcheck.claims.proofs.terms import Term
 
@@ -14,10 +14,13 @@ _OF_THE_RIGHT_SIDE = {"<": {1}, "<=": {0, 1}, "=": {0}, "distinct": {-1, 1}}  # 
 
 
 class Signs:
-    def __init__(self, premises: Iterable[Term]) -> None:
+    def __init__(self, premises: Sequence[Term]) -> None:
         self._known: dict[Term, Possible] = {}
         for premise in premises:
             self.learn(premise)
+        for premise in premises:
+            if premise.op in ("<", "<=") and self._of(premise.args[0]) == {1}:
+                self.learn(premise.args[1] > 0)
 
     def learn(self, fact: Term) -> None:
         """Take note of a true comparison of a term with a number."""

@@ -30,6 +30,7 @@ from boundcheck.claims.proofs.terms import (
 # Limits on z3's own count of its work, which is the same however busy the machine is.
 _LITTLE, _MUCH, _IN_ALL = 20_000, 300_000, 3_000_000
 _BACKSTOP_MILLISECONDS = 60_000
+_HEEDLESS_OF_THE_LIMIT = ("nra", "grobner", "horner")
 _DEPTHS = (0, 1, 2, 3, 99)
 _REFINEMENTS, _CUTS, _MOST_FACTS = 6, 3, 250
 
@@ -205,8 +206,8 @@ class Solver:
     ) -> tuple[z3.CheckSatResult, z3.Solver]:
         solver = z3.Tactic(tactic, self._context).solver()
         solver.set(rlimit=work, timeout=_BACKSTOP_MILLISECONDS)
-        if tactic == "smt":  # its own use of the first tactic ignores the limit on work
-            solver.set("arith.nl.nra", False)
+        for method in _HEEDLESS_OF_THE_LIMIT if tactic == "smt" else ():
+            solver.set(f"arith.nl.{method}", False)
         if is_linear:
             solver.set("arith.nl", False)
         solver.from_string(script)
