@@ -145,6 +145,8 @@ def _is_implied(
         return True
     if question.search.is_easily_broken():
         return False
+    if question.wanted is FALSE and not is_thorough:  # premises are seldom contradictory
+        return None
     return question.solve(is_thorough)[1] or None
 
 

@@ -137,6 +137,7 @@ def number(value: Fraction | int) -> Term:
     return make("number", data=Fraction(value))
 
 
+@lru_cache(maxsize=2**16, typed=True)
 def make(op: str, *arguments: Term | int, data: Any = None) -> Term:
     """The term, with nested sums, products and connectives flattened and numbers worked out."""
     args = [each if isinstance(each, Term) else number(each) for each in arguments]
