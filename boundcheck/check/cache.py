@@ -1,4 +1,4 @@
-"""Keeps finished runs on disk, so that a command resumes where it stopped."""
+"""Keeps finished runs and proofs on disk, so that a command resumes where it stopped."""
 
 import contextlib
 import functools
@@ -6,6 +6,7 @@ import os
 import pickle
 import sys
 import warnings
+from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 from types import FunctionType
@@ -21,7 +22,7 @@ from boundcheck.sim.run import Run
 from boundcheck.sources import package_source
 from boundcheck.usercode import source_of
 
-_LIBRARIES = ("mpmath", "numba", "numpy", "scipy", "sympy")
+_LIBRARIES = ("mpmath", "numba", "numpy", "scipy", "sympy", "z3-solver")
 _IN_THE_VERSION = {"boundcheck", *_LIBRARIES, *sys.stdlib_module_names}
 _NOT_ABOUT_ONE_RUN = {"title", "runs", "claims", "expect_refuted", "conjecture"}
 
@@ -43,41 +44,49 @@ class _KeyHasher(NumpyHasher):  # type: ignore[misc]
         super().save(thing)
 
 
-class RunCache:
-    """The results of one task on one experiment, by the run's index."""
+class Cache:
+    """The results of one task, by a run's index or a claim's id."""
 
-    def __init__(self, experiment: Experiment, task: object) -> None:
-        components = [_description(component) for component in experiment.components]
-        scenario = experiment.scenario.model_dump(exclude=_NOT_ABOUT_ONE_RUN)
-        instance = Run(experiment, 0).theta  # it may come from a file that has changed
-        self._key = _KeyHasher().hash([task, scenario, instance, components])
+    def __init__(self, key: str) -> None:
+        self._key = key
         folder = os.environ.get("BOUNDCHECK_CACHE") or platformdirs.user_cache_dir("boundcheck")
         # Compression adds a checksum, so a damaged entry cannot be read as a result.
         memory = joblib.Memory(Path(folder, code_version()), compress=1, verbose=0)
         self._store = memory.store_backend
 
-    def load(self, runs: int) -> dict[int, Any]:
+    def load(self, indices: Iterable[Any]) -> dict[Any, Any]:
         found = {}
-        for index in range(runs):
+        for index in indices:
             with contextlib.suppress(Exception):  # missing, or damaged in any way
                 found[index] = self._store.load_item([self._key, str(index)], verbose=0)
         return found
 
-    def save(self, index: int, result: Any) -> None:
+    def save(self, index: int | str, result: Any) -> None:
         # joblib reports a full disk by a warning.
         with contextlib.suppress(OSError), warnings.catch_warnings(action="ignore"):
             self._store.dump_item([self._key, str(index)], result, verbose=0)
 
 
-def cache_for(experiment: Experiment, task: object) -> RunCache | None:
+def cache_for(experiment: Experiment, task: object) -> Cache | None:
     """None if it is off, if no key can stand for a user's code, or if the folder cannot be made."""
     if not experiment.cache or any(
         None in _sources(component.part) for component in experiment.components
     ):
         return None
     try:
-        return RunCache(experiment, task)
+        components = [_description(component) for component in experiment.components]
+        scenario = experiment.scenario.model_dump(exclude=_NOT_ABOUT_ONE_RUN)
+        instance = Run(experiment, 0).theta  # it may come from a file that has changed
+        return Cache(_KeyHasher().hash([task, scenario, instance, components]))
     except (OSError, pickle.PicklingError):
+        return None
+
+
+def cache_of_proofs() -> Cache | None:
+    """For the built-in papers, whose proofs depend on nothing but the code's version."""
+    try:
+        return Cache("proofs")
+    except OSError:
         return None
 
 

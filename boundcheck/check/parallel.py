@@ -52,7 +52,7 @@ def map_runs(
     if jobs is not None and jobs < 1:
         raise InputError(f"--jobs must be at least 1, not {jobs}")
     scenario, cache = experiment.scenario, cache_for(experiment, task)
-    results = cache.load(runs) if cache else {}
+    results = cache.load(range(runs)) if cache else {}
     missing = [index for index in range(runs) if index not in results]
     work = scenario.horizon * experiment.shape[1] + _WORK_OF_A_START
     jobs = jobs or (joblib.cpu_count() if len(missing) * work > _WORK_WORTH_A_PROCESS else 1)

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 import joblib
 
+from boundcheck.check.cache import cache_of_proofs
 from boundcheck.check.parallel import on_cores
 from boundcheck.claims.claim import Claim
 from boundcheck.claims.expressions import names_in
@@ -37,6 +38,10 @@ def checked_graph(
         return graph
     below = dict.fromkeys(each for claim in claims for each in (*graph.below(claim), claim))
     missing = [c for c in below if c.has_proof and is_built_in(c) and c not in _RESULTS_OF_BUILT_IN]
+    if missing and (cache := cache_of_proofs()):
+        stored = cache.load(claim.id for claim in missing)
+        _RESULTS_OF_BUILT_IN.update({catalogue.claim(name): stored[name] for name in stored})
+        missing = [claim for claim in missing if claim.id not in stored]
     cited = {lemma for claim in missing for lemma in graph.below(claim) if lemma.is_step}
     batches = [[claim.id] for claim in missing if claim not in cited]
     jobs = jobs or joblib.cpu_count()
@@ -55,8 +60,14 @@ def _check_built_in(names: Sequence[str]) -> dict[str, list[Result]]:
     graph = _graph(catalogue, {})
     graph.known |= _RESULTS_OF_BUILT_IN
     below = [c for claim in map(catalogue.claim, names) for c in (*graph.below(claim), claim)]
-    _RESULTS_OF_BUILT_IN.update({c: graph.results(c) for c in below if is_built_in(c)})
-    return {c.id: graph.results(c) for c in below if is_built_in(c)}
+    found = {claim: graph.results(claim) for claim in below if is_built_in(claim)}
+    _RESULTS_OF_BUILT_IN.update(found)
+    cache = cache_of_proofs()
+    for claim, results in found.items():
+        # The solver's backstop in time may be why a step is undecided.
+        if cache and all(each.decision.status != "undecided" for each in results):
+            cache.save(claim.id, results)
+    return {claim.id: results for claim, results in found.items()}
 
 
 def _graph(catalogue: Catalogue, own: Mapping[str, Claim]) -> Graph:

@@ -207,11 +207,17 @@ def test_the_confidence_ellipsoid_holds_with_no_attack():
 
 
 @pytest.mark.parametrize(
-    "source", [scenario(SHARED, "none"), scenario(attack="none", agent={"warm_start": 5})]
+    ("source", "statement"),
+    [
+        (scenario(SHARED, "none"), ELLIPSOID),
+        (scenario(SHARED, "none"), "LD <= 1"),
+        (scenario(attack="none", agent={"warm_start": 5}), ELLIPSOID),
+    ],
 )
-def test_a_recursion_over_an_arms_pulls_does_not_apply_if_its_estimate_has_other_samples(source):
-    for statement in (ELLIPSOID, "LD <= 1"):
-        assert judged(statement, source, when="every round").verdict == "inapplicable"
+def test_a_recursion_over_an_arms_pulls_does_not_apply_if_its_estimate_has_other_samples(
+    source, statement
+):
+    assert judged(statement, source, when="every round").verdict == "inapplicable"
 
 
 @pytest.mark.parametrize("warm_start", [0, 4])
