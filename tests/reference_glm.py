@@ -135,4 +135,4 @@ def play(p, link, theta, attack, contexts, randomness, rewards):
         agent[pulled].add(x, reward)
         for arm in np.flatnonzero(odds):
             attacker[arm].add(x, origin + (played == arm) / odds[arm] * (reward - origin))  # (91)
-        yield seen | {"arm": pulled, "played": played, "reward": reward, "play_probability": odds}
+        yield seen | {"arm": pulled, "played": played, "reward": reward, "probabilities": odds}

@@ -129,6 +129,8 @@ class Run:
         """
         setting, done = self.setting, 0
         with keeping_the_global_state():
+            if self.recipe.environment.is_plugin:  # its seeds of the global generators are gone
+                self.plugin_seeds.reseed(self.environment)
             parts = self._frozen_parts(wanted)
             self._warm_up(parts[:2], keeps_sums=bool(wanted))
             constants, watcher = self._watch([name for name in wanted if "." in name])

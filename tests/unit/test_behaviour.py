@@ -195,9 +195,9 @@ def test_a_papers_agent_opts_in_with_one_method():
         def choose(self, t, x):
             return 3 - t if t <= 3 else super().choose(t, x)
 
-    claim = Claim(id="few", observed=Symbol("regret"), bound=50, failure=0.1, agents=["ucb1"])
-    paper = Paper("note", "A note", [claim], agents={"ucb1": Ucb1})
-    source = scenario(attack="none", agent={"kind": "ucb1"})
+    claim = Claim(id="few", observed=Symbol("regret"), bound=50, failure=0.1, agents=["mine"])
+    paper = Paper("note", "A note", [claim], agents={"mine": Ucb1})
+    source = scenario(attack="none", agent={"kind": "mine"})
     for agent, covered in ((Backwards, 1), (Copy, 0)):
         assert (
             check_scenario(source, "few", papers=paper, agent=agent).results[0].covered_runs

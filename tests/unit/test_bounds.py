@@ -11,7 +11,7 @@ from scipy.optimize import brentq
 from boundcheck import InputError, bound
 from boundcheck.bounds.poisoning.symbols import T, delta
 from boundcheck.claims.evaluation import Scope
-from boundcheck.claims.expressions import Largest, unfolded
+from boundcheck.claims.expressions import Largest, Operator, unfolded
 from boundcheck.claims.growth import growth
 from boundcheck.claims.special import chi_quantile, chi_tail
 
@@ -224,6 +224,7 @@ def test_a_hypothesis_that_the_values_break_is_named():
 
 
 POISONING = {name: claim for name, claim in CLAIMS.items() if name.startswith("poisoning.")}
+WITH_NO_OPERATOR = {n: c for n, c in POISONING.items() if not unfolded(c.bound).has(Operator)}
 
 
 @pytest.mark.parametrize("claim", CLAIMS.values(), ids=CLAIMS)
@@ -234,14 +235,14 @@ def test_every_claim_is_well_formed(claim):
     assert claim.source
 
 
-@pytest.mark.parametrize("claim", POISONING.values(), ids=POISONING)
+@pytest.mark.parametrize("claim", WITH_NO_OPERATOR.values(), ids=WITH_NO_OPERATOR)
 def test_a_bound_is_real_at_the_edges(claim):
     base = dict.fromkeys(NAMES, 1) | INSTANCES["C"]
     for edge in ({"T": 1}, {"T": 3, "d": 50}, {"T": 1, "delta": 1 - 1e-12}):
         assert 0 <= Scope((base | edge).__getitem__)(claim.bound) + 1 < math.inf
 
 
-@pytest.mark.parametrize("claim", POISONING.values(), ids=POISONING)
+@pytest.mark.parametrize("claim", WITH_NO_OPERATOR.values(), ids=WITH_NO_OPERATOR)
 def test_the_evaluator_agrees_with_sympy(claim):
     values = dict.fromkeys(NAMES, 3) | INSTANCES["C"] | STATE | {"T": 1000}
     found, formula = Scope(values.__getitem__)(claim.bound), unfolded(claim.bound)

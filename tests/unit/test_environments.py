@@ -46,6 +46,18 @@ def test_an_environment_of_ones_own_plays_like_ours_from_the_command_or_a_paper(
     assert simulate(scenario({"kind": "mine", "noise": 0.1}, runs=2), papers=paper).runs == ours
 
 
+def test_an_environment_may_draw_from_the_global_generator_whatever_the_caller_has_drawn():
+    class Global(OneContext):
+        def draw_contexts(self, rng, done, rounds):
+            return np.random.random((rounds, 1))
+
+    np.random.random()
+    source = scenario(runs=2, conjecture=[{"id": "c", "statement": "cost <= T", "failure": 0}])
+    assert check_scenario(source, "c", environment=Global, jobs=1).ok
+    first, second = (traced(source, index, environment=Global)[1]["contexts"] for index in (0, 1))
+    assert not np.array_equal(first, second)
+
+
 def test_a_theorem_applies_only_if_the_environment_states_its_facts():
     def theorem(environment, **options):
         source = scenario(horizon=8000, runs=14)

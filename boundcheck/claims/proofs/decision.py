@@ -211,12 +211,13 @@ def _gap(question: _Question, point: Point, goal: sp.Basic) -> Decision:
     at = search.at(point)
     witness = {x.data[0]: _shown(value) for x in unknowns if (value := at(x))}
     true, false = reader.outcomes(goal)
+    about = sorted(goal.free_symbols, key=str)
     if not at.holds(false):
         terms = [reader.term(side) for side in goal.args] if isinstance(goal, sp.Rel) else [true]
         atoms = [atom for term in terms for atom in term.all_atoms]
         causes = [_UNDEFINED[atom.op] for atom in atoms if at.holds(~atom.domain)]
         reason = ": ".join(["the step is undefined", *causes[:1]])
-        return Decision("gap", witness, reason=reason, about=goal.free_symbols)
+        return Decision("gap", witness, reason=reason, about=about)
     reason = "these values meet the premises and break the step"
     if not isinstance(goal, sp.Rel):
         return Decision("gap", witness, reason=reason)
@@ -225,7 +226,7 @@ def _gap(question: _Question, point: Point, goal: sp.Basic) -> Decision:
     if goal.rel_op not in ("==", "!="):
         factor = search.factor(*map(reader.term, sides(goal)))
     both = (values[0], values[1]) if len(values) == 2 else None
-    return Decision("gap", witness, both, factor, reason, goal.free_symbols)
+    return Decision("gap", witness, both, factor, reason, about)
 
 
 def _shown(value: Interval) -> sp.Number:
