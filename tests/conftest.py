@@ -3,6 +3,7 @@ import uuid
 import pytest
 from hypothesis import HealthCheck, settings
 
+from boundcheck.check import proof_graph
 from boundcheck.cli.main import main
 
 _SIMULATING = {"deadline": None, "suppress_health_check": [HealthCheck.too_slow]}
@@ -16,6 +17,17 @@ def pytest_collection_modifyitems(config, items):
         for item in items:
             if item.get_closest_marker("long"):
                 item.add_marker(pytest.mark.skip(reason="slow: run `make test-long`"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _shared_proofs(tmp_path_factory, worker_id):
+    """The built-in proofs are checked once for each test run, and not in each of its processes."""
+    own = tmp_path_factory.getbasetemp()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("BOUNDCHECK_CACHE", str(own if worker_id == "master" else own.parent))
+        cache = proof_graph.cache_of_proofs()
+        patch.setattr(proof_graph, "cache_of_proofs", lambda: cache)
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -107,7 +107,9 @@ class Measurer:
             raise Undefined(f"this environment does not state {name.spelling}")
         if role == "log":
             raise Undefined(f"{name.spelling} may differ in each round, so it is no parameter")
-        value = getattr(self.started_parts[role], attribute, None)
+        is_at_hand = role == "environment" and not self.experiment.environment.is_plugin
+        part = self.run.environment if is_at_hand else self.started_parts[role]
+        value = getattr(part, attribute, None)
         if not isinstance(value, int | float | np.number):
             raise Undefined(f"the {role} has no parameter {attribute} that is a number")
         return float(value)

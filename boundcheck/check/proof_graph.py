@@ -38,19 +38,20 @@ def checked_graph(
         return graph
     below = dict.fromkeys(each for claim in claims for each in (*graph.below(claim), claim))
     missing = [c for c in below if c.has_proof and is_built_in(c) and c not in _RESULTS_OF_BUILT_IN]
-    if missing and (cache := cache_of_proofs()):
+    if cache := cache_of_proofs() if missing else None:
         stored = cache.load(claim.id for claim in missing)
         _RESULTS_OF_BUILT_IN.update({catalogue.claim(name): stored[name] for name in stored})
         missing = [claim for claim in missing if claim.id not in stored]
     cited = {lemma for claim in missing for lemma in graph.below(claim) if lemma.is_step}
     batches = [[claim.id] for claim in missing if claim not in cited]
     jobs = jobs or joblib.cpu_count()
-    if jobs > 1 and len(batches) >= _PROOFS_WORTH_A_PROCESS:
-        found = list(on_cores(_check_built_in, batches, jobs))
-    else:
-        found = list(map(_check_built_in, batches))
-    for results in found:
-        _RESULTS_OF_BUILT_IN.update({catalogue.claim(name): results[name] for name in results})
+    is_spread = jobs > 1 and len(batches) >= _PROOFS_WORTH_A_PROCESS
+    found = on_cores(_check_built_in, batches, jobs) if is_spread else map(_check_built_in, batches)
+    for name, results in (pair for batch in found for pair in batch.items()):
+        _RESULTS_OF_BUILT_IN[catalogue.claim(name)] = results
+        # The solver's backstop in time may be why a step is undecided.
+        if cache and all(each.decision.status != "undecided" for each in results):
+            cache.save(name, results)
     graph.known |= _RESULTS_OF_BUILT_IN
     return graph
 
@@ -62,11 +63,6 @@ def _check_built_in(names: Sequence[str]) -> dict[str, list[Result]]:
     below = [c for claim in map(catalogue.claim, names) for c in (*graph.below(claim), claim)]
     found = {claim: graph.results(claim) for claim in below if is_built_in(claim)}
     _RESULTS_OF_BUILT_IN.update(found)
-    cache = cache_of_proofs()
-    for claim, results in found.items():
-        # The solver's backstop in time may be why a step is undecided.
-        if cache and all(each.decision.status != "undecided" for each in results):
-            cache.save(claim.id, results)
     return {claim.id: results for claim, results in found.items()}
 
 

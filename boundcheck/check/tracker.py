@@ -49,11 +49,11 @@ class Tracker:
         if claim.constants:
             scope = scope.changing(dict.fromkeys(claim.constants, 1.0))
         observed, bound, scale = scope(self._observed), scope(self._bound), scope(self._scale)
-        if np.any(scale < 0) and np.any(where & (scale < 0)):
+        if (scale < 0).any() and np.any(where & (scale < 0)):
             raise InputError(f"claim {claim.id!r}: scale is {np.min(scale):g}, below 0")
         gap = bound - observed if claim.relation == ">=" else observed - bound
         gap = (np.abs(gap) if claim.relation == "==" else gap) - ROUNDING * scale
-        excess = gap / np.clip(np.abs(bound), _SMALLEST, _LARGEST)
+        excess = gap / np.minimum(np.maximum(np.abs(bound), _SMALLEST), _LARGEST)
         excess = np.atleast_2d(excess if where.all() else np.where(where, excess, -np.inf))
         if claim.kind == "expectation" and (excess > -np.inf).sum() > 1:
             raise InputError(
@@ -66,7 +66,8 @@ class Tracker:
             arm = among[:, i].argmax()
 
             def at(side: Value) -> float:
-                return float(np.broadcast_to(side, excess.shape)[arm, i])
+                rows, columns = (table := np.atleast_2d(side)).shape
+                return float(table[arm % rows, i % columns])  # one row or column serves for all
 
             trivial = at(scope(claim.trivial)) if self._keeps_trivial else None
             return Point(at(excess), at(observed), at(bound), first_round + i, trivial)

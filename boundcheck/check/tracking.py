@@ -124,9 +124,7 @@ class Follower:
         self.wanted = wanted_for(measurer, tracked)
         self._on_every_block = needed_on_every_block(tracked)
         self._assumed_constant = _attributes_taken_as_fixed(tracked)
-        self._of_each_round = [
-            (claim, h) for claim in claims for h in claim.hypotheses if claim.is_of_each_round(h)
-        ]
+        self._of_each_round = [(c, h) for c in claims for h in c.hypotheses_of_each_round]
         self._failed: dict[Claim, str | None] = {}
 
     def look(self, block: Block) -> None:

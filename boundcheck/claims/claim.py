@@ -195,6 +195,10 @@ class Claim:
             for name in measured
         )
 
+    @cached_property
+    def hypotheses_of_each_round(self) -> list[Hypothesis]:
+        return list(filter(self.is_of_each_round, self.hypotheses))
+
     @property
     def caveat(self) -> str | None:
         return " ".join(filter(None, [self.note, *(name.caveat for name in self.records)])) or None

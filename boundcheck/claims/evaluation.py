@@ -6,8 +6,9 @@ comparisons, two numbers count as equal if they differ by no more than their rou
 """
 
 import functools
+import operator
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -25,8 +26,13 @@ _ONE_ROUNDING = 2 * np.finfo(float).eps  # relative; it allows for log, exp and 
 
 
 def _fold(operation: Callable[[Value, Value], Value]) -> Callable[..., Value]:
-    # Smallest first, so that scalars combine before they meet an array.
-    return lambda *values: functools.reduce(operation, sorted(values, key=lambda v: v.size))
+    def folded(*values: Value) -> Value:
+        if len(values) == 2:
+            return operation(*values)
+        # Smallest first, so that scalars combine before they meet an array.
+        return functools.reduce(operation, sorted(values, key=operator.attrgetter("size")))
+
+    return folded
 
 
 def _first_case(*cases: Value) -> Value:
@@ -34,7 +40,9 @@ def _first_case(*cases: Value) -> Value:
     result: Value = np.nan
     for i in reversed(range(0, len(cases), 3)):
         value, is_met, is_unknown = cases[i : i + 3]
-        result = np.where(is_unknown, np.nan, np.where(is_met, value, result))
+        result = np.where(is_met, value, result)
+        if is_unknown.any():
+            result = np.where(is_unknown, np.nan, result)
     return result
 
 
@@ -66,7 +74,6 @@ class Formula:
     """One node, ready to evaluate. Equal sympy nodes share one Formula."""
 
     compute: Callable[["Scope"], Value]
-    is_worth_keeping: bool = False
     operation: Callable[..., Value] | None = None
     operands: Sequence["Formula"] = ()
     """With `operation`, what `compute` does, if rounding errors pass through it."""
@@ -80,12 +87,13 @@ class Scope:
         self._kept: dict[Formula, Value] = {}
 
     def __call__(self, expression: sp.Basic | Formula) -> Value:
+        node = expression if type(expression) is Formula else formula(expression)
+        if node in self._kept:
+            return self._kept[node]
         with np.errstate(all="ignore"):  # callers judge NaN and infinity themselves
-            return self.value(expression if type(expression) is Formula else formula(expression))
+            return self.value(node)
 
     def value(self, node: Formula) -> Value:
-        if not node.is_worth_keeping:
-            return node.compute(self)
         if node not in self._kept:
             self._kept[node] = node.compute(self)
         return self._kept[node]
@@ -131,25 +139,25 @@ def is_undefined(condition: sp.Basic, scope: Scope) -> Value:
 def formula(node: sp.Basic) -> Formula:
     if node.is_Symbol:
         name = str(node)
-        return Formula(lambda scope: np.asarray(scope.lookup(name), float)[()], True)
+        return Formula(lambda scope: np.asarray(scope.lookup(name), float)[()])
     if node in (sp.true, sp.false):
         return Formula(lambda _: np.bool_(bool(node)))
     if node.is_Atom:
         number = np.float64(float(node) if node.is_extended_real else np.nan)
         return Formula(lambda _: number)
     if isinstance(node, Named):
-        return replace(formula(node.unfold()), is_worth_keeping=True)
+        return formula(node.unfold())
     if isinstance(node, Operator) and node.label in OVER_ROUNDS:
         key = Running(node)
-        return Formula(lambda scope: np.asarray(scope.lookup(key), float)[()], True)
+        return Formula(lambda scope: np.asarray(scope.lookup(key), float)[()])
     if isinstance(node, Operator):
         over_arms = functools.partial(_over_arms, node.label)
         operand, other = map(formula, node.args[1:])
-        return Formula(lambda scope: over_arms(scope.value(operand), scope.value(other)), True)
+        return Formula(lambda scope: over_arms(scope.value(operand), scope.value(other)))
     if isinstance(node, Largest):
-        return Formula(functools.partial(_solve, node.args[0]), True)
+        return Formula(functools.partial(_solve, node.args[0]))
     if isinstance(node, sp.Sum | sp.Integral) and len(node.limits) == 1:
-        return Formula(functools.partial(_accumulate, node), True)
+        return Formula(functools.partial(_accumulate, node))
     if isinstance(node, sp.Piecewise):
         cases = [
             (formula(value), formula(when), Formula(functools.partial(is_undefined, when)))
@@ -158,10 +166,10 @@ def formula(node: sp.Basic) -> Formula:
         return _combine(_first_case, [part for case in cases for part in case])
     if isinstance(node, sp.floor | sp.ceiling):
         direction = np.floor if isinstance(node, sp.floor) else np.ceil
-        return Formula(functools.partial(_whole, direction, formula(node.args[0])), True)
+        return Formula(functools.partial(_whole, direction, formula(node.args[0])))
     if node.func in _COMPARISONS:
         left, right = map(formula, node.args)
-        return Formula(functools.partial(_compare, _COMPARISONS[node.func], left, right), True)
+        return Formula(functools.partial(_compare, _COMPARISONS[node.func], left, right))
     if isinstance(node, sp.log) and node.args[0].is_Add and sp.S.One in node.args[0].args:
         return _apply(np.log1p, [node.args[0] - 1])
     if node.func in _OPERATIONS:

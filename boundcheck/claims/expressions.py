@@ -1,5 +1,6 @@
 """The kinds of node that formulas have beyond sympy's, and how formulas are printed."""
 
+import functools
 import inspect
 from collections.abc import Callable
 from typing import Any
@@ -132,7 +133,12 @@ def definitions(*expressions: sp.Basic) -> list[tuple[sp.Expr, sp.Expr]]:
 
 
 def names_in(*expressions: sp.Basic) -> set[str]:
-    return {symbol.name for expression in expressions for symbol in expression.free_symbols}
+    return set().union(*map(_names_in, expressions))
+
+
+@functools.lru_cache(maxsize=4096)
+def _names_in(expression: sp.Basic) -> frozenset[str]:
+    return frozenset(symbol.name for symbol in expression.free_symbols)
 
 
 def inputs_of(*expressions: sp.Basic) -> set[str]:

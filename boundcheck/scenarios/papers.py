@@ -1,5 +1,6 @@
 """Loads a paper from its id, its folder or its file, and makes its claims ready to judge."""
 
+import contextlib
 import functools
 import hashlib
 import importlib
@@ -55,13 +56,25 @@ class LoadedPaper:
         self.known_false = set(map(paper.full_id, paper.known_false))
         self._loaded: dict[Claim, Claim] = {}
 
+    def _conjectures_of(self, scenario: str) -> list[str]:
+        from boundcheck.scenarios.loading import load_conjectures
+
+        source = self.scenarios.get(scenario.lower(), {})
+        if isinstance(source, Path):
+            with contextlib.suppress(InputError):  # it has none, or `check` will name its fault
+                return [each.id for each in load_conjectures(source).conjecture]
+            return []
+        return [each.get("id") for each in source.get("conjecture", ())]
+
     def validate(self) -> None:
         """Load every claim, and look up every claim and scenario that the manifest names."""
         paper = self.manifest
         reported = {**(paper.report or {}), **paper.long_report}
         claims = [*self.written, *paper.known_false, *(claim for claim, _ in paper.audit_faults)]
         claims += [claim for claim, _ in paper.expected_gaps]
-        claims += [claim for shown in (paper.radii, *reported.values()) for claim in shown]
+        claims += paper.radii
+        for scenario, shown in reported.items():
+            claims += [claim for claim in shown if claim not in self._conjectures_of(scenario)]
         claims += [*paper.labels, *paper.controls]
         for each in paper.errata:
             claims += filter(None, [each.claim, each.repair, *each.remark_on])

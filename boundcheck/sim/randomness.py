@@ -11,6 +11,7 @@ import inspect
 import pickle
 import random
 import sys
+import weakref
 from collections.abc import Iterator
 from typing import Any
 
@@ -49,9 +50,13 @@ def sources_in(part: object, *, follow_code: bool = True) -> list[Source]:
     seen, pending = {}, [part]
     while pending:
         thing = pending.pop()
-        if id(thing) in seen or isinstance(thing, Setting | random.SystemRandom):
+        if id(thing) in seen or type(thing) in weakref.ProxyTypes:  # its object may be gone
+            continue
+        if isinstance(thing, Setting | random.SystemRandom):
             continue
         seen[id(thing)] = thing
+        if inspect.ismethod(thing) and thing.__module__.startswith("boundcheck."):
+            continue  # such as would_pull, which leads to the whole run
         if isinstance(thing, Source):
             found.append(thing)
         elif not (inspect.isclass(thing) or inspect.isfunction(thing) or inspect.ismodule(thing)):

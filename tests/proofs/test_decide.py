@@ -14,7 +14,8 @@ from boundcheck.bounds.poisoning.symbols import K, L, R, S, T, alpha, d, delta, 
 from boundcheck.claims.expressions import define, largest, unfolded
 from boundcheck.claims.parsing import Parser
 from boundcheck.claims.proofs.decision import decide
-from boundcheck.claims.proofs.reading import ExactParser
+from boundcheck.claims.proofs.reading import ExactParser, Reader
+from boundcheck.claims.proofs.signs import Signs
 from boundcheck.claims.special import chi_quantile
 
 N, x, y, m = sp.symbols("N x y m")
@@ -191,3 +192,13 @@ def test_decisions_do_not_depend_on_the_hash_seed():
     )
     assert first == second
     assert b"'gap'" in first
+
+
+@pytest.mark.parametrize(
+    ("term", "is_positive"),
+    [(x * y, True), (x + y, True), (sp.log(1 + x), True), (x - y, False), (sp.log(x), False)],
+)
+def test_a_sign_is_taken_from_the_parts_only_where_they_settle_it(term, is_positive):
+    reader = Reader(())
+    signs = Signs([reader.outcomes(each)[0] for each in (x > 0, x <= y)])
+    assert signs.show(reader.term(term) > 0) == is_positive

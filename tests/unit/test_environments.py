@@ -51,7 +51,7 @@ def test_an_environment_may_draw_from_the_global_generator_whatever_the_caller_h
         def draw_contexts(self, rng, done, rounds):
             return np.random.random((rounds, 1))
 
-    np.random.random()
+    np.random.random()  # the caller's own draw
     source = scenario(runs=2, conjecture=[{"id": "c", "statement": "cost <= T", "failure": 0}])
     assert check_scenario(source, "c", environment=Global, jobs=1).ok
     first, second = (traced(source, index, environment=Global)[1]["contexts"] for index in (0, 1))

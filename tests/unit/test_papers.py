@@ -105,8 +105,8 @@ def test_a_claim_is_tied_to_the_exact_class_and_to_the_parameters_that_it_names(
     assert theorem(agent="fixed(scale=1)").applicable_runs == 29
     assert "agent.scale = 0.1" in theorem(agent="fixed(scale=0.1)").reason
     assert "agent.warm_start" in theorem(agent="fixed(warm_start=1)").reason
-    for other in ("linucb", f"{file}:Child"):
-        assert theorem(agent=other).reason == "it is stated for the agent fixed"
+    assert theorem(agent="linucb").reason == "it is stated for the agent fixed"
+    assert theorem(agent=f"{file}:Child").covered_runs == 29  # by its pulls, and not by its class
     edited('"lambda >= max(1, L^2)", lam >= sp.Max(1, L**2)', '"wide", run["agent.scale"] >= 1')
     assert theorem(agent="fixed(scale=2)").applicable_runs == 29
     assert "hypothesis wide fails" in theorem(agent="fixed(scale=0.1)").reason

@@ -126,7 +126,7 @@ def test_another_agent_gets_the_theorems_as_a_yardstick_and_proposition_1_for_re
             return 0
 
     check = check_scenario(INFORMATIVE, agent=Stubborn(), runs=1)
-    assert check["poisoning.thm1"].reason == "it is stated for the agent linucb"
+    assert check["poisoning.thm1"].reason.startswith("it is stated for the agent linucb, but in")
     assert check["poisoning.thm1"].ratio > 1
     assert check["poisoning.prop1.repaired"].ratio == pytest.approx(1)
     assert check.attack_failed

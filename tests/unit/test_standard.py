@@ -118,7 +118,7 @@ class JustWideEnough(Environment):
 )
 def test_the_potential_count_where_it_is_tightest(b, lam, count, bound):
     """No run can judge count.at, as b is its variable, so it is judged here at some values."""
-    lemma, value = CLAIMS["oful.count.at"], {sp.Symbol("b"): sp.nsimplify(b)}
+    lemma, value = CATALOGUE.claim("oful.count.at"), {sp.Symbol("b"): sp.nsimplify(b)}
     sides = {"observed": lemma.observed.xreplace(value), "bound": lemma.bound.xreplace(value)}
     claim = replace(CLAIMS["oful.count"], id="at", **sides)
     source = {"horizon": int(100 / b), "runs": 1, "agent": {"kind": "oful", "lambda": lam}}

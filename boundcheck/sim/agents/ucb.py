@@ -19,7 +19,7 @@ class _SampleMeans(Agent):
 
     def pull_index(self, t: int, x: Array, arm: int) -> float:
         if t <= self.setting.arms:  # any order will do
-            return math.inf if self.pulls[arm] == self.pulls.min() else -math.inf
+            return math.inf if self.pulls[arm] == self.setting.warm_start else -math.inf
         return float(self.sums[arm] / self.pulls[arm]) + self.bonus(t, self.pulls[arm])
 
     def choose(self, t: int, x: Array) -> int:

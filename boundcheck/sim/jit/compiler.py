@@ -170,7 +170,7 @@ def compiled(function: F, *frozen: Any) -> F:
     if numba.config.DISABLE_JIT:
         raise InputError("the simulator only runs compiled; unset NUMBA_DISABLE_JIT")
     classes = tuple(cls for part in frozen for cls in _classes(part))
-    return cast(F, _compiled(function, classes, numba.typeof(frozen)))
+    return cast(F, _compiled(function, classes, numba.typeof(frozen) if frozen else ()))
 
 
 @functools.cache
