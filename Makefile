@@ -4,8 +4,9 @@ READY := .venv/installed
 
 .PHONY: report test test-long mutants bench lint
 
-report: $(READY)
-	@$(BIN)/boundcheck report
+# It needs none of the development tools, and leaves the committed reports/ alone.
+report: $(BIN)/boundcheck
+	@$(BIN)/boundcheck report --out build/report
 
 test: $(READY)
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --no-loadscope-reorder
@@ -24,6 +25,10 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+$(BIN)/boundcheck: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -8,6 +8,7 @@ import sympy as sp
 from cases import CATALOGUE, CLAIMS, ROOT, traced
 
 from boundcheck import Environment, Instance, check_proof, check_scenario, falsify
+from boundcheck.bounds.attacks import on_ucb
 from boundcheck.check.measuring import Measurer
 from boundcheck.check.tracking import parameters_of
 from boundcheck.claims.evaluation import Scope
@@ -89,6 +90,23 @@ def test_the_widths_and_the_regret_of_ucb_delta():
     half = check_scenario("oful-ucb-delta", overrides={"environment.noise": 0.5}, **short)
     assert half["oful.ucb-delta.regret"].bound == pytest.approx(95.53167)
     assert half["oful.thm7"].verdict == "inapplicable"
+
+
+def test_the_width_in_the_attacks_on_ucb():
+    values = {"R": 0.1, "K": 3, "delta": 0.05}
+    widths = [Scope(values.__getitem__)(on_ucb.beta(sp.Integer(pulls))) for pulls in (1, 100)]
+    assert widths == pytest.approx([0.325121, 0.053843], abs=1e-6)
+
+
+def test_the_self_normalised_bound_fails_almost_as_often_as_it_may():
+    """It is crossed in about 7.8% of such runs, where 10% may be."""
+    environment = {"kind": "linear", "theta": [0.5], "contexts": [[1.0], [1.0]], "noise": 1.0}
+    agent = {"kind": "oful", "lambda": 100, "delta": 0.1}
+    source = {"horizon": 10_000, "runs": 300, "environment": environment, "agent": agent}
+    bolder = replace(CLAIMS["oful.thm1"], id="bolder", failure=0.005)
+    stated, bold = check_scenario(source, ["oful.thm1", bolder])
+    assert 10 <= stated.violations <= 40
+    assert (stated.verdict != "refuted", bold.verdict) == (True, "refuted")
 
 
 class JustWideEnough(Environment):
