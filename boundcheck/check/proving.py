@@ -99,11 +99,12 @@ def check_proof(
         claim: list(_steps(claim, graph, catalogue))
         for claim in dict.fromkeys(each for claims in below.values() for each in claims)
     }
+    # A lemma about every round is tightest at the very start, which tells nothing of a theorem.
     chains = [
         claim
         for claim in reversed(steps)
-        if claim.has_proof and (claim.steps or claim in chosen) and not claim.variables
-        if claim.kind == "probability"
+        if claim in chosen or (claim.steps and claim.when == "horizon")
+        if claim.has_proof and claim.kind == "probability" and not claim.variables
     ]
     return Proof(
         steps=[step for own in steps.values() for step in own],

@@ -59,6 +59,7 @@ def test_the_summary_has_a_row_for_each_theorem_and_lemma(report):
 
 def test_every_holds_had_enough_runs_to_be_refuted(report):
     held = [result for result in report.results if result.verdict == "holds"]
+    held = [result for result in held if result.allowed is not None]  # a mean has no rate
     assert all(statistics.refutes(r.runs, r.runs, r.allowed) for r in held)
 
 

@@ -137,7 +137,7 @@ def test_a_copy_of_the_greedy_paper_gives_the_same_results(name, tmp_path):
     ours = check_scenario(name, jobs=1, **options).render("json")
     theirs = check_scenario(name, jobs=2, papers=folder, **options).render("json")
     assert '"copy.' in theirs
-    assert theirs.replace('"copy.', '"greedy.') == ours
+    assert theirs.replace("copy.", "greedy.") == ours
 
 
 def test_a_file_of_conjectures_is_a_paper(tmp_path, cli):

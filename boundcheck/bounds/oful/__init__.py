@@ -67,7 +67,8 @@ PAPER = Paper(
     names=NAMES,
     hypotheses={"standing": STANDING},
     report={
-        "oful-shared": ["thm1", "thm2", "thm3.repaired"],
+        "oful-self-normalised": ["thm1"],
+        "oful-shared": ["thm2", "thm3.repaired"],
         "oful-disjoint": ["linucb"],
         "oful-ucb-delta": ["thm7"],
     },

@@ -56,9 +56,9 @@ def rule_of(agent: str, bonus: sp.Expr) -> list[Claim]:
         of_the_agent(
             id=f"link.{agent}.opening",
             title="the agent first pulls each arm once",
-            observed=at_pulled(run.N_i),
+            observed=at_pulled(after(run.N_i)),
             relation="==",
-            bound=0,
+            bound=1,
             where=t <= K,
         ),
         of_the_agent(
