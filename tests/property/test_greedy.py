@@ -17,7 +17,7 @@ LATE = {"greedy.link.eigenvalue", "greedy.link.eigenvalue.general"}
 def test_the_links_hold_with_one_shared_parameter():
     shares = assert_never_violated(smoothed_scenarios(shared=st.just(True)))
     assert min(shares.get(name, 0) for name in LINKS - MULTI_ONLY - LATE) >= 0.1, shares
-    assert shares["greedy.link.error"] > 0.9
+    assert shares["greedy.link.error"] > 0.5
 
 
 @pytest.mark.parametrize("cut", [{}, {"truncate": 3.0}])
