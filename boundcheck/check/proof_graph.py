@@ -19,7 +19,9 @@ from boundcheck.scenarios.catalogue import Catalogue
 from boundcheck.scenarios.experiment import BUILT_IN
 from boundcheck.scenarios.papers import is_built_in
 
-_PROOFS_WORTH_A_PROCESS = 4
+_Task = tuple[str, dict[str, list[Result]]]
+"""A claim's id, and the results of the lemmas that it needs."""
+_PROOFS_WORTH_A_PROCESS = 12
 _RESULTS_OF_BUILT_IN: dict[Claim, list[Result]] = {}
 """They are the same in every catalogue, so a process finds them once."""
 
@@ -37,33 +39,41 @@ def checked_graph(
         graph.assumed = [each for source in assume for each in _assumptions(source, catalogue)]
         return graph
     below = dict.fromkeys(each for claim in claims for each in (*graph.below(claim), claim))
-    missing = [c for c in below if c.has_proof and is_built_in(c) and c not in _RESULTS_OF_BUILT_IN]
-    if cache := cache_of_proofs() if missing else None:
-        stored = cache.load(claim.id for claim in missing)
-        _RESULTS_OF_BUILT_IN.update({catalogue.claim(name): stored[name] for name in stored})
-        missing = [claim for claim in missing if claim.id not in stored]
-    cited = {lemma for claim in missing for lemma in graph.below(claim) if lemma.is_step}
-    batches = [[claim.id] for claim in missing if claim not in cited]
+    missing = [claim for claim in below if is_built_in(claim) and claim not in _RESULTS_OF_BUILT_IN]
+    cache = cache_of_proofs() if missing else None
+    stored = cache.load(claim.id for claim in missing) if cache else {}
+    _RESULTS_OF_BUILT_IN.update({catalogue.claim(name): stored[name] for name in stored})
+    missing = [claim for claim in missing if claim.id not in stored]
     jobs = jobs or joblib.cpu_count()
-    is_spread = jobs > 1 and len(batches) >= _PROOFS_WORTH_A_PROCESS
-    found = on_cores(_check_built_in, batches, jobs) if is_spread else map(_check_built_in, batches)
-    for name, results in (pair for batch in found for pair in batch.items()):
-        _RESULTS_OF_BUILT_IN[catalogue.claim(name)] = results
-        # The solver's backstop in time may be why a step is undecided.
-        if cache and all(each.decision.status != "undecided" for each in results):
-            cache.save(name, results)
+    is_spread = jobs > 1 and sum(claim.has_proof for claim in missing) >= _PROOFS_WORTH_A_PROCESS
+    while missing:
+        tasks = _next_tasks(graph, missing)
+        found = on_cores(_check_built_in, tasks, jobs) if is_spread else map(_check_built_in, tasks)
+        for name, results in found:
+            _RESULTS_OF_BUILT_IN[catalogue.claim(name)] = results
+            # The solver's backstop in time may be why a step is undecided.
+            if cache and all(each.decision.status != "undecided" for each in results):
+                cache.save(name, results)
+        missing = [claim for claim in missing if claim not in _RESULTS_OF_BUILT_IN]
     graph.known |= _RESULTS_OF_BUILT_IN
     return graph
 
 
-def _check_built_in(names: Sequence[str]) -> dict[str, list[Result]]:
-    catalogue = Catalogue()
+def _next_tasks(graph: Graph, missing: Sequence[Claim]) -> list[_Task]:
+    """The claims that wait for no other. A failure rate reads the lemmas that may fail."""
+    tasks = []
+    for claim in missing:
+        needed = [lemma for lemma in graph.below(claim) if lemma.has_proof and lemma.failure]
+        if not set(needed) & set(missing):
+            tasks.append((claim.id, {lemma.id: _RESULTS_OF_BUILT_IN[lemma] for lemma in needed}))
+    return tasks or [(missing[0].id, {})]  # they cite one another in a circle
+
+
+def _check_built_in(task: _Task) -> tuple[str, list[Result]]:
+    (name, known), catalogue = task, Catalogue()
     graph = _graph(catalogue, {})
-    graph.known |= _RESULTS_OF_BUILT_IN
-    below = [c for claim in map(catalogue.claim, names) for c in (*graph.below(claim), claim)]
-    found = {claim: graph.results(claim) for claim in below if is_built_in(claim)}
-    _RESULTS_OF_BUILT_IN.update(found)
-    return {claim.id: results for claim, results in found.items()}
+    graph.known |= {catalogue.claim(lemma): results for lemma, results in known.items()}
+    return name, graph.results(catalogue.claim(name))
 
 
 def _graph(catalogue: Catalogue, own: Mapping[str, Claim]) -> Graph:

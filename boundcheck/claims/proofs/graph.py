@@ -291,12 +291,15 @@ class Graph:
             for key, (rate, use) in zip(rates, events.values(), strict=True)
         ]
         total = sp.Le(sp.Add(*map(sp.Symbol, rates)), claim.exact("failure"), evaluate=False)
-        decision = decide_step(
-            [*self._assumed(claim), *equations],
-            Statement(total, scope),
-            lambda name: self.is_parameter(claim, name),
-            checks_premises=False,
-        )
+        for assumed in ([], self._assumed(claim)):  # few rates need a hypothesis, and those cost
+            decision = decide_step(
+                [*assumed, *equations],
+                Statement(total, scope),
+                lambda name: self.is_parameter(claim, name),
+                checks_premises=False,
+            )
+            if decision.status == "follows":
+                break
         shown = sp.factor(sp.Add(*(_shown(*event) for event in events.values())))
         if decision.witness:
             witness = {x: v for x, v in decision.witness.items() if x.name not in rates}
