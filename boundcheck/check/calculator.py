@@ -47,6 +47,7 @@ class Crossing:
     larger: str
     where: dict[str, float]
     """The other parameters that were given as lists."""
+    caveats: list[str]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -158,6 +159,8 @@ class _Calculator:
         defaults = {each.spelling: each.default for each in claim.records}
         parameters = self.parameters(claim, given)
         known = {key: value for key, value in defaults.items() if value is not None} | parameters
+        if "T" in known:  # a bound for every round is taken in the last
+            known.setdefault("t", known["T"])
         scope = Scope(known.__getitem__)
 
         def number(*formulas: Any) -> float | None:
@@ -246,8 +249,22 @@ class _Line:
                 low, high = (low, middle) if is_past else (middle, high)
             smaller, larger = (first.id, second.id) if after < 0 else (second.id, first.id)
             yield Crossing(
-                parameter=self.name, at=high, smaller=smaller, larger=larger, where=where
+                parameter=self.name,
+                at=high,
+                smaller=smaller,
+                larger=larger,
+                where=where,
+                caveats=list(self.caveats(first, second, high)),
             )
+
+    def caveats(self, first: Claim, second: Claim, x: float) -> Iterator[str]:
+        """Why a crossing at x may mean little."""
+        if (first.observed, first.relation) != (second.observed, second.relation):
+            yield "they do not bound the same thing"
+        for each in (self.at(first, x), self.at(second, x)):
+            yield from (f"{each.claim} needs {name}, which fails there" for name in each.unmet)
+            if each.informative is False:
+                yield f"{each.claim} is vacuous there"
 
 
 def _sign(one: Evaluation, other: Evaluation) -> int:

@@ -1,9 +1,9 @@
-"""The command that judges a claim on a scenario again, from any folder."""
+"""The command that judges a claim again, from any folder."""
 
 import json
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +20,9 @@ def changes_in(options: RunOptions) -> dict[str, Any]:
     }
 
 
-def replay(
-    scenario: str, claim: str, catalogue: Catalogue, changes: Mapping[str, Any]
-) -> str | None:
+def command(start: Sequence[str], catalogue: Catalogue, changes: Mapping[str, Any]) -> str | None:
     """The command, or None if a paper or a plug-in was given as an object and has no file."""
-    words = ["boundcheck", "check", scenario, "--claim", claim]
+    words = ["boundcheck", *start]
     for paper in catalogue.requested.values():
         if paper.file:
             words += ["--paper", str(paper.file)]

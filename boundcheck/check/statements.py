@@ -8,11 +8,11 @@ from typing import Literal
 from boundcheck.check.checking import Check
 from boundcheck.check.parameters import parameters_on
 from boundcheck.check.proving import Proof
-from boundcheck.check.replays import changes_in, replay
+from boundcheck.check.replays import changes_in, command
 from boundcheck.check.tracker import Point
 from boundcheck.check.verdicts import Result
 from boundcheck.claims.claim import Claim
-from boundcheck.claims.judging import beats_trivial, is_in_range
+from boundcheck.claims.judging import beats_trivial
 from boundcheck.claims.paper import Erratum, Grade
 from boundcheck.claims.summary import first_informative
 from boundcheck.scenarios.catalogue import catalogue_of
@@ -69,10 +69,21 @@ class Statement:
 
 
 def statements_of(
-    paper: LoadedPaper, checks: Sequence[Check], proof: Proof | None, options: RunOptions
+    paper: LoadedPaper,
+    checks: Sequence[Check],
+    proof: Proof | None,
+    options: RunOptions,
+    elsewhere: Sequence[Check] = (),
 ) -> list[Statement]:
-    """The paper's results in its own order. `checks` were made with `options`."""
+    """The paper's results in its own order. `checks` were made with `options`.
+
+    `elsewhere` are the checks of other papers, which may refute a lemma that this one cites.
+    """
     evidence, manifest = _Evidence(paper, checks, proof, options), paper.manifest
+    for result in (result for check in elsewhere for result in check):
+        owner = evidence.catalogue.ids.get(result.claim, paper)
+        if owner is not paper and owner.written[result.claim].provenance == result.provenance:
+            evidence.rows.setdefault(result.claim, []).append(result)
     aside = [*manifest.controls, *(each.claim for each in manifest.errata if each.remark_on)]
     return [
         evidence.statement(paper.claim(name))
@@ -88,6 +99,7 @@ class _Evidence:
         self.paper, self.manifest, self.options = paper, paper.manifest, options
         self.catalogue, self.changes = catalogue_of(options.get("papers")), changes_in(options)
         self.theorems = {each.claim: each for each in proof.theorems} if proof else {}
+        self.steps = {each.claim: each for each in proof.steps} if proof else {}
         self.checks = {check.scenario: check for check in checks}
         self.rows: dict[str, list[Result]] = {}
         for check in checks:
@@ -139,9 +151,8 @@ class _Evidence:
     def supported(self, statement: Statement, claim: Claim, tightest: Result) -> Statement:
         experiment = prepare(tightest.scenario, None, None, **self.options)
         first = first_informative(claim, parameters_on(claim, experiment, tightest.run or 0))
-        if claim.trivial is None:
-            first = 1
-        elif first is None or first > experiment.horizon:  # a side depends on the run
+        # The formula alone cannot tell if a side depends on the run.
+        if claim.trivial is not None and (first is None or first > experiment.horizon):
             curves = self.checks[tightest.scenario]._curves.get(claim.id)
             first = _informative_on(claim, curves[0] if curves else ()) or experiment.horizon
         return replace(
@@ -178,6 +189,25 @@ class _Evidence:
         for row in rows.values():
             if row.verdict == "refuted":
                 yield self.counterexample(name, Erratum(name, row.scenario), row)
+        yield from self.witnesses(self.catalogue.claim(name))
+
+    def witnesses(self, claim: Claim) -> Iterator[Counterexample]:
+        """Values that break algebra which cites nothing: they refute it, and not just its proof."""
+        step = self.steps.get(claim.id)
+        is_bare = claim.variables and not (claim.steps or claim.using or claim.given)
+        is_of_numbers = all(name.spelling in claim.variables for name in claim.records)
+        if is_bare and is_of_numbers and step and step.status == "gap" and step.witness:
+            yield Counterexample(
+                claim=claim.id,
+                name=self.catalogue.ids[claim.id].manifest.label(claim.id),
+                scenario="a witness",
+                reason=_sentence(step.reasons[0].replace("these", "These", 1)),
+                grade=Erratum(claim.id, "").grade,
+                repair=None,
+                replay=command(["proof", claim.id], self.catalogue, {}),
+                rerun=True,
+                evidence="It is algebra, so it needs no run.",
+            )
 
     def counterexample(self, name: str, erratum: Erratum, row: Result | None) -> Counterexample:
         manifest = self.catalogue.ids[name].manifest
@@ -196,7 +226,7 @@ class _Evidence:
             reason=erratum.reason or _what_failed(row),
             grade=erratum.grade,
             repair=erratum.repair and manifest.full_id(erratum.repair),
-            replay=replay(erratum.scenario, name, self.catalogue, changes),
+            replay=command(["check", erratum.scenario, "--claim", name], self.catalogue, changes),
             rerun=row is not None,
             evidence=_sentence(evidence),
         )
@@ -207,7 +237,7 @@ def _informative_on(claim: Claim, curve: Sequence[Point]) -> int | None:
     first = None
     for point in curve:
         beats = point.trivial is not None and beats_trivial(claim, point.bound, point.trivial)
-        first = (first or point.round) if beats and is_in_range(point.bound) else None
+        first = (first or point.round) if beats else None
     return first
 
 

@@ -106,7 +106,8 @@ def make_report(
     statements = []
     for paper, (_, checks) in zip(papers, by_paper, strict=True):
         options["papers"] = catalogue.preferring(paper.id)
-        statements += statements_of(paper, checks, proof, options)
+        elsewhere = [each for _, theirs in by_paper if theirs is not checks for each in theirs]
+        statements += statements_of(paper, checks, proof, options, elsewhere)
     return Report(
         statements=statements,
         checks=[check for _, checks in by_paper for check in checks],

@@ -13,13 +13,16 @@ from boundcheck.report.tables import Command, Table, number
 
 STATUSES: dict[Status, str] = {
     "false": "It has a counterexample.",
-    "supported": "It holds on a scenario where it says something, and has no known counterexample.",
+    "supported": "It holds on a scenario, is not known to be vacuous there, and has no known "
+    "counterexample.",
     "untested": "Neither.",
 }
 NO_REPLAY = "No command can replay it, as the paper or a plug-in was given as a Python object."
 _KEY = (
-    "Loose by: the factor between the bound and the runs, where they come closest. From T: "
-    "about the horizon from which the bound beats the trivial one, on that scenario."
+    "Loose by: the factor between the bound and the runs, where they come closest; below 1, "
+    "some runs pass it, as its failure rate allows. From T: "
+    "about the horizon from which the bound beats the trivial one, on that scenario; a dash "
+    "means that it has no trivial bound, and may be vacuous."
 )
 
 
@@ -88,10 +91,14 @@ def slack(statement: Statement) -> str:
     factor, first = statement.looseness, statement.informative_from
     if factor is None:
         loose = "No factor measures its slack"
+    elif factor < 0.995:
+        loose = "Some runs pass it, no more often than its failure rate allows,"
     else:
         loose = "It is tight" if factor < 1.005 else f"It is loose by a factor of {number(factor)}"
-    since = "at any horizon" if first == 1 else f"from about T = {number(first)}"
-    return f"{loose} on {statement.scenario}, where it says something {since}."
+    if first is None:
+        return f"{loose} on {statement.scenario}. It has no trivial bound, and may be vacuous."
+    since = f"from about T = {number(first)}"
+    return f"{loose} on {statement.scenario}, where it starts to say something {since}."
 
 
 def tables(report: Report, details: bool) -> list[Table]:

@@ -26,6 +26,7 @@ def tables(bounds: Bounds, details: bool) -> list[Table]:
         f"{each.smaller} is below {each.larger} from {each.parameter} = {_exactly(each.at)}"
         + f", at {settings(each.where)}" * bool(each.where)
         + "."
+        + (f" But {'; '.join(each.caveats)}." if each.caveats else "")
         for each in bounds.crossings
     ]
     has_values = all(row.value is not None for row in bounds.rows)

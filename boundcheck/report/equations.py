@@ -7,6 +7,7 @@ _TOKEN = re.compile(r"\\(?:left|right)(?![a-z])\s*(?:\\[a-zA-Z]+|\\?.)|\\[a-zA-Z
 _SILENT = (r"\mathrm", r"\operatorname", r"\text", r"\hat", r"\bar", r"\begin", r"\end", " ", "_")
 _WIDE = dict.fromkeys(("+", "-", "=", "<", ">", r"\leq", r"\geq", r"\le", r"\log", r"\sum"), 1.35)
 _WIDE |= dict.fromkeys((r"\max", r"\min", r"\wedge", r"\vee", r"\sqrt"), 1.5)
+_ENDS_IN_A_NAME = re.compile(r"(?:(?<![\\a-zA-Z])[a-zA-Z]|\\(?:Gamma|omega|beta|kappa))\s*$")
 
 Node = str | list["Node"]
 """A token, or a group with its two delimiters first and last."""
@@ -71,14 +72,17 @@ def _loosened(nodes: list[Node], most: float) -> str:
         whole = nodes[i : i + 1 + takes]
         i += len(whole)
         is_plain = len(whole) > takes and all(isinstance(each, list) for each in whole[1:])
+        # After a letter, a bracket would read as that function's argument.
+        times = r"\cdot " if _ENDS_IN_A_NAME.search("".join(parts)) else ""
         if _width(whole) <= most or not is_plain:
             parts.append(_written(whole))
         elif node == r"\frac" and _width(whole[2:]) <= most:
             parts.append(rf"\frac{{1}}{_written(whole[2])} ({inside(whole[1])})")
         elif node == r"\frac":
-            parts.append(f"({inside(whole[1])}) ({inside(whole[2])})^{{-1}}")
+            above = "" if inside(whole[1]) == "1" else f"({inside(whole[1])}) "
+            parts.append(f"{times}{above}({inside(whole[2])})^{{-1}}")
         elif node == r"\sqrt":
-            parts.append(f"({inside(whole[1])})^{{1/2}}")
+            parts.append(f"{times}({inside(whole[1])})^{{1/2}}")
         elif isinstance(node, str) or (node[0] == "{" and not _can_lose_braces(nodes, i - 1)):
             parts.append(_written(whole))
         else:

@@ -22,8 +22,10 @@ def tables(proof: Proof, details: bool) -> list[Table]:
         whole = (
             [f"the whole witness: {assignments(step.witness)}"] if details and step.witness else []
         )
-        notes = [marks.setdefault(each, f"[{len(marks) + 1}]") for each in (*step.reasons, *whole)]
         statement = step.statement if details else _shortened(step.statement, _LONGEST_STEP)
+        if step.unexpected and statement != step.statement:
+            whole.append(f"the whole step: {step.statement}")
+        notes = [marks.setdefault(each, f"[{len(marks) + 1}]") for each in (*step.reasons, *whole)]
         rows.append([step.claim, step.provenance, statement, " ".join([status_of(step), *notes])])
     notes = [f"{mark} {reason}" for reason, mark in marks.items()] + remarks(proof)
     found = [Table("Steps, for all values", ["claim", "origin", "step", "status"], rows, notes)]
@@ -56,7 +58,7 @@ def status_of(checked: CheckedStep | Theorem) -> str:
 
 def premises_of(theorem: Theorem) -> dict[str, list[str]]:
     parts = {
-        "Not settled": theorem.unsettled,
+        "Not shown to follow": theorem.unsettled,
         "Known to be false as stated": theorem.known_false,
         "Taken on trust": theorem.taken_on_trust,
         "Only tested on runs": theorem.tested,

@@ -164,3 +164,26 @@ def test_a_report_is_a_frame_and_a_notebook_table(report):
 def test_an_unknown_grade_is_refused():
     with pytest.raises(InputError, match="did you mean 'firm'"):
         Erratum("a", "b", grade="frim")
+
+
+def test_a_lemma_is_false_by_a_witness_or_in_another_paper_and_no_horizon_is_made_up(tmp_path):
+    start = 'horizon = 50\nruns = 29\n[environment]\nkind = "k-armed"\nmeans = [0.3, 0.9]\n'
+    start += '[agent]\nkind = "ucb1"\n[shared]\nfailure = 0\n'
+    claims = {
+        "a": [
+            'id = "square"\nvariables = ["x"]\nstatement = "x**2 <= x"',
+            'id = "few"\nstatement = "non_target_pulls <= 0.5"',
+            'id = "huge"\nstatement = "sum_rounds(reward**2) <= 1e9*T"',
+        ],
+        "b": ['id = "cites"\nstatement = "non_target_pulls <= 1 + 0.9*T"\nusing = ["a.few"]'],
+    }
+    for name, tables in claims.items():
+        text = start + "".join(f"[[conjecture]]\n{table}\n" for table in tables)
+        (tmp_path / f"{name}.toml").write_text(text)
+    report = make_report(papers=[tmp_path / "a.toml", tmp_path / "b.toml"], jobs=1)
+    found = {each.claim: each for each in report.statements}
+    assert found["a.square"].status == "false"
+    assert found["a.square"].replay.startswith("boundcheck proof a.square --paper")
+    assert found["b.cites"].false_premises == ["a.few"]
+    assert (found["a.huge"].status, found["a.huge"].informative_from) == ("supported", None)
+    assert "may be vacuous" in page(report, "")

@@ -89,3 +89,20 @@ def test_bad_input_is_named(cli, words, message):
 def test_two_claims_of_one_id_are_refused():
     with pytest.raises(InputError, match="same id"):
         bound([FLAT, Claim(id="flat", observed=run.cost, bound=1, failure=0)])
+
+
+def test_a_sum_over_the_scenarios_arms_is_not_kept_for_another_number_of_them():
+    rows = bound("ucb1.thm1", scenario="ucb1-bernoulli", K=[3, 100]).rows
+    assert [row.value is None for row in rows] == [False, True]
+
+
+def test_a_bound_for_every_round_is_taken_in_the_last():
+    rows = bound("oful.thm3", scenario="oful-shared", T=[1e5, 1e6]).rows
+    assert [row.value for row in rows] == pytest.approx([8898.596, 31873.57])
+
+
+def test_a_crossing_says_if_the_bounds_are_vacuous_there():
+    claims = ["poisoning.thm1", "poisoning.thm1.repaired"]
+    found = bound(claims, scenario="white-box", alpha=0.1, T=[10, 1e6])
+    assert "poisoning.thm1 is vacuous there" in found.crossings[0].caveats
+    assert "poisoning.thm1 is vacuous there" in " ".join(found.render().split())

@@ -32,7 +32,7 @@ def of_the_means(meaning: str, measure: Callable[[Any, int], Any], power: int, *
         lambda rounds: measure(score_range(rounds)[0], rounds.environment.setting.target),
         kind="parameter",
         unit=Unit(rewards=power),
-        reads=[],
+        reads=["K"],
         only_where=[Hypothesis("where each arm has a fixed mean", sp.Eq(run.k_armed, 1))],
         **more,
     )

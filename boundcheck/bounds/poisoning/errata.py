@@ -55,6 +55,14 @@ ERRATA = [
         grade="firm",
     ),
     Erratum(
+        "thm4",
+        "erratum-6-thm4",
+        "thm4.repaired",
+        reason="The forced pulls alone break it, given 8*10^7 rounds (erratum 6).",
+        grade="firm",
+        slow=True,
+    ),
+    Erratum(
         "lemma5",
         "erratum-7",
         "lemma5.repaired",
