@@ -65,7 +65,8 @@ def _loosened(nodes: list[Node], most: float) -> str:
     def inside(group: Node) -> str:
         return _loosened(list(group[1:-1]), most)
 
-    parts, i = [], 0
+    parts: list[str] = []
+    i = 0
     while i < len(nodes):
         node = nodes[i]
         takes = 2 if node == r"\frac" else 1 if node in (r"\sqrt", "^", "_", *_SILENT[:-2]) else 0
