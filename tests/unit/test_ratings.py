@@ -285,7 +285,7 @@ def test_real_files_match_an_independent_computation(name, users, norms, target,
     means = run.environment.rows @ run.theta.T
     assert len(means) == users
     assert pytest.approx(norms, abs=1e-3) == (run.setting.L, run.setting.S)
-    assert run.experiment.describe(1).endswith(f"target {target}")
+    assert run.recipe.describe(1).endswith(f"target {target}")
     assert (means.argmin(axis=1) == run.setting.target).mean() == pytest.approx(
         worst_share, abs=1e-3
     )
