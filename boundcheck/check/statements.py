@@ -1,7 +1,7 @@
 """From a paper's verdicts on all its scenarios to one answer for each of its results."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -80,10 +80,8 @@ def statements_of(
     `elsewhere` are the checks of other papers, which may refute a lemma that this one cites.
     """
     evidence, manifest = _Evidence(paper, checks, proof, options), paper.manifest
-    for result in (result for check in elsewhere for result in check):
-        owner = evidence.catalogue.ids.get(result.claim, paper)
-        if owner is not paper and owner.written[result.claim].provenance == result.provenance:
-            evidence.rows.setdefault(result.claim, []).append(result)
+    evidence.add(result for check in checks for result in check)
+    evidence.add(each for check in elsewhere for each in check if each.claim not in paper.written)
     aside = [*manifest.controls, *(each.claim for each in manifest.errata if each.remark_on)]
     return [
         evidence.statement(paper.claim(name))
@@ -102,12 +100,14 @@ class _Evidence:
         self.steps = {each.claim: each for each in proof.steps} if proof else {}
         self.checks = {check.scenario: check for check in checks}
         self.rows: dict[str, list[Result]] = {}
-        for check in checks:
-            for result in check:
-                # Another attack's own widths make a conjecture of a lemma, under the same id.
-                written = paper.written.get(result.claim)
-                if written is None or written.provenance == result.provenance:
-                    self.rows.setdefault(result.claim, []).append(result)
+
+    def add(self, results: Iterable[Result]) -> None:
+        owners = self.catalogue.ids
+        for result in results:
+            # Another attack's own widths make a conjecture of a lemma, under the same id.
+            owner = owners.get(result.claim)
+            if owner and owner.written[result.claim].provenance == result.provenance:
+                self.rows.setdefault(result.claim, []).append(result)
 
     def statement(self, claim: Claim) -> Statement:
         rows, theorem = self.rows.get(claim.id, []), self.theorems.get(claim.id)
