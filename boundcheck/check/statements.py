@@ -14,6 +14,7 @@ from boundcheck.check.verdicts import Result
 from boundcheck.claims.claim import Claim
 from boundcheck.claims.judging import beats_trivial
 from boundcheck.claims.paper import Erratum, Grade
+from boundcheck.claims.proofs.decision import BROKEN
 from boundcheck.claims.summary import first_informative
 from boundcheck.scenarios.catalogue import catalogue_of
 from boundcheck.scenarios.experiment import RunOptions, prepare
@@ -196,7 +197,9 @@ class _Evidence:
         step = self.steps.get(claim.id)
         is_bare = claim.variables and not (claim.steps or claim.using or claim.given)
         is_of_numbers = all(name.spelling in claim.variables for name in claim.records)
-        if is_bare and is_of_numbers and step and step.status == "gap" and step.witness:
+        # Where a term is undefined the claim lacks a hypothesis, but is not shown to be false.
+        is_broken = step and step.status == "gap" and step.reasons[0].startswith(BROKEN)
+        if is_bare and is_of_numbers and step and is_broken:
             yield Counterexample(
                 claim=claim.id,
                 name=self.catalogue.ids[claim.id].manifest.label(claim.id),

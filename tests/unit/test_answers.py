@@ -172,6 +172,7 @@ def test_a_lemma_is_false_by_a_witness_or_in_another_paper_and_no_horizon_is_mad
     claims = {
         "a": [
             'id = "square"\nvariables = ["x"]\nstatement = "x**2 <= x"',
+            'id = "root"\nvariables = ["x"]\nstatement = "sqrt(x) <= x + 1"',
             'id = "few"\nstatement = "non_target_pulls <= 0.5"',
             'id = "huge"\nstatement = "sum_rounds(reward**2) <= 1e9*T"',
         ],
@@ -184,6 +185,7 @@ def test_a_lemma_is_false_by_a_witness_or_in_another_paper_and_no_horizon_is_mad
     found = {each.claim: each for each in report.statements}
     assert found["a.square"].status == "false"
     assert found["a.square"].replay.startswith("boundcheck proof a.square --paper")
+    assert (found["a.root"].status, found["a.root"].proof) == ("untested", "gap")
     assert found["b.cites"].false_premises == ["a.few"]
     assert (found["a.huge"].status, found["a.huge"].informative_from) == ("supported", None)
     assert "may be vacuous" in page(report, "")

@@ -38,6 +38,8 @@ _UNDEFINED = {
     "power": "it takes a power that is not a real number",
 }
 _MOST_HINTS = 20
+BROKEN = "these values meet the premises and break the step"
+"""The reason for a gap in a step that is defined at its witness."""
 
 
 @dataclass(frozen=True)
@@ -218,7 +220,7 @@ def _gap(question: _Question, point: Point, goal: sp.Basic) -> Decision:
         causes = [_UNDEFINED[atom.op] for atom in atoms if at.holds(~atom.domain)]
         reason = ": ".join(["the step is undefined", *causes[:1]])
         return Decision("gap", witness, reason=reason, about=about)
-    reason = "these values meet the premises and break the step"
+    reason = BROKEN
     if not isinstance(goal, sp.Rel):
         return Decision("gap", witness, reason=reason)
     values = [float(_shown(value)) for side in goal.args if (value := at(reader.term(side)))]
