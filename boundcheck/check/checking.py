@@ -13,12 +13,13 @@ import numpy as np
 from boundcheck import compat
 from boundcheck.check.measuring import Measurer
 from boundcheck.check.parallel import map_runs
+from boundcheck.check.plan import parameters_of
 from boundcheck.check.pulls import remarks_on_pulls
 from boundcheck.check.selection import Selected, functions_behind, select
 from boundcheck.check.self_check import SimulatorFault, check_pooled_noise
 from boundcheck.check.simulation import RUNS_WITHOUT_A_CLAIM, attack_failed
 from boundcheck.check.tracker import Point
-from boundcheck.check.tracking import RunRecord, follow, parameters_of
+from boundcheck.check.tracking import RunRecord, follow
 from boundcheck.check.verdicts import Result, judge, runs_for_holds, runs_for_refuted
 from boundcheck.check.wording import wording
 from boundcheck.claims.claim import Claim

@@ -14,10 +14,11 @@ from boundcheck import compat
 from boundcheck.check.measures import applied, measures_of, value_of
 from boundcheck.check.measuring import Measurer
 from boundcheck.check.parallel import map_runs
+from boundcheck.check.plan import parameters_of
 from boundcheck.check.prices import Price, prices_of
 from boundcheck.check.selection import Selected, application, functions_behind
 from boundcheck.check.simulation import RUNS_WITHOUT_A_CLAIM, attack_failed
-from boundcheck.check.tracking import Follower, parameters_of
+from boundcheck.check.tracking import Follower
 from boundcheck.check.trend import doubling_rounds, trend
 from boundcheck.check.wording import wording
 from boundcheck.claims.claim import Claim

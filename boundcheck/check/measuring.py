@@ -16,7 +16,7 @@ from boundcheck.claims.judging import failed_hypothesis
 from boundcheck.claims.names import Name, Vocabulary
 from boundcheck.errors import InputError, RunError
 from boundcheck.scenarios.experiment import Experiment
-from boundcheck.sim.jit.compiler import compiled
+from boundcheck.sim.jit.compiler import for_any_layout
 from boundcheck.sim.parts import Array
 from boundcheck.sim.randomness import keeping_the_global_state
 from boundcheck.sim.run import Block, Run
@@ -42,6 +42,7 @@ class Measurer:
         """What has been measured on the present block."""
         self._fixed: dict[Name, Value] = {}
         self._defined: set[Name] = set()
+        self._fixed_scopes: dict[Vocabulary, Scope] = {}
 
     def place(self, t: Any) -> str:
         """A round of this run, for a message."""
@@ -54,7 +55,8 @@ class Measurer:
         """The present block. With `after`, what stands before a round has that round included."""
         key = (Scope, vocabulary, after)
         if key not in self.values:
-            self.values[key] = Scope(lambda name: self.look_up(name, vocabulary, after))
+            look_up = functools.partial(self.look_up, vocabulary=vocabulary, after=after)
+            self.values[key] = Scope(look_up, self.fixed_scope(vocabulary), vocabulary.constants)
         return self.values[key]  # type: ignore[no-any-return]
 
     def last_round(self, vocabulary: Vocabulary) -> Scope:
@@ -62,7 +64,16 @@ class Measurer:
             value = self.look_up(name, vocabulary)
             return value[..., -1:] if np.ndim(value) else value
 
-        return self.values.setdefault((Scope, vocabulary, "last"), Scope(look_up))  # type: ignore[no-any-return]
+        key = (Scope, vocabulary, "last")
+        if key not in self.values:
+            self.values[key] = Scope(look_up, self.fixed_scope(vocabulary), vocabulary.constants)
+        return self.values[key]  # type: ignore[no-any-return]
+
+    def fixed_scope(self, vocabulary: Vocabulary) -> Scope:
+        """The parameters and the facts, whose terms are computed once for the run."""
+        if vocabulary not in self._fixed_scopes:
+            self._fixed_scopes[vocabulary] = Scope(lambda name: self.fixed(vocabulary[name]))
+        return self._fixed_scopes[vocabulary]
 
     def fixed(self, name: Name) -> Value:
         """The value of a parameter or a fact. An attribute has the one that it was given."""
@@ -73,12 +84,12 @@ class Measurer:
                 )
             self.require(name)
             if name.formula is not None:
-                value = Scope(lambda other: self.fixed(name.home[other]))(name.formula)
+                value = self.fixed_scope(name.home)(name.formula)
             elif name.measure is not None:
                 value = self._call(name, has_rounds=False)
             else:
                 value = self._stated(name)
-            if np.ndim(value) and not name.spelling.startswith("_"):
+            if type(value) is not float and np.ndim(value) and not name.spelling.startswith("_"):
                 raise InputError(f"{name.spelling} is a {name.kind}, so it must be one number")
             self._fixed[name] = value if name.spelling.startswith("_") else float(value)
         return self._fixed[name]
@@ -117,9 +128,8 @@ class Measurer:
     def require(self, name: Name) -> None:
         """Raise Undefined unless the experiment is of the kind that has the name."""
         if name not in self._defined:
-            scope = Scope(lambda other: self.fixed(name.home[other]))
             for hypothesis in name.only_where:
-                if failed_hypothesis(hypothesis, scope):
+                if failed_hypothesis(hypothesis, self.fixed_scope(name.home)):
                     raise Undefined(f"{name.spelling} is defined only {hypothesis.name}")
             self._defined.add(name)
 
@@ -195,10 +205,13 @@ class Measurer:
         """The running sum or maximum since round 1: before the block, then after each round."""
         assert self.block
         rounds = len(self.block.contexts)
-        terms = np.array(np.broadcast_to(values, (*np.shape(values)[:-1], rounds)), float)
+        terms = np.asarray(values, float)
+        if terms.shape[-1:] != (rounds,):
+            terms = np.broadcast_to(terms, (*terms.shape[:-1], rounds))
         rows = terms.reshape(-1, rounds)
-        start = np.full((len(rows), 2), -math.inf if is_largest else 0.0)
-        done, carry = self.memory.get(key, (0, start))
+        if key not in self.memory:
+            self.memory[key] = 0, np.zeros((len(rows), 2)) - (math.inf if is_largest else 0)
+        done, carry = self.memory[key]
         if done != self.block.done or len(carry) != len(rows):
             raise RunError(
                 f"a running sum missed the rounds before round {self.block.done + 1:,}; an "
@@ -209,19 +222,24 @@ class Measurer:
             np.maximum.accumulate(np.c_[carry[:, 0], rows], axis=1, out=running)
             carry[:, 0] = running[:, -1]
         else:
-            compiled(_add_up)(rows, carry, running)
+            for_any_layout(_add_up, "table, results, results")(rows, carry, running)
         self.memory[key] = self.block.last_round, carry
         return running.reshape(*terms.shape[:-1], -1)
 
 
 def _add_up(terms: Array, carry: Array, sums: Array) -> None:
-    """Kahan's summation, so that 10^8 terms lose no digit. `carry` is each sum, and its error."""
+    """Keeps what each addition rounds off (Knuth's TwoSum), so that 10^8 terms lose no digit.
+
+    `carry` holds each sum, and all that it has lost.
+    """
     for row in range(len(terms)):
         total, lost = carry[row, 0], carry[row, 1]
-        sums[row, 0] = total
+        sums[row, 0] = total + lost
         for i in range(terms.shape[1]):
-            term = terms[row, i] + lost
+            term = terms[row, i]
             total, before = total + term, total
-            lost = term - (total - before) if math.isfinite(total) else 0.0
-            sums[row, i + 1] = total
+            if math.isfinite(total):
+                added = total - before
+                lost += (before - (total - added)) + (term - added)
+            sums[row, i + 1] = total + lost
         carry[row, 0], carry[row, 1] = total, lost

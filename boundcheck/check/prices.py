@@ -7,8 +7,8 @@ import numpy as np
 import sympy as sp
 
 from boundcheck.check.measuring import Measurer
+from boundcheck.check.plan import parameters_of
 from boundcheck.check.selection import Selected, application, names_the_attack
-from boundcheck.check.tracking import parameters_of
 from boundcheck.claims.claim import Claim
 from boundcheck.claims.evaluation import Scope
 from boundcheck.claims.expressions import inputs_of

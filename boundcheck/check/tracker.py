@@ -1,18 +1,18 @@
 """Follows one claim through one run: its tightest round, and its first violation."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
 import sympy as sp
 
+from boundcheck.check.sides import Sides, as_table, entry
 from boundcheck.claims.claim import ROUNDING, Claim
-from boundcheck.claims.evaluation import Scope, Value, formula, is_undefined
+from boundcheck.claims.evaluation import Formula, Scope, Value, formula, undefinedness
 from boundcheck.claims.expressions import text
-from boundcheck.claims.judging import beats_trivial, size_of_the_terms
+from boundcheck.claims.judging import size_of_the_terms
 from boundcheck.errors import InputError
 from boundcheck.sim.run import Block
-
-_SMALLEST, _LARGEST = 1e-300, 1e300
 
 
 class Point(NamedTuple):
@@ -24,86 +24,97 @@ class Point(NamedTuple):
     trivial: float | None
 
 
+class _Formulas(NamedTuple):
+    """A claim's formulas, ready to evaluate."""
+
+    where: Formula
+    where_is_undefined: Formula | None
+    observed: Formula
+    bound: Formula
+    scale: Formula
+    trivial: Formula | None
+    sizes: list[Formula]
+    """Of the two sides, as they would be if no terms cancelled."""
+
+
+@functools.lru_cache(maxsize=1024)
+def _formulas_of(claim: Claim) -> _Formulas:
+    return _Formulas(
+        formula(claim.where),
+        None if claim.where is sp.true else undefinedness(claim.where),
+        *map(formula, (claim.observed, claim.bound, claim.scale)),
+        trivial=None if claim.trivial is None else formula(claim.trivial),
+        sizes=[formula(size_of_the_terms(side)) for side in (claim.observed, claim.bound)],
+    )
+
+
 class Tracker:
-    def __init__(self, claim: Claim, keeps_trivial: bool = False) -> None:
-        self.claim = claim
-        self._keeps_trivial = claim.trivial is not None and (
-            keeps_trivial or claim.when == "horizon"
-        )
+    def __init__(self, claim: Claim) -> None:
+        self.claim, self._formulas = claim, _formulas_of(claim)
         self.tightest: Point | None = None
         self.first_violation: Point | None = None
         self.first_nan: int | None = None
         self.is_informative = False
         self.is_lost_in_rounding = False
-        parts = (claim.where, claim.observed, claim.bound, claim.scale)
-        self._where, self._observed, self._bound, self._scale = map(formula, parts)
 
-    @np.errstate(all="ignore")
     def look(self, scope: Scope, first_round: int) -> None:
-        claim, where = self.claim, scope(self._where)
-        if claim.where is not sp.true and np.any(undefined := is_undefined(claim.where, scope)):
-            rounds = np.atleast_2d(undefined).any(axis=0)
-            self.first_nan = self.first_nan or first_round + int(rounds.argmax())
-        if not where.any():
-            return
+        """Take in the rounds of the scope. The caller silences NumPy's warnings."""
+        claim, formulas = self.claim, self._formulas
+        where = scope.value(formulas.where)
+        if formulas.where_is_undefined:
+            undefined = scope.value(formulas.where_is_undefined)
+            if np.count_nonzero(undefined):
+                rounds = np.atleast_2d(undefined).any(axis=0)
+                self.first_nan = self.first_nan or first_round + int(rounds.argmax())
+            if not np.count_nonzero(where):
+                return
         if claim.constants:
             scope = scope.changing(dict.fromkeys(claim.constants, 1.0))
-        observed, bound, scale = scope(self._observed), scope(self._bound), scope(self._scale)
-        if (scale < 0).any() and np.any(where & (scale < 0)):
-            raise InputError(f"claim {claim.id!r}: scale is {np.min(scale):g}, below 0")
-        gap = bound - observed if claim.relation == ">=" else observed - bound
-        gap = (np.abs(gap) if claim.relation == "==" else gap) - ROUNDING * scale
-        excess = gap / np.minimum(np.maximum(np.abs(bound), _SMALLEST), _LARGEST)
-        excess = np.atleast_2d(excess if where.all() else np.where(where, excess, -np.inf))
-        if claim.kind == "expectation" and (excess > -np.inf).sum() > 1:
+        sides = Sides(where, *map(scope.value, (formulas.observed, formulas.bound, formulas.scale)))
+        found = sides.scan(claim.relation)
+        if found.least_scale < 0:
+            raise InputError(f"claim {claim.id!r}: scale is {found.least_scale:g}, below 0")
+        if claim.kind == "expectation" and found.entries > 1:
             raise InputError(
                 f"claim {claim.id!r}: an expectation needs one number a run, but "
                 f"{text(claim.observed)} has one per arm; pick an arm with `where`"
             )
-        by_round = excess.max(axis=0)  # NaN wins both max and argmax
-
-        def point(i: int, among: Value) -> Point:
-            arm = among[:, i].argmax()
-
-            def at(side: Value) -> float:
-                rows, columns = (table := np.atleast_2d(side)).shape
-                return float(table[arm % rows, i % columns])  # one row or column serves for all
-
-            trivial = at(scope(claim.trivial)) if self._keeps_trivial else None
-            return Point(at(excess), at(observed), at(bound), first_round + i, trivial)
-
-        worst = int(by_round.argmax())
-        if np.isnan(by_round[worst]):
-            self.first_nan = self.first_nan or first_round + worst
+        if found.first_nan >= 0:
+            self.first_nan = self.first_nan or first_round + found.first_nan
             return
-        if self.tightest is None or by_round[worst] > self.tightest.excess:
-            self.tightest = point(worst, excess)
-        if self.first_violation is None and by_round[worst] > ROUNDING:
-            violates = (excess > ROUNDING) & (gap > ROUNDING * self._size_of_the_terms(scope))
-            if violates.any():
-                first = int(violates.any(axis=0).argmax())
-                self.first_violation = point(first, np.where(violates, excess, -np.inf))
+        trivial = scope.value(formulas.trivial) if formulas.trivial else None
+        if self.tightest is None or found.tightest[0] > self.tightest.excess:
+            self.tightest = _point(sides, trivial, first_round, *found.tightest)
+        if self.first_violation is None and found.tightest[0] > ROUNDING:
+            # A side may be a small difference of large terms, and then has their rounding.
+            violation = sides.scan(claim.relation, self._size_of_the_terms(scope)).violation
+            if violation[0] > ROUNDING:
+                self.first_violation = _point(sides, trivial, first_round, *violation)
         if not self.is_informative:
-            self._look_for_information(scope, first_round, where & np.isfinite(bound))
+            self._look_for_information(scope, sides, trivial, first_round)
 
     def _size_of_the_terms(self, scope: Scope) -> Value:
-        """A side may be a small difference of large terms, and then has their rounding."""
-        sides = (self.claim.observed, self.claim.bound)
-        size = np.maximum(*(scope(size_of_the_terms(side)) for side in sides))
-        return np.where(np.isfinite(size), size, 0)
+        return np.maximum(*map(scope.value, self._formulas.sizes))
 
-    def _look_for_information(self, scope: Scope, first_round: int, useful: Value) -> None:
-        claim, bound = self.claim, scope(self._bound)
-        if claim.trivial is not None:
-            trivial = scope(claim.trivial)
-            if np.any(useful & np.isnan(trivial)):
-                self.first_nan = self.first_nan or first_round
-            useful = useful & beats_trivial(claim, bound, trivial)
-        if np.any(useful) and not (claim.algebra and claim.relation == "=="):
-            rounding = ROUNDING * (scope(self._scale) + self._size_of_the_terms(scope))
-            useful = useful & np.isfinite(rounding) & ((np.abs(bound) > rounding) | (bound == 0))
-            self.is_lost_in_rounding = not np.any(useful)
-        self.is_informative = bool(np.any(useful))
+    def _look_for_information(
+        self, scope: Scope, sides: Sides, trivial: Value | None, first_round: int
+    ) -> None:
+        claim = self.claim
+        is_useful, is_undefined = sides.informs(claim.relation, trivial)
+        if is_undefined:
+            self.first_nan = self.first_nan or first_round
+        if is_useful and not (claim.algebra and claim.relation == "=="):
+            is_useful, _ = sides.informs(claim.relation, trivial, self._size_of_the_terms(scope))
+            self.is_lost_in_rounding = not is_useful
+        self.is_informative = is_useful
+
+
+def _point(
+    sides: Sides, trivial: Value | None, first_round: int, excess: float, arm: int, i: int
+) -> Point:
+    observed, bound = entry(sides.observed, arm, i), entry(sides.bound, arm, i)
+    at_that_point = None if trivial is None else entry(as_table(trivial), arm, i)
+    return Point(excess, observed, bound, first_round + i, at_that_point)
 
 
 class Curve:
@@ -111,7 +122,7 @@ class Curve:
 
     def __init__(self, claim: Claim) -> None:
         self.points: list[Point] = []
-        self._stretch = Tracker(claim, keeps_trivial=True)
+        self._stretch = Tracker(claim)
 
     def look(self, whole: Scope, last: Scope, block: Block, is_stop: bool) -> None:
         claim = self._stretch.claim
@@ -121,4 +132,4 @@ class Curve:
             self._stretch.look(last.changing({"T": block.last_round}), block.last_round)
         if is_stop:
             self.points += filter(None, [self._stretch.tightest])
-            self._stretch = Tracker(claim, keeps_trivial=True)
+            self._stretch = Tracker(claim)

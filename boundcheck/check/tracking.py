@@ -1,24 +1,24 @@
 """Follows claims through one run, block by block, in constant memory."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from boundcheck.check.measuring import Measurer
+from boundcheck.check.plan import facts_to_check, parameters_of, plan_for
 from boundcheck.check.pulls import PullFindings, PullTest
-from boundcheck.check.selection import Selected, names_behind, recordings_for, with_premises
+from boundcheck.check.selection import Selected
 from boundcheck.check.self_check import ROUNDS_ALWAYS_CHECKED, NoiseSums, SelfCheck
 from boundcheck.check.tracker import Curve, Point, Tracker
 from boundcheck.claims.claim import Claim
-from boundcheck.claims.completion import fixed_formulas
 from boundcheck.claims.evaluation import Scope
-from boundcheck.claims.expressions import Running, names_in, text
+from boundcheck.claims.expressions import text
+from boundcheck.claims.hypothesis import Hypothesis
 from boundcheck.claims.judging import failed_hypothesis
-from boundcheck.claims.names import Name, Vocabulary
+from boundcheck.claims.names import Vocabulary
 from boundcheck.errors import InputError, RunError
 from boundcheck.scenarios.experiment import Experiment
-from boundcheck.sim.parts import implements
 from boundcheck.sim.replay import Replay
 from boundcheck.sim.run import Block, RunTotals, geometric_stops
 
@@ -110,32 +110,29 @@ class Follower:
         self.measurer, self.selected, horizon = measurer, selected, measurer.experiment.horizon
         measured = [each for each in selected if each.is_measurable]
         claims = [claim for each in measured for claim in (each.claim, *(each.conditions or ()))]
-        self._facts = _facts_to_check(claims) if checks_facts else []
-        self._trackers = {c: Tracker(c) for c in with_premises([*claims, *self._facts])}
-        tracked = list(self._trackers)
-        has_checkpoints = any(claim.when == "checkpoints" for claim in tracked)
-        self._checkpoints = geometric_stops(horizon, CHECKPOINT_FACTOR) if has_checkpoints else []
+        self._plan = plan = plan_for(tuple(claims), checks_facts)
+        self._trackers = {claim: Tracker(claim) for claim in plan.tracked}
+        checkpoints = geometric_stops(horizon, CHECKPOINT_FACTOR)
+        self._checkpoints = checkpoints if plan.has_checkpoints else []
         has_curves = curves and measurer.run.index < RUNS_WITH_CURVES
         drawn = [each.claim for each in measured if has_curves and not each.claim.is_step]
         self._plots = {claim: Curve(claim) for claim in drawn}
         self._doublings = geometric_stops(horizon, 2) if self._plots else []
         self.stops = [*self._checkpoints, *self._doublings]
         """The rounds at which a block must end."""
-        self.wanted = wanted_for(measurer, tracked)
-        self._on_every_block = needed_on_every_block(tracked)
-        self._assumed_constant = _attributes_taken_as_fixed(tracked)
-        self._of_each_round = [(c, h) for c in claims for h in c.hypotheses_of_each_round]
-        self._failed: dict[Claim, str | None] = {}
+        self.wanted = plan.wanted(measurer)
+        self._failures: dict[tuple[Hypothesis, Vocabulary, str], str | None] = {}
+        """Why each hypothesis failed, in some "round" or at the "horizon". Claims share most."""
 
+    @np.errstate(all="ignore")  # a tracker reports any NaN that matters
     def look(self, block: Block) -> None:
         measurer, end, horizon = self.measurer, block.last_round, self.measurer.experiment.horizon
         measurer.move_to(block)
         if not self.wanted and end < horizon and end not in self._doublings:
             return
-        with np.errstate(all="ignore"):  # a tracker reports any NaN that matters
-            for name, vocabulary in self._on_every_block:
-                measurer.look_up(name, vocabulary)
-        for attribute in self._assumed_constant:
+        for name, vocabulary in self._plan.on_every_block:
+            measurer.look_up(name, vocabulary)
+        for attribute in self._plan.assumed_constant:
             if np.any(
                 measurer.look_up(attribute.spelling, attribute.home) != measurer.fixed(attribute)
             ):
@@ -143,9 +140,9 @@ class Follower:
                 raise InputError(
                     f"{attribute.spelling} changes in a run, so it cannot be in {place}"
                 )
-        for claim, hypothesis in self._of_each_round:
-            scope = measurer.scope(claim.vocabulary)
-            self._failed[claim] = self._failed.get(claim) or failed_hypothesis(hypothesis, scope)
+        for hypothesis, vocabulary in self._plan.of_each_round:
+            if not self._failures.get(key := (hypothesis, vocabulary, "round")):
+                self._failures[key] = failed_hypothesis(hypothesis, measurer.scope(vocabulary))
         for claim, tracker in self._trackers.items():
             if claim.when == "every round":
                 tracker.look(measurer.scope(claim.vocabulary), block.done + 1)
@@ -157,13 +154,58 @@ class Follower:
 
     def broken_fact(self, preface: str, claim: Claim | None = None) -> str | None:
         """The first stated fact that the rounds broke, of those that this or any claim rests on."""
-        relied_on = {fact.id for fact in (_facts_to_check([claim]) if claim else self._facts)}
-        trackers = [self._trackers[fact] for fact in self._facts if fact.id in relied_on]
+        facts = self._plan.facts
+        relied_on = {fact.id for fact in (facts_to_check([claim]) if claim else facts)}
+        trackers = [self._trackers[fact] for fact in facts if fact.id in relied_on]
         return _first_broken(trackers, self.measurer.label, preface)
 
+    def _failed_hypotheses(self, claim: Claim, last: Scope) -> Iterator[str | None]:
+        for hypothesis in claim.hypotheses_of_each_round:
+            if failure := self._failures.get((hypothesis, claim.vocabulary, "round")):
+                yield failure
+                break
+        for hypothesis in claim.hypotheses:
+            key = hypothesis, claim.vocabulary, "horizon"
+            if (failure := self._failures.get(key, "")) == "":
+                failure = self._failures[key] = failed_hypothesis(hypothesis, last)
+            yield failure
+
     def outcome(self, selected: Selected, departure: str | None = None) -> Outcome:
-        plot, failed = self._plots.get(selected.claim), self._failed.get(selected.claim)
-        return _outcome(selected, self._trackers, self.measurer, plot, failed, departure)
+        claim, run, trackers = selected.claim, self.measurer.label, self._trackers
+        if not selected.is_measurable:
+            return Outcome(unmet=(str(selected.mismatch),))
+        last, plot = self.measurer.last_round(claim.vocabulary), self._plots.get(claim)
+        conditions = [trackers[condition] for condition in selected.conditions or ()]
+        given = [trackers[other] for other in claim.given]
+        uncovered = _first_broken(conditions, run, "not covered: it needs that")
+        reasons = [
+            selected.mismatch,
+            uncovered,
+            *self._failed_hypotheses(claim, last),
+            _first_broken(given, run, "it is conditional on this:"),
+        ]
+        unmet = tuple(dict.fromkeys(filter(None, reasons)))
+        tracker = trackers[claim]
+        for each in (tracker, *conditions, *given):
+            if each.first_nan and not (unmet or departure):
+                where = f"run {run}, round {each.first_nan}"
+                parts = "a side of it, its `where` or its `trivial`"
+                raise RunError(f"claim {each.claim.id}, {where}: {parts} is not a number")
+        # With a name that `bound` would give a default, it can tell when a bound turns informative.
+        settled = [name.spelling for name in claim.records if name.default is not None]
+        values = {name: float(np.max(last.lookup(name))) for name in settled if name in claim.names}
+        return Outcome(
+            parameters=values | parameters_of(claim, self.measurer),
+            uncovered=uncovered,
+            departure=departure,
+            unmet=unmet,
+            tightest=tracker.tightest,
+            first_violation=tracker.first_violation,
+            is_informative=tracker.is_informative,
+            is_lost_in_rounding=tracker.is_lost_in_rounding,
+            constant=_fitted_constant(claim, last) if claim.kind == "rate" else None,
+            curve=tuple(plot.points) if plot else (),
+        )
 
 
 class Shadow:
@@ -205,108 +247,6 @@ def doubted(outcome: Outcome, first_excused: int | None) -> Outcome:
     point = outcome.first_violation or outcome.tightest
     is_in_doubt = bool(point and first_excused and first_excused <= point.round)
     return replace(outcome, is_in_doubt=is_in_doubt)
-
-
-def _facts_to_check(claims: Sequence[Claim]) -> list[Claim]:
-    """What the environment has stated and the claims rely on, as sure claims."""
-    if not claims:
-        return []
-    relied_on = dict.fromkeys([claims[0].vocabulary.core["largest_context"], *names_behind(claims)])
-    return [
-        Claim(
-            id=name.spelling,
-            title=text(condition),
-            observed=condition.lhs,
-            relation=condition.rel_op,
-            bound=condition.rhs,
-            failure=0,
-            when="every round",
-            vocabulary=name.home,
-        )
-        for name in relied_on
-        for condition in name.conditions(name.checked_by)
-    ]
-
-
-def wanted_for(measurer: Measurer, claims: list[Claim]) -> set[str]:
-    """What the simulator is to record, in its own words."""
-    needs = recordings_for(claims)
-    attributes = [name for name in names_behind(claims) if name.kind == "attribute"]
-    wanted = needs & {"rounds"} | {n.spelling for n in attributes if not measurer.is_stated(n)}
-    for role, recording in (("agent", "agent"), ("attack", "attacker")):
-        reports = implements(getattr(measurer.experiment, role).part, "interval")
-        if f"{role}.interval" in needs or ("anything" in needs and reports):
-            wanted.add(recording)
-    return wanted
-
-
-def needed_on_every_block(claims: list[Claim]) -> list[tuple[str, Vocabulary]]:
-    """What must be measured even where no claim looks, since a running sum may miss no round."""
-    running = [(key, c.vocabulary) for c in claims for key in c.inputs if isinstance(key, Running)]
-    direct = [c.vocabulary[key] for c in claims for key in c.inputs if not isinstance(key, Running)]
-    for name in direct:  # that which is measured only at checkpoints may read what is not
-        if name.when == "checkpoints":
-            direct += name.dependencies
-    names = [name for name in direct if not name.is_fixed and name.when == "every round"]
-    return list(dict.fromkeys([*running, *((name.spelling, name.home) for name in names)]))
-
-
-def _attributes_taken_as_fixed(claims: list[Claim]) -> list[Name]:
-    names = [c.vocabulary[name] for c in claims for name in names_in(*fixed_formulas(c))]
-    return [name for name in names if name.kind == "attribute"]
-
-
-def parameters_of(claim: Claim, measurer: Measurer) -> dict[str, float]:
-    """The claim's parameters and facts, which are known before a run."""
-    fixed = {"T", *names_in(*fixed_formulas(claim))}
-    fixed |= {name for name in claim.names if claim.vocabulary[name].is_fixed}
-    return {name: measurer.fixed(claim.vocabulary[name]) for name in sorted(fixed)}
-
-
-def _outcome(
-    selected: Selected,
-    trackers: dict[Claim, Tracker],
-    measurer: Measurer,
-    plot: Curve | None,
-    failed_in_a_round: str | None,
-    departure: str | None,
-) -> Outcome:
-    claim, run = selected.claim, measurer.label
-    if not selected.is_measurable:
-        return Outcome(unmet=(str(selected.mismatch),))
-    last = measurer.last_round(claim.vocabulary)
-    conditions = [trackers[condition] for condition in selected.conditions or ()]
-    given = [trackers[other] for other in claim.given]
-    uncovered = _first_broken(conditions, run, "not covered: it needs that")
-    reasons = [
-        selected.mismatch,
-        uncovered,
-        failed_in_a_round,
-        *(failed_hypothesis(hypothesis, last) for hypothesis in claim.hypotheses),
-        _first_broken(given, run, "it is conditional on this:"),
-    ]
-    unmet = tuple(dict.fromkeys(reason for reason in reasons if reason))
-    tracker = trackers[claim]
-    for each in (tracker, *conditions, *given):
-        if each.first_nan and not (unmet or departure):
-            where = f"run {run}, round {each.first_nan}"
-            parts = "a side of it, its `where` or its `trivial`"
-            raise RunError(f"claim {each.claim.id}, {where}: {parts} is not a number")
-    # With a name that `bound` would give a default, it can tell when a bound becomes informative.
-    settled = [name.spelling for name in claim.records if name.default is not None]
-    values = {name: float(np.max(last.lookup(name))) for name in settled if name in claim.names}
-    return Outcome(
-        parameters=values | parameters_of(claim, measurer),
-        uncovered=uncovered,
-        departure=departure,
-        unmet=unmet,
-        tightest=tracker.tightest,
-        first_violation=tracker.first_violation,
-        is_informative=tracker.is_informative,
-        is_lost_in_rounding=tracker.is_lost_in_rounding,
-        constant=_fitted_constant(claim, last) if claim.kind == "rate" else None,
-        curve=tuple(plot.points) if plot else (),
-    )
 
 
 def _first_broken(trackers: list[Tracker], run: str, preface: str) -> str | None:

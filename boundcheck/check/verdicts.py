@@ -165,7 +165,7 @@ def judge(selected: Selected, scenario: str, records: Sequence[RunRecord], posit
         bound=bound,
         observed=observed,
         ratio=_ratio(claim, observed, bound),
-        trivial=point.trivial if point else None,
+        trivial=point.trivial if point and claim.when == "horizon" else None,
         runs=runs,
         violations=len(violated),
         allowed=allowed,

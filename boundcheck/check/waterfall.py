@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from boundcheck.check.measuring import Measurer
+from boundcheck.check.plan import plan_for
 from boundcheck.check.selection import application, why_unmeasurable
-from boundcheck.check.tracking import follow, needed_on_every_block, wanted_for
+from boundcheck.check.tracking import follow
 from boundcheck.claims.claim import Claim
 from boundcheck.claims.evaluation import Scope
 from boundcheck.claims.expressions import text
@@ -51,10 +52,11 @@ def waterfalls(
         found[claim] = Waterfall(claim=claim.id, lines=texts, round=round, remarks=remarks)
 
     stops = [each.round for each in found.values() if each.round]
-    for block in measurer.run.blocks(wanted_for(measurer, lines), stops) if stops else ():
+    plan = plan_for(tuple(lines))
+    for block in measurer.run.blocks(plan.wanted(measurer), stops) if stops else ():
         measurer.move_to(block)
         with np.errstate(all="ignore"):
-            for name, vocabulary in needed_on_every_block(lines):
+            for name, vocabulary in plan.on_every_block:
                 measurer.look_up(name, vocabulary)
             for claim, each in found.items():
                 if each.round == block.last_round:

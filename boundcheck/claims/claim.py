@@ -134,9 +134,8 @@ class Claim:
         choices = {"relation": Relation, "kind": Kind, "when": When, "provenance": Provenance}
         for name, literal in choices.items():
             value, allowed = getattr(self, name), get_args(literal)
-            self._require(
-                value in allowed, f"unknown {name} {value!r}; {suggestion(str(value), allowed)}"
-            )
+            if value not in allowed:
+                self._require(False, f"unknown {name} {value!r}; {suggestion(str(value), allowed)}")
         self._require(self.model in (None, *get_args(Model)), f"unknown model {self.model!r}")
         self._require(
             (self.kind == "probability") == (self.failure is not None),

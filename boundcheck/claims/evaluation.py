@@ -14,12 +14,14 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from boundcheck.claims.expressions import OVER_ROUNDS, Largest, Named, Operator, Running
+from boundcheck.claims.expressions import OVER_ROUNDS, Largest, Named, Operator, Running, inputs_of
 
 Value = Any
 """A float, or an array of them over rounds or over arms and rounds."""
 
 _FIXED_POINT_STEPS = 200
+_SMALL = 1_000  # entries
+_SIZE = operator.attrgetter("size")
 _GRID = np.linspace(0, 1, 3001)
 _CLOSE = 1e-6  # sides that are further apart are compared without the costly error bound
 _ONE_ROUNDING = 2 * np.finfo(float).eps  # relative; it allows for log, exp and the like
@@ -30,7 +32,7 @@ def _fold(operation: Callable[[Value, Value], Value]) -> Callable[..., Value]:
         if len(values) == 2:
             return operation(*values)
         # Smallest first, so that scalars combine before they meet an array.
-        return functools.reduce(operation, sorted(values, key=operator.attrgetter("size")))
+        return functools.reduce(operation, sorted(values, key=_SIZE))
 
     return folded
 
@@ -40,25 +42,25 @@ def _first_case(*cases: Value) -> Value:
     result: Value = np.nan
     for i in reversed(range(0, len(cases), 3)):
         value, is_met, is_unknown = cases[i : i + 3]
-        result = np.where(is_met, value, result)
+        result = value if is_met is np.True_ else np.where(is_met, value, result)
         if is_unknown.any():
             result = np.where(is_unknown, np.nan, result)
     return result
 
 
 _OPERATIONS: dict[Any, Callable[..., Value]] = {
-    sp.Add: _fold(np.add),
-    sp.Mul: _fold(np.multiply),
+    sp.Add: _fold(operator.add),
+    sp.Mul: _fold(operator.mul),
     sp.Min: _fold(np.minimum),
     sp.Max: _fold(np.maximum),
     sp.And: _fold(np.logical_and),
     sp.Or: _fold(np.logical_or),
     sp.Not: np.logical_not,
-    sp.Pow: lambda base, exponent: base**exponent,
+    sp.Pow: operator.pow,
     sp.log: np.log,
     sp.Abs: np.abs,
 }
-_REDUCTIONS: dict[str, Any] = {"sum_arms": np.sum, "max_arms": np.max, "min_arms": np.min}
+_REDUCTIONS: dict[str, Any] = {"sum_arms": np.add, "max_arms": np.maximum, "min_arms": np.minimum}
 _COMPARISONS = {
     sp.Eq: np.equal,
     sp.Ne: np.not_equal,
@@ -69,21 +71,31 @@ _COMPARISONS = {
 }
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Formula:
     """One node, ready to evaluate. Equal sympy nodes share one Formula."""
 
     compute: Callable[["Scope"], Value]
+    inputs: frozenset[str] = frozenset()
+    """All that it looks up."""
     operation: Callable[..., Value] | None = None
     operands: Sequence["Formula"] = ()
     """With `operation`, what `compute` does, if rounding errors pass through it."""
+    readers: int = 0
+    """How many other nodes have it as an operand."""
 
 
 class Scope:
     """The values of the symbols, and of the terms computed from them so far."""
 
-    def __init__(self, lookup: Callable[[str], Value]) -> None:
-        self.lookup = lookup
+    def __init__(
+        self,
+        lookup: Callable[[str], Value],
+        outer: "Scope | None" = None,
+        of_the_outer: frozenset[str] = frozenset(),
+    ) -> None:
+        """A term with no other inputs than `of_the_outer` is left to `outer`, which outlives it."""
+        self.lookup, self._outer, self._of_the_outer = lookup, outer, of_the_outer
         self._kept: dict[Formula, Value] = {}
 
     def __call__(self, expression: sp.Basic | Formula) -> Value:
@@ -91,12 +103,20 @@ class Scope:
         if node in self._kept:
             return self._kept[node]
         with np.errstate(all="ignore"):  # callers judge NaN and infinity themselves
-            return self.value(node)
+            value = self._kept[node] = self.value(node)
+        return value
 
     def value(self, node: Formula) -> Value:
-        if node not in self._kept:
-            self._kept[node] = node.compute(self)
-        return self._kept[node]
+        """The same as a call, for a caller that has silenced NumPy's warnings."""
+        value = self._kept.get(node)
+        if value is None:
+            if self._outer and node.inputs <= self._of_the_outer:
+                return self._outer.value(node)
+            value = node.compute(self)
+            # A long array with one reader is let go, and the next reuses its memory.
+            if node.readers != 1 or value.size < _SMALL:
+                self._kept[node] = value
+        return value
 
     def with_error(self, node: Formula) -> tuple[Value, Value]:
         """The value, and about the most by which rounding can have moved it.
@@ -117,29 +137,43 @@ class Scope:
         return value, inherited + _ONE_ROUNDING * np.abs(value)
 
     def changing(self, changes: dict[str, Value]) -> "Scope":
-        return Scope(lambda name: changes[name] if name in changes else self.lookup(name))
+        def look_up(name: str) -> Value:
+            return changes[name] if name in changes else self.lookup(name)
+
+        return Scope(look_up, self._outer, self._of_the_outer.difference(changes))
 
 
 def is_undefined(condition: sp.Basic, scope: Scope) -> Value:
     """Where a condition is neither true nor false, because a side that decides it is NaN."""
+    return scope(undefinedness(condition))
+
+
+@functools.lru_cache(maxsize=8192)
+def undefinedness(condition: sp.Basic) -> Formula:
     if isinstance(condition, sp.core.relational.Relational):
-        return np.isnan(scope(condition.lhs)) | np.isnan(scope(condition.rhs))
-    if not isinstance(condition, sp.And | sp.Or | sp.Not):
-        return np.isnan(scope(condition))
-    undefined = decided = np.False_
-    for part in condition.args:
-        unknown = is_undefined(part, scope)
-        undefined = undefined | unknown
-        if not isinstance(condition, sp.Not):  # a false part decides an And, a true one an Or
-            decided = decided | (~unknown & (scope(part) == isinstance(condition, sp.Or)))
-    return undefined & ~decided
+        sides = [formula(condition.lhs), formula(condition.rhs)]
+        return _exactly(lambda left, right: np.isnan(left) | np.isnan(right), sides)
+    if isinstance(condition, sp.Not):
+        return undefinedness(condition.args[0])
+    if not isinstance(condition, sp.And | sp.Or):
+        return _exactly(np.isnan, [formula(condition)])
+
+    def is_left_open(*parts: Value) -> Value:
+        undefined = decided = np.False_
+        for value, unknown in zip(parts[::2], parts[1::2], strict=True):
+            undefined = undefined | unknown
+            # A false part decides an And, and a true one an Or.
+            decided = decided | (~unknown & (value == isinstance(condition, sp.Or)))
+        return undefined & ~decided
+
+    parts = [node for part in condition.args for node in (formula(part), undefinedness(part))]
+    return _exactly(is_left_open, parts)
 
 
 @functools.lru_cache(maxsize=8192)
 def formula(node: sp.Basic) -> Formula:
     if node.is_Symbol:
-        name = str(node)
-        return Formula(lambda scope: np.asarray(scope.lookup(name), float)[()])
+        return _input(str(node))
     if node in (sp.true, sp.false):
         return Formula(lambda _: np.bool_(bool(node)))
     if node.is_Atom:
@@ -148,34 +182,39 @@ def formula(node: sp.Basic) -> Formula:
     if isinstance(node, Named):
         return formula(node.unfold())
     if isinstance(node, Operator) and node.label in OVER_ROUNDS:
-        key = Running(node)
-        return Formula(lambda scope: np.asarray(scope.lookup(key), float)[()])
+        return _input(Running(node))
     if isinstance(node, Operator):
-        over_arms = functools.partial(_over_arms, node.label)
         operand, other = map(formula, node.args[1:])
-        return Formula(lambda scope: over_arms(scope.value(operand), scope.value(other)))
+        if node.label in _REDUCTIONS:
+            return _exactly(functools.partial(_over_arms, node.label), [operand, other])
+        return _exactly(_at_an_arm, [operand, _picked_by(other)])
     if isinstance(node, Largest):
-        return Formula(functools.partial(_solve, node.args[0]))
+        return Formula(functools.partial(_solve, node.args[0]), frozenset(inputs_of(node)))
     if isinstance(node, sp.Sum | sp.Integral) and len(node.limits) == 1:
-        return Formula(functools.partial(_accumulate, node))
+        return Formula(functools.partial(_accumulate, node), frozenset(inputs_of(node)))
     if isinstance(node, sp.Piecewise):
-        cases = [
-            (formula(value), formula(when), Formula(functools.partial(is_undefined, when)))
-            for value, when in node.args
-        ]
+        cases = [(formula(value), formula(when), undefinedness(when)) for value, when in node.args]
         return _combine(_first_case, [part for case in cases for part in case])
     if isinstance(node, sp.floor | sp.ceiling):
         direction = np.floor if isinstance(node, sp.floor) else np.ceil
-        return Formula(functools.partial(_whole, direction, formula(node.args[0])))
+        argument = formula(node.args[0])
+        return Formula(functools.partial(_whole, direction, argument), argument.inputs)
     if node.func in _COMPARISONS:
         left, right = map(formula, node.args)
-        return Formula(functools.partial(_compare, _COMPARISONS[node.func], left, right))
+        left.readers, right.readers = left.readers + 1, right.readers + 1
+        compare = functools.partial(_compare, _COMPARISONS[node.func], left, right)
+        return Formula(compare, left.inputs | right.inputs)
     if isinstance(node, sp.log) and node.args[0].is_Add and sp.S.One in node.args[0].args:
         return _apply(np.log1p, [node.args[0] - 1])
     if node.func in _OPERATIONS:
         return _apply(_OPERATIONS[node.func], node.args)
     variables = [sp.Dummy() for _ in node.args]
-    return _apply(sp.lambdify(variables, node.func(*variables), ["scipy", "numpy"]), node.args)
+    function = sp.lambdify(variables, node.func(*variables), ["scipy", "numpy"])
+    return _apply(lambda *values: np.asarray(function(*values))[()], node.args)
+
+
+def _input(name: str) -> Formula:
+    return Formula(lambda scope: np.asarray(scope.lookup(name), float)[()], frozenset([name]))
 
 
 def _apply(operation: Callable[..., Value], arguments: Any) -> Formula:
@@ -183,23 +222,45 @@ def _apply(operation: Callable[..., Value], arguments: Any) -> Formula:
 
 
 def _combine(operation: Callable[..., Value], operands: Sequence[Formula]) -> Formula:
-    def compute(scope: Scope) -> Value:
-        return operation(*[scope.value(operand) for operand in operands])
+    node = _exactly(operation, operands)
+    node.operation, node.operands = operation, operands
+    return node
 
-    return Formula(compute, operation=operation, operands=operands)
+
+def _exactly(operation: Callable[..., Value], operands: Sequence[Formula]) -> Formula:
+    """A node through which no rounding error is followed."""
+    for operand in operands:
+        operand.readers += 1
+    inputs = frozenset().union(*(operand.inputs for operand in operands))
+    if len(operands) == 2:  # the commonest case, without a list
+        left, right = operands
+        return Formula(lambda scope: operation(scope.value(left), scope.value(right)), inputs)
+    return Formula(lambda scope: operation(*map(scope.value, operands)), inputs)
 
 
-def _over_arms(label: str, values: Value, other: Value) -> Value:
-    """`other` is K, or what picks the arm: its number in each round, or a score that it tops."""
-    if np.ndim(values) < 2:  # it is the same for every arm
-        return values * other if label == "sum_arms" else values
-    if label in _REDUCTIONS:
-        return _REDUCTIONS[label](values, axis=0)
-    arms = other.argmax(axis=0) if np.ndim(other) == 2 else other.astype(np.intp)
+def _over_arms(label: str, values: Value, arms: Value) -> Value:
+    if values.ndim < 2:  # it is the same for every arm
+        return values * arms if label == "sum_arms" else values
+    return _REDUCTIONS[label].reduce(values, axis=0)
+
+
+@functools.cache
+def _picked_by(picker: Formula) -> Formula:
+    """An arm for each round. `picker` is its number, or a score that it tops."""
+    return _exactly(lambda by: by.argmax(axis=0) if by.ndim == 2 else by.astype(np.intp), [picker])
+
+
+def _at_an_arm(values: Value, arms: Value) -> Value:
+    if values.ndim < 2:
+        return values
     if len(arms) == 1:
         return values[arms[0]]
     rounds = values.shape[1]
-    return values[arms, 0] if rounds == 1 else values[arms, np.arange(rounds)]
+    if rounds == 1:
+        return values.take(arms)
+    if values.flags.c_contiguous:  # three times as fast
+        return values.take(arms * rounds + np.arange(rounds))
+    return values[arms, np.arange(rounds)]
 
 
 def _whole(direction: Callable[[Value], Value], argument: Formula, scope: Scope) -> Value:
@@ -240,6 +301,6 @@ def _solve(right_side: sp.Lambda, scope: Scope) -> Value:
     n = np.float64(1e100)
     for _ in range(_FIXED_POINT_STEPS):
         previous, n = n, scope.changing({name: n}).value(step)
-        if not np.any(np.abs(previous - n) > 1e-12 * n):
+        if not (abs(previous - n) > 1e-12 * n).any():
             break
     return n

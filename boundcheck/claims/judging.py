@@ -16,10 +16,13 @@ from boundcheck.claims.hypothesis import Hypothesis
 def failed_hypothesis(hypothesis: Hypothesis, scope: Scope) -> str | None:
     """The failure with its numbers, or None if the hypothesis is met up to rounding."""
     condition = hypothesis.condition
-    left, right, met = scope(condition.lhs), scope(condition.rhs), scope(condition)
-    if met.all() and not np.isnan(left).any() and not np.isnan(right).any():
+    met = scope(condition)
+    if met is np.True_ and condition.rel_op != "!=":  # no other comparison is true of a NaN
         return None
-    (left, right), met = np.broadcast_arrays(left, right), np.asarray(met)
+    left, right = np.broadcast_arrays(scope(condition.lhs), scope(condition.rhs))
+    met = np.asarray(met)
+    if met.all() and condition.rel_op != "!=":
+        return None
     if condition.rel_op in ("<=", ">=", "=="):
         met = met | np.isclose(left, right, rtol=ROUNDING, atol=0)
     met = met & ~np.isnan(left) & ~np.isnan(right)

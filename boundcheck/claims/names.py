@@ -81,7 +81,7 @@ class Name:
     home: "Vocabulary" = field(default=None, repr=False)  # type: ignore[assignment]
     """These two are set when the name enters a vocabulary. Its formulas are read in that one."""
 
-    @property
+    @functools.cached_property
     def is_fixed(self) -> bool:
         return self.kind in ("parameter", "fact")
 
@@ -163,10 +163,10 @@ class Vocabulary:
 
     def get(self, name: str) -> Name | None:
         """`core.L` is the core's L, even where another shadows it."""
-        owner, _, rest = name.partition(".")
-        if name in self._names or not rest:
+        if name in self._names or "." not in name:
             return self._names.get(name)
-        if owner in ROLES:
+        owner, _, rest = name.partition(".")
+        if owner in ROLES and rest:
             meaning = f"the {owner}'s {rest}, after the round"
             new = Name(meaning, kind="attribute", spelling=name, home=self.core)
             return self.core._attributes.setdefault(name, new)
@@ -176,6 +176,11 @@ class Vocabulary:
         if (found := self.get(name)) is None:
             raise InputError(f"unknown name {name!r}; {suggestion(name, self.public)}")
         return found
+
+    @functools.cached_property
+    def constants(self) -> frozenset[str]:
+        """The names that stand for one number throughout a run."""
+        return frozenset(key for key, name in self.public.items() if name.is_fixed)
 
     @property
     def public(self) -> dict[str, Name]:

@@ -23,6 +23,7 @@ from boundcheck.scenarios.loading import load_scenario
 from boundcheck.sim.agents import AGENTS
 from boundcheck.sim.agents.ucb_glm import UcbGlm
 from boundcheck.sim.attacks import ATTACKS
+from boundcheck.sim.environments.adaptive import AdaptiveArms, AdaptiveContext
 from boundcheck.sim.environments.adversaries import ADVERSARIES, circle
 from boundcheck.sim.environments.cone import Cone
 from boundcheck.sim.environments.linear import Linear
@@ -244,12 +245,12 @@ def _environment(
     match section := scenario.environment:
         case schema.Finite():
             part = Finite(section.contexts, section.theta, section.weights)
+            part = AdaptiveContext(part, section.adapt) if section.adapt else part
         case schema.Sequence():
             part = Cycle(section.contexts, section.theta, range(len(section.contexts)))
         case schema.Spokes():
-            part = spokes(
-                section.spokes, section.cycles, section.lean, section.length, section.theta
-            )
+            sizes = section.spokes, section.cycles, section.lean, section.length, section.theta
+            part = spokes(*sizes, section.axis)
         case schema.Synthetic():
             shares = section.max_best_share, section.worst_share
             part = Box(*section.shape, section.target, section.intercept, *shares)
@@ -261,6 +262,7 @@ def _environment(
             part = Finite([[1.0]], [[mean] for mean in section.means])
         case schema.Linear():
             part = Linear(section.theta[0], section.shape[0], section.contexts, section.length)
+            part = AdaptiveArms(part, section.adapt) if section.adapt else part
         case schema.Smoothed() if adversary:
             is_circle = adversary.name == "circle" or not section.means
             means = circle(*section.shape) if is_circle else np.array(section.means)

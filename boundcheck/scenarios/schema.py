@@ -32,7 +32,9 @@ from boundcheck.sim.parameter_types import (
 )
 
 MAX_RUNS = 100_000
-_KEYWORDS = ("kind", "rewards", "when", "link", "adversary", "repeats", "provenance")
+_KEYWORDS = (
+    "kind", "rewards", "when", "link", "adversary", "repeats", "provenance", "adapt", "axis"
+)  # fmt: skip
 
 
 def _listed(value: Any) -> Any:
@@ -82,6 +84,7 @@ def _runs(value: Any) -> Any:
 
 Matrix = Annotated[list[list[Number]], BeforeValidator(_matrix), AfterValidator(_rectangular)]
 Texts = Annotated[list[str], BeforeValidator(_listed)]
+Rule = Literal["widest", "overestimated", "underestimated", "costliest"]
 Formula = Annotated[str, BeforeValidator(lambda v: str(v) if type(v) in (int, float) else v)]
 
 
@@ -164,12 +167,15 @@ class Listed(_Environment):
 class Finite(Listed):
     kind: Literal["finite"]
     weights: list[Size] | None = None
+    adapt: Rule | None = None
 
     @model_validator(mode="after")
     def _one_weight_per_context(self) -> Self:
         weights = self.weights
         if weights is not None and (len(weights) != len(self.contexts) or not any(weights)):
             raise ValueError(f"weights needs {len(self.contexts)} numbers, not all zero")
+        if weights is not None and self.adapt:
+            raise ValueError("contexts that adapt are not drawn; remove weights, or remove adapt")
         return self
 
 
@@ -184,6 +190,7 @@ class Spokes(_Environment):
     lean: Annotated[float, Field(gt=0, lt=1)]
     length: Annotated[Size, Field(gt=0)] = 1.0
     theta: list[Number]
+    axis: Literal["first", "last"] = "first"
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -314,6 +321,7 @@ class Linear(_Environment):
     theta: Annotated[Matrix, BeforeValidator(_shared_or_rows)]
     contexts: Matrix | None = None
     length: Annotated[Size, Field(gt=0)] = 1.0
+    adapt: Rule | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -330,6 +338,8 @@ class Linear(_Environment):
             raise ValueError(f"contexts needs at least {arms} rows, each as long as theta")
         if self.contexts and "length" in self.model_fields_set:
             raise ValueError("length is for arms that are drawn; remove it, or remove contexts")
+        if self.adapt and not self.contexts:
+            raise ValueError("adapt picks among listed vectors; give them as contexts")
         return self
 
 

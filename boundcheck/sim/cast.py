@@ -14,7 +14,7 @@ from boundcheck.sim.agents.greedy import Greedy
 from boundcheck.sim.agents.linucb import LinUCB
 from boundcheck.sim.agents.ucb_glm import UcbGlm
 from boundcheck.sim.jit.bridge import Bridge, InvalidAnswer
-from boundcheck.sim.jit.compiler import announcing, compiled, freeze
+from boundcheck.sim.jit.compiler import entry_point, freeze
 from boundcheck.sim.parts import Array, Setting
 from boundcheck.sim.randomness import PluginSeeds, keeping_the_global_state
 from boundcheck.sim.recipe import Recipe
@@ -78,18 +78,18 @@ class Cast:
     def play(self, function: Any, frozen: list[Any], *arguments: Any) -> None:
         """Run one of the functions of loop.py on a block, compiled for these frozen parts."""
         if function not in self._entry_points:
-            kernel = compiled(function, *frozen)
-            self._entry_points[function] = self._compile(kernel, (*frozen, *arguments))
+            self._entry_points[function] = self._compile(function, frozen, arguments)
         with self.blaming(self._compiled_plugins()):
             status = self._entry_points[function](*frozen, *arguments)
         self._raise_any_failure(status)
 
-    def _compile(self, kernel: Any, arguments: tuple[Any, ...]) -> Any:
-        """The entry point for these types: it does not work them out again for each block."""
+    def _compile(self, function: Any, frozen: list[Any], arguments: tuple[Any, ...]) -> Any:
         labels = [each.label for each in self._recipe.components if each.is_compiled]
         try:
-            with announcing(" and ".join(labels) or "plain Python plug-ins"):
-                return kernel.compile(tuple(map(kernel.typeof_pyval, arguments)))
+            what = " and ".join(labels) or "plain Python plug-ins"
+            return entry_point(function, frozen, arguments, what)
+        except InputError:
+            raise
         except Exception as error:  # numba raises many kinds
             raise RunError(
                 f"{self._compiled_plugins()} cannot be compiled. With `compiled = True`, "

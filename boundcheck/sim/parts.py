@@ -1,5 +1,6 @@
 """The whole extension surface: what a plug-in is told, and what it implements."""
 
+import functools
 import math
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
@@ -58,12 +59,12 @@ class Setting(Freezable):
         """The released name of `context_per_arm`."""
         return self.context_per_arm
 
-    @property
+    @functools.cached_property
     def log_union(self) -> float:
         """A frozen setting holds this as a number, so the loop does not recompute it."""
         return math.log(self.arms / self.delta)
 
-    @property
+    @functools.cached_property
     def volume_per_pull(self) -> float:
         return self.L**2 / (self.dim * self.lam)
 

@@ -48,7 +48,7 @@ class Component(Generic[Kind]):
     def fresh_part(self) -> Kind:
         """A copy for one run, with its own copy of any container that the class holds."""
         part = copy.deepcopy(self.part)
-        for name, value in inspect.getmembers(type(part)):
+        for name, value in inspect.getmembers(type(part)) if self.is_plugin else ():
             is_container = isinstance(value, list | dict | set | np.ndarray)
             if is_container and not name.startswith("__") and name not in vars(part):
                 setattr(part, name, copy.deepcopy(value))

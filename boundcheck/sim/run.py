@@ -133,9 +133,12 @@ class Run:
                 self.plugin_seeds.reseed(self.environment)
             parts = self._frozen_parts(wanted)
             self._warm_up(parts[:2], keeps_sums=bool(wanted))
+            self._early_target_pulls = 0 if setting.horizon == 1 else math.inf
             constants, watcher = self._watch([name for name in wanted if "." in name])
-            traced_until = min(traced_until, setting.horizon)
-            for stop in sorted({*stops, traced_until, setting.horizon // 2, setting.horizon}):
+            half, traced_until = setting.horizon // 2, min(traced_until, setting.horizon)
+            # A trace shows the totals halfway, and without one a block must end there.
+            stops = {*stops, setting.horizon, *(() if wanted else (traced_until, half))}
+            for stop in sorted(stops):
                 recorded = wanted or ({"rounds"} if stop <= traced_until else ())
                 while done < stop:
                     true, noise = self._draw(done, stop, bool(recorded))
@@ -146,11 +149,14 @@ class Run:
                     placed = parts[0].placement.size
                     trace = blank_trace(setting.arms, len(noise), recorded, placed, watcher.address)
                     self.cast.play(loop.play, parts, trace, done, true, shown, noise, coins)
+                    if wanted and done < half <= done + len(noise):
+                        target_pulls = trace.totals[TOTALS.index("target_pulls")]
+                        self._early_target_pulls = target_pulls[half - done - 1]
                     with self.cast.blaming("an attribute that a formula names"):
                         attributes = constants | watcher.take()
                     yield Block(done, true.readable, shown.readable, trace, attributes)
                     done += len(noise)
-                if done == setting.horizon // 2:
+                if done == half:
                     self._early_target_pulls = self.tally.pulls[setting.target]
             self.cast.finish()
 

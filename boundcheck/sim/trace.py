@@ -42,6 +42,8 @@ class Tally(Freezable):
 
     def add_exactly(self, total: int, term: float) -> None:
         """Kahan's summation. A plain sum of 10^8 terms is off by enough to refute an identity."""
+        if term == 0:  # as in most rounds
+            return
         term += self.lost[total]
         before = self.totals[total]
         after = self.totals[total] = before + term

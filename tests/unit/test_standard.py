@@ -10,7 +10,7 @@ from cases import CATALOGUE, CLAIMS, ROOT, traced
 from boundcheck import Environment, Instance, check_proof, check_scenario, falsify
 from boundcheck.bounds.attacks import on_ucb
 from boundcheck.check.measuring import Measurer
-from boundcheck.check.tracking import parameters_of
+from boundcheck.check.plan import parameters_of
 from boundcheck.claims.evaluation import Scope
 from boundcheck.formulas import after, run
 from boundcheck.scenarios.experiment import prepare

@@ -10,8 +10,9 @@ from typing import Literal
 import numpy as np
 
 from boundcheck.check.measuring import Measurer
+from boundcheck.check.plan import parameters_of
 from boundcheck.check.selection import Selected, recordings_for
-from boundcheck.check.tracking import RunRecord, follow, parameters_of
+from boundcheck.check.tracking import RunRecord, follow
 from boundcheck.check.verdicts import allowed_rate, judge
 from boundcheck.claims.claim import ROUNDING, Claim
 from boundcheck.claims.evaluation import Scope

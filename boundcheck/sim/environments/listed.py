@@ -60,9 +60,15 @@ class Cycle(Finite):
         return self.rows.take(self.order[np.arange(done, done + rounds) % len(self.order)], axis=0)
 
 
-def spokes(number: int, cycles: int, lean: float, length: float, sizes: list[float]) -> Cycle:
-    """Contexts around a common axis, in turn, and then their average (docs/errata.md)."""
-    rows = np.c_[np.full(number, lean), math.sqrt(1 - lean**2) * np.eye(number)]
+def spokes(
+    number: int, cycles: int, lean: float, length: float, sizes: list[float], axis: str = "first"
+) -> Cycle:
+    """Contexts around a common axis, in turn, and then their average.
+
+    If the axis is the last coordinate, a Ridge's factors stay sparse, and a round costs O(d).
+    """
+    position = 0 if axis == "first" else number
+    rows = np.insert(math.sqrt(1 - lean**2) * np.eye(number), position, lean, axis=1)
     rows = length * np.vstack([rows, rows.mean(axis=0)])
     order = np.append(np.tile(np.arange(number), cycles), number)
-    return Cycle(rows, np.outer(sizes, np.eye(1, number + 1)), order)
+    return Cycle(rows, np.outer(sizes, np.eye(1, number + 1, position)), order)

@@ -103,7 +103,8 @@ def _norm(axes: Any, factors: Array, scratch: Array, x: Array, arm: int) -> floa
     total = 0.0
     for j in range(len(axes)):
         f = _projected(axes, factors, scratch, x, arm, j)
-        total += factors[arm, j, j] * f * f
+        if len(axes) <= LARGEST_UNROLLED_DIM or f != 0:
+            total += factors[arm, j, j] * f * f
     return math.sqrt(total)
 
 
@@ -124,6 +125,9 @@ def _update(
     spread, inverse = 1 / weight, weight
     for j in range(len(axes)):
         f = _projected(axes, factors, scratch, x, arm, j)
+        if len(axes) > LARGEST_UNROLLED_DIM and f == 0:  # this column stays as it is
+            scratch[1, j] = 0.0
+            continue
         weighted, step = factors[arm, j, j] * f, -f * inverse
         previous, spread = spread, spread + weighted * f
         inverse = 1 / spread

@@ -14,11 +14,12 @@ import pickle
 import sys
 import zlib
 from collections import namedtuple
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import caching, cgutils, event, serialize
@@ -40,6 +41,14 @@ _ARITHMETIC = {"fastmath": {"contract"}, "error_model": "numpy"}
 # Reference counting is 3.5 times the cost of the arithmetic, and our own code allocates nothing.
 _OURS = {**_ARITHMETIC, "forceinline": True, "_nrt": False}
 _USERS = {**_ARITHMETIC, "forceinline": True, "_nrt": True, "boundscheck": True}
+_LAYOUT_FLAGS = 0x1 | 0x2 | 0x100 | 0x400  # C order, Fortran order, aligned, writeable
+_PARAMETERS = {
+    "table": types.Array(types.float64, 2, "A", readonly=True),
+    "mask": types.Array(types.boolean, 2, "A", readonly=True),
+    "results": types.Array(types.float64, 2, "C"),
+    "number": types.float64,
+}
+_entry_points: dict[object, Any] = {}
 
 
 class Freezable:
@@ -142,21 +151,66 @@ def freeze(thing: Any) -> Any:
     """A named tuple of the object's public attributes. Arrays are shared, not copied."""
     if not isinstance(thing, Freezable):
         return thing
-    cls = type(thing)
-    members = {name: getattr(thing, name) for name in dir(thing) if not name.startswith("_")}
-    values = {
-        name: freeze(value)
-        for name, value in members.items()
-        if isinstance(value, Freezable) or not callable(value)
-    } or {"empty": True}  # numba takes an empty tuple for no receiver at all
+    cls, values = type(thing), {}
+    for name in (_our_public_names if is_ours(cls) else _public_names)(cls, *vars(thing)):
+        value = getattr(thing, name)
+        if isinstance(value, Freezable):
+            values[name] = freeze(value)
+        elif not callable(value):
+            values[name] = value
+    values = values or {"empty": True}  # numba takes an empty tuple for no receiver at all
     # A user's methods are pickled with the globals that they read, so an edit changes the name.
     code = None if is_ours(cls) else (id(cls), _pickled_methods(cls))
-    name = f"{cls.__name__}_{_digest(cls.__module__, list(values), code)}"
-    if name not in globals():  # numba's cache finds a tuple's class by module and name
-        frozen = namedtuple(name, values, module=__name__)  # type: ignore[misc]
-        cast(Any, frozen)._source = cls
-        globals()[name] = frozen
-    return globals()[name](**values)
+    return _tuple_class(cls, tuple(values), code)(*values.values())
+
+
+def _public_names(cls: type, *of_the_object: str) -> list[str]:
+    names = [name for name in dir(cls) if not inspect.isfunction(getattr(cls, name, None))]
+    return sorted(name for name in {*names, *of_the_object} if not name.startswith("_"))
+
+
+_our_public_names = functools.cache(_public_names)  # a user's class may change between runs
+
+
+@functools.cache
+def _tuple_class(cls: type, fields: tuple[str, ...], code: object) -> Any:
+    name = f"{cls.__name__}_{_digest(cls.__module__, list(fields), code)}"
+    frozen: Any = namedtuple(name, fields, module=__name__)  # type: ignore[misc]
+    frozen._source = cls
+    return globals().setdefault(name, frozen)  # numba's cache finds the class by module and name
+
+
+def _kind(value: Any) -> object:
+    """Tells apart any two values that numba types differently, twenty times as fast as it does."""
+    kind = type(value)
+    if kind is np.ndarray:
+        return value.dtype, value.ndim, value.flags.num & _LAYOUT_FLAGS
+    if kind in (float, bool, np.float64, np.random.Generator) or (kind is int and value < 2**63):
+        return kind
+    return (kind, *map(_kind, value)) if isinstance(value, tuple) else numba.typeof(value)
+
+
+def entry_point(function: Any, frozen: Sequence[Any], arguments: Sequence[Any], what: str) -> Any:
+    """The machine code of `function(*frozen, *arguments)`, which does not look at types again.
+
+    If that has to be compiled, a terminal is told for `what`.
+    """
+    key = function, _kind((*frozen, *arguments))
+    if key not in _entry_points:
+        kernel = compiled(function, *frozen)
+        with _announcing(what):
+            types_given = tuple(map(kernel.typeof_pyval, (*frozen, *arguments)))
+            _entry_points[key] = kernel.compile(types_given)
+    return _entry_points[key]
+
+
+@functools.cache
+def for_any_layout(function: F, parameters: str) -> F:
+    """The function compiled once for these kinds of parameter, however its tables lie in memory."""
+    kernel: Any = compiled(function)
+    kernel.compile(tuple(_PARAMETERS[kind] for kind in parameters.split(", ")))
+    kernel.disable_compile()
+    return cast(F, kernel)
 
 
 def _classes(value: Any) -> list[type]:
@@ -169,8 +223,10 @@ def compiled(function: F, *frozen: Any) -> F:
     """The function, compiled for these frozen objects."""
     if numba.config.DISABLE_JIT:
         raise InputError("the simulator only runs compiled; unset NUMBA_DISABLE_JIT")
+    if not frozen:
+        return cast(F, _compiled(function, (), ()))
     classes = tuple(cls for part in frozen for cls in _classes(part))
-    return cast(F, _compiled(function, classes, numba.typeof(frozen) if frozen else ()))
+    return cast(F, _compiled(function, classes, numba.typeof(frozen)))
 
 
 @functools.cache
@@ -218,7 +274,7 @@ class _DiskCache(caching.FunctionCache):  # type: ignore[misc]
 
 
 @contextlib.contextmanager
-def announcing(what: str) -> Iterator[None]:
+def _announcing(what: str) -> Iterator[None]:
     """Tell a terminal if something is compiled inside, and not just loaded from the cache."""
 
     class Announcer(event.Listener):  # type: ignore[misc]

@@ -1,0 +1,91 @@
+"""What following some claims takes, worked out once for all the runs of a check."""
+
+import functools
+from collections.abc import Sequence
+
+from boundcheck.check.measuring import Measurer
+from boundcheck.check.selection import names_behind, recordings_for, with_premises
+from boundcheck.claims.claim import Claim
+from boundcheck.claims.completion import fixed_formulas
+from boundcheck.claims.expressions import Running, names_in, text
+from boundcheck.claims.names import Name, Vocabulary
+from boundcheck.sim.parts import implements
+
+
+class Plan:
+    def __init__(self, claims: Sequence[Claim], checks_facts: bool) -> None:
+        self.facts = facts_to_check(claims) if checks_facts else []
+        self.tracked = with_premises([*claims, *self.facts])
+        self.has_checkpoints = any(claim.when == "checkpoints" for claim in self.tracked)
+        self.on_every_block = _needed_on_every_block(self.tracked)
+        """What must be measured even where no claim looks: a running sum may miss no round."""
+        self.assumed_constant = _attributes_taken_as_fixed(self.tracked)
+        self.of_each_round = list(
+            dict.fromkeys((h, c.vocabulary) for c in claims for h in c.hypotheses_of_each_round)
+        )
+        """The hypotheses about single rounds."""
+        self._needs = recordings_for(self.tracked)
+        self._attributes = [name for name in names_behind(self.tracked) if name.kind == "attribute"]
+
+    def wanted(self, measurer: Measurer) -> set[str]:
+        """What the simulator is to record, in its own words."""
+        wanted = self._needs & {"rounds"}
+        wanted |= {name.spelling for name in self._attributes if not measurer.is_stated(name)}
+        for role, recording in (("agent", "agent"), ("attack", "attacker")):
+            reports = implements(getattr(measurer.experiment, role).part, "interval")
+            if f"{role}.interval" in self._needs or ("anything" in self._needs and reports):
+                wanted.add(recording)
+        return wanted
+
+
+@functools.lru_cache(maxsize=8)
+def plan_for(claims: tuple[Claim, ...], checks_facts: bool = False) -> Plan:
+    return Plan(claims, checks_facts)
+
+
+def facts_to_check(claims: Sequence[Claim]) -> list[Claim]:
+    """What the environment has stated and the claims rely on, as sure claims."""
+    if not claims:
+        return []
+    relied_on = dict.fromkeys([claims[0].vocabulary.core["largest_context"], *names_behind(claims)])
+    return [
+        Claim(
+            id=name.spelling,
+            title=text(condition),
+            observed=condition.lhs,
+            relation=condition.rel_op,
+            bound=condition.rhs,
+            failure=0,
+            when="every round",
+            vocabulary=name.home,
+        )
+        for name in relied_on
+        for condition in name.conditions(name.checked_by)
+    ]
+
+
+def _needed_on_every_block(claims: list[Claim]) -> list[tuple[str, Vocabulary]]:
+    running = [(key, c.vocabulary) for c in claims for key in c.inputs if isinstance(key, Running)]
+    direct = [c.vocabulary[key] for c in claims for key in c.inputs if not isinstance(key, Running)]
+    for name in direct:  # that which is measured only at checkpoints may read what is not
+        if name.when == "checkpoints":
+            direct += name.dependencies
+    names = [name for name in direct if not name.is_fixed and name.when == "every round"]
+    return list(dict.fromkeys([*running, *((name.spelling, name.home) for name in names)]))
+
+
+def _attributes_taken_as_fixed(claims: list[Claim]) -> list[Name]:
+    names = [c.vocabulary[name] for c in claims for name in names_in(*fixed_formulas(c))]
+    return [name for name in names if name.kind == "attribute"]
+
+
+def parameters_of(claim: Claim, measurer: Measurer) -> dict[str, float]:
+    """The claim's parameters and facts, which are known before a run."""
+    return {spelling: measurer.fixed(name) for spelling, name in _fixed_names(claim)}
+
+
+@functools.lru_cache(maxsize=1024)
+def _fixed_names(claim: Claim) -> list[tuple[str, Name]]:
+    fixed = {"T", *names_in(*fixed_formulas(claim))}
+    fixed |= {name for name in claim.names if claim.vocabulary[name].is_fixed}
+    return [(spelling, claim.vocabulary[spelling]) for spelling in sorted(fixed)]
