@@ -140,6 +140,8 @@ class Paper:
             raise InputError(f"{self.id!r} cannot be a paper's id; use letters, digits, _ and -")
         if isinstance(self.claims, str | os.PathLike | Claim):
             object.__setattr__(self, "claims", [self.claims])
+        if isinstance(self.options, str):
+            object.__setattr__(self, "options", [self.options])
 
     def full_id(self, name: str) -> str:
         return name if name.startswith(f"{self.id}.") else f"{self.id}.{name}"

@@ -4,8 +4,9 @@ import contextlib
 import functools
 import hashlib
 import importlib
+import inspect
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -67,27 +68,70 @@ class LoadedPaper:
         return [each.get("id") for each in source.get("conjecture", ())]
 
     def validate(self) -> None:
-        """Load every claim, and look up every claim and scenario that the manifest names."""
-        paper = self.manifest
-        reported = {**(paper.report or {}), **paper.long_report}
-        claims = [*self.written, *paper.known_false, *(claim for claim, _ in paper.audit_faults)]
-        claims += [claim for claim, _ in paper.expected_gaps]
-        claims += paper.radii
-        for scenario, shown in reported.items():
-            claims += [claim for claim in shown if claim not in self._conjectures_of(scenario)]
-        claims += [*paper.labels, *paper.controls]
-        for each in paper.errata:
-            claims += filter(None, [each.claim, each.repair, *each.remark_on])
-        scenarios = [
-            name for each in paper.errata for name in (each.scenario, each.repair_scenario)
-        ]
-        for claim in claims:
-            self.claim(claim)
-        known = {*self.scenarios, *BUILT_IN_SCENARIOS}
-        for name in filter(None, [*reported, *scenarios]):
-            if name.lower() not in known:
-                hint = suggestion(name, self.scenarios)
-                raise InputError(f"paper {self.id}: unknown scenario {name!r}; {hint}")
+        """Load every claim, and look up every claim, scenario and option in the manifest."""
+        for name in self.written:
+            self.claim(name)
+        paper, errata = self.manifest, self.manifest.errata
+        reports = {"report": paper.report or {}, "long_report": paper.long_report}
+        claims: dict[str, Iterable[str | None]] = {
+            "labels": paper.labels,
+            "known_false": paper.known_false,
+            "controls": paper.controls,
+            "radii": paper.radii,
+            "audit_faults": [claim for claim, _ in paper.audit_faults],
+            "expected_gaps": [claim for claim, _ in paper.expected_gaps],
+            "errata": [name for e in errata for name in (e.claim, e.repair, *e.remark_on)],
+        }
+        for key, report in reports.items():
+            claims[key] = [
+                claim
+                for scenario, shown in report.items()
+                for claim in shown
+                if claim not in self._conjectures_of(scenario)
+            ]
+        of_errata = [name for each in errata for name in (each.scenario, each.repair_scenario)]
+        self._look_up(claims, self.claim)
+        self._look_up({**reports, "errata": of_errata}, self._require_scenario)
+        self._look_up({"options": paper.options}, self._require_option)
+
+    def _look_up(
+        self, by_key: Mapping[str, Iterable[str | None]], find: Callable[[str], object]
+    ) -> None:
+        """Find each name, so that an error tells the file and the key in which it stands."""
+        place = self.file.name if self.file else f"paper {self.id}"
+        for key, names in by_key.items():
+            with within(f"{place}: {key}"):
+                for name in filter(None, names):
+                    find(name)
+
+    def _require_scenario(self, name: str) -> None:
+        if name.lower() not in {*self.scenarios, *BUILT_IN_SCENARIOS}:
+            raise InputError(f"unknown scenario {name!r}; {suggestion(name, self.scenarios)}")
+
+    def _require_option(self, option: str) -> None:
+        """Refuse what is neither a scenario's key nor a parameter of a known agent or attack."""
+        from boundcheck.scenarios.experiment import BUILT_IN  # the simulator is slow to import
+        from boundcheck.scenarios.schema import AgentSection
+
+        known = {"attack.budget", *(f"agent.{key}" for key in AgentSection.model_fields)}
+        for role in ("agent", "attack"):
+            classes = dict(BUILT_IN[role])
+            for paper in self._others().values():
+                own = getattr(paper.manifest, f"{role}s")
+                classes |= {name.lower(): cls for name, cls in own.items()}
+            named = [k for c in map(self.claim, self.written) for k in getattr(c, f"{role}s") or ()]
+            for kind in (*classes, *named):
+                cls = classes.get(kind) if isinstance(kind, str) else kind
+                parameters = inspect.signature(cls).parameters if cls else {}
+                members = inspect.getmembers(cls, lambda member: not callable(member))
+                names = [*parameters, *(name for name, _ in members if name[0] != "_")]
+                known |= {f"{role}.{name}" for name in names}
+                # A plug-in that a claim only names may have any parameter.
+                is_open = not cls or any(p.kind is p.VAR_KEYWORD for p in parameters.values())
+                if is_open and kind in named and option.startswith(f"{role}."):
+                    return
+        if option not in known:
+            raise InputError(f"unknown option {option!r}; {suggestion(option, known)}")
 
     def _read(self, file: File, folder: Path | None) -> list[Claim]:
         return read_claims((folder or Path()) / file, self.vocabulary)
