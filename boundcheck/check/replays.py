@@ -1,11 +1,12 @@
 """The command that judges a claim again, from any folder."""
 
-import json
 import re
 import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
+
+import tomli_w
 
 from boundcheck.scenarios.catalogue import Catalogue
 from boundcheck.scenarios.experiment import RunOptions
@@ -21,7 +22,7 @@ def changes_in(options: RunOptions) -> dict[str, Any]:
 
 
 def command(start: Sequence[str], catalogue: Catalogue, changes: Mapping[str, Any]) -> str | None:
-    """The command, or None if a paper or a plug-in was given as an object and has no file."""
+    """The command, or None if a paper, a plug-in or a value is an object that no word names."""
     words = ["boundcheck", *start]
     for paper in catalogue.requested.values():
         if paper.file:
@@ -30,8 +31,11 @@ def command(start: Sequence[str], catalogue: Catalogue, changes: Mapping[str, An
             return None
     for key, value in changes.items():
         if key == "overrides":
-            for name, each in value.items():
-                words += ["--set", f"{name}={_as_toml(each)}"]
+            try:
+                for name, each in value.items():
+                    words += ["--set", f"{name}={_as_toml(each)}"]
+            except TypeError:  # TOML has no None
+                return None
         elif key in ("environment", "adversary"):
             if not isinstance(value, str):
                 return None
@@ -48,9 +52,17 @@ def _with_its_folder(plugin: str) -> str:
 
 
 def _as_toml(value: Any) -> str:
-    value = value.tolist() if hasattr(value, "tolist") else value
+    """The value on one line. Within an array of arrays, tomli-w writes even a table inline."""
+    text = re.sub(r"\n +", "\n", tomli_w.dumps({"v": [[_plain(value)]]}))
+    line = text.replace(",\n]", "]").replace("[\n", "[").replace("\n", " ")
+    return line.removeprefix("v = [[").removesuffix("]] ")
+
+
+def _plain(value: Any) -> Any:
     if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{json.dumps(k)} = {_as_toml(v)}" for k, v in value.items()) + "}"
+        return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return "[" + ", ".join(map(_as_toml, value)) + "]"
-    return json.dumps(value, default=str, ensure_ascii=False)
+        return list(map(_plain, value))
+    if isinstance(value, Path):
+        return str(value)
+    return _plain(value.tolist()) if hasattr(value, "tolist") else value
