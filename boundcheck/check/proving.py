@@ -1,14 +1,18 @@
 """`proof`: every step of the claims' proofs, and of the lemmas that they cite."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Unpack, get_args
+
+import sympy as sp
 
 from boundcheck.check.proof_graph import checked_graph
 from boundcheck.check.selection import conjectures_of
 from boundcheck.check.waterfall import Waterfall, waterfalls
 from boundcheck.claims.claim import Claim
-from boundcheck.claims.expressions import text
+from boundcheck.claims.evaluation import Scope
+from boundcheck.claims.expressions import Named, Operator, text
 from boundcheck.claims.proofs.graph import Graph, Result, Status
 from boundcheck.errors import InputError
 from boundcheck.output import Output
@@ -31,6 +35,8 @@ class CheckedStep:
     expected: str | None
     """Why it must have a gap."""
     unexpected: bool
+    from_another_paper: bool = False
+    """It is only cited, and its paper is that of no claim that was asked for."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,8 +101,9 @@ def check_proof(
     chosen = catalogue.resolve(claims or list(own) or _every_proof(catalogue), own, paper)
     graph = checked_graph(catalogue, chosen, assume, jobs, own)
     below = {claim: [*graph.below(claim), claim] for claim in chosen}
+    papers = {None, *(claim.paper for claim in chosen)}
     steps = {
-        claim: list(_steps(claim, graph, catalogue))
+        claim: list(_steps(claim, graph, catalogue, is_foreign=claim.paper not in papers))
         for claim in dict.fromkeys(each for claims in below.values() for each in claims)
     }
     # A lemma about every round is tightest at the very start, which tells nothing of a theorem.
@@ -145,7 +152,9 @@ def _worst(statuses: list[Status]) -> Status:
     return max(statuses, key=get_args(Status).index)
 
 
-def _steps(claim: Claim, graph: Graph, catalogue: Catalogue) -> Iterator[CheckedStep]:
+def _steps(
+    claim: Claim, graph: Graph, catalogue: Catalogue, is_foreign: bool
+) -> Iterator[CheckedStep]:
     known, lines, uses = expected_gaps(claim, catalogue), claim.lines, graph.uses(claim)
     for step in range(1, len(lines)):
         is_last = step == len(lines) - 1
@@ -168,16 +177,18 @@ def _steps(claim: Claim, graph: Graph, catalogue: Catalogue) -> Iterator[Checked
         untested = []
         if not claim.has_proof and (claim.variables or not is_last):
             untested = ["it is taken on trust, for no run tests a step or a claim with variables"]
+        reasons = [reason(each, _defined_terms(each, claim)) for each in faults]
         yield CheckedStep(
             claim=claim.id if is_last else f"{claim.id}, step {step}",
             provenance=claim.provenance,
             statement=f"{text(lines[step - 1])} {claim.relation} {text(lines[step])}",
             using=[use.claim.id for use in uses[step - 1]],
             status=_worst([*statuses, *(each.decision.status for each in faults)]),
-            reasons=[*dict.fromkeys(map(reason, faults)), *missing, *untested],
+            reasons=[*dict.fromkeys(reasons), *missing, *untested],
             witness=numbers(witnesses[0]) if witnesses else None,
             expected=", ".join(sorted({known[key] for key in found & known.keys()})) or None,
             unexpected=bool(missing or found - known.keys() or is_contradictory),
+            from_another_paper=is_foreign,
         )
 
 
@@ -189,8 +200,26 @@ def assignments(values: Mapping[str, float]) -> str:
     return " ".join(f"{name}={value:.12g}" for name, value in values.items())
 
 
-def reason(result: Result) -> str:
-    """What is wrong with a step, in a sentence."""
+def _defined_terms(result: Result, claim: Claim) -> dict[str, float]:
+    """The value at a gap's witness of each defined term that only its parameters decide."""
+    if not result.decision.sides:
+        return {}
+    formulas = {
+        "algebra": claim.lines[result.step - 1 : result.step + 1],
+        "failure rate": [claim.failure or 0],
+    }
+    values, known = numbers(result.decision.witness or {}), claim.vocabulary
+    fixed = {sp.Symbol(name) for name in values if name in known and known[name].is_fixed}
+    found = {
+        text(term): float(Scope(values.__getitem__)(term))
+        for term in sp.preorder_traversal(sp.Tuple(*formulas.get(result.check, ())))
+        if isinstance(term, Named) and term.free_symbols <= fixed and not term.has(Operator)
+    }
+    return {term: value for term, value in found.items() if math.isfinite(value)}
+
+
+def reason(result: Result, terms: Mapping[str, float] | None = None) -> str:
+    """What is wrong with a step, in a sentence. `terms` are values to give beside its witness."""
     decision = result.decision
     sentence = decision.reason
     if result.subject:
@@ -206,6 +235,8 @@ def reason(result: Result) -> str:
         witness = {x: value for x, value in witness.items() if x in (*decision.about, *sizes)}
     if witness:
         sentence += f" at {assignments(numbers(witness))}"
+    if terms:
+        sentence += ", where " + ", ".join(f"{term} = {value:.6g}" for term, value in terms.items())
     if decision.factor and result.check == "algebra":
         digits = 3 if decision.factor > 1.1 else 6
         sentence += f"; it is off by a factor of {decision.factor:.{digits}g} or more"

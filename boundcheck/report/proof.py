@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from boundcheck.check.proving import CheckedStep, Proof, Theorem, assignments
@@ -17,8 +17,27 @@ Bar = tuple[float, float]
 
 def tables(proof: Proof, details: bool) -> list[Table]:
     marks: dict[str, str] = {}
-    rows = []
-    for step in proof.steps:
+    found = [_steps(title, steps, details, marks) for title, steps in groups_of(proof).items()]
+    found[-1] = replace(found[-1], notes=[*found[-1].notes, *remarks(proof)])
+    if proof.theorems:
+        found.append(Table("What each rests on", notes=list(map(rests_on, proof.theorems))))
+    if proof.waterfalls:
+        found.append(Table("Where the slack arises", notes=[f"On {proof.scenario}."]))
+    return found + [_waterfall(each, details) for each in proof.waterfalls]
+
+
+def groups_of(proof: Proof) -> dict[str, list[CheckedStep]]:
+    """The steps by heading: the claims' own, and then any that they cite from other papers."""
+    groups = {"Steps, for all values": [s for s in proof.steps if not s.from_another_paper]}
+    if cited := [step for step in proof.steps if step.from_another_paper]:
+        groups["Cited from other papers"] = cited
+    return groups
+
+
+def _steps(title: str, steps: list[CheckedStep], details: bool, marks: dict[str, str]) -> Table:
+    """`marks` has the notes of earlier tables, and gains this one's."""
+    rows, earlier = [], len(marks)
+    for step in steps:
         whole = (
             [f"the whole witness: {assignments(step.witness)}"] if details and step.witness else []
         )
@@ -27,13 +46,8 @@ def tables(proof: Proof, details: bool) -> list[Table]:
             whole.append(f"the whole step: {step.statement}")
         notes = [marks.setdefault(each, f"[{len(marks) + 1}]") for each in (*step.reasons, *whole)]
         rows.append([step.claim, step.provenance, statement, " ".join([status_of(step), *notes])])
-    notes = [f"{mark} {reason}" for reason, mark in marks.items()] + remarks(proof)
-    found = [Table("Steps, for all values", ["claim", "origin", "step", "status"], rows, notes)]
-    if proof.theorems:
-        found.append(Table("What each rests on", notes=list(map(rests_on, proof.theorems))))
-    if proof.waterfalls:
-        found.append(Table("Where the slack arises", notes=[f"On {proof.scenario}."]))
-    return found + [_waterfall(each, details) for each in proof.waterfalls]
+    notes = [f"{mark} {reason}" for reason, mark in marks.items()][earlier:]
+    return Table(title, ["claim", "origin", "step", "status"], rows, notes)
 
 
 def _shortened(formula: str, width: int) -> str:
