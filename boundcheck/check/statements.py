@@ -1,5 +1,6 @@
 """From a paper's verdicts on all its scenarios to one answer for each of its results."""
 
+import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,7 +16,7 @@ from boundcheck.claims.claim import Claim
 from boundcheck.claims.judging import beats_trivial
 from boundcheck.claims.paper import Erratum, Grade
 from boundcheck.claims.proofs.decision import BROKEN
-from boundcheck.claims.summary import first_informative
+from boundcheck.claims.summary import informative_horizons
 from boundcheck.scenarios.catalogue import catalogue_of
 from boundcheck.scenarios.experiment import RunOptions, prepare
 from boundcheck.scenarios.papers import LoadedPaper
@@ -28,7 +29,8 @@ _NEAREST_TO_A_TEST = {"inconclusive": 1, "vacuous": 2, "inapplicable": 3}
 class Counterexample:
     claim: str
     name: str
-    scenario: str
+    scenario: str | None
+    """None if it is a witness: values that break a lemma of algebra."""
     reason: str
     grade: Grade
     repair: str | None
@@ -60,6 +62,7 @@ class Statement:
     rerun: bool | None = None
     looseness: float | None = None
     informative_from: int | None = None
+    informative_until: int | None = None
     proof: str | None
     false_premises: list[str]
     verdicts: dict[str, int]
@@ -151,11 +154,12 @@ class _Evidence:
 
     def supported(self, statement: Statement, claim: Claim, tightest: Result) -> Statement:
         experiment = prepare(tightest.scenario, None, None, **self.options)
-        first = first_informative(claim, parameters_on(claim, experiment, tightest.run or 0))
-        # The formula alone cannot tell if a side depends on the run.
-        if claim.trivial is not None and (first is None or first > experiment.horizon):
+        parameters = parameters_on(claim, experiment, tightest.run or 0)
+        first, last = informative_horizons(claim, parameters, around=experiment.horizon)
+        if claim.trivial is not None and first is None:  # a side may depend on the run
             curves = self.checks[tightest.scenario]._curves.get(claim.id)
-            first = _informative_on(claim, curves[0] if curves else ()) or experiment.horizon
+            first, last = _informative_on(claim, curves[0] if curves else ())
+            first = first or experiment.horizon
         return replace(
             statement,
             status="supported",
@@ -163,6 +167,7 @@ class _Evidence:
             scenario=tightest.scenario,
             looseness=1 / tightest.ratio if tightest.ratio else None,
             informative_from=first,
+            informative_until=last,
         )
 
     def premises(self, claim: Claim) -> list[str]:
@@ -180,15 +185,15 @@ class _Evidence:
     def counterexamples(self, name: str) -> Iterator[Counterexample]:
         """Its errata that stand, and then any other scenario that refutes it."""
         errata = self.catalogue.ids[name].manifest.errata_of(name)
-        rows = {row.scenario.lower(): row for row in self.rows.get(name, [])}
-        for erratum in errata:
-            row = rows.pop(erratum.scenario.lower(), None)
+        rows = self.rows.get(name, [])
+        known = [row_on(rows, name, erratum.scenario) for erratum in errata]
+        for erratum, row in zip(errata, known, strict=True):
             if row and row.verdict == "refuted":
                 yield self.counterexample(name, erratum, row)
             elif row is None or self.changes:  # else it was run as written, and refutes nothing
                 yield self.counterexample(name, erratum, None)
-        for row in rows.values():
-            if row.verdict == "refuted":
+        for row in rows:
+            if row.verdict == "refuted" and row not in known:
                 yield self.counterexample(name, Erratum(name, row.scenario), row)
         yield from self.witnesses(self.catalogue.claim(name))
 
@@ -203,7 +208,7 @@ class _Evidence:
             yield Counterexample(
                 claim=claim.id,
                 name=self.catalogue.ids[claim.id].manifest.label(claim.id),
-                scenario="a witness",
+                scenario=None,
                 reason=_sentence(step.reasons[0].replace("these", "These", 1)),
                 grade=Erratum(claim.id, "").grade,
                 repair=None,
@@ -235,13 +240,25 @@ class _Evidence:
         )
 
 
-def _informative_on(claim: Claim, curve: Sequence[Point]) -> int | None:
-    """Where the run's last informative stretch begins, to within a doubling."""
-    first = None
-    for point in curve:
-        beats = point.trivial is not None and beats_trivial(claim, point.bound, point.trivial)
-        first = (first or point.round) if beats else None
-    return first
+def row_on(rows: Iterable[Result], claim: str, scenario: str) -> Result | None:
+    """The claim's verdict on a scenario that an erratum names, in upper or lower case."""
+    wanted = claim, scenario.lower()
+    return next((row for row in rows if (row.claim, row.scenario.lower()) == wanted), None)
+
+
+def _informative_on(claim: Claim, curve: Sequence[Point]) -> tuple[int | None, int | None]:
+    """The ends of the run's last informative stretch, to within a doubling. It may not end."""
+    stretches = [
+        list(points)
+        for beats, points in itertools.groupby(
+            curve, lambda at: at.trivial is not None and beats_trivial(claim, at.bound, at.trivial)
+        )
+        if beats
+    ]
+    if not stretches:
+        return None, None
+    first, last = stretches[-1][0], stretches[-1][-1]
+    return first.round, None if last is curve[-1] else last.round
 
 
 def _what_failed(row: Result | None) -> str:

@@ -1,4 +1,4 @@
-"""`bound`: a claim's formula, hypotheses, value, growth and first informative horizon."""
+"""`bound`: a claim's formula, hypotheses, value, growth and informative horizons."""
 
 import math
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ import sympy as sp
 
 from boundcheck.claims.claim import Claim
 from boundcheck.claims.core import NORMS
-from boundcheck.claims.evaluation import Scope
+from boundcheck.claims.evaluation import Scope, Value
 from boundcheck.claims.expressions import (
     Operator,
     definitions,
@@ -19,14 +19,9 @@ from boundcheck.claims.expressions import (
     text,
     unfolded,
 )
-from boundcheck.claims.growth import growth
+from boundcheck.claims.growth import first_horizon, growth, last_horizon
 from boundcheck.claims.hypothesis import Hypothesis
-from boundcheck.claims.judging import (
-    beats_trivial,
-    failed_hypothesis,
-    informative_from,
-    is_in_range,
-)
+from boundcheck.claims.judging import beats_trivial, failed_hypothesis, is_in_range
 from boundcheck.claims.names import Vocabulary, with_dependencies
 from boundcheck.claims.parsing import as_exponent
 from boundcheck.claims.special import chi_quantile
@@ -58,10 +53,14 @@ class Bound(Output):
     trivial: str | None
     growth: str | None
     informative_from: int | None
+    informative_until: int | None = None
+    """The last horizon at which it is informative, if it turns vacuous again."""
     informative: bool | None
     rests_on: list[str]
     per_round: bool
-    """Growth and horizon are then for an arm pulled in every round on one context of length L."""
+    """The bound names the round or a count, which growth and horizons take at its best case."""
+    best_case: dict[str, str] = field(default_factory=dict)
+    """What the horizons take for each name in the bound that changes from round to round."""
     counterexample: str | None = None
     """The scenario that refutes it, if its paper knows of one."""
     rows: list[dict[str, Any]] = field(default_factory=list)
@@ -107,6 +106,8 @@ def describe(found: Claim, values: Mapping[str, float], others: Vocabulary) -> B
     steady = {"T", *parameters, "norm", "attacker_norm"}  # a width grows as its radius does
     has_growth = written_out is not None and names_in(best) <= steady
     missing = sorted(map(str.__str__, inputs_of(found.bound) - given.keys()))
+    first, last = (None, None) if says_nothing else informative_horizons(found, given)
+    cases = _best_case(found, of_norms=False) | _best_case(found, of_norms=True)
     return Bound(
         claim=found.id,
         title=found.title,
@@ -134,20 +135,44 @@ def describe(found: Claim, values: Mapping[str, float], others: Vocabulary) -> B
         missing=[] if value is not None else missing,
         trivial=None if found.trivial is None else text(found.trivial),
         growth=growth(best) if has_growth else None,
-        informative_from=None if says_nothing else first_informative(found, given),
+        informative_from=first,
+        informative_until=last,
         informative=informative,
         rests_on=list(found.rests_on),
         per_round=best != in_terms_of_t,
+        best_case={x.name: text(case) for x, case in cases.items() if in_terms_of_t.has(x)},
     )
 
 
-def first_informative(claim: Claim, given: Mapping[str, float]) -> int | None:
-    """The horizon from which the bound beats the trivial one, in a per-round bound's best case."""
+def informative_horizons(
+    claim: Claim, given: Mapping[str, float], around: int | None = None
+) -> tuple[int | None, int | None]:
+    """The first and the last horizon of the last stretch in which the bound says something.
+
+    With `around`, a stretch that starts later is passed over. A per-round bound is taken in its
+    best case. The first is None if the values do not tell, and the last also if there is no end.
+    """
     bound = claim.vocabulary.with_the_horizon_shown(claim.bound)
-    if bound is None or claim.is_event:
-        return None
+    if bound is None or claim.trivial is None or claim.is_event:
+        return None, None
     best = bound.subs(_best_case(claim, of_norms=False)).subs(_best_case(claim, of_norms=True))
-    return informative_from(claim, given, best)
+    known = {*given, "T", "t"}
+    if inputs_of(best, claim.trivial) - known:
+        return None, None
+    failure = claim.vocabulary.with_the_horizon_shown(sp.S(claim.failure or 0))
+    if failure is None or inputs_of(failure) - known:
+        failure = sp.S.Zero
+
+    def is_informative(horizon: Value) -> Value:
+        scope = Scope({**given, "T": horizon, "t": horizon}.__getitem__)
+        beats = beats_trivial(claim, scope(best), scope(claim.trivial))
+        return beats & is_in_range(scope(best)) & (scope(failure) < 1)
+
+    first = first_horizon(is_informative)
+    if first and around and first > around:
+        end = last_horizon(is_informative, around) or around
+        first = first_horizon(lambda horizon: is_informative(horizon) & (horizon <= end))
+    return first, first and last_horizon(is_informative, first)
 
 
 def _best_case(claim: Claim, of_norms: bool) -> dict[sp.Symbol, sp.Expr]:

@@ -17,12 +17,13 @@ STATUSES: dict[Status, str] = {
     "counterexample.",
     "untested": "Neither.",
 }
-NO_REPLAY = "No command can replay it, as the paper or a plug-in was given as a Python object."
+NO_REPLAY = "No command can replay it, as a paper, plug-in or option was given as a Python object."
 _KEY = (
     "Loose by: the factor between the bound and the runs, where they come closest; below 1, "
     "some runs pass it, as its failure rate allows. From T: "
-    "about the horizon from which the bound beats the trivial one, on that scenario; a dash "
-    "means that it has no trivial bound, and may be vacuous."
+    "about the horizon from which the bound beats the trivial one, on that scenario, and to "
+    "which, if it turns vacuous again; a dash means that it has no trivial bound, and may be "
+    "vacuous."
 )
 
 
@@ -62,6 +63,8 @@ def proof_state(report: Report, statement: Statement) -> str:
 
 def proof_remarks(report: Report, statement: Statement) -> list[str]:
     """What is wrong with its algebra, or is taken on trust in it."""
+    if any(each.scenario is None for each in statement.counterexamples):
+        return []  # the gap's witness is its counterexample
     found = []
     for theorem in (each for each in report.proofs if each.claim == statement.claim):
         steps = faults_of(theorem, report._proof)
@@ -87,7 +90,7 @@ def repair_of(report: Report, against: Counterexample) -> str:
 
 
 def slack(statement: Statement) -> str:
-    """How loose a supported statement is, and from when it says anything."""
+    """How loose a supported statement is, and at which horizons it says anything."""
     factor, first = statement.looseness, statement.informative_from
     if factor is None:
         loose = "No factor measures its slack"
@@ -97,8 +100,14 @@ def slack(statement: Statement) -> str:
         loose = "It is tight" if factor < 1.005 else f"It is loose by a factor of {number(factor)}"
     if first is None:
         return f"{loose} on {statement.scenario}. It has no trivial bound, and may be vacuous."
-    since = f"from about T = {number(first)}"
-    return f"{loose} on {statement.scenario}, where it starts to say something {since}."
+    span = f"from about T = {_horizons(statement)}"
+    end = ", and is vacuous after that" if statement.informative_until else ""
+    return f"{loose} on {statement.scenario}, where it beats the trivial bound {span}{end}."
+
+
+def _horizons(statement: Statement) -> str:
+    first, last = statement.informative_from, statement.informative_until
+    return f"{number(first)} to {number(last)}" if last else number(first)
 
 
 def tables(report: Report, details: bool) -> list[Table]:
@@ -144,7 +153,7 @@ def _table(report: Report, paper: Paper, details: bool) -> Table:
                 " ".join(status),
                 " ".join(proof),
                 number(each.looseness),
-                number(each.informative_from),
+                _horizons(each),
             ]
         )
     notes += [f"Repairs: {tally(quiet)}. --all lists them."] * bool(quiet)

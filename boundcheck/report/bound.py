@@ -1,14 +1,15 @@
 """The view of `bound`."""
 
+from collections.abc import Collection
 from typing import Any
 
+from boundcheck.claims.core import NORMS
 from boundcheck.claims.summary import Bound
-from boundcheck.report.equations import loosened, width
+from boundcheck.report.equations import loosened, width, with_short_numbers
 from boundcheck.report.tables import Table, printable
 
 _LINE, _LONGEST_PIECE = 31, 22  # ems, of an article's 34.5
 _MET = {True: "met", False: "FAILS", None: "not checked"}
-_BEST_CASE = ", for an arm pulled in every round on one context of length L"
 
 
 def tables(bound: Bound, details: bool) -> list[Table]:
@@ -52,19 +53,35 @@ def _findings(bound: Bound) -> dict[str, str]:
         hypothesis["name"] for hypothesis in bound.hypotheses if hypothesis["met"] is False
     ]:
         value += f"; only a yardstick, as a hypothesis fails ({failed[0]})"
-    first, case = bound.informative_from, _BEST_CASE * bound.per_round
     return {
         "failure rate": failure,
         "value": value if not bound.statement.endswith(f" {value}") or not bound.missing else "",
         "left symbolic": " ".join(bound.missing),
-        "growth in T": f"{bound.growth}{', in units of the norm' * bound.per_round}"
-        if bound.growth
-        else "",
-        "informative": f"from T = {first:{',' if first < 1e12 else '.3g'}}{case}" if first else "",
+        "growth in T": _growth(bound),
+        "informative": _horizons(bound),
         "rests on": ", ".join(bound.rests_on),
         "false": f"{bound.counterexample} refutes it" if bound.counterexample else "",
         "note": bound.caveat or "",
     }
+
+
+def _growth(bound: Bound) -> str:
+    if not bound.growth:
+        return ""
+    unit = ", in units of the norm" if bound.best_case.keys() & NORMS else ""
+    return bound.growth + unit + _taking(bound, but=NORMS)
+
+
+def _horizons(bound: Bound) -> str:
+    ends = filter(None, [bound.informative_from, bound.informative_until])
+    span = " to ".join(f"{end:,}" if end < 1e12 else f"{end:.3g}" for end in ends)
+    return f"from T = {span}{_taking(bound)}" if span else ""
+
+
+def _taking(bound: Bound, but: Collection[str] = ()) -> str:
+    """The best case, less the round, which is always the last."""
+    cases = [f"{x} = {case}" for x, case in bound.best_case.items() if x not in ("t", *but)]
+    return f", taking {' and '.join(cases)}" if cases else ""
 
 
 def latex(bound: Bound) -> str:
@@ -72,7 +89,9 @@ def latex(bound: Bound) -> str:
     kinds = ["statement"] + ["definition"] * (len(bound.latex) - 1)
     kinds += [f"hypothesis {hypothesis['name']}" for hypothesis in bound.hypotheses]
     body = [
-        _within_the_line(equation) + r" \\" * (i + 1 < len(equations)) + f" % {printable(kind)}"
+        _within_the_line(with_short_numbers(equation))
+        + r" \\" * (i + 1 < len(equations))
+        + f" % {printable(kind)}"
         for i, (equation, kind) in enumerate(zip(equations, kinds, strict=True))
     ]
     heading = f"{bound.claim} ({_origin(bound)}), {bound.when}"
@@ -93,7 +112,7 @@ def _within_the_line(equation: str) -> str:
 
 def records(bound: Bound) -> list[dict[str, Any]]:
     fields = bound.to_dict()
-    return [{key: value for key, value in fields.items() if not isinstance(value, list)}]
+    return [{key: value for key, value in fields.items() if not isinstance(value, list | dict)}]
 
 
 def _origin(bound: Bound) -> str:

@@ -41,7 +41,7 @@ def tables(report: Report, details: bool) -> list[Table]:
 def counterexamples(report: Report) -> dict[str, str]:
     """A scenario that refutes it, for each claim that has one."""
     found = [one for each in report.statements for one in (*each.counterexamples, *each.remarks)]
-    return {one.claim: one.scenario for one in reversed(found)}
+    return {one.claim: one.scenario for one in reversed(found) if one.scenario}
 
 
 def _outcome(report: Report) -> Table:

@@ -4,11 +4,27 @@ import html
 import json
 import re
 import shlex
+import tomllib
 
+import numpy as np
 import pytest
 
-from boundcheck import Erratum, InputError, bound, check_scenario, make_report
+from boundcheck import (
+    Claim,
+    Erratum,
+    InputError,
+    Paper,
+    bound,
+    check_proof,
+    check_scenario,
+    make_report,
+)
+from boundcheck.check.replays import command
+from boundcheck.check.statements import _informative_on
+from boundcheck.check.tracker import Point
+from boundcheck.formulas import run
 from boundcheck.report.page import page
+from boundcheck.scenarios.catalogue import Catalogue
 
 PAPER = """
 from functools import partial
@@ -37,7 +53,9 @@ PAPER = Paper(
     ],
     labels={"wrong": "Theorem <3>", "slow": "Lemma 2"},
     scenarios={
-        "short": on(10, "loose", "late", "wrong", "slow", "mistaken", "reading", "step"),
+        "short": on(
+            10, "loose", "late", "wrong", "slow", "mistaken", "reading", "step", title="Ten rounds"
+        ),
         "long": on(30, "slow", expect_refuted=["slow"]),
     },
     errata=[
@@ -109,6 +127,7 @@ def test_every_view_opens_with_the_same_answers(report):
         for lines in (text.splitlines(), markdown.replace("\\", "").splitlines(), rows):
             [line] = [line for line in lines if line.strip("| ").startswith(f"{each.name} ")][:1]
             assert each.status in line
+    assert re.search("The scenario +short *: Ten rounds", "".join(rows))
     assert "Theorem <3>" not in page(report, "") + report._repr_html_()
 
 
@@ -175,6 +194,7 @@ def test_a_lemma_is_false_by_a_witness_or_in_another_paper_and_no_horizon_is_mad
             'id = "root"\nvariables = ["x"]\nstatement = "sqrt(x) <= x + 1"',
             'id = "few"\nstatement = "non_target_pulls <= 0.5"',
             'id = "huge"\nstatement = "sum_rounds(reward**2) <= 1e9*T"',
+            'id = "early"\nstatement = "non_target_pulls <= 20 + T**2/100"',
         ],
         "b": ['id = "cites"\nstatement = "non_target_pulls <= 1 + 0.9*T"\nusing = ["a.few"]'],
     }
@@ -188,4 +208,95 @@ def test_a_lemma_is_false_by_a_witness_or_in_another_paper_and_no_horizon_is_mad
     assert (found["a.root"].status, found["a.root"].proof) == ("untested", "gap")
     assert found["b.cites"].false_premises == ["a.few"]
     assert (found["a.huge"].status, found["a.huge"].informative_from) == ("supported", None)
-    assert "may be vacuous" in page(report, "")
+    assert found["a.square"].scenario is None
+    assert "In the proof, at a.square" not in report.render()
+    early = found["a.early"]  # the roots of 20 + T^2/100 = T are 27.6 and 72.4
+    assert (early.informative_from, early.informative_until) == (28, 72)
+    assert re.search(r"^early .* 28 to 72$", report.render(), re.MULTILINE)
+    text = page(report, "")
+    assert "from about T = 28 to 72, and is vacuous after that" in text
+    assert "may be vacuous" in text
+    assert "Without a <code>trivial</code> bound" in text
+    assert "1000000000" not in "".join(re.findall("<math>.*?</math>", text))
+    top = text.split('<div class="outcome')[1].split("</div>")[0]
+    assert [top.count(f'"#claim-a.{name}"') for name in ("few", "square", "root")] == [1, 1, 1]
+
+
+def test_a_curve_gives_the_last_stretch_in_which_a_bound_says_something():
+    claim = Claim(id="a", observed=run.regret, bound=1, failure=0)
+
+    def ends(*bounds):
+        return _informative_on(claim, [Point(0, 0, b, 2**i, 5) for i, b in enumerate(bounds)])
+
+    assert [ends(9, 1, 1, 9), ends(1, 9, 1, 1), ends(9)] == [(2, 4), (4, None), (None, None)]
+
+
+def horizons(limit, failure=0, **values):
+    claim = Claim(id="a", observed=run.cost, bound=limit, trivial=run.T, failure=failure)
+    return " ".join(bound(claim, **values).render().split()).split(" informative ")[1]
+
+
+def test_bound_says_where_a_bound_turns_vacuous_again():
+    assert horizons(run.T**2 / 100) == "from T = 1 to 99"
+    assert horizons(10, run.T / 1000) == "from T = 11 to 999"  # then it may always fail
+    assert horizons(10) == "from T = 11"
+
+
+def test_bound_names_only_the_best_case_that_it_takes():
+    assert horizons(run.t / 2) == "from T = 1"
+    assert horizons(run.N_i / 2) == "from T = 1, taking N_i = T"
+    count = bound(Claim(id="a", observed=run.cost, bound=run.N_i / 2, failure=0))
+    assert "norm" not in count.render()
+    assert "in units of the norm" in bound("poisoning.lemma1").render()
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ('labels = { fwe = "Lemma 1" }', "a.toml: labels: unknown claim 'a.fwe'; did you mean"),
+        ('options = ["agent.warmstart"]', "a.toml: options: .* mean 'agent.warm_start'"),
+        ('options = ["attack.margni"]', "a.toml: options: .* mean 'attack.margin'"),
+    ],
+)
+def test_a_slip_in_a_manifest_names_its_file_and_key(tmp_path, keys, message):
+    claim = '[[conjecture]]\nid = "few"\nstatement = "cost <= 1"\nfailure = 0\n'
+    (tmp_path / "a.toml").write_text(f"[paper]\n{keys}\n{claim}")
+    with pytest.raises(InputError, match=message):
+        Catalogue([tmp_path / "a.toml"])
+
+
+def test_an_option_may_be_any_parameter_of_a_plug_in_that_a_claim_only_names():
+    claim = Claim(id="a", observed=run.cost, bound=1, failure=0, attacks=["Mine"])
+    assert Catalogue([Paper("p", "", claim, options="attack.own")]).requested
+    with pytest.raises(InputError, match="paper p: options: unknown option 'agent"):
+        Catalogue([Paper("p", "", claim, options="agent.own")])
+    for paper in Catalogue().papers.values():
+        for option in paper.manifest.options:
+            paper._require_option(option)
+
+
+def test_a_proof_keeps_cited_papers_apart_and_gives_the_terms_at_a_gap(tmp_path):
+    (tmp_path / "a.toml").write_text(
+        '[[conjecture]]\nid = "few"\nstatement = "cost <= K"\nfailure = 0\n'
+    )
+    (tmp_path / "b.toml").write_text(
+        '[[conjecture]]\nid = "fewer"\ndefine = { B = "K/4" }\nstatement = "cost <= B"\n'
+        'failure = 0\nusing = ["a.few"]\n'
+    )
+    proof = check_proof("b.fewer", papers=[tmp_path / "a.toml", tmp_path / "b.toml"], jobs=1)
+    own, cited = proof.render().split("Cited from other papers")
+    assert re.findall(r"^\w\.\w+ ", own, re.MULTILINE) == ["b.fewer "]
+    assert re.findall(r"^\w\.\w+ ", cited, re.MULTILINE) == ["a.few "]
+    assert "Cited from other papers" in page(proof, "")
+    gap = proof["b.fewer"]
+    assert f"where B = {gap.witness['K'] / 4:g}" in gap.reasons[0]
+
+
+@pytest.mark.parametrize(
+    "value", [1.5, float("inf"), "a,\n]  b\x7f", [], [[1, 2], []], [{"a b": {"c": [True]}}], {}]
+)
+def test_a_replay_writes_any_value_as_one_line_of_toml(value):
+    line = command([], Catalogue(), {"overrides": {"v": value, "w": np.eye(2)}})
+    assert "\n" not in line
+    assert tomllib.loads("\n".join(shlex.split(line)[2::2])) == {"v": value, "w": [[1, 0], [0, 1]]}
+    assert command([], Catalogue(), {"overrides": {"v": None}}) is None

@@ -18,8 +18,10 @@ from boundcheck.bounds.poisoning import PAPER
 from boundcheck.check.suite import Report
 from boundcheck.check.tracker import Point
 from boundcheck.claims.expressions import latex
+from boundcheck.claims.expressions import text as as_text
+from boundcheck.report.equations import with_short_numbers
 from boundcheck.report.page import page, write_figures, write_page
-from boundcheck.report.page.formulas import definitions_of, typeset
+from boundcheck.report.page.formulas import definitions_of, notation, typeset
 from boundcheck.report.page.outline import sections
 from boundcheck.report.page.plots import figures
 
@@ -58,7 +60,9 @@ def test_verdicts_come_first_and_origins_are_kept_apart(text):
     assert ["lemma1.repaired" in each for each in groups[1::2]] == [False, True, False]
     assert "the scenario erratum-2 refutes it" in groups[1]
     assert "never proves" in text
-    assert "boundcheck check '<mine>.toml'" in html.unescape(parts["reproduce"])
+    assert "boundcheck check '<mine>.toml'" in html.unescape(
+        re.sub("</?span>", "", parts["reproduce"])
+    )
     assert re.search(f"Seed 0.*boundcheck .*numpy {np.__version__}", parts["reproduce"])
     assert str(ROOT) not in text
 
@@ -137,6 +141,42 @@ def test_a_check_draws_on_a_users_axes(check):
         replace(only(check, THM1), _curves={}).plot(axes)
 
 
+def test_a_negative_lower_bound_is_drawn_at_zero_and_an_upper_one_is_left_out(check):
+    curve = tuple(Point(0, 1, bound, 2**i, 9) for i, bound in enumerate([-3, -1, 2]))
+    for relation, start, words in ((">=", 0, "drawn at 0"), ("<=", np.nan, "left out")):
+        claim = replace(check._claims[THM1], relation=relation)
+        one = replace(only(check, THM1), _claims={THM1: claim}, _curves={THM1: [curve]})
+        [(_, figure)] = figures(one)
+        np.testing.assert_array_equal(figure.axes[0].lines[0].get_ydata(), [start, start, 2])
+        assert f"the bound is {words}" in page(one, "")
+
+
+def test_the_symbols_are_those_that_the_formulas_show():
+    listed = {symbol.name for symbol, _ in notation(CLAIMS["greedy.lower"])}
+    assert {"sigma", "window", "regret"} <= listed  # some only within a defined term
+    assert not {"L", "S"} & listed
+    for claim in CLAIMS.values():
+        formulas = [claim.statement, claim.where, claim.failure, claim.trivial]
+        formulas += [*definitions_of(claim), *(each.condition for each in claim.hypotheses)]
+        words = set(re.findall(r"[\w.]+", " ".join(map(as_text, formulas))))
+        assert {symbol.name for symbol, _ in notation(claim)} <= words, claim.id
+
+
+@pytest.mark.parametrize(
+    ("value", "shown"),
+    [
+        (1e9, "10^{9}"),
+        (2.5e7, r"2.5 \cdot 10^{7}"),
+        (1e20, "10^{20}"),
+        (3e-9, r"3 \cdot 10^{-9}"),
+        (2000.0, "2000"),
+        (10.05, "10.05"),
+    ],
+)
+def test_a_round_number_is_typeset_short(value, shown):
+    assert with_short_numbers(latex(sp.Float(value) * sp.Symbol("T"))) == f"{shown} T"
+
+
 def test_a_name_is_never_read_as_latex_or_html():
     assert typeset(sp.Symbol(r"\text{<b>}") + 1) == r"<code>\text{&lt;b&gt;} + 1</code>"
 
@@ -184,7 +224,7 @@ def test_in_a_browser_it_is_offline_typeset_and_fits_a_phone(check, tmp_path):
     from playwright.sync_api import sync_playwright
 
     path = tmp_path / "page.html"
-    write_page(check, path, "boundcheck check " + "long" * 50)
+    write_page(check, path, "boundcheck check" + " --a-b-c-d-e-f" * 9 + " " + "long" * 50)
     with sync_playwright() as playwright:
         tab = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         events = []
@@ -209,7 +249,10 @@ def test_in_a_browser_it_is_offline_typeset_and_fits_a_phone(check, tmp_path):
         for width in (1280, 800, 360):
             tab.set_viewport_size({"width": width, "height": 800})
             cut_off = "all => all.filter(each => each.scrollWidth > each.clientWidth + 1).length"
-            assert tab.eval_on_selector_all("html, .formula, dd", cut_off) == 0
+            assert tab.eval_on_selector_all("html, .formula, dd, pre", cut_off) == 0
+            heights = "all => all.map(each => each.offsetHeight)"
+            *words, too_long = tab.eval_on_selector_all(".command span", heights)
+            assert min(words) == max(words) < too_long
         colours = "[document.body, document.querySelector('svg text')].map(getComputedStyle)"
         tab.emulate_media(color_scheme="dark")
         ink, letters = tab.evaluate(f"{colours}.map(style => style.color)")

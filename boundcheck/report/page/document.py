@@ -2,13 +2,14 @@
 
 import math
 import platform
+import re
 from collections import Counter
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
 import jinja2
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from boundcheck.check.checking import Check
 from boundcheck.check.comparison import Comparison
@@ -96,20 +97,30 @@ def _bar(ratio: float) -> int:
     return round(100 * min(1, max(0, -math.log10(ratio) / _DECADES_IN_A_BAR))) if ratio else 100
 
 
-def _without_control_characters(value: object) -> object:
-    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+def _as_prose(value: object) -> object:
+    """Text without control characters, and with what stands between backticks set as code."""
+    if not isinstance(value, str) or isinstance(value, Markup):
+        return value
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(printable(value)))))
+
+
+def _as_command(command: str) -> Markup:
+    """Each word in an element of its own, so that a line breaks between words where it can."""
+    words = (Markup("<span>{}</span>").format(word) for word in printable(command).split(" "))
+    return Markup('<pre class="command">{}</pre>').format(Markup(" ").join(words))
 
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("boundcheck.report.page"),
     autoescape=True,
-    finalize=_without_control_characters,
+    finalize=_as_prose,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
 )
 _TEMPLATES.filters |= {
     "bar": _bar,
+    "command": _as_command,
     "definitions": definitions_of,
     "heading": heading,
     "notation": notation,

@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from xml.etree.ElementTree import Element, tostring
 
@@ -10,8 +11,8 @@ from latex2mathml.converter import convert_to_element
 from markupsafe import Markup
 
 from boundcheck.claims.claim import Claim
-from boundcheck.claims.expressions import Named, definitions, latex, text
-from boundcheck.report.equations import loosened, width
+from boundcheck.claims.expressions import Named, Operator, definitions, latex, text
+from boundcheck.report.equations import loosened, width, with_short_numbers
 
 _NAME = re.compile(r"\\mathrm\{([^{}]*)\}")
 _BRACKETS = ("(", ")", "|")
@@ -22,17 +23,29 @@ _TALL = ("mfrac", "msqrt", "mtable", "munderover")
 
 
 def definitions_of(claim: Claim) -> list[sp.Basic]:
-    conditions = [hypothesis.condition for hypothesis in claim.hypotheses]
-    terms = definitions(
-        claim.statement, *conditions, claim.where, claim.trivial or 0, claim.failure or 0
-    )
-    return [sp.Eq(term, body, evaluate=False) for term, body in terms]
+    return [sp.Eq(term, body, evaluate=False) for term, body in definitions(_shown(claim))]
 
 
 def notation(claim: Claim) -> list[tuple[sp.Symbol, str]]:
-    """Each name that the claim uses, with its meaning: the parameters first."""
+    """Each name that the claim's formulas show, with its meaning: the parameters first."""
+    shown = set(_names_shown(_shown(claim)))
     used = {(not name.is_fixed, name.spelling, name.meaning) for name in claim.records}
-    return [(sp.Symbol(spelling), meaning) for _, spelling, meaning in sorted(used)]
+    return [(sp.Symbol(name), meaning) for _, name, meaning in sorted(used) if name in shown]
+
+
+def _shown(claim: Claim) -> sp.Tuple:
+    """The formulas that a page shows of a claim."""
+    conditions = [hypothesis.condition for hypothesis in claim.hypotheses]
+    failure = claim.failure if claim.kind == "probability" else None
+    return sp.Tuple(claim.statement, *conditions, claim.where, claim.trivial or 0, failure or 0)
+
+
+def _names_shown(node: sp.Basic) -> Iterator[str]:
+    if type(node) is sp.Symbol:
+        yield node.name
+    # An operator also holds a name that it reads, and that is not printed.
+    for part in [node.operand] if isinstance(node, Operator) else node.args:
+        yield from _names_shown(part)
 
 
 @lru_cache(maxsize=1024)  # most claims share their hypotheses
@@ -43,7 +56,7 @@ def typeset(formula: sp.Basic) -> Markup:
     as_text = Markup("<code>{}</code>").format(text(formula))
     if not all(re.fullmatch(r"[^\W_]+([_.][^\W_]+)*", name) for name in names):
         return as_text  # it would be read as LaTeX
-    source = latex(formula)
+    source = with_short_numbers(latex(formula))
     wide, narrow = (
         as_text
         if r"\begin" in source and width(source) > 1.5 * ems

@@ -53,6 +53,13 @@ class Section:
         return bool(self.checks) and _can_be_drawn(self.check, self.claim)
 
     @property
+    def hides_negative_bounds(self) -> bool:
+        """Whether the bound is negative at shorter horizons, where no run is."""
+        points = [point for curve in self.curves for point in curve]
+        is_negative = any(point.bound < 0 for curve in self.curves for point in curve[:-1])
+        return self.claim.when == "horizon" and is_negative and all(p.observed >= 0 for p in points)
+
+    @property
     def table(self) -> Table:
         """The claim's verdicts, early in the row so that a narrow screen shows them."""
         table = verdict_table("", self.results, by_scenario=True)

@@ -184,8 +184,9 @@ def _draw_runs(axes: Axes, section: Section) -> dict[str, Any]:
     # Five runs against five bounds would seem to cross, so then all but the tightest are faint.
     shares_bound = len({run[::2].tobytes() for run in runs}) == 1
     for i, (rounds, observed, bound) in enumerate(runs, 1):
-        if claim.when == "horizon" and (observed >= 0).all():
-            bound[:-1][bound[:-1] < 0] = np.nan  # a formula outside its range
+        if section.hides_negative_bounds:
+            # A lower bound then says no more than 0 does. An upper one is outside its range.
+            bound[:-1][bound[:-1] < 0] = 0 if claim.relation == ">=" else np.nan
         alpha = 1 if i == len(runs) or shares_bound else 0.22
         if i == len(runs) or not shares_bound:
             [limit] = axes.plot(rounds, bound, _BOUND, ls="--", lw=1.8, alpha=alpha, **_dots(bound))
