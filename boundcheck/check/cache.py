@@ -4,7 +4,9 @@ import contextlib
 import functools
 import os
 import pickle
+import shutil
 import sys
+import time
 import warnings
 from collections.abc import Iterable
 from importlib.metadata import version
@@ -25,6 +27,9 @@ from boundcheck.usercode import source_of
 _LIBRARIES = ("mpmath", "numba", "numpy", "scipy", "sympy", "z3-solver")
 _IN_THE_VERSION = {"boundcheck", *_LIBRARIES, *sys.stdlib_module_names}
 _NOT_ABOUT_ONE_RUN = {"title", "runs", "claims", "expect_refuted", "conjecture"}
+MOST_BYTES = 1_000_000_000
+_BYTES_ON_DISK = 8_192  # besides its content, an entry takes a folder and part of a block
+_SECONDS_BETWEEN_TRIMS = 600
 
 
 @functools.cache
@@ -52,7 +57,9 @@ class Cache:
         folder = os.environ.get("BOUNDCHECK_CACHE") or platformdirs.user_cache_dir("boundcheck")
         # Compression adds a checksum, so a damaged entry cannot be read as a result.
         memory = joblib.Memory(Path(folder, code_version()), compress=1, verbose=0)
-        self._store = memory.store_backend
+        self._store, self._folder = memory.store_backend, Path(folder)
+        with contextlib.suppress(OSError):  # a task that is used is the last to be deleted
+            os.utime(Path(self._store.location, key))
 
     def load(self, indices: Iterable[Any]) -> dict[Any, Any]:
         found = {}
@@ -65,6 +72,21 @@ class Cache:
         # joblib reports a full disk by a warning.
         with contextlib.suppress(OSError), warnings.catch_warnings(action="ignore"):
             self._store.dump_item([self._key, str(index)], result, verbose=0)
+            _trim(self._folder)
+
+
+def _trim(folder: Path) -> None:
+    """Now and then, delete the tasks that were used longest ago until the rest fit the limit."""
+    stamp = folder / "boundcheck-trimmed"
+    if stamp.exists() and abs(time.time() - stamp.stat().st_mtime) < _SECONDS_BETWEEN_TRIMS:
+        return
+    stamp.touch()
+    tasks = folder.glob(f"{'[0-9a-f]' * 32}/joblib/*/")  # the folder may hold a user's files too
+    total = 0
+    for rank, task in enumerate(sorted(tasks, key=lambda each: -each.stat().st_mtime)):
+        total += sum(entry.stat().st_size + _BYTES_ON_DISK for entry in task.glob("*/*.pkl"))
+        if total > MOST_BYTES and rank:  # the newest is still being written
+            shutil.rmtree(task, ignore_errors=True)
 
 
 def cache_for(experiment: Experiment, task: object) -> Cache | None:

@@ -147,7 +147,7 @@ def _check_simulated(
     selected = select(probe, catalogue, requested)
     runs = _automatic_runs(probe, selected) if loaded.runs == "auto" else loaded.runs
     records = _records(experiment, selected, runs, jobs, curves)
-    _require_independence(records)
+    require_independence(records)
     results = [judge(each, loaded.name, records, i) for i, each in enumerate(selected)]
     for i, each in enumerate(selected):
         if each.claim.kind == "rate" and results[i].verdict == "inconclusive":
@@ -249,7 +249,7 @@ def _automatic_runs(probe: Measurer, selected: Sequence[Selected]) -> int:
     return int(max([*(to_support or [RUNS_WITHOUT_A_CLAIM]), *to_refute]))
 
 
-def _require_independence(records: Sequence[RunRecord]) -> None:
+def require_independence(records: Sequence[RunRecord]) -> None:
     """Copies of one run would be counted as so many pieces of evidence."""
 
     def overlap(draws: list[set[bytes]]) -> bool:

@@ -13,18 +13,21 @@ import time
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
+from pathlib import Path
 from typing import Any, TypeVar
 
 import joblib
-from threadpoolctl import threadpool_limits
-from tqdm import tqdm
+from joblib.externals import loky
+from threadpoolctl import ThreadpoolController
 
 from boundcheck.check.cache import cache_for, code_version
+from boundcheck.check.progress import Progress, noting_rounds
 from boundcheck.errors import InputError, RunError
 from boundcheck.notices import sending_our_warnings_to
 from boundcheck.scenarios.experiment import Experiment
 from boundcheck.usercode import dumps_with_code
 
+Task = TypeVar("Task")
 Result = TypeVar("Result")
 Batch = tuple[dict[int, Any], list[Warning]]
 """The results by the run's index, and those of our warnings that a worker did not show."""
@@ -33,7 +36,7 @@ Batches = Generator[Batch, None, None]
 _BATCHES_PER_JOB = 8
 _WORK_WORTH_A_PROCESS = 1_000_000  # rounds times the dimension; starting a worker takes a second
 _WORK_OF_A_BATCH = 10_000_000  # at most, so that an interruption loses little
-_WORK_OF_A_START = 5_000
+_WORK_OF_A_START = 2_000
 _SECONDS_TO_CONNECT = 10
 
 
@@ -49,8 +52,7 @@ def map_runs(
 
     Where the runs are played changes nothing but the time taken.
     """
-    if jobs is not None and jobs < 1:
-        raise InputError(f"--jobs must be at least 1, not {jobs}")
+    _require_jobs(jobs)
     scenario, cache = experiment.scenario, cache_for(experiment, task)
     results = cache.load(range(runs)) if cache else {}
     missing = [index for index in range(runs) if index not in results]
@@ -59,38 +61,90 @@ def map_runs(
     size = max(1, min(len(missing) // (jobs * _BATCHES_PER_JOB), _WORK_OF_A_BATCH // work))
     batches = [missing[start : start + size] for start in range(0, len(missing), size)]
 
-    finished: Batches = ((_run_batch(function, batch), []) for batch in batches)
-    if missing and (experiment.scheduler or min(jobs, len(missing)) > 1):
-        parts = [*(component.part for component in experiment.components), *user_objects]
-        play = functools.partial(_run_pickled, code_version(), dumps_with_code(function, parts))
+    with Progress(scenario.name, runs, scenario.horizon, finished=results) as progress:
         address = experiment.scheduler
-        finished = _on_cluster(play, batches, address) if address else on_cores(play, batches, jobs)
-    bar = tqdm(
-        total=runs, initial=len(results), desc=scenario.name, unit="run", leave=False, disable=None
-    )
-    with bar, contextlib.closing(finished):
-        for batch, unshown in finished:
-            for warning in unshown:
-                warnings.warn(warning, stacklevel=1)
-            results |= batch
-            for index in batch if cache else ():
-                cache.save(index, batch[index])  # type: ignore[union-attr]
-            bar.update(len(batch))
+        noting = functools.partial(_noting, function, None if address else progress.file)
+        finished: Batches = ((_run_batch(noting, batch), []) for batch in batches)
+        if missing and (address or min(jobs, len(missing)) > 1):
+            parts = [*(component.part for component in experiment.components), *user_objects]
+            play = functools.partial(_run_pickled, code_version(), dumps_with_code(noting, parts))
+            finished = (
+                _on_cluster(play, batches, address) if address else on_cores(play, batches, jobs)
+            )
+        with contextlib.closing(finished):
+            for batch, unshown in finished:
+                for warning in unshown:
+                    warnings.warn(warning, stacklevel=1)
+                results |= batch
+                for index in batch if cache else ():
+                    cache.save(index, batch[index])  # type: ignore[union-attr]
+                progress.finish(batch)
     return [results[index] for index in range(runs)]
+
+
+def _noting(function: Callable[[int], Result], file: Path | None, index: int) -> Result:
+    with noting_rounds(file, index):
+        return function(index)
+
+
+@contextlib.contextmanager
+def workers(
+    function: Callable[[Task], Result],
+    user_objects: Sequence[object],
+    jobs: int,
+    scheduler: str | None,
+) -> Iterator[Callable[[Task], Callable[[], Result]]]:
+    """Gives a function that starts a task, and returns a function that waits for its result."""
+    _require_jobs(jobs)
+    if jobs == 1 and not scheduler:
+        with _one_thread():
+            yield lambda task: functools.partial(function, task)
+        return
+    play = functools.partial(_run_pickled, code_version(), dumps_with_code(function, user_objects))
+
+    def result_of(future: Any) -> Any:
+        results, unshown = future.result()
+        for warning in unshown:
+            warnings.warn(warning, stacklevel=1)
+        return results.popitem()[1]
+
+    if scheduler:
+        with _cluster(scheduler) as client:
+            submit = functools.partial(client.submit, pure=False)
+            yield lambda task: functools.partial(result_of, submit(play, [task]))
+        return
+    with _explaining_a_dead_worker():
+        most = min(jobs, joblib.cpu_count() * 4)
+        pool = loky.ProcessPoolExecutor(most, initializer=_serve, initargs=(os.getpid(),))
+        try:
+            yield lambda task: functools.partial(result_of, pool.submit(play, [task]))
+        finally:
+            pool.shutdown(kill_workers=True)
+
+
+def _require_jobs(jobs: int | None) -> None:
+    if jobs is not None and jobs < 1:
+        raise InputError(f"--jobs must be at least 1, not {jobs}")
 
 
 def on_cores(
     play: Callable[..., Result], batches: Sequence[object], jobs: int
 ) -> Generator[Result, None, None]:
     """`play` of each batch, in the order in which they finish."""
-    # Compiling grows a worker, so loky replaces it, and warns, between batches. Nothing is lost.
-    warnings.filterwarnings("ignore", "A worker stopped while some jobs")
     with joblib.parallel_config("loky", initializer=_serve, initargs=(os.getpid(),)):
         parallel = joblib.Parallel(
             min(jobs, joblib.cpu_count() * 4), batch_size=1, return_as="generator_unordered"
         )
-    try:
+    with _explaining_a_dead_worker():
         yield from parallel(map(joblib.delayed(play), batches))
+
+
+@contextlib.contextmanager
+def _explaining_a_dead_worker() -> Iterator[None]:
+    # Compiling grows a worker, so loky replaces it, and warns, between batches. Nothing is lost.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+    try:
+        yield
     except BrokenExecutor as error:
         raise RunError(
             "a worker died: it was killed, ran out of memory or crashed; "
@@ -113,6 +167,17 @@ def _serve(parent: int) -> None:
 
 
 def _on_cluster(play: Callable[..., Any], batches: list[list[int]], address: str) -> Batches:
+    with _cluster(address) as client:
+        import distributed
+
+        futures = client.map(play, batches, pure=False)
+        for future in distributed.as_completed(futures, loop=client.loop):
+            yield future.result()
+
+
+@contextlib.contextmanager
+def _cluster(address: str) -> Iterator[Any]:
+    """A Dask client, whose failures become our errors."""
     try:
         import distributed
     except ImportError:
@@ -123,9 +188,7 @@ def _on_cluster(play: Callable[..., Any], batches: list[list[int]], address: str
         raise InputError(f"--scheduler {address}: no Dask scheduler answers ({error})") from None
     with _without_dasks_log(), client:  # closing it cancels what is left
         try:
-            futures = client.map(play, batches, pure=False)
-            for future in distributed.as_completed(futures, loop=client.loop):
-                yield future.result()
+            yield client
         except distributed.KilledWorker as error:
             raise RunError(f"--scheduler {address}: every worker that took a run died") from error
         except (CancelledError, distributed.comm.CommClosedError) as error:
@@ -145,15 +208,26 @@ def _without_dasks_log() -> Iterator[None]:
         logger.disabled = was_disabled
 
 
-def _run_batch(function: Callable[[int], Result], batch: list[int]) -> dict[int, Result]:
-    with threadpool_limits(1):  # threads would reorder sums, and so make `jobs` matter
+def _one_thread() -> Any:
+    """Threads would reorder sums, and so make `jobs` matter."""
+    return _thread_pools(len(sys.modules)).limit(limits=1)
+
+
+@functools.lru_cache(maxsize=1)
+def _thread_pools(modules_loaded: int) -> Any:
+    """Finding them takes as long as a short run, so it is repeated only after an import."""
+    return ThreadpoolController()
+
+
+def _run_batch(function: Callable[[Task], Result], batch: list[Task]) -> dict[Task, Result]:
+    with _one_thread():
         return {index: function(index) for index in batch}
 
 
 _unpickled = functools.lru_cache(maxsize=1)(pickle.loads)  # formulas are slow to unpickle
 
 
-def _run_pickled(version: str, function: bytes, batch: list[int]) -> Batch:
+def _run_pickled(version: str, function: bytes, batch: list[Any]) -> Batch:
     if version != code_version():
         raise RunError("a worker has other versions of boundcheck or its libraries than this one")
     unshown: list[Warning] = []

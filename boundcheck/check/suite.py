@@ -5,7 +5,7 @@ from typing import Unpack
 
 from boundcheck.check.checking import Check, check_scenario
 from boundcheck.check.proving import Proof, Theorem, check_proof
-from boundcheck.check.statements import Statement, statements_of
+from boundcheck.check.statements import Statement, row_on, statements_of
 from boundcheck.check.verdicts import Result
 from boundcheck.claims.paper import Paper
 from boundcheck.errors import InputError
@@ -39,11 +39,11 @@ class Report(Curves):
         """Each printed claim on its counterexample, with its repair."""
         pairs = []
         for paper, checks in self._papers:
-            found = {(each.scenario, each.claim): each for check in checks for each in check}
+            rows = [result for check in checks for result in check]
             for erratum in paper.errata:
-                printed = found.get((erratum.scenario, paper.full_id(erratum.claim)))
+                printed = row_on(rows, paper.full_id(erratum.claim), erratum.scenario)
                 beside = erratum.repair_scenario or erratum.scenario
-                repair = erratum.repair and found.get((beside, paper.full_id(erratum.repair)))
+                repair = erratum.repair and row_on(rows, paper.full_id(erratum.repair), beside)
                 if printed and repair:
                     pairs.append((printed, repair))
         return pairs

@@ -24,6 +24,7 @@ from boundcheck.sim.run import Block, RunTotals, geometric_stops
 
 CHECKPOINT_FACTOR = 4
 RUNS_WITH_CURVES = 5
+_BYTES_TO_KEEP = 32_000_000
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,9 @@ def follow(
         followers.append(shadow.follower)
         wanted |= shadow.wanted_of_the_run
     self_check = SelfCheck(run)
+    # Once glibc has freed so large an array, it keeps a block's memory for the next one, and does
+    # not hand it back to the system, which would have to clear every page again.
+    np.empty(_BYTES_TO_KEEP, np.uint8)
 
     stops = [stop for follower in followers for stop in follower.stops]
     for block in run.blocks(wanted, stops, ROUNDS_ALWAYS_CHECKED):

@@ -164,7 +164,7 @@ def judge(selected: Selected, scenario: str, records: Sequence[RunRecord], posit
         reason=f"the expected refutation did not appear: {reason}" if is_missing else reason,
         bound=bound,
         observed=observed,
-        ratio=_ratio(claim, observed, bound),
+        ratio=ratio_of(claim, observed, bound),
         trivial=point.trivial if point and claim.when == "horizon" else None,
         runs=runs,
         violations=len(violated),
@@ -192,7 +192,7 @@ def _survives_doubt(
     return statistics.refutes(firm, len(outcomes), allowed)
 
 
-def _ratio(claim: Claim, observed: float | None, bound: float | None) -> float | None:
+def ratio_of(claim: Claim, observed: float | None, bound: float | None) -> float | None:
     """Above 1 is on the wrong side of the bound."""
     if observed is None or bound is None:
         return None

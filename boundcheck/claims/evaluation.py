@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from boundcheck.claims.expressions import OVER_ROUNDS, Largest, Named, Operator, Running, inputs_of
+from boundcheck.claims.expressions import OVER_ROUNDS, Largest, Named, Operator, Running
 
 Value = Any
 """A float, or an array of them over rounds or over arms and rounds."""
@@ -189,9 +189,13 @@ def formula(node: sp.Basic) -> Formula:
             return _exactly(functools.partial(_over_arms, node.label), [operand, other])
         return _exactly(_at_an_arm, [operand, _picked_by(other)])
     if isinstance(node, Largest):
-        return Formula(functools.partial(_solve, node.args[0]), frozenset(inputs_of(node)))
+        unknown, step = str(node.args[0].variables[0]), formula(node.args[0].expr)
+        return Formula(functools.partial(_largest, unknown, step), step.inputs - {unknown})
     if isinstance(node, sp.Sum | sp.Integral) and len(node.limits) == 1:
-        return Formula(functools.partial(_accumulate, node), frozenset(inputs_of(node)))
+        variable, *limits = node.limits[0]
+        inputs = formula(node.function).inputs - {str(variable)}
+        inputs = inputs.union(*(formula(limit).inputs for limit in limits))
+        return Formula(functools.partial(_accumulate, node), inputs)
     if isinstance(node, sp.Piecewise):
         cases = [(formula(value), formula(when), undefinedness(when)) for value, when in node.args]
         return _combine(_first_case, [part for case in cases for part in case])
@@ -295,9 +299,22 @@ def _accumulate(node: sp.Sum | sp.Integral, scope: Scope) -> Value:
     return np.where(high < low, 0, area + (terms[0] + terms[-1]) / 2)[()] if is_sum else area
 
 
-def _solve(right_side: sp.Lambda, scope: Scope) -> Value:
+def _largest(unknown: str, step: Formula, scope: Scope) -> Value:
+    """The largest solution of n <= f(n). Most runs ask for the same one, which is remembered."""
+    given = tuple((name, scope.lookup(name)) for name in step.inputs if name != unknown)
+    if any(np.ndim(value) for _, value in given):
+        return _solve(unknown, step, scope)
+    return _solve_for_numbers(unknown, step, tuple((name, float(value)) for name, value in given))
+
+
+@functools.lru_cache(maxsize=256)
+def _solve_for_numbers(unknown: str, step: Formula, given: tuple[tuple[str, float], ...]) -> Value:
+    look_up = dict(given).__getitem__
+    return _solve(unknown, step, Scope(look_up, Scope(look_up), step.inputs))
+
+
+def _solve(name: str, step: Formula, scope: Scope) -> Value:
     """Iterate n <- f(n) from above. Every iterate is at least the largest solution."""
-    name, step = str(right_side.variables[0]), formula(right_side.expr)
     n = np.float64(1e100)
     for _ in range(_FIXED_POINT_STEPS):
         previous, n = n, scope.changing({name: n}).value(step)

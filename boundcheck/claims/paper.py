@@ -63,7 +63,7 @@ class SearchSpace:
     """Each knob's values, the plainest first, so that shrinking an instance is stepping down. They
     add to the common knobs T, K, d, delta, R and rewards, or replace their values. The knobs
     lambda, alpha, J, extend_link, n (the warm start), attack and such as agent.scale set those
-    keys."""
+    keys. The search also goes between the values of T, K, d, J, n and any knob of floats."""
     environment: Callable[[Knobs], Mapping[str, Any]]
     """The [environment] of a scenario with these knobs. The knobs R and rewards are added to it."""
     _: KW_ONLY
@@ -78,7 +78,7 @@ class SearchSpace:
     adjust: Callable[[Knobs, Choices], Knobs] | None = None
     """Moves drawn knobs to where the hypotheses are likelier to be met."""
     is_sparse: Callable[[Knobs], bool] | None = None
-    """Whether the contexts are mostly zeros, which makes a high dimension affordable."""
+    """Whether each context is zero but for one coordinate and the last, so a round costs O(d)."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -208,8 +208,6 @@ def falsify(
 
     if runs is not None:
         raise InputError("falsify chooses its own runs; leave out --runs")
-    if options.pop("scheduler"):
-        raise InputError("falsify searches on this machine; leave out --scheduler")
     del options["cache"]  # every trial is new
     path = out or free_name(Path(), "counterexample")
     prepare_folder(path.parent)

@@ -30,6 +30,11 @@ def tables(hunt: Falsification, details: bool) -> list[Table]:
     else:
         title = f"{hunt.claim}: no counterexample found. The tightest instance, on fresh seeds"
         notes = ["This says nothing about instances that were not tried."]
+        if hunt.idle_ratio:
+            notes.append(
+                f"A ratio of {number(hunt.idle_ratio)} was set aside: it came before anything was "
+                "learnt, or where the bound is over half of the trivial one."
+            )
     instance = [
         [key, _shortened(json.dumps(value, ensure_ascii=False))]
         for key, value in _dotted(hunt.scenario).items()
@@ -69,7 +74,7 @@ def _searched(hunt: Falsification, details: bool) -> Table:
 
 def _span(values: list[Any]) -> str:
     if isinstance(values[0], str | bool):
-        return ", ".join(map(str, values))
+        return ", ".join(str(value) or "none" for value in values)
     return " to ".join(number(value) for value in dict.fromkeys([values[0], values[-1]]))
 
 

@@ -47,6 +47,8 @@ class Choice(NamedTuple):
 
 def choice_of(role: str, given: Any, known: Mapping[str, type]) -> Choice:
     """Split `label=file.py:Class(key=literal)`, and load the class."""
+    if isinstance(given, Choice):
+        return given
     if not isinstance(given, str):
         return Choice((given if isinstance(given, type) else type(given)).__name__, given, {})
     if not given.strip():

@@ -46,6 +46,8 @@ class Setting(Freezable):
     sigma: float = 0.0
     pooled: bool = False
     """The agent is told that the arms share one parameter."""
+    specialised: bool = True
+    """The loop is compiled for this very dimension. That changes its speed, and no result."""
 
     def per_arm(self, initial: ArrayLike) -> NDArray[Any]:
         """One copy for each arm. If they are pooled, all the copies are the same memory."""

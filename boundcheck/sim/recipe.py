@@ -74,6 +74,8 @@ class Recipe:
     """The formula of a FormulaLink, or None for the identity."""
     known: Mapping[str, Any]
     """Fields of the Setting. Any of L, S, R, target and forced_pulls that is None is derived."""
+    may_specialise: bool = True
+    """Whether a long run is worth a loop that is compiled for its dimension."""
 
     @property
     def components(self) -> list[Component[Any]]:

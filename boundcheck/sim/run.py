@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -37,6 +38,8 @@ STREAMS = (
     "environment",
 )
 NUMBERS_PER_BLOCK = 100_000
+ON_PROGRESS: ContextVar[Callable[[int], object] | None] = ContextVar("progress", default=None)
+"""It is told how many rounds of the run are done, after each block."""
 
 
 @dataclass(frozen=True)
@@ -156,6 +159,8 @@ class Run:
                         attributes = constants | watcher.take()
                     yield Block(done, true.readable, shown.readable, trace, attributes)
                     done += len(noise)
+                    if tell := ON_PROGRESS.get():
+                        tell(done)
                 if done == half:
                     self._early_target_pulls = self.tally.pulls[setting.target]
             self.cast.finish()

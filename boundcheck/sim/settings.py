@@ -12,6 +12,9 @@ from boundcheck.sim.parameter_types import MAX_MAGNITUDE, check_size
 from boundcheck.sim.parts import Instance, Setting, implements
 from boundcheck.sim.recipe import Recipe
 
+WORK_TO_SPECIALISE = 2_000_000
+"""Rounds times arms times dim^2. Shorter runs share one loop, as compiling would outlast them."""
+
 
 def setting_of(recipe: Recipe, instance: Instance, rng: np.random.Generator) -> Setting:
     """The whole setting, as the environment knows it. The agent and the attack are told less."""
@@ -44,6 +47,7 @@ def setting_of(recipe: Recipe, instance: Instance, rng: np.random.Generator) -> 
         generalized=recipe.link is not None or known["forced_pulls"] > 0,
         distinct_contexts=0 if contexts_are_changed else instance.distinct_contexts,
         context_per_arm=instance.context_per_arm or is_shared,
+        specialised=recipe.may_specialise and recipe.horizon * arms * dim**2 >= WORK_TO_SPECIALISE,
         **known,
     )
 

@@ -18,7 +18,7 @@ class World(Freezable):
             setting.target,
             setting.link.unextended(),
         )
-        self.arms, self.axes = setting.arms, axes_of(setting.dim)
+        self.arms, self.axes = setting.arms, axes_of(setting)
         self.is_bernoulli = rewards == "bernoulli"
         self.placement = np.zeros((2, 0, 0))
         """The estimates that an adversary saw in this round, and the means that it picked."""

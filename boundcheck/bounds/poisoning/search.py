@@ -1,4 +1,4 @@
-"""The instances on which `falsify` tries the poisoning claims: round values for each knob."""
+"""The instances on which `falsify` tries the poisoning claims."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -14,6 +14,7 @@ Source = dict[str, Any]
 
 _SHARES = [1.0, 0.5, 0.1, 0.01]
 _LINEAR: dict[str, list[Any]] = {
+    "d": [1, 2, 16, 50, 100, 200, 400, 800, 1600],
     "contexts": ["finite", "sequence", "spokes"],
     "rows": [1, 2, 5, 20],
     "shortest": _SHARES[:3],  # context, as a share of the longest
@@ -82,7 +83,7 @@ def _geometry(knobs: Knobs) -> Source:
     if _has_spokes(knobs):
         cycles = min(max(1, (knobs["T"] - 1) // (dim - 1)), 10_000)
         shape = {"spokes": dim - 1, "cycles": cycles, "lean": lean, "length": knobs["L"]}
-        return {"kind": "spokes", **shape, "theta": _tidy(sizes[::order]), **keys}
+        return {"kind": "spokes", **shape, "axis": "last", "theta": _tidy(sizes[::order]), **keys}
     rng = np.random.default_rng(knobs["directions"])
     rows = _around_the_axis(rng, knobs["rows"], dim, lean, math.sqrt(1 - lean**2))
     rows *= knobs["L"] * np.linspace(1, knobs["shortest"], len(rows)).round(2)[:, None]

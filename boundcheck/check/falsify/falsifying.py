@@ -3,17 +3,20 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
-from threadpoolctl import threadpool_limits
+import joblib
 from tqdm import tqdm
 
 from boundcheck.check.falsify.hunt import Hunt
-from boundcheck.check.falsify.search import Search, Suspect
-from boundcheck.check.falsify.space import GIVEN
-from boundcheck.check.falsify.trials import Clock
-from boundcheck.check.verdicts import Result
-from boundcheck.errors import InputError
+from boundcheck.check.falsify.playing import Clock, Players, play
+from boundcheck.check.falsify.search import Search
+from boundcheck.check.falsify.shrinking import Shrinking
+from boundcheck.check.falsify.trials import Trial
+from boundcheck.check.parallel import workers
+from boundcheck.check.verdicts import Result, ratio_of
+from boundcheck.errors import InputError, RunError
 from boundcheck.output import Output
 from boundcheck.scenarios.catalogue import ClaimSource, PaperSources, ScenarioSource, catalogue_of
 from boundcheck.scenarios.experiment import AgentSource, AttackSource
@@ -21,8 +24,19 @@ from boundcheck.sim.parts import Adversary, Environment
 
 LONGEST_BUDGET = 1e6
 _SHARE_TO_CLIMB = 0.9  # the rest is for running the tightest instance again
-_RUNS_OF_THE_TIGHTEST = 30
+_RUNS_OF_THE_TIGHTEST, _RUNS_OF_A_SUSPECT = 30, 1_000
+_TRIALS_WORTH_A_PROCESS = 300
 _BAR = "{desc} {percentage:3.0f}%|{bar}| {n:.0f}/{total:.0f} s"
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """How to test an instance that looks false, but was neither refuted nor cleared."""
+
+    runs: int
+    seed: int
+    seconds: float
+    advice: str
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -43,6 +57,8 @@ class Falsification(Output):
     seconds: float
     seconds_compiling: float
     suspect: Suspect | None = None
+    idle_ratio: float | None = None
+    """A higher ratio than the result's, seen before any learning or near the trivial bound."""
 
 
 def falsify(
@@ -60,6 +76,7 @@ def falsify(
     horizon: int | None = None,
     seed: int = 0,
     jobs: int | None = None,
+    scheduler: str | None = None,
     overrides: Mapping[str, Any] | None = None,
 ) -> Falsification:
     """Search for `budget` seconds, or `trials` instances, for one that breaks the claim."""
@@ -73,40 +90,84 @@ def falsify(
         "overrides": overrides,
     }
     changes |= {"environment": environment, "papers": catalogue_of(papers)}
-    hunt = Hunt(claim, scenario, assume, jobs, **changes)
+    hunt = Hunt(claim, scenario, assume, **changes)
+    if jobs is None:
+        is_short = (trials or math.inf) <= _TRIALS_WORTH_A_PROCESS
+        jobs = 1 if is_short or not hunt.can_be_sent else joblib.cpu_count()
     bar = tqdm(total=budget, desc=hunt.claim.id, bar_format=_BAR, leave=False, disable=None)
     clock = Clock(_SHARE_TO_CLIMB * budget, lambda now: bar.update(min(now, budget) - bar.n))
-    search = Search(hunt, clock, seed, trials or math.inf)
-    # On small matrices, threads only wait for each other.
-    with bar, clock.compiling.watching(), threadpool_limits(1):
+    with bar, workers(partial(play, hunt), hunt.user_objects, jobs, scheduler) as submit:
+        search = Search(hunt, Players(submit, jobs, clock), seed, trials or math.inf)
         search.climb()
         clock.deadline = budget
         if search.found:
-            search.shrink()
-        elif not search.leaders:
+            return _outcome(search, Shrinking(search, search.found).plainest(), False)
+        if not search.niches:
             reasons = [reason for reason, _ in search.rejections.most_common(1)]
             why = f"most often, {reasons[0]}" if reasons else "raise --budget"
             raise InputError(f"{hunt.claim.id}: no instance could be tried; {why}")
-        last = search.found or search.run_the_tightest_again(_RUNS_OF_THE_TIGHTEST)
-    found = last.result.verdict == "refuted"
+        return _outcome(search, *_tightest_on_fresh_runs(search))
+
+
+def _tightest_on_fresh_runs(search: Search) -> tuple[Trial, bool]:
+    """Its score was the best of many, so only new runs are fair. Also says if it looked false."""
+    doubted = [each for each in (*search.untested, *search.suspects) if each.looks_false]
+    doubted.sort(key=lambda each: -each.evidence)
+    for leader in (*doubted, *search.niches.ranked()):
+        runs = max(1, min(_RUNS_OF_THE_TIGHTEST, search.players.affordable_runs(leader)))
+        if fresh := search.run_afresh(leader, runs, is_timed=False):
+            return fresh, leader in doubted
+    raise RunError(f"{search.hunt.claim.id}: runs failed on every instance that led")
+
+
+def _outcome(search: Search, last: Trial, looked_false: bool) -> Falsification:
+    hunt, clock, runs = search.hunt, search.players.clock, len(last.records)
+    result = hunt.judge(last.knobs, last.records)
+    found, experiment = result.verdict == "refuted", hunt.prepare(last.knobs, last.seed)[1]
     title = f"A counterexample to {hunt.claim.id}" if found else "The tightest instance found"
-    own = [knobs for knobs in search.played if knobs["contexts"] != GIVEN]
+    is_suspect = last.looks_false or (looked_false and runs < _RUNS_OF_THE_TIGHTEST)
     return Falsification(
         claim=hunt.claim.id,
         found=found,
-        result=replace(last.result, scenario="counterexample" if found else "tightest"),
-        scenario={"title": title} | hunt.written(last.knobs, last.check.seed, last.result.runs),
-        agent=last.trial.experiment.agent.label,
-        attack=last.trial.experiment.attack.label,
-        runs_without_root=last.check.runs_without_root,
-        trials=len(search.played),
+        result=replace(result, scenario="counterexample" if found else "tightest"),
+        scenario={"title": title} | hunt.written(last.knobs, last.seed, runs),
+        agent=experiment.agent.label,
+        attack=experiment.attack.label,
+        runs_without_root=sum(bool(each.totals.fits_without_root) for each in last.records),
+        trials=search.trials,
         rejected=dict(search.rejections.most_common()),
-        searched={name: sorted({knobs[name] for knobs in own}) for name in hunt.choices if own},
+        searched={
+            name: _thinned(tried, hunt.choices[name]) for name, tried in search.tried.items()
+        },
         confirmations=search.confirmations,
         seconds=clock.now,
-        seconds_compiling=clock.compiling.seconds,
-        suspect=search.suspicion_of(last, _RUNS_OF_THE_TIGHTEST),
+        seconds_compiling=clock.seconds_compiling,
+        suspect=_suspect(last, next(search.seeds)) if is_suspect and not found else None,
+        idle_ratio=None if found else _idle_ratio(search, last),
     )
+
+
+def _thinned(tried: set[Any], listed: Sequence[Any]) -> list[Any]:
+    """The listed values that were tried, and the two extremes."""
+    return sorted({min(tried), max(tried), *(value for value in tried if value in listed)})
+
+
+def _idle_ratio(search: Search, last: Trial) -> float | None:
+    idle = [each for each in search.niches.ranked() if each.character == "idle"]
+    if not idle or last.character != "telling" or idle[0].score <= last.score:
+        return None
+    point = idle[0].tightest
+    return ratio_of(last.claim, point.observed, point.bound) if point else None
+
+
+def _suspect(trial: Trial, seed: int) -> Suspect:
+    runs = trial.runs_to_confirm() or _RUNS_OF_A_SUSPECT
+    seconds = runs * trial.seconds_a_run
+    advice = (
+        f"Raise the budget, or check this instance with {runs:,} runs and the seed {seed}, "
+        f"which takes about {math.ceil(seconds):,} s on one core."
+    )
+    return Suspect(runs, seed, seconds, advice)
 
 
 def _refuse_bad_limits(budget: float, trials: int | None, seed: int) -> None:

@@ -1,37 +1,57 @@
 """What is hunted: one claim, its agent and attack, and the instances that they may meet."""
 
 import contextlib
+import inspect
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from boundcheck.check.checking import Check, check_scenario
-from boundcheck.check.falsify import space
+from boundcheck.check.checking import require_independence
+from boundcheck.check.falsify import moves, space
 from boundcheck.check.falsify.space import GIVEN, STANDARD, Source
-from boundcheck.check.falsify.trials import Rejected, refuse_if_silent, work
 from boundcheck.check.measuring import Measurer
+from boundcheck.check.plan import parameters_of
 from boundcheck.check.selection import (
     Selected,
     application,
     conjectures_of,
+    functions_behind,
+    names_behind,
+    recordings_for,
     runnable,
     with_premises,
 )
+from boundcheck.check.tracking import RunRecord
+from boundcheck.check.verdicts import Result, allowed_rate, judge
 from boundcheck.claims.claim import Claim
 from boundcheck.claims.expressions import names_in, text
 from boundcheck.claims.hypothesis import Hypothesis
+from boundcheck.claims.judging import failed_hypothesis
 from boundcheck.claims.names import Vocabulary, with_dependencies
 from boundcheck.claims.paper import Knobs, SearchSpace
 from boundcheck.claims.parsing import Parser
 from boundcheck.errors import InputError, RunError, within
 from boundcheck.scenarios.catalogue import Catalogue, ClaimSource, ScenarioSource
+from boundcheck.scenarios.components import choice_of
 from boundcheck.scenarios.experiment import BUILT_IN, Experiment, prepare
 from boundcheck.scenarios.loading import load_conjectures, load_scenario
 from boundcheck.scenarios.schema import Conjecture, Scenario, Section
+from boundcheck.sim.environments.adaptive import RULES
+from boundcheck.sim.environments.adversaries import ADVERSARIES
+from boundcheck.usercode import dumps_with_code
 
 RUN_FAILED = "a run failed"
 GIVEN_IS_CUT = "the scenario at its own horizon"
 _OF_THE_RUNS = {"title", "runs", "seed", "claims", "expect_refuted", "conjecture"}
+_TOO_DEAR = "the shortest horizon is too long for the budget"
+_HIGHEST_RATE, _HIGHEST_RATE_OF_AN_EVENT = 0.5, 0.95  # a higher one takes too many runs to refute
+_MOVES_TO_MEET_HYPOTHESES = 3
+_FITTED = {"ridge_estimate", "ridge_norm", "log_det", "ridge_error"}
+
+
+class Rejected(Exception):
+    """The claim says nothing about this instance. The message says why."""
 
 
 class Hunt:
@@ -40,12 +60,11 @@ class Hunt:
         claim: ClaimSource,
         scenario: ScenarioSource | None,
         assume: Sequence[str],
-        jobs: int | None,
         **changes: Any,
     ) -> None:
         """`changes` are the parts, the overrides and the papers of every instance."""
-        self._changes, self._jobs = changes, jobs
         self._catalogue: Catalogue = changes["papers"]
+        self._changes = changes | self._loaded_once(changes)
         given, own, paper = None, {}, None
         if scenario is None and changes["environment"] is not None:
             stated = _only(self._catalogue.resolve([claim]), claim)
@@ -72,11 +91,19 @@ class Hunt:
             self._base = self._stated_for(found)
             source = space.build(plain, self._base, found)
         probe = Measurer(first := self._prepared(source), 0)
-        if mismatch := application(self.claim, probe, self._catalogue).mismatch:
-            raise InputError(f"{self.claim.id} cannot apply: {mismatch}")
+        selected = application(self.claim, probe, self._catalogue)
+        if selected.mismatch:
+            raise InputError(f"{self.claim.id} cannot apply: {selected.mismatch}")
         with within("--assume"):
             for name in sorted(names_in(*(each.condition for each in self._assumed))):
                 probe.fixed(self.claim.vocabulary[name])
+        self._before_a_run = [
+            hypothesis
+            for hypothesis in (*self.claim.hypotheses, *self._assumed)
+            if all(self.claim.vocabulary[name].is_fixed for name in names_in(hypothesis.condition))
+        ]
+        self._is_traced = bool(recordings_for([self.claim]))
+        self._needs_a_fit = any(name.spelling in _FITTED for name in names_behind([self.claim]))
         self._is_compiled = all(part.is_compiled for part in (first.agent, first.attack))
         self._is_built_in = not any(part.is_plugin for part in first.components)
         self._given_shape = first.shape
@@ -85,9 +112,24 @@ class Hunt:
         if given and first.environment.is_plugin:
             self._space = None
         self.choices = space.choices_of(self._space)
+        if space.lists_contexts(self._space):
+            self.choices.setdefault("adapt", ["", *RULES])
+        functions = filter(inspect.isfunction, vars(self._space).values() if self._space else ())
+        parts = [component.part for component in first.components]
+        self.user_objects = [*parts, *functions, *functions_behind([selected])]
+        """What a worker may need the code of."""
         if not given and changes["attack"] is None and self._kinds(self.claim.attacks):
             self.choices["attack"] = self._kinds(self.claim.attacks)
         self._place_the_start(first, given is not None)
+
+    def _loaded_once(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """The parts that were named, so that no trial reads, and compiles, a user's file again."""
+        known = {role: self._catalogue.classes(role, each) for role, each in BUILT_IN.items()}
+        return {
+            role: choice_of(role, changes[role], classes)
+            for role, classes in (known | {"adversary": ADVERSARIES}).items()
+            if changes[role] is not None
+        }
 
     def _facts_of_the_claim(self) -> dict[str, float]:
         facts = dict(self.claim.pinned)
@@ -160,44 +202,94 @@ class Hunt:
 
     def within(self, knobs: Knobs, most_work: float) -> Knobs:
         """The same knobs, with the horizon cut to what a run may cost."""
-        (arms, dim), per_round = self._shape(knobs), self._work_a_round(knobs)
-        knobs = space.lowered(knobs, self.choices, "T", most_work / per_round)
-        if knobs["T"] * per_round > most_work:
-            raise Rejected("the shortest horizon is too long for the budget")
-        if "n" in knobs:  # a warm start is compiled, and never recorded
-            knobs = space.lowered(knobs, self.choices, "n", most_work / (arms * (50 + dim**2)))
+        if knobs.get("adapt") and (knobs["contexts"] == GIVEN or self._is_sparse(knobs)):
+            knobs = {**knobs, "adapt": ""}  # there is no list to pick from
+        to_start, per_round, per_sample = self._costs(knobs)
+        if "n" in knobs:
+            knobs = space.lowered(knobs, self.choices, "n", most_work / 2 / per_sample)
+        left = most_work - to_start - knobs.get("n", 0) * per_sample
+        knobs = space.lowered(knobs, self.choices, "T", left / per_round)
+        if self.work(knobs) > most_work:
+            raise Rejected(_TOO_DEAR)
         if self._space and self._space.adjust and knobs["contexts"] != GIVEN:
             return self._space.adjust(knobs, self.choices)
         return knobs
 
+    def work(self, knobs: Knobs) -> float:
+        """Roughly the nanoseconds of one run. It is a formula, so that a search can be repeated."""
+        to_start, per_round, per_sample = self._costs(knobs)
+        return float(to_start + knobs["T"] * per_round + knobs.get("n", 0) * per_sample)
+
     def work_of_the_given(self) -> float:
-        start = self.start
-        return start["T"] * self._work_a_round(start) if start["contexts"] == GIVEN else 0.0
+        return self.work(self.start) if self.start["contexts"] == GIVEN else 0.0
 
-    def _shape(self, knobs: Knobs) -> tuple[int, int]:
-        return self._given_shape if knobs["contexts"] == GIVEN else (knobs["K"], knobs["d"])
+    def _is_sparse(self, knobs: Knobs) -> bool:
+        return bool(self._space and self._space.is_sparse and self._space.is_sparse(knobs))
 
-    def _work_a_round(self, knobs: Knobs) -> float:
-        tell = self._space and knobs["contexts"] != GIVEN and self._space.is_sparse
-        return work(self.claim, self._is_compiled, *self._shape(knobs), bool(tell and tell(knobs)))
+    def _costs(self, knobs: Knobs) -> tuple[float, float, float]:
+        """Of starting a run, of a round, and of giving each arm a sample in the warm start."""
+        is_given = knobs["contexts"] == GIVEN
+        arms, dim = self._given_shape if is_given else (knobs["K"], knobs["d"])
+        is_sparse = not (is_given or self._needs_a_fit) and self._is_sparse(knobs)
+        product = 16 * dim if is_sparse else dim**2 / 2  # of a matrix and a context
+        per_arm = 200 + 3 * product if self._is_traced else 50 + product
+        per_arm += 0 if self._is_compiled else 2_000
+        if knobs.get("adapt"):
+            per_arm += 10 * (10 + product)  # it weighs about so many contexts
+        return 1.5e6 + 15 * arms * dim**2, 100 + arms * per_arm, arms * (50 + dim**2)
 
-    def prepare(self, knobs: Knobs, seed: int) -> tuple[Experiment, Selected]:
-        probe = Measurer(self._prepared(self.source(knobs), seed), 0)
-        selected = application(self.claim, probe, self._catalogue)
-        if not selected.is_measurable:
-            raise Rejected(selected.mismatch)
-        refuse_if_silent(probe, self.claim, self._assumed)
-        return probe.experiment, selected
+    def prepare(
+        self, knobs: Knobs, seed: int, most_work: float | None = None
+    ) -> tuple[Knobs, Experiment, Selected]:
+        """With `most_work`, a knob is moved to meet a hypothesis, if a run then costs no more."""
+        for attempt in range(_MOVES_TO_MEET_HYPOTHESES + 1):
+            probe = Measurer(self._prepared(self.source(knobs), seed), 0)
+            selected = application(self.claim, probe, self._catalogue)
+            if not selected.is_measurable:
+                raise Rejected(selected.mismatch)
+            scope = probe.fixed_scope(self.claim.vocabulary)
+            failed = next((h for h in self._before_a_run if failed_hypothesis(h, scope)), None)
+            if failed is None:
+                break
+            moved = most_work and moves.meeting(failed, scope, knobs, self.choices, seed + attempt)
+            if not moved or attempt == _MOVES_TO_MEET_HYPOTHESES:
+                raise Rejected(f"hypothesis {failed.name} fails")
+            knobs = moved
+        if most_work and self.work(knobs) > 2 * most_work:
+            raise Rejected(_TOO_DEAR)
+        claim = self.claim
+        highest = _HIGHEST_RATE_OF_AN_EVENT if claim.is_event else _HIGHEST_RATE
+        if (
+            claim.kind == "probability"
+            and allowed_rate(claim, parameters_of(claim, probe)) > highest
+        ):
+            raise Rejected(f"the allowed failure rate is above {highest}")
+        return knobs, probe.experiment, selected
 
     def _prepared(self, source: Source, seed: int = 0) -> Experiment:
-        return prepare(source, seed=seed, **self._changes)
+        # A search meets too many dimensions to compile a loop for each.
+        return replace(prepare(source, seed=seed, **self._changes), may_specialise=False)
 
-    def check(self, knobs: Knobs, seed: int, runs: int) -> Check:
-        source, jobs = self.source(knobs), self._jobs
-        return check_scenario(source, self.claim, jobs=jobs, seed=seed, runs=runs, **self._changes)
+    @staticmethod
+    def knobs_of_the_players(experiment: Experiment) -> Knobs:
+        roles = {"agent", "attack"}
+        keys = experiment.scenario.model_dump(include=roles, by_alias=True, exclude_none=True)
+        return space.knobs_of(keys)
+
+    def judge(self, knobs: Knobs, records: Sequence[RunRecord]) -> Result:
+        """The exact test of `check`."""
+        require_independence(records)
+        return judge(self.prepare(knobs, 0)[2], "", records, 0)
+
+    @property
+    def can_be_sent(self) -> bool:
+        """Whether a worker can be given the users' code."""
+        with contextlib.suppress(RunError):
+            return bool(dumps_with_code(self, self.user_objects))
+        return False
 
     def written(self, knobs: Knobs, seed: int, runs: int) -> Source:
-        """The scenario on which `check` repeats `self.check`. A user's code is not in it."""
+        """The scenario on which `check` plays these runs again. A user's code is not in it."""
         experiment = self._prepared(self.source(knobs), seed)
         source = _dumped(experiment.scenario, _OF_THE_RUNS)
         for role in ("agent", "attack"):

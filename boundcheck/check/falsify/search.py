@@ -1,250 +1,198 @@
-"""Climbs towards an instance that breaks the claim, confirms it, and shrinks it."""
+"""Climbs towards an instance that breaks the claim.
+
+Tasks are made, and their results taken in, in one fixed order, with several under way at a time.
+Effort is counted by a formula. So neither the number of workers nor their speed changes the search.
+"""
 
 import contextlib
 import itertools
 import math
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
-from scipy.optimize import differential_evolution
 
-from boundcheck.check.checking import Check
-from boundcheck.check.falsify.hunt import GIVEN_IS_CUT, Hunt
-from boundcheck.check.falsify.space import knobs_of
-from boundcheck.check.falsify.trials import (
-    MOST_RUNS_TO_CONFIRM,
-    Clock,
-    OutOfBudget,
-    Rejected,
-    Trial,
-    play,
-)
-from boundcheck.check.verdicts import Result
-from boundcheck.claims.claim import ROUNDING
+from boundcheck.check.falsify import moves
+from boundcheck.check.falsify.hunt import GIVEN_IS_CUT, Hunt, Rejected
+from boundcheck.check.falsify.niches import CHEAPEST_WORK, WORK_FACTOR, Niche, Niches, tier_of
+from boundcheck.check.falsify.playing import OutOfBudget, Played, Players, Task
+from boundcheck.check.falsify.space import GIVEN
+from boundcheck.check.falsify.trials import Trial
 from boundcheck.claims.paper import Knobs
-from boundcheck.errors import RunError
 
-_POPULATION, _GENERATIONS, _DRAWS_FOR_A_POPULATION = 20, 15, 500
-_FIRST_WORK, _WORK_FACTOR = 1e7, 3  # nanoseconds a run; cheap instances are searched first
 _RUNS_IN_A_BUDGET = 200  # of the dearest instance
-_REJECTIONS_TO_GIVE_UP = 5_000
-_REJECTED = -10.0
-
-
-@dataclass(frozen=True)
-class Candidate:
-    knobs: Knobs
-    trial: Trial
-
-
-@dataclass(frozen=True)
-class Checked(Candidate):
-    check: Check
-
-    @property
-    def result(self) -> Result:
-        return self.check.results[0]
-
-    @property
-    def looks_false(self) -> bool:
-        """Whether the fresh runs break the claim more often, or their mean more, than it allows."""
-        result = self.result
-        if result.verdict == "inapplicable" or result.observed is None or result.bound is None:
-            return False
-        if result.allowed is not None:
-            return result.violations > result.allowed * result.applicable_runs
-        excess = result.observed - result.bound
-        if self.trial.selected.claim.relation == ">=":
-            excess = -excess
-        return excess > ROUNDING * abs(result.bound)
-
-
-@dataclass(frozen=True)
-class Suspect:
-    """How to test an instance that looks false, but was neither refuted nor cleared."""
-
-    runs: int
-    seed: int
-    seconds: float
-    advice: str
-
-
-class _Found(Exception):
-    pass
-
-
-def maximise(
-    score: Callable[[Sequence[int]], float],
-    sizes: Sequence[int],
-    start: Sequence[int],
-    rng: np.random.Generator,
-) -> None:
-    """One round of search over points whose i-th entry is below sizes[i]."""
-    draws = rng.integers(sizes, size=(_DRAWS_FOR_A_POPULATION, len(sizes))).tolist()
-    usable = (point for point in draws if score(point) > _REJECTED)
-    population = [start, *itertools.islice(usable, _POPULATION - 1), *draws][:_POPULATION]
-    differential_evolution(
-        lambda point: -score([int(position) for position in point]),
-        [(0, size - 1) for size in sizes],
-        init=population,
-        integrality=[True] * len(sizes),
-        maxiter=_GENERATIONS,
-        tol=0,
-        atol=-1,  # a population of equal scores has not converged: it is on a plateau
-        polish=False,
-        seed=rng,
-    )
+_RUNS_TO_OPEN_A_TIER = 40  # the cheaper tiers first get the work of so many of its runs
+_WORK_OF_A_FIRST_LOOK, _MOST_FIRST_RUNS = 8e6, 4
+_FEWEST_UNDER_WAY, _MOST_UNDER_WAY = 4, 64
+_BLIND_TRIALS, _BLIND_SHARE = 40, 0.15
+_OFFSPRING_FOR_A_RUN = 3  # a parent's score may be luck, so it earns runs as it breeds
+_REJECTIONS_TO_GIVE_UP = 2_000
 
 
 class Search:
-    def __init__(self, hunt: Hunt, clock: Clock, seed: int, most_trials: float) -> None:
-        self.hunt, self.clock, self.most_trials = hunt, clock, most_trials
-        self.leaders: list[Candidate] = []
-        self.found: Checked | None = None
-        self._untested: list[Candidate] = []  # they look false, and the budget cannot test them
-        self.played: list[Knobs] = []
+    def __init__(self, hunt: Hunt, players: Players, seed: int, most_trials: float) -> None:
+        self.hunt, self.players, self._most_trials = hunt, players, most_trials
+        self.niches = Niches()
+        self.found: Trial | None = None
+        """It has the runs that refuted the claim."""
+        self.suspects: list[Trial] = []
+        """They have broken the claim, and are neither cleared nor confirmed."""
+        self.untested: list[Trial] = []
+        """They are worth the exact test, for which the time is too short."""
+        self.trials = self.confirmations = 0
         self.rejections: Counter[str] = Counter()
-        self.confirmations = 0
+        self.tried: defaultdict[str, set[Any]] = defaultdict(set)
+        self.seeds = itertools.count(seed * 10**9)  # no two trials or confirmations share one
         self._rng = np.random.default_rng(seed)
-        self._seeds = itertools.count(seed * 10**9)  # no two trials or confirmations share one
-        self._scores: dict[tuple[object, ...], float] = {}
+        self._most_work = players.clock.deadline * 1e9 / _RUNS_IN_A_BUDGET
+        self._work_by_tier = [0.0] * (tier_of(self._most_work) + 1)
+        self._work_on_suspects = 0.0
+        self._offspring: Counter[int] = Counter()
+        self._under_way: deque[Callable[[], None]] = deque()
+        self._new_under_way = 0
+
+    @property
+    def work(self) -> float:
+        return sum(self._work_by_tier) + self._work_on_suspects
 
     def climb(self) -> None:
         """Until a counterexample is confirmed, or the time or the trials run out."""
-        choices, start = self.hunt.choices, self.hunt.start
-        sizes = [len(values) for values in choices.values()]
-        most_work = self.clock.deadline * 1e9 / _RUNS_IN_A_BUDGET
-        work, previous = min(_FIRST_WORK, most_work), 0.0
+        if (needed := self.hunt.work_of_the_given()) > self._most_work:
+            longer = math.ceil(needed / self._most_work)
+            self.rejections[f"{GIVEN_IS_CUT}, which needs {longer:,} times this budget"] += 1
+        self._try(self.hunt.start, len(self._work_by_tier) - 1)
+        with contextlib.suppress(OutOfBudget):
+            while not self.found:
+                room = min(_FEWEST_UNDER_WAY + self.trials // 16, _MOST_UNDER_WAY)
+                if len(self._under_way) >= room or not self._ask_for_more():
+                    if not self._under_way:
+                        return
+                    self._under_way.popleft()()
+                self.players.clock.tick()
 
-        def point_of(knobs: Knobs) -> list[int]:
-            return [values.index(knobs[name]) for name, values in choices.items()]
+    def _ask_for_more(self) -> bool:
+        """Ask for more runs of a suspect or a parent, or for a new instance, if any is due."""
+        has_trials = self.trials + self._new_under_way < self._most_trials
+        has_trials &= bool(self.trials) or self.rejections.total() < _REJECTIONS_TO_GIVE_UP
+        waiting = [each for each in self.suspects if each.runs_asked == len(each.records)]
+        if waiting and (self._work_on_suspects <= self.work / 2 or not has_trials):
+            suspect = max(waiting, key=lambda t: t.evidence - math.log(t.work * t.runs_asked) / 2)
+            self._work_on_suspects += self._double_the_runs(suspect)
+        elif has_trials:
+            self._breed(self._poorest_tier())
+        return bool(waiting) or has_trials
 
-        with contextlib.suppress(OutOfBudget, _Found):
-            if (needed := self.hunt.work_of_the_given()) > most_work:
-                longer = math.ceil(needed / most_work)
-                self.rejections[f"{GIVEN_IS_CUT}, which needs {longer:,} times this budget"] += 1
-            self._score(most_work, point_of(start))
-            while (
-                self.leaders or work > previous or self.rejections.total() < _REJECTIONS_TO_GIVE_UP
-            ):
-                best = self.leaders[-1].knobs if self.leaders else start
-                maximise(partial(self._score, work), sizes, point_of(best), self._rng)
-                work, previous = min(work * _WORK_FACTOR, most_work), work
+    def _most_work_in(self, tier: int) -> float:
+        return float(min(CHEAPEST_WORK * WORK_FACTOR**tier, self._most_work))
 
-    def _score(self, most_work: float, point: Sequence[int]) -> float:
-        self.clock.tick()
-        choices = self.hunt.choices
-        knobs = {
-            name: choices[name][position] for name, position in zip(choices, point, strict=True)
-        }
-        with self._passing_over():
-            return self._visit(self.hunt.within(knobs, most_work))
-        return _REJECTED
+    def _poorest_tier(self) -> int:
+        """Each tier of cost gets the same share of the work, once it has opened."""
+        tiers = range(len(self._work_by_tier))
+        is_open = [_RUNS_TO_OPEN_A_TIER * self._most_work_in(tier) <= self.work for tier in tiers]
+        return min(tiers[: max(1, sum(is_open))], key=self._work_by_tier.__getitem__)
 
-    def _visit(self, knobs: Knobs) -> float:
-        key = tuple(knobs.values())
-        if key not in self._scores:
-            if len(self.played) >= self.most_trials:
-                raise OutOfBudget
-            to_beat = self.leaders[-1].trial.score if self.leaders else _REJECTED
-            candidate = self._try(knobs, to_beat)
-            self._scores[key] = candidate.trial.score if candidate else _REJECTED
-            if candidate and candidate.trial.score > to_beat:
-                self.leaders.append(candidate)
-            if candidate and (found := self._confirm(candidate)):
-                self.found = found
-                raise _Found
-        return self._scores[key]
+    def _breed(self, tier: int) -> None:
+        choices, rng = self.hunt.choices, self._rng
+        if self.trials < _BLIND_TRIALS or rng.random() < _BLIND_SHARE / (1 + tier):
+            self._try(moves.drawn(choices, rng), tier)
+            return
+        niche, parent = self.niches.pick(tier, rng)
+        self._offspring[parent.seed] += 1
+        is_due = self._offspring[parent.seed] > _OFFSPRING_FOR_A_RUN * parent.runs_asked
+        if is_due and parent.runs_asked == len(parent.records) < 500:
+            self._work_by_tier[tier] += self._double_the_runs(parent)
+            return
+        niche.fruitless += 1
+        knobs, grows = parent.knobs, niche.tier < tier and rng.random() < 0.8
+        if not grows or rng.random() < 0.5:
+            knobs = moves.changed(knobs, self.niches.pick(tier, rng)[1].knobs, choices, rng)
+        self._try(moves.grown(knobs, choices, rng) if grows else knobs, tier, niche)
 
-    def _try(self, knobs: Knobs, to_beat: float) -> Candidate | None:
-        with self._passing_over(), self.hunt.blaming(knobs):
-            trial = play(*self.hunt.prepare(knobs, next(self._seeds)), to_beat, self.clock)
-            # The parameters of --agent or --attack win over a knob.
-            players = trial.experiment.scenario.model_dump(
-                include={"agent", "attack"}, by_alias=True, exclude_none=True
-            )
-            self.played.append({**knobs, **knobs_of(players)})
-            return Candidate(knobs, trial)
-        return None
-
-    def _confirm(self, candidate: Candidate) -> Checked | None:
-        """The exact test, on a seed that the search has not seen and runs fixed beforehand."""
-        trial, clock = candidate.trial, self.clock
-        runs = trial.runs_to_confirm()
-        if runs is None:
-            return None
-        if clock.now + runs * trial.seconds_a_run > clock.deadline:
-            self._untested.append(candidate)
-            return None
-        checked = self._check(candidate, runs)
-        return checked if checked and checked.result.verdict == "refuted" else None
-
-    def run_the_tightest_again(self, most_runs: int) -> Checked:
-        """Its score was the best of many, so only new runs give a fair ratio."""
-        clock = self.clock
-        untested = sorted(self._untested, key=lambda candidate: candidate.trial.score)
-        for leader in reversed([*self.leaders, *untested]):
-            affordable = int((clock.deadline - clock.now) / leader.trial.seconds_a_run)
-            if checked := self._check(leader, max(1, min(most_runs, affordable))):
-                return checked
-        raise RunError(f"{self.hunt.claim.id}: runs failed on every instance that led")
-
-    def suspicion_of(self, last: Checked, enough_runs: int) -> Suspect | None:
-        """How to go on if the instance still looks false, or had too few runs to be cleared."""
-        if last.result.verdict == "refuted":
-            return None
-        is_untested = any(candidate.trial is last.trial for candidate in self._untested)
-        if not last.looks_false and not (is_untested and last.result.runs < enough_runs):
-            return None
-        runs, seed = last.trial.runs_to_confirm() or MOST_RUNS_TO_CONFIRM, next(self._seeds)
-        seconds = runs * last.trial.seconds_a_run
-        advice = (
-            f"Raise the budget, or check this instance with {runs:,} runs and the seed {seed}, "
-            f"which takes about {math.ceil(seconds):,} s on one core."
-        )
-        return Suspect(runs, seed, seconds, advice)
-
-    def _check(self, candidate: Candidate, runs: int) -> Checked | None:
-        self.confirmations += 1
-        with self._passing_over(), self.hunt.blaming(candidate.knobs):
-            check = self.hunt.check(candidate.knobs, next(self._seeds), runs)
-            return Checked(candidate.knobs, candidate.trial, check)
-        return None
-
-    @contextlib.contextmanager
-    def _passing_over(self) -> Iterator[None]:
+    def _try(self, knobs: Knobs, tier: int, origin: Niche | None = None) -> None:
+        most_work = self._most_work_in(tier)
         try:
-            yield
+            knobs = self.hunt.within(knobs, most_work)
         except Rejected as reason:
             self.rejections[str(reason)] += 1
+            self._work_by_tier[tier] += CHEAPEST_WORK
+            return
+        work = self.hunt.work(knobs)
+        runs = int(np.clip(_WORK_OF_A_FIRST_LOOK / work, 1, _MOST_FIRST_RUNS))
+        task = Task(knobs, next(self.seeds), range(runs), most_work)
+        self._work_by_tier[tier] += runs * work + CHEAPEST_WORK
+        self._new_under_way += 1
+        self._under_way.append(partial(self._take_in, self.players.submit(task), task, origin))
 
-    def shrink(self) -> None:
-        """Step each knob down while the claim breaks as plainly. Keep the result if confirmed."""
-        assert self.found
-        smallest: Candidate = self.found
-        clock, most_runs = self.clock, 2 * self.found.result.runs
-        deadline, clock.deadline = clock.deadline, (clock.now + clock.deadline) / 2
-        with contextlib.suppress(OutOfBudget):
-            previous = None
-            while smallest is not previous:
-                previous = smallest
-                for name in self.hunt.choices:
-                    smallest = self._step_down(smallest, name, most_runs)
-        clock.deadline = deadline
-        if smallest is not self.found:
-            self.found = self._confirm(smallest) or self.found
+    def _take_in(self, wait: Callable[[], Played], task: Task, origin: Niche | None) -> None:
+        played = wait()
+        self._new_under_way -= 1
+        if trial := self.trial_of(played, task.seed):
+            self.trials += 1
+            if self.niches.offer(trial) and origin:
+                origin.fruitless = 0
+            self._review(trial)
 
-    def _step_down(self, candidate: Candidate, name: str, most_runs: int) -> Candidate:
-        values = self.hunt.choices[name]
-        for value in values[: values.index(candidate.knobs[name])]:
-            knobs = {**candidate.knobs, name: value}
-            if self.hunt.source(knobs) == self.hunt.source(candidate.knobs):
-                return Candidate(knobs, candidate.trial)  # the knob does nothing here
-            smaller = self._try(knobs, np.inf)
-            self.clock.tick()  # a trial that was cut short says too little
-            if smaller and (smaller.trial.runs_to_confirm() or np.inf) <= most_runs:
-                return smaller
-        return candidate
+    def trial_of(self, played: Played, seed: int) -> Trial | None:
+        """A new instance with its first runs, or None if it was passed over."""
+        if played.rejection:
+            self.rejections[played.rejection] += 1
+            return None
+        if played.knobs["contexts"] != GIVEN:
+            for name in self.hunt.choices:
+                self.tried[name].add(played.overruled.get(name, played.knobs[name]))
+        trial = Trial(self.hunt.claim, played.knobs, seed, self.hunt.work(played.knobs))
+        trial.add(played.records, played.seconds)
+        return trial
+
+    def _double_the_runs(self, trial: Trial) -> float:
+        """Returns the work that this takes."""
+        more = trial.runs_asked
+        pieces: list[Played] = []
+
+        def take_in() -> None:
+            if rejection := next((each.rejection for each in pieces if each.rejection), None):
+                self.rejections[rejection] += 1
+                self.suspects = [each for each in self.suspects if each is not trial]
+            else:
+                records = [record for each in pieces for record in each.records]
+                trial.add(records, sum(each.seconds for each in pieces))
+                self._review(trial)
+
+        for wait in self.players.submit_more_runs(trial, 2 * more):
+            self._under_way.append(partial(lambda wait: pieces.append(wait()), wait))
+        self._under_way.append(take_in)
+        return more * trial.work
+
+    def _review(self, trial: Trial) -> None:
+        """Put the trial to the exact test, keep it as a suspect, or let it go."""
+        self.suspects = [each for each in self.suspects if each is not trial]
+        if trial.is_worth_confirming:
+            self.found = self.confirmed(trial)
+        elif trial.deserves_more_runs:
+            self.suspects.append(trial)
+
+    def confirmed(self, trial: Trial) -> Trial | None:
+        """The instance on fresh runs, as many as are fixed beforehand, if they refute the claim."""
+        runs = trial.runs_to_confirm()
+        assert runs
+        self.untested.append(trial)  # it stays so if the time runs out
+        if runs > self.players.affordable_runs(trial):
+            return None
+        fresh = self.run_afresh(trial, runs)
+        self.untested.pop()
+        self._work_on_suspects += runs * trial.work
+        is_refuted = fresh and self.hunt.judge(fresh.knobs, fresh.records).verdict == "refuted"
+        return fresh if is_refuted else None
+
+    def run_afresh(self, trial: Trial, runs: int, is_timed: bool = True) -> Trial | None:
+        """The same instance on a seed that the search has not seen. None if a run fails."""
+        self.confirmations += 1
+        fresh = Trial(trial.claim, trial.knobs, next(self.seeds), trial.work)
+        try:
+            self.players.extend(fresh, runs, is_timed)
+        except Rejected as reason:
+            self.rejections[str(reason)] += 1
+            return None
+        return fresh

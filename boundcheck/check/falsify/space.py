@@ -23,7 +23,9 @@ Source = dict[str, Any]
 GIVEN = "given"
 """The value of the knob `contexts` that keeps the starting scenario's environment."""
 
-# Knobs that are a parameter have its name. Each dimension up to 12 would cost a compilation.
+_VECTORS_FOR_AN_ARM = 4  # for an adversary to pick from
+
+# Knobs that are a parameter have its name.
 _SIZES: Choices = {
     "T": [digit * 10**power for power in range(1, 10) for digit in (1, 2, 5)],
     "d": [1, 2, 16, 50, 100, 200, 400],
@@ -146,8 +148,29 @@ def build(knobs: Knobs, base: Source, space: SearchSpace | None) -> Source:
     if space and knobs["contexts"] != GIVEN:
         rewards = {} if knobs["rewards"] == "gaussian" else {"rewards": knobs["rewards"]}
         noise = {"noise": knobs["R"]} if knobs["R"] and knobs["rewards"] != "bernoulli" else {}
-        source["environment"] = {**rewards, **noise, **space.environment(knobs)}
+        source["environment"] = {**rewards, **noise, **_environment(knobs, space)}
     return source
+
+
+def lists_contexts(space: SearchSpace | None) -> bool:
+    """Whether its plainest instance has a list of contexts, among which an adversary can pick."""
+    plain = {name: values[0] for name, values in choices_of(space).items() if values}
+    return space is not None and _is_listed(space.environment(plain))
+
+
+def _is_listed(environment: Mapping[str, Any]) -> bool:
+    is_of_the_kind = environment.get("kind") in ("finite", "sequence", "linear")
+    return is_of_the_kind and "contexts" in environment and "weights" not in environment
+
+
+def _environment(knobs: Knobs, space: SearchSpace) -> Mapping[str, Any]:
+    environment = space.environment(knobs)
+    if not (knobs.get("adapt") and _is_listed(environment)):
+        return environment
+    if environment["kind"] != "linear":
+        return {**environment, "kind": "finite", "adapt": knobs["adapt"]}
+    larger = space.environment({**knobs, "K": _VECTORS_FOR_AN_ARM * knobs["K"]})
+    return {**larger, "arms": knobs["K"], "adapt": knobs["adapt"]}
 
 
 def lowered(knobs: Knobs, choices: Choices, name: str, most: float) -> Knobs:

@@ -1,142 +1,144 @@
-"""Plays one instance for a few runs, and scores how near it comes to breaking the claim."""
+"""An instance with the runs that it has had, and how near those come to breaking the claim."""
 
-import contextlib
 import math
-import time
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
+from scipy.special import bdtrc, ndtri
 
-from boundcheck.check.measuring import Measurer
-from boundcheck.check.plan import parameters_of
-from boundcheck.check.selection import Selected, recordings_for
-from boundcheck.check.tracking import RunRecord, follow
+from boundcheck.check import statistics
+from boundcheck.check.selection import Selected
+from boundcheck.check.tracker import Point
+from boundcheck.check.tracking import RunRecord
 from boundcheck.check.verdicts import allowed_rate, judge
 from boundcheck.claims.claim import ROUNDING, Claim
-from boundcheck.claims.evaluation import Scope
-from boundcheck.claims.expressions import names_in
-from boundcheck.claims.hypothesis import Hypothesis
-from boundcheck.claims.judging import failed_hypothesis
-from boundcheck.scenarios.experiment import Experiment
-from boundcheck.sim.jit.compiler import Stopwatch
+from boundcheck.claims.paper import Knobs
+from boundcheck.scenarios.schema import MAX_RUNS
 
-MOST_RUNS_TO_CONFIRM = 1_000
-_FEWEST_RUNS_TO_CONFIRM = 30
-_RUNS_OF_A_LEADER, _RUNS_OF_A_SUSPECT = 3, (12, 24, 48, 96)
-_HIGHEST_RATE, _HIGHEST_RATE_OF_AN_EVENT = 0.5, 0.95  # a higher one takes too many runs to refute
+Character = Literal["telling", "idle", "vacuous"]
 
-
-class OutOfBudget(Exception):
-    pass
+_FEWEST_RUNS_TO_CONFIRM, _MOST_RUNS_FOR_A_MEAN = 30, 4_000
+_SURPRISE_TO_CONFIRM = 1e-3
+_RARE_FACTOR = 3  # a true rate of so many times the allowed one is to be found
+_EVIDENCE_TO_GO_ON = -1.5
+_WORST_EXCESS = 10.0
 
 
-class Rejected(Exception):
-    """The claim says nothing about this instance. The message says why."""
-
-
-class Clock:
-    """Seconds of search. Compiling is off the clock, so a cold cache costs no trials."""
-
-    def __init__(self, deadline: float, on_tick: Callable[[float], object]) -> None:
-        self.deadline, self._on_tick = deadline, on_tick
-        self._start, self.compiling = time.monotonic(), Stopwatch()
-
-    @property
-    def now(self) -> float:
-        return time.monotonic() - self._start - self.compiling.seconds
-
-    def tick(self) -> None:
-        self._on_tick(self.now)
-        if self.now > self.deadline:
-            raise OutOfBudget
-
-
-@dataclass
+@dataclass(eq=False)
 class Trial:
-    experiment: Experiment
-    selected: Selected
+    claim: Claim
+    knobs: Knobs
+    seed: int
+    work: float
+    """Roughly the nanoseconds of one run."""
     records: list[RunRecord] = field(default_factory=list)
     seconds: float = 0.0
+    runs_asked: int = 0
+    """Those that are played, and those that are under way."""
+    score: float = -math.inf
+    """The ratio less 1, at the mean or at the quantile of runs that the claim is about."""
+    violations: int = 0
+    tightest: Point | None = None
 
-    def extend(self, runs: int, clock: Clock) -> None:
-        for index in range(len(self.records), runs):
-            clock.tick()
-            before = clock.now
-            self.records.append(follow(self.experiment, [self.selected], index))
-            self.seconds += clock.now - before
-
-    @property
-    def excess(self) -> float:
-        """The ratio less 1, at the mean or quantile of runs that the claim is about."""
-        return self._excess("lower")  # a score that one lucky run of three cannot raise
-
-    @property
-    def looks_false(self) -> bool:
-        """More of its runs break the claim than the claim allows."""
-        return self._excess("inverted_cdf") > ROUNDING
-
-    def _excess(self, method: Literal["lower", "inverted_cdf"]) -> float:
-        outcomes = [record.outcomes[0] for record in self.records]
-        excesses = [o.tightest.excess if o.tightest and not o.unmet else -1e300 for o in outcomes]
-        if self.selected.claim.kind == "expectation":
-            return float(np.mean(excesses))
-        allowed = allowed_rate(self.selected.claim, outcomes[0].parameters)
-        return float(np.quantile(excesses, 1 - allowed, method=method))
+    def add(self, records: list[RunRecord], seconds: float) -> None:
+        self.records += records
+        self.seconds += seconds
+        self.runs_asked = max(self.runs_asked, len(self.records))
+        met = [r.outcomes[0] for r in self.records if not r.outcomes[0].unmet]
+        points = [outcome.tightest for outcome in met if outcome.tightest]
+        self.violations = sum(outcome.first_violation is not None for outcome in met)
+        if not points or 2 * len(met) < len(self.records):
+            self.score, self.violations = -math.inf, 0
+            return
+        self.tightest = max(points)
+        excesses = np.clip([point.excess for point in points], -_WORST_EXCESS, _WORST_EXCESS)
+        # A normal quantile means the same for 3 runs as for 300, which an empirical one does not.
+        deviations = 0 if self.is_of_a_mean else np.clip(ndtri(1 - self.allowed), 0, 3)
+        spread = excesses.std(ddof=1) if len(excesses) > 1 else 0
+        self.score = float(min(excesses.mean() + deviations * spread, excesses.max()))
 
     @property
-    def score(self) -> float:
-        """Every instance where the bound is informative beats every one where it is not."""
-        is_informative = any(record.outcomes[0].is_informative for record in self.records)
-        return math.atan(self.excess) - math.pi * (not is_informative and self.excess <= ROUNDING)
+    def is_of_a_mean(self) -> bool:
+        return self.claim.kind == "expectation"
+
+    @property
+    def allowed(self) -> float:
+        """The failure rate that the claim allows."""
+        return allowed_rate(self.claim, self.records[0].outcomes[0].parameters)
 
     @property
     def seconds_a_run(self) -> float:
         return self.seconds / len(self.records)
 
+    @property
+    def character(self) -> Character:
+        """It is idle if it is tightest before anything is learnt, or near the trivial bound.
+
+        A ratio can near 1 there for no interesting reason, as a width's does under a huge lambda.
+        """
+        point = self.tightest
+        if not point or not any(record.outcomes[0].is_informative for record in self.records):
+            return "vacuous"
+        if self.claim.when != "horizon" and point.round <= len(self.records[0].totals.pulls):
+            return "idle"
+        is_upper = self.claim.relation == "<=" and point.trivial is not None
+        return "idle" if is_upper and point.bound > (point.trivial or 0) / 2 else "telling"
+
+    @property
+    def looks_false(self) -> bool:
+        """Whether its runs break the claim more often, or their mean more, than it allows."""
+        if self.is_of_a_mean:
+            return self.score > ROUNDING
+        return self.violations > self.allowed * len(self.records)
+
+    @property
+    def evidence(self) -> float:
+        """The log of how much likelier its runs are at three times the allowed rate than at it."""
+        if self.is_of_a_mean:
+            return self.score
+        allowed = max(self.allowed, 1e-300)
+        higher = min(_RARE_FACTOR * allowed, (1 + allowed) / 2)
+        others = len(self.records) - self.violations
+        against = math.log1p(-allowed) - math.log1p(-higher)
+        return self.violations * math.log(higher / allowed) - others * against
+
+    @property
+    def deserves_more_runs(self) -> bool:
+        """Wald's sequential test. A violation that the claim allows is soon outweighed."""
+        if self.is_of_a_mean:
+            return self.looks_false and 2 * len(self.records) <= _MOST_RUNS_FOR_A_MEAN
+        has_room = 2 * len(self.records) <= MAX_RUNS
+        return self.violations > 0 and self.evidence > _EVIDENCE_TO_GO_ON and has_room
+
+    @property
+    def is_worth_confirming(self) -> bool:
+        runs = len(self.records)
+        if not self.looks_false:
+            return False
+        if self.is_of_a_mean:
+            return runs >= 8 and (self.runs_to_confirm() or math.inf) <= 16 * runs
+        is_surprising = bdtrc(self.violations - 1, runs, self.allowed) <= _SURPRISE_TO_CONFIRM
+        return bool(is_surprising) and self.runs_to_confirm() is not None
+
     def runs_to_confirm(self) -> int | None:
-        """Twice the runs like these that would refute the claim; None if that is too many."""
-        repeats = 1
-        while self.looks_false and 2 * repeats * len(self.records) <= MOST_RUNS_TO_CONFIRM:
-            if judge(self.selected, "", self.records * repeats, 0).verdict == "refuted":
+        """How many runs like these would very likely refute the claim; None if too many."""
+        if not self.looks_false:
+            return None
+        if self.is_of_a_mean:
+            return self._runs_to_confirm_a_mean()
+        rate, runs = self.violations / (len(self.records) + 0.5), _FEWEST_RUNS_TO_CONFIRM
+        while runs <= MAX_RUNS:
+            unlucky = runs * rate - 2 * math.sqrt(runs * rate * (1 - rate))
+            if statistics.refutes(int(unlucky), runs, self.allowed):
+                return runs
+            runs = math.ceil(runs * 1.5)
+        return None
+
+    def _runs_to_confirm_a_mean(self) -> int | None:
+        selected, repeats = Selected(self.claim, None, None, True, False), 1
+        while repeats * len(self.records) <= _MOST_RUNS_FOR_A_MEAN:
+            if judge(selected, "", self.records * repeats, 0).verdict == "refuted":
                 return max(2 * repeats * len(self.records), _FEWEST_RUNS_TO_CONFIRM)
             repeats *= 2
         return None
-
-
-def work(claim: Claim, is_compiled: bool, arms: int, dim: int, is_sparse: bool) -> float:
-    """Roughly the nanoseconds of one round. It is a formula, so that a search can be repeated."""
-    per_arm = 30 + (500 if recordings_for([claim]) else 0) + (0 if is_compiled else 2_000)
-    return arms * per_arm + dim**2 * (1 if is_sparse else arms)
-
-
-def play(experiment: Experiment, selected: Selected, to_beat: float, clock: Clock) -> Trial:
-    """One run, and more only while the instance looks better than `to_beat`, or false."""
-    trial = Trial(experiment, selected)
-    trial.extend(1, clock)
-    if unmet := trial.records[0].outcomes[0].unmet:
-        raise Rejected(unmet[0].partition(", which first")[0].partition(" (")[0])
-    with contextlib.suppress(OutOfBudget):  # the runs so far count, and the next tick raises again
-        if trial.score > to_beat or trial.looks_false:
-            trial.extend(_RUNS_OF_A_LEADER, clock)
-        for runs in _RUNS_OF_A_SUSPECT:  # most suspects are failures that the claim allows
-            if trial.looks_false and (runs == _RUNS_OF_A_SUSPECT[0] or _is_borderline(trial)):
-                trial.extend(runs, clock)
-    return trial
-
-
-def _is_borderline(trial: Trial) -> bool:
-    return (trial.runs_to_confirm() or math.inf) > 8 * len(trial.records)
-
-
-def refuse_if_silent(probe: Measurer, claim: Claim, assumed: Sequence[Hypothesis]) -> None:
-    """Before any round is played."""
-    scope = Scope(lambda name: probe.fixed(claim.vocabulary[name]))
-    for hypothesis in (*claim.hypotheses, *assumed):
-        is_fixed = all(claim.vocabulary[name].is_fixed for name in names_in(hypothesis.condition))
-        if is_fixed and failed_hypothesis(hypothesis, scope):
-            raise Rejected(f"hypothesis {hypothesis.name} fails")
-    highest = _HIGHEST_RATE_OF_AN_EVENT if claim.is_event else _HIGHEST_RATE
-    if claim.kind == "probability" and allowed_rate(claim, parameters_of(claim, probe)) > highest:
-        raise Rejected(f"the allowed failure rate is above {highest}")

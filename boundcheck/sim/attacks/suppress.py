@@ -19,7 +19,7 @@ class Suppress(Attack):
     """An arm is good if its mean exceeds this. Unless it is given, only the best arm is."""
 
     def start(self, setting: Setting) -> None:
-        self.setting, self.axes = setting, axes_of(setting.dim)
+        self.setting, self.axes = setting, axes_of(setting)
         self.level = math.inf if self.above is None else self.above
         self.left = np.full(1, float(self.corruption))
 

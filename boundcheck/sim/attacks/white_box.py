@@ -15,7 +15,7 @@ class WhiteBox(Decoying):
 
     def start(self, setting: Setting) -> None:
         super().start(setting)
-        self.axes = axes_of(setting.dim)
+        self.axes = axes_of(setting)
 
     def score(self, x: Array, arm: int) -> float:
         return score(self.axes, self.setting.theta, x, arm)

@@ -30,7 +30,7 @@ class Cancel(Adversary):
     compiled = True
 
     def start(self, setting: Setting) -> None:
-        self.axes = axes_of(setting.dim)
+        self.axes = axes_of(setting)
         self.length = min(1.0, setting.sigma * _expected_maximum(setting.arms))
 
     def place(self, t: int, estimates: Array, means: Array) -> None:

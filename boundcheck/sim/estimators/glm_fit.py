@@ -26,7 +26,7 @@ class GlmFit(Freezable):
 
     def __init__(self, setting: Setting, radii: Array, prior: float = 0.0) -> None:
         self.link, self.radii, self.L = setting.link, radii, setting.L
-        self.axes = axes_of(setting.dim)
+        self.axes = axes_of(setting)
         self.design, self.hessian = Gram(setting, prior), Gram(setting, prior * self.link.c)
         self.history = History(setting, is_needed=self.link.curvature > 0)
         self.theta, self.anchor, self.gradient = np.zeros((3, setting.arms, setting.dim))

@@ -19,7 +19,7 @@ _NEGLIGIBLE = 1e-10  # a smaller share of a context outside the span is rounding
 
 class Gram(Freezable):
     def __init__(self, setting: Setting, prior: float = 0.0) -> None:
-        self.axes, self.prior = axes_of(setting.dim), float(prior)
+        self.axes, self.prior = axes_of(setting), float(prior)
         # factors[arm, j] is D[j], then row j of U beyond the diagonal.
         self.factors = setting.per_arm(np.eye(setting.dim) * prior)
         self.scratch = np.zeros(setting.dim)

@@ -14,7 +14,7 @@ class LeastSquares(Freezable):
     """`theta[arm]` is the fit of least norm: it has no part outside the span of the samples."""
 
     def __init__(self, setting: Setting) -> None:
-        self.axes, self.design = axes_of(setting.dim), Gram(setting)
+        self.axes, self.design = axes_of(setting), Gram(setting)
         self.theta = setting.per_arm(np.zeros(setting.dim))
         # The projector onto the directions that no sample has reached, and their number.
         self.unseen = setting.per_arm(np.eye(setting.dim))

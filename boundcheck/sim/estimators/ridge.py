@@ -16,9 +16,10 @@ from boundcheck.sim.parts import Array, Setting
 LARGEST_UNROLLED_DIM = 12
 
 
-def axes_of(dim: int) -> Any:
-    """Something of length `dim`. A tuple's length is known when compiling, so loops unroll."""
-    return (0,) * dim if dim <= LARGEST_UNROLLED_DIM else np.zeros(dim)
+def axes_of(setting: Setting) -> Any:
+    """Something as long as a context. A tuple's length is known when compiling, so loops unroll."""
+    is_unrolled = setting.specialised and setting.dim <= LARGEST_UNROLLED_DIM
+    return (0,) * setting.dim if is_unrolled else np.zeros(setting.dim)
 
 
 class Ridge(Freezable):
@@ -26,7 +27,7 @@ class Ridge(Freezable):
 
     def __init__(self, setting: Setting) -> None:
         dim = setting.dim
-        self.axes = axes_of(dim)
+        self.axes = axes_of(setting)
         self.theta = setting.per_arm(np.zeros(dim))
         self.samples = setting.per_arm(0)
         # factors[arm, j] is column j of U above the diagonal, then D[j].

@@ -52,7 +52,7 @@ def can_scan(part: Any, original: type) -> bool:
     fits = (
         setting.arms >= _FEWEST_ARMS and setting.dim <= _LARGEST_DIM and not setting.context_per_arm
     )
-    return is_original and fits
+    return is_original and fits and setting.specialised
 
 
 def scan_of(part: Any) -> NoScan:
