@@ -1,5 +1,6 @@
 """Seeks values that meet the premises and break the goal. Floats propose, and mpmath confirms."""
 
+import functools
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import ROUND_DOWN, ROUND_UP, Context
@@ -16,6 +17,7 @@ Point = Mapping[Term, Fraction]
 
 _DECADES = (2, 6, 14)  # values lie within so many powers of ten of 1; round ones are tried first
 _POINTS, _KEPT, _GENERATIONS, _CONFIRMATIONS = 600, 60, 14, 8
+_ROWS = 256  # in a table of random numbers
 _ROUND = (1, 2, 0, 10, 0.5, 0.1, -1, 3, 4, 5, 100, 0.25, 0.01, -2, 1000, 0.001, 1e4, 1e6)
 
 
@@ -33,24 +35,29 @@ class Search:
             (row, edge)
             for each in conjuncts(self._premises)
             for row, x in enumerate(self._free)
-            if each.op in ("<=", "<") and (edge := _isolated(x, *each.args)) is not None
+            if each.op in ("<=", "<") and x in each.unknowns
+            if (edge := _isolated(x, *each.args)) is not None
         ]
         self._random = np.random.default_rng(0)
         self._allowed = np.empty((len(self._free), 0))  # points that seem to meet the premises
 
-    def witness(self) -> Point | None:
+    def witness(self, is_rounded: bool = True) -> Point | None:
         ranks = self._random.geometric(0.25, (len(self._free), 5 * _POINTS)) % len(_ROUND)
         roundest = np.array(_ROUND)[ranks[:, np.argsort(ranks.sum(axis=0), kind="stable")] - 1]
         roundest[self._whole] = np.round(roundest[self._whole])
         climbed = (self._climb(self._broken, decades) for decades in _DECADES)
         for points in itertools.chain([roundest], climbed):
-            if (point := self.witness_among(self._likely(points, self._broken))) is not None:
+            point = self.witness_among(self._likely(points, self._broken), is_rounded)
+            if point is not None:
                 return point
         return None
 
     def is_easily_broken(self) -> bool:
         """Whether a short search finds a witness, which spares the solver a hopeless question."""
-        points = self._climb(self._broken, _DECADES[0], _GENERATIONS * 2 // 3)
+        generations = self._generations(self._broken, _DECADES[0])
+        for points, is_promising in itertools.islice(generations, _GENERATIONS * 2 // 3):
+            if is_promising and self._is_witness(self._exact(points[:, 0])):
+                return True
         hints = self._likely(points, self._broken)
         return self.witness_among(hints, is_rounded=False) is not None
 
@@ -124,56 +131,68 @@ class Search:
             values = Rough(dict(zip(self._free, points, strict=True)))(term)
         return np.broadcast_to(values, points.shape[1:])
 
-    def _climb(self, aim: Term, decades: int, generations: int = _GENERATIONS) -> Any:
-        """Evolves points to meet the premises, and then the aim with most slack. Best first."""
+    def _climb(self, aim: Term, decades: int) -> Any:
+        """The last generation."""
+        *_, (points, _) = itertools.islice(self._generations(aim, decades), _GENERATIONS)
+        return points
+
+    def _generations(self, aim: Term, decades: int) -> Iterator[tuple[Any, bool]]:
+        """Evolves points to meet the premises, and then the aim with most slack.
+
+        Each generation comes best first, with whether the best seems to meet both.
+        """
         points = self._first_points(decades)
-        for generation in range(generations):
-            if generation:
-                points = np.hstack([points, self._offspring(points, decades)])
+        while True:
             with np.errstate(all="ignore"):
                 rough = Rough(dict(zip(self._free, points, strict=True)))
                 zeros = np.zeros(points.shape[1])
                 shortfall = sum((np.minimum(rough(p), 0) for p in conjuncts(self._premises)), zeros)
-                order = np.lexsort((zeros - rough(aim), -shortfall))
+                slack = zeros + rough(aim)
             self._allowed = np.hstack([self._allowed, points[:, shortfall == 0][:, -_KEPT:]])
-            points = points[:, order[:_KEPT]]
-        return points
+            best = np.lexsort((-slack, -shortfall))[:_KEPT]
+            points = points[:, best]
+            yield points, shortfall[best[0]] == 0 and slack[best[0]] >= 0
+            points = np.hstack([points, self._offspring(points, decades)])
 
-    def _fresh(self, decades: int, count: int) -> Any:
-        random, shape = self._random, (len(self._free), count)
-        spread = 10 ** (random.uniform(-decades, decades, shape) * random.random(count) ** 0.5)
-        spread *= random.choice([1, 1, 1, -1], shape)
-        points = np.where(random.random(shape) < 0.3, random.choice(_ROUND[:13], shape), spread)
-        points[self._whole] = np.round(points[self._whole])
-        return points
+    def _drawn(self, table: Any) -> Any:
+        """A row of the table for each unknown."""
+        count = len(self._free)
+        return table[self._random.choice(len(table), count, replace=count > len(table))]
 
     def _first_points(self, decades: int) -> Any:
         """Each unknown is drawn from values that meet the premises about it alone."""
-        points = self._fresh(decades, 4 * _POINTS)
-        for row, x in enumerate(self._free):
-            own = make("and", *[p for p in conjuncts(self._premises) if p.unknowns == (x,)])
-            fitting = points[row, self._value(own, points) >= 0]
-            if fitting.size:
-                points[row] = self._random.choice(fitting, points.shape[1])
+        points = self._drawn(_fresh_values(decades))
+        points[self._whole] = np.round(points[self._whole])
+        alone = [each for each in conjuncts(self._premises) if len(each.unknowns) == 1]
+        for x, values in zip(self._free, points, strict=True):
+            if own := [each for each in alone if each.unknowns[0] is x]:
+                with np.errstate(all="ignore"):
+                    slack = Rough({x: values})(make("and", *own))
+                fitting = values[np.broadcast_to(slack >= 0, values.shape)]
+                if fitting.size:
+                    values[:] = np.resize(fitting, values.size)
         return points
 
     def _offspring(self, parents: Any, decades: int) -> Any:
         random = self._random
         points = parents[:, random.integers(parents.shape[1], size=_POINTS)]
-        steps = random.normal(size=points.shape) * 10 ** random.uniform(-2.5, 0.7, _POINTS)
-        points = points * np.exp(steps * (random.random(points.shape) < 0.5))
-        is_new = random.random(points.shape) < 0.3 / max(1, len(self._free))
-        points = np.where(is_new, self._fresh(decades, _POINTS), points)
+        points *= self._drawn(_mutations())
+        if points.size:
+            cells = random.integers(points.size, size=_POINTS * 3 // 10)
+            points.flat[cells] = random.choice(_fresh_values(decades).ravel(), cells.size)
         points[self._whole] = np.round(points[self._whole])
         # A step is tightest where its premises are, so some points move to the edge of one.
-        for index in random.permutation(len(self._edges))[:6]:
+        chosen = random.permutation(len(self._edges))[:6]
+        size = 10.0 ** -(2 + decades * 2 // 3)
+        nudges = 1 + size * random.integers(-1, 2, (len(chosen), _POINTS))
+        rows = dict(zip(self._free, points, strict=True))  # views, which see each move
+        for index, nudge in zip(chosen, nudges, strict=True):
             row, edge = self._edges[index]
-            nudge = random.choice([0, -1, 1], _POINTS) * 10.0 ** -(2 + decades * 2 // 3)
-            value = self._value(edge, points) * (1 + nudge)
+            with np.errstate(all="ignore"):
+                value = Rough(rows)(edge) * nudge
             if self._whole[row]:
                 value = np.floor(value + random.random(_POINTS))
-            is_moved = np.isfinite(value) & (random.random(_POINTS) < 0.3)
-            points[row] = np.where(is_moved, value, points[row])
+            np.copyto(points[row], value, where=np.isfinite(value) & (random.random(_POINTS) < 0.3))
         return np.sign(points) * np.clip(abs(points), 10.0**-decades, 10.0 ** (2 * decades))
 
     def _exact(self, column: Any) -> Point:
@@ -208,6 +227,23 @@ class Search:
                     point = changed
                     break
         return point
+
+
+@functools.cache
+def _fresh_values(decades: int) -> Any:
+    """Rows of values, round or spread on a log scale. They are drawn once, as that is slow."""
+    random, shape = np.random.default_rng(decades), (_ROWS, 4 * _POINTS)
+    spread = 10 ** (random.uniform(-decades, decades, shape) * random.random(shape[1]) ** 0.5)
+    spread *= random.choice([1, 1, 1, -1], shape)
+    return np.where(random.random(shape) < 0.3, random.choice(_ROUND[:13], shape), spread)
+
+
+@functools.cache
+def _mutations() -> Any:
+    """Rows of factors, half of them 1. Each column has its own scale."""
+    random, shape = np.random.default_rng(0), (_ROWS, _POINTS)
+    steps = random.normal(size=shape) * 10 ** random.uniform(-2.5, 0.7, _POINTS)
+    return np.exp(steps * (random.random(shape) < 0.5))
 
 
 def _spread(points: Any) -> Any:

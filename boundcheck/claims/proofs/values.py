@@ -45,6 +45,8 @@ class Rough:
 
     def _compute(self, term: Term) -> Any:
         op = term.op
+        if op in ("number", "about"):
+            return _float(term)
         if op == "largest":
             return _fixed_point(term.args[0], term.args[1], self._points, 12)
         if op == "log" and term.args[0].op == "+" and term.args[0].args[0].data == 1:
@@ -54,7 +56,7 @@ class Rough:
             slack = (args[1] - args[0]) / (abs(args[0]) + abs(args[1]) + _TINY)
             if op in ("=", "distinct"):
                 slack = -abs(slack) if op == "=" else abs(slack)
-            return np.where(np.isnan(slack), -2, slack if "=" in op else slack - _TINY)
+            return np.fmax(slack if "=" in op else slack - _TINY, -2)  # -2 where it is undefined
         if op in CONNECTIVES and not args:
             return np.float64(1 if op == "and" else -1)
         if op in _FOLDS:
@@ -62,8 +64,6 @@ class Rough:
         if op in _PLAIN:
             return _PLAIN[op](*args)
         match op:
-            case "number" | "about":
-                return np.float64(term.data if abs(term.data) < 1e308 else np.nan)
             case "pi":
                 return np.float64(np.pi)
             case "named":
@@ -156,6 +156,11 @@ class Certain:
             low = Fraction(0)
         below, above = (Certain({**self._point, n: (end, end)}) for end in (low, high))
         return (low, high) if below.holds(n <= body) and above.holds(n > body) else None
+
+
+@functools.lru_cache(maxsize=1024)
+def _float(constant: Term) -> Any:
+    return np.float64(constant.data if abs(constant.data) < 1e308 else np.nan)
 
 
 def _fixed_point(n: Term, body: Term, points: Mapping[Term, Any], steps: int) -> Any:
