@@ -202,3 +202,12 @@ def test_a_sign_is_taken_from_the_parts_only_where_they_settle_it(term, is_posit
     reader = Reader(())
     signs = Signs([reader.outcomes(each)[0] for each in (x > 0, x <= y)])
     assert signs.show(reader.term(term) > 0) == is_positive
+
+
+def test_a_sign_passes_up_a_chain_of_premises_and_never_down():
+    reader = Reader(())
+    a, b, c, below = sp.symbols("a b c below")
+    premises = (b < c, sp.Eq(b, a), x <= a, x >= 0, below <= x)
+    signs = Signs([reader.outcomes(each)[0] for each in premises])
+    guesses = (c > 0, b >= 0, b > 0, below >= 0)
+    assert [signs.show(reader.outcomes(each)[0]) for each in guesses] == [True, True, False, False]

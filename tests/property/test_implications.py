@@ -5,6 +5,7 @@ same text with mpmath, so the two share nothing.
 """
 
 import collections
+import contextlib
 import itertools
 import random
 import re
@@ -16,7 +17,7 @@ from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
 from boundcheck.claims.proofs import facts, solver
-from boundcheck.claims.proofs.decision import decide
+from boundcheck.claims.proofs.decision import _Question, decide
 from boundcheck.claims.proofs.reading import ExactParser, Reader
 from boundcheck.claims.proofs.search import Search
 from boundcheck.claims.proofs.values import Certain
@@ -25,7 +26,8 @@ from boundcheck.errors import InputError
 MP = mpmath.mp.clone()
 MP.dps = 120
 TIE = MP.mpf(10) ** -45
-NAMES = ("x", "y", "n")  # n is whole
+NAMES = ("x", "y", "n")
+WHOLE = [sp.Symbol("n")]
 
 
 def real(value):
@@ -126,7 +128,7 @@ def points():
     return [dict(zip(NAMES, map(MP.mpf, values), strict=True)) for values in grid]
 
 
-def decided(premises, goal):
+def parsed(premises, goal):
     parser = ExactParser(NAMES)
     known = []
     try:
@@ -136,7 +138,7 @@ def decided(premises, goal):
         (wanted,) = parser.comparisons(" ".join(goal))
     except InputError:
         reject()
-    return decide(known, wanted, whole=[sp.Symbol("n")])
+    return known, wanted
 
 
 def checked_statuses():
@@ -146,7 +148,7 @@ def checked_statuses():
     @given(implications())
     def check(implication):
         premises, goal = implication
-        decision = decided(premises, goal)
+        decision = decide(*parsed(premises, goal), whole=WHOLE)
         counts[decision.status] += 1
         if decision.status == "gap":
             witness = {str(name): value for name, value in decision.witness.items()}
@@ -184,6 +186,26 @@ def test_no_status_is_wrong_without_the_search(monkeypatch):
     monkeypatch.setattr(solver, "_IN_ALL", 4 * solver._LITTLE)
     counts = checked_statuses()
     assert counts["follows"] >= 0.15 * counts.total(), counts
+
+
+def test_no_shortcut_shows_a_false_step():
+    """Steps about runs try these before the full solver, and the first even before the search."""
+    counts, everywhere = collections.Counter(), points()
+
+    @given(implications(), st.sampled_from(["", "<", "<="]))
+    def check(implication, sign):
+        premises, goal = implication
+        goal = ("0", sign, goal[0]) if sign else goal
+        question = _Question(*parsed(premises, goal), WHOLE)
+        is_shown = question.is_evident() or question.is_easily_shown()
+        counts[is_shown] += 1
+        for point in everywhere if is_shown else ():
+            with contextlib.suppress(OverflowError):
+                if all(truth(premise, point) for premise in premises):
+                    assert truth(goal, point), point
+
+    check()
+    assert counts[True] >= 0.1 * counts.total(), counts
 
 
 def test_no_fact_is_false():

@@ -73,14 +73,38 @@ class _Question:
         outcomes += map(reader.outcomes, signs)
         self.known = make("and", *[~false for _, false in outcomes])
         self.met = make("and", *[true for true, _ in outcomes])
-        self.search = Search(self.met, self.wanted, self.unknowns)
+
+    @functools.cached_property
+    def search(self) -> Search:
+        return Search(self.met, self.wanted, self.unknowns)
+
+    @functools.cached_property
+    def _as_solved(self) -> tuple[list[Term], tuple[Term, ...]]:
+        """The solver's premises, and all that it must show."""
+        memberships, existence = _about_largest(self.known, self.wanted, self.reader.arguments)
+        return [self.known, *memberships], conjuncts(self.wanted & existence)
+
+    @functools.cached_property
+    def _hasty_solver(self) -> Solver:
+        """It learns of the atoms only what needs no z3."""
+        solver = Solver(self._as_solved[0], is_plausible=lambda _: False)
+        solver.learn(self.wanted)
+        return solver
+
+    def is_evident(self) -> bool:
+        """Whether the signs of terms show the goal, which takes neither the search nor z3."""
+        parts = self._as_solved[1]
+        is_about_signs = all(ZERO in part.args for part in parts)
+        return is_about_signs and all(map(self._hasty_solver.is_evident, parts))
+
+    def is_easily_shown(self) -> bool:
+        return all(map(self._hasty_solver.shows_at_once, self._as_solved[1]))
 
     def solve(self, is_thorough: bool = True) -> tuple[Solver, bool]:
         """The solver, and whether it showed the goal."""
-        memberships, existence = _about_largest(self.known, self.wanted, self.reader.arguments)
-        solver = Solver([self.known, *memberships], self.search.is_plausible)
+        premises, parts = self._as_solved
+        solver = Solver(premises, self.search.is_plausible)
         solver.learn(self.wanted)
-        parts = conjuncts(self.wanted & existence)
         return solver, all(solver.shows(part, is_thorough=is_thorough) for part in parts)
 
 
@@ -143,13 +167,15 @@ def _is_implied(
 ) -> bool | None:
     """None if there is neither a proof nor a witness."""
     question = _Question(premises, goal, whole)
-    if question.wanted is TRUE or question.known is FALSE:
+    if question.wanted is TRUE or question.known is FALSE or question.is_evident():
         return True
     if question.search.is_easily_broken():
         return False
     if question.wanted is FALSE and not is_thorough:  # premises are seldom contradictory
         return None
-    return question.solve(is_thorough)[1] or None
+    if is_thorough and question.search.witness(is_rounded=False) is not None:
+        return False
+    return question.is_easily_shown() or question.solve(is_thorough)[1] or None
 
 
 def refute(

@@ -16,18 +16,32 @@ _OF_THE_RIGHT_SIDE = {"<": {1}, "<=": {0, 1}, "=": {0}, "distinct": {-1, 1}}  # 
 class Signs:
     def __init__(self, premises: Sequence[Term]) -> None:
         self._known: dict[Term, Possible] = {}
+        self._worked_out: dict[Term, Possible] = {}
         for premise in premises:
             self.learn(premise)
-        for premise in premises:
-            if premise.op in ("<", "<=") and self._of(premise.args[0]) == {1}:
-                self.learn(premise.args[1] > 0)
+        orders = [premise for premise in premises if premise.op in ("<", "<=", "=")]
+        before = None
+        while before != self._known:
+            before = dict(self._known)
+            for order in orders:
+                self._pass_on(order.op, *order.args)
+                if order.op == "=":
+                    self._pass_on("=", *reversed(order.args))
+
+    def _pass_on(self, op: str, low: Term, high: Term) -> None:
+        """What is above a term that is not negative is not negative either."""
+        signs = self._of(low)
+        if -1 not in signs:
+            self.learn(high > 0 if op == "<" or 0 not in signs else high >= 0)
 
     def learn(self, fact: Term) -> None:
         """Take note of a true comparison of a term with a number."""
         for term, limit, signs in _compared(fact):
             if limit == 0 or (limit > 0 and -1 not in signs) or (limit < 0 and 1 not in signs):
                 possible = signs if limit == 0 else frozenset({1 if limit > 0 else -1})
-                self._known[term] = self._known.get(term, _ANY) & possible
+                if not self._known.get(term, _ANY) <= possible:
+                    self._known[term] = self._known.get(term, _ANY) & possible
+                    self._worked_out.clear()
 
     def show(self, condition: Term) -> bool:
         """Whether it compares a term with 0, and is sure to hold."""
@@ -37,7 +51,9 @@ class Signs:
         )
 
     def _of(self, term: Term) -> Possible:
-        return self._known.get(term, _ANY) & self._by_its_parts(term)
+        if term not in self._worked_out:
+            self._worked_out[term] = self._known.get(term, _ANY) & self._by_its_parts(term)
+        return self._worked_out[term]
 
     def _by_its_parts(self, term: Term) -> Possible:
         if term.op == "number":
@@ -55,6 +71,7 @@ class Signs:
         return functools.reduce(functools.partial(_combined, term.op), parts)
 
 
+@functools.cache
 def _combined(op: str, first: Possible, second: Possible) -> Possible:
     pairs = list(itertools.product(first, second))
     if op == "*":

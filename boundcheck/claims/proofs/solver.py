@@ -8,7 +8,7 @@ fact out can only lose a proof, so none of these choices bears on soundness.
 import functools
 import itertools
 import math
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from fractions import Fraction
 
 import z3  # type: ignore[import-untyped]
@@ -33,6 +33,8 @@ _BACKSTOP_MILLISECONDS = 60_000
 _HEEDLESS_OF_THE_LIMIT = ("nra", "grobner", "horner")
 _DEPTHS = (0, 1, 2, 3, 99)
 _REFINEMENTS, _CUTS, _MOST_FACTS = 6, 3, 250
+_Outcome = tuple[z3.CheckSatResult, Mapping[str, Fraction]]
+"""What z3 said, and its values if it found any."""
 
 
 class Solver:
@@ -43,14 +45,11 @@ class Solver:
         self._is_plausible = is_plausible
         self._lemmas: list[Term] = []
         self._settled: dict[Term, Term] = {}
+        self._simpler: dict[Term, Term] = {}
         self._answers: dict[tuple[tuple[Term, ...], int], bool | None] = {}
         self._signs = Signs(self._premises)
         self._spent = 0
         self._used: list[Sequence[Term]] = []
-
-    @functools.cached_property
-    def _context(self) -> z3.Context:
-        return z3.Context()  # a fresh one, so that no earlier step sways the answers
 
     def learn(self, goal: Term) -> None:
         """Show what can be shown quickly of each atom: its domain, its sign and its order."""
@@ -71,7 +70,7 @@ class Solver:
     def shows(self, goal: Term, hint: Term = TRUE, is_thorough: bool = True) -> bool:
         """Whether the goal follows. Facts about the hint's atoms are used too."""
         goal, self._spent = self._simplified(goal), 0
-        if goal is TRUE:
+        if self.is_evident(goal):
             return True
         # Premises are seldom contradictory, so that question gets less work.
         is_thorough = is_thorough and goal is not FALSE
@@ -81,12 +80,28 @@ class Solver:
                 for premises in self._selections(goal):
                     if self._spent > in_all:
                         break
-                    if self._refutes(self._question(goal, premises, depth, stage, hint), work):
+                    answer = self._answer(self._question(goal, premises, depth, stage, hint), work)
+                    if answer:
                         return True
+                    if answer is False and premises is self._premises:
+                        break  # fewer premises would do no better
         return self._refines(self._question(goal, self._premises, _DEPTHS[-1], 1, hint), works[-1])
+
+    def shows_at_once(self, goal: Term) -> bool:
+        """Whether the goal follows by the atoms' definitions, with no question that is hard."""
+        goal = self._simplified(goal)
+        if self.is_evident(goal):
+            return True
+        questions = (self._question(goal, self._premises, depth, 0) for depth in _DEPTHS[:3])
+        answers = (self._answer(question, _LITTLE) for question in questions)
+        return bool(next((each for each in answers if each is not False), False))
 
     def is_known(self, condition: Term) -> bool:
         return self._simplified(condition) is TRUE
+
+    def is_evident(self, condition: Term) -> bool:
+        """Whether what was learned, and the signs of terms, show it without z3."""
+        return all(map(self._signs.show, conjuncts(self._simplified(condition))))
 
     def used_a_contradiction(self) -> bool:
         """Whether some proof would have gone through for any goal."""
@@ -95,12 +110,7 @@ class Solver:
     def _try(self, lemma: Term, is_needed: bool = False) -> bool:
         if self.is_known(lemma):
             return True
-        if not self._is_plausible(lemma):
-            return False
-        attempts = [((), 1, 0)]
-        if is_needed:
-            attempts += [((), 3, 1), (self._premises, 1, 0), (self._premises, 3, 1)]  # type: ignore[list-item]
-        questions = (self._question(lemma, *each) for each in attempts)
+        questions = (self._question(lemma, *each) for each in self._attempts(lemma, is_needed))
         if not self._signs.show(lemma) and not any(self._refutes(q, _LITTLE) for q in questions):
             return False
         self._signs.learn(lemma)
@@ -111,10 +121,23 @@ class Solver:
             implied += [low <= high, ~low.equals(high), ~high.equals(low)]
         for each in implied:
             self._settled |= {each: TRUE, ~each: FALSE}
+        self._simpler.clear()
         return True
 
+    def _attempts(self, lemma: Term, is_needed: bool) -> list[tuple[Sequence[Term], int, int]]:
+        """The premises, depth and stage of each question that a lemma is worth."""
+        # What z3 could show of a bare unknown is linear, and so it sees that in any question.
+        is_bare = all(atom.op == "unknown" for atom in lemma.atoms)
+        if (is_bare and not is_needed) or not self._is_plausible(lemma):
+            return []
+        further = [((), 3, 1), (self._premises, 1, 0), (self._premises, 3, 1)]
+        return [((), 1, 0), *(further if is_needed else ())]
+
     def _simplified(self, condition: Term) -> Term:
-        return with_relations(condition, lambda part: self._settled.get(part, part))
+        if condition not in self._simpler:
+            simpler = with_relations(condition, lambda part: self._settled.get(part, part))
+            self._simpler[condition] = simpler
+        return self._simpler[condition]
 
     def _selections(self, goal: Term) -> Iterator[Sequence[Term]]:
         """All the premises, and then each large one alone, since the others may be a burden."""
@@ -159,10 +182,15 @@ class Solver:
         return False
 
     def _refutes(self, question: Sequence[Term], work: int) -> bool:
+        return bool(self._answer(question, work))
+
+    def _answer(self, question: Sequence[Term], work: int) -> bool | None:
         key = tuple(question)
-        if (key, work) not in self._answers and self._answers.get((key, _LITTLE)) is not False:
+        if self._answers.get((key, _LITTLE)) is False:
+            return False
+        if (key, work) not in self._answers:
             self._answers[key, work] = self._ask(question, work)[0]
-        return bool(self._answers.get((key, work)))
+        return self._answers[key, work]
 
     def _ask(self, question: Sequence[Term], work: int) -> tuple[bool | None, dict[Term, Fraction]]:
         """True if the conditions cannot all hold, False with values if they can, or else None."""
@@ -175,15 +203,14 @@ class Solver:
         script = "".join(f"(declare-const {name} Real)" for name in names.values())
         script += "".join(f"(assert {_written(each, names)})" for each in [*question, *gaps])
         for cuts in range(_CUTS):
-            # The first tactic is complete for real numbers. The second suits long products.
-            result, solver = self._check("qfnra-nlsat", script, work)
+            # The first tactic is complete for real numbers. The second suits long products, but
+            # with much work it may run for minutes within its limit.
+            result, found = self._check("qfnra-nlsat", script, work)
             if result == z3.unknown:
-                result, solver = self._check("smt", script, work)
+                result, found = self._check("smt", script, _LITTLE)
             if result != z3.sat:
                 break
-            model = solver.model()
-            found = {each.name(): model[each] for each in model.decls()}
-            values = {atom: _fraction(found.get(name)) for atom, name in names.items()}
+            values = {atom: found.get(name, Fraction(0)) for atom, name in names.items()}
             self.models.append(values)
             broken = [atom for atom in whole if values[atom].denominator != 1]
             if not broken or cuts == _CUTS - 1:
@@ -201,19 +228,38 @@ class Solver:
             return True, {}
         return (False, values) if result == z3.sat else (None, {})
 
-    def _check(
-        self, tactic: str, script: str, work: int, is_linear: bool = False
-    ) -> tuple[z3.CheckSatResult, z3.Solver]:
-        solver = z3.Tactic(tactic, self._context).solver()
-        solver.set(rlimit=work, timeout=_BACKSTOP_MILLISECONDS)
-        for method in _HEEDLESS_OF_THE_LIMIT if tactic == "smt" else ():
-            solver.set(f"arith.nl.{method}", False)
-        if is_linear:
-            solver.set("arith.nl", False)
-        solver.from_string(script)
-        result = solver.check()
-        self._spent += work if result == z3.unknown else len(script)
-        return result, solver
+    def _check(self, tactic: str, script: str, work: int, is_linear: bool = False) -> _Outcome:
+        result, values = _checked(tactic, script, work, is_linear)
+        self._spent += work if result == z3.unknown else len(script)  # even if it was remembered
+        return result, values
+
+
+@functools.lru_cache(maxsize=4096)
+def _checked(tactic: str, script: str, work: int, is_linear: bool) -> _Outcome:
+    """Runs z3 in a fresh context, so that no earlier question sways the answer."""
+    _keep_freed_memory()
+    solver = z3.Tactic(tactic, z3.Context()).solver()
+    solver.set(rlimit=work, timeout=_BACKSTOP_MILLISECONDS)
+    for method in _HEEDLESS_OF_THE_LIMIT if tactic == "smt" else ():
+        solver.set(f"arith.nl.{method}", False)
+    if is_linear:
+        solver.set("arith.nl", False)
+    solver.from_string(script)
+    result = solver.check()
+    if result != z3.sat:
+        return result, {}
+    model = solver.model()
+    constants = [each for each in model.decls() if not each.arity()]
+    return result, {each.name(): _fraction(model[each]) for each in constants}
+
+
+@functools.cache
+def _keep_freed_memory() -> None:
+    """Makes a fresh context several times cheaper, by having it reuse the last one's 16 MB.
+
+    Once glibc has freed a block of this size, it stops handing smaller ones back to the system.
+    """
+    bytes(30 * 2**20)
 
 
 def _atoms(terms: Sequence[Term]) -> tuple[Term, ...]:
@@ -225,6 +271,7 @@ def _may_be_ordered(a: Term, b: Term) -> bool:
     return a.op != "1/" or not set(a.unknowns).isdisjoint(b.unknowns)
 
 
+@functools.lru_cache(maxsize=2**14)
 def _is_linear(term: Term) -> bool:
     if term.op == "*" and (len(term.args) > 2 or term.args[0].op != "number"):
         return False
@@ -251,10 +298,10 @@ def _written(term: Term, names: dict[Term, str]) -> str:
     return f"({term.op} {' '.join(_written(part, names) for part in term.args)})"
 
 
-def _fraction(value: z3.ExprRef | None) -> Fraction:
-    if value is None:
-        return Fraction(0)
-    return Fraction((value.approx(20) if z3.is_algebraic_value(value) else value).as_fraction())
+def _fraction(value: z3.ExprRef) -> Fraction:
+    return Fraction(
+        (value.approx(20) if isinstance(value, z3.AlgebraicNumRef) else value).as_string()
+    )
 
 
 def _at(polynomial: Term, model: dict[Term, Fraction]) -> Fraction:
