@@ -80,6 +80,7 @@ class Grounding:
         self.readings: dict[sp.Symbol, Reading] = {}
         self.whole: set[sp.Symbol] = set()
         self._symbols: dict[Any, sp.Symbol] = {}
+        self._facts: dict[tuple[sp.Basic, At], sp.Basic] = {}
 
     def statement(self, statement: Statement, round: Any, arm: Any) -> tuple[sp.Basic, sp.Basic]:
         """Its condition and its relation."""
@@ -110,6 +111,14 @@ class Grounding:
         if not all(isinstance(each, sp.Dummy) for each in getattr(node, "bound_symbols", ())):
             raise UnreadableError(f"the variable of {text(node)} must be a sympy Dummy")
         return rebuilt(node, [self.term(each, at) for each in node.args])
+
+    def _fact(self, node: sp.Basic, at: At) -> sp.Basic:
+        """`term`, remembered, as every question asks for the same ranges and identities."""
+        if at.values:  # they are no part of a place's identity
+            return self.term(node, at)
+        if (node, at) not in self._facts:
+            self._facts[node, at] = self.term(node, at)
+        return self._facts[node, at]
 
     def name(self, name: Name, at: At) -> sp.Expr:
         raise NotImplementedError
@@ -155,12 +164,12 @@ class Grounding:
             yield from (self.name(name, at) >= 0, self.name(name, at) <= 1)
         if name.home is CORE or not at.after:
             for condition in (*_conditions(name, name.range), *name.implies):
-                yield self.term(condition, replace(at, vocabulary=name.home))
+                yield self._fact(condition, replace(at, vocabulary=name.home))
 
     def checks_of(self, name: Name, at: At) -> list[sp.Basic]:
         """What a fact says of each round."""
         at = replace(at, vocabulary=name.home)
-        return [self.term(each, at) for each in _conditions(name, name.checked_by)]
+        return [self._fact(each, at) for each in _conditions(name, name.checked_by)]
 
     def relations(
         self, at: At, names: set[Name], table: Mapping[str, str] = identities.RELATIONS
@@ -170,7 +179,7 @@ class Grounding:
             relation = of_the_core(source)
             own = {each.name for each in relation.free_symbols} - {"t", "T", "arm", "is_target"}
             if all(CORE[each] in names for each in own):
-                yield implies(self.term(of_the_core(condition), at), self.term(relation, at))
+                yield implies(self._fact(of_the_core(condition), at), self._fact(relation, at))
 
 
 @functools.cache
@@ -187,9 +196,9 @@ def definitions_of(name: Name) -> list[sp.Expr]:
 
 def symbols_of(*formulas: sp.Basic) -> list[sp.Symbol]:
     """In an order that is the same in every process."""
-    return sorted({symbol for each in formulas for symbol in _free(each)}, key=lambda s: s.name)
+    return sorted(frozenset().union(*map(_free, formulas)), key=lambda symbol: symbol.name)
 
 
-@functools.lru_cache(maxsize=4096)
+@functools.lru_cache(maxsize=2**14)
 def _free(formula: sp.Basic) -> frozenset[sp.Symbol]:
     return frozenset(formula.free_symbols)

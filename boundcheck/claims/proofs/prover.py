@@ -5,7 +5,7 @@ only lose a proof, so those choices do not bear on soundness.
 """
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -88,7 +88,7 @@ class Prover:
         is_parameter: Callable[[Name], bool],
         is_thorough: bool = False,
     ) -> None:
-        """Most routes to a proof fail, so the first try gives each of them little work."""
+        """Most side questions fail, so the first try is thorough only on the goal and its terms."""
         self.run, self._is_thorough = AnyRun(is_parameter), is_thorough
         self.premises, self.when = premises, goal.when
         self.round = HORIZON if goal.when == "horizon" else NOW
@@ -97,7 +97,7 @@ class Prover:
         self._fixed_premises = [
             each for each in premises if not self.run.labels(*self.instance(each, NOW, SOME_ARM))
         ]
-        self._answers: dict[tuple[sp.Basic, bool], bool] = {}
+        self._answers: dict[tuple[sp.Basic, bool, bool], bool] = {}
         self.summed: list[sp.Basic] = []
         """All that was known, if the rules for sums were tried."""
 
@@ -142,7 +142,7 @@ class Prover:
 
     def shows(self, goal: sp.Basic, depth: int = 0) -> bool:
         """Whether the goal is defined and true, for any rounds and arms that its labels may be."""
-        if self.shows_directly(goal):
+        if self.shows_directly(goal, is_thorough=True):
             return True
         if depth < _DEEPEST_SUM:
             for termwise in sums.termwise(self.run, goal):
@@ -161,12 +161,15 @@ class Prover:
                 return True
         return False
 
-    def shows_directly(self, goal: sp.Basic, with_premises: bool = True) -> bool:
+    def shows_directly(
+        self, goal: sp.Basic, with_premises: bool = True, is_thorough: bool = False
+    ) -> bool:
         """With no rule for sums."""
-        if (goal, with_premises) not in self._answers:
+        key = goal, with_premises, is_thorough
+        if key not in self._answers:
             known = self.facts([goal], with_sums=False, with_premises=with_premises)
-            self._answers[goal, with_premises] = self._in_every_case(known, goal)
-        return self._answers[goal, with_premises]
+            self._answers[key] = self._in_every_case(known, goal, is_thorough)
+        return self._answers[key]
 
     def is_defined(self, formula: sp.Basic) -> bool:
         sides = formula.args if isinstance(formula, sp.Rel) else [formula]
@@ -285,7 +288,8 @@ class Prover:
                 if is_earlier and first.core_name in ("t", *identities.NEVER_FALL):
                     known.append(a <= b)
         for symbol in read():
-            if same := self._if_picked(symbol, read()):
+            is_flag = run.readings[symbol].core_name in PICKED_BY
+            if is_flag and (same := self._if_picked(symbol, read())):
                 equations = sp.And(*(sp.Eq(a, b, evaluate=False) for a, b in same.items()))
                 known.append(implies(sp.Eq(symbol, 1), equations))
         return [each for each in dict.fromkeys(known) if each is not sp.true]
@@ -293,8 +297,6 @@ class Prover:
     def _if_picked(self, flag: sp.Symbol, symbols: Sequence[sp.Symbol]) -> dict[sp.Symbol, sp.Expr]:
         """If is_pulled or the like is 1 at an arm, that arm's unknowns are the picked arm's."""
         run, reading = self.run, self.run.readings[flag]
-        if reading.core_name not in PICKED_BY:
-            return {}
         chosen = picked(PICKED_BY[reading.core_name], reading.round)
         return {
             symbol: run.name(other.name, replace(run.place_of(symbol), arm=reading.arm))
@@ -302,7 +304,9 @@ class Prover:
             if (other := run.readings.get(symbol)) and other.arm == chosen
         }
 
-    def _in_every_case(self, known: Sequence[sp.Basic], goal: sp.Basic) -> bool:
+    def _in_every_case(
+        self, known: Sequence[sp.Basic], goal: sp.Basic, is_thorough: bool = False
+    ) -> bool:
         """Splits on whether an arm of the goal is the pulled one, the played one or the target."""
         known, goal = _propagated(known, goal)
         for flag in symbols_of(goal):
@@ -312,10 +316,12 @@ class Prover:
                 if self.run.readings[flag].core_name != "is_target":
                     cases.reverse()  # the likelier to fail goes first
                 return all(
-                    self._in_every_case([substituted(k, c) for k in known], substituted(goal, c))
+                    self._in_every_case(_with_values(known, c), substituted(goal, c), is_thorough)
                     for c in cases
                 )
-        shows = partial(is_implied, whole=self.run.whole, is_thorough=self._is_thorough)
+        shows = partial(
+            is_implied, whole=self.run.whole, is_thorough=is_thorough or self._is_thorough
+        )
         if _is_an_identity(goal):  # all that is left to show is that it is defined
             ranges = [each for each in known if not each.has(Named, sp.Implies, sp.Pow)]
             if shows(_connected(ranges, goal), goal):
@@ -372,8 +378,15 @@ def _propagated(known: Sequence[sp.Basic], goal: sp.Basic) -> tuple[list[sp.Basi
             is_linear = not fact.atoms(sp.Pow, sp.Function) and slope.is_Rational and slope != 0
             if is_linear and offset.is_Rational and difference == slope * symbols[0] + offset:
                 value = {symbols[0]: -offset / slope}
-                return _propagated([substituted(f, value) for f in facts], substituted(goal, value))
+                return _propagated(_with_values(facts, value), substituted(goal, value))
     return (facts, goal) if facts == list(known) else _propagated(facts, goal)
+
+
+def _with_values(facts: Sequence[sp.Basic], values: Mapping[sp.Symbol, sp.Expr]) -> list[sp.Basic]:
+    return [
+        each if values.keys().isdisjoint(symbols_of(each)) else substituted(each, values)
+        for each in facts
+    ]
 
 
 def _is_an_identity(goal: sp.Basic) -> bool:
