@@ -1,8 +1,9 @@
 """Ties the proof checker to a catalogue, and spreads the built-in proofs over the cores."""
 
+import collections
 import functools
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import joblib
 
@@ -19,8 +20,6 @@ from boundcheck.scenarios.catalogue import Catalogue
 from boundcheck.scenarios.experiment import BUILT_IN
 from boundcheck.scenarios.papers import is_built_in
 
-_Task = tuple[str, dict[str, list[Result]]]
-"""A claim's id, and the results of the lemmas that it needs."""
 _PROOFS_WORTH_A_PROCESS = 12
 _RESULTS_OF_BUILT_IN: dict[Claim, list[Result]] = {}
 """They are the same in every catalogue, so a process finds them once."""
@@ -44,36 +43,41 @@ def checked_graph(
     stored = cache.load(claim.id for claim in missing) if cache else {}
     _RESULTS_OF_BUILT_IN.update({catalogue.claim(name): stored[name] for name in stored})
     missing = [claim for claim in missing if claim.id not in stored]
-    jobs = jobs or joblib.cpu_count()
-    is_spread = jobs > 1 and sum(claim.has_proof for claim in missing) >= _PROOFS_WORTH_A_PROCESS
-    while missing:
-        tasks = _next_tasks(graph, missing)
-        found = on_cores(_check_built_in, tasks, jobs) if is_spread else map(_check_built_in, tasks)
-        for name, results in found:
-            _RESULTS_OF_BUILT_IN[catalogue.claim(name)] = results
-            # The solver's backstop in time may be why a step is undecided.
-            if cache and all(each.decision.status != "undecided" for each in results):
-                cache.save(name, results)
-        missing = [claim for claim in missing if claim not in _RESULTS_OF_BUILT_IN]
+    for claim, results in _results_of_built_in(missing, jobs or joblib.cpu_count()):
+        _RESULTS_OF_BUILT_IN[claim] = results
+        # The solver's backstop in time may be why a step is undecided.
+        if cache and all(each.decision.status != "undecided" for each in results):
+            cache.save(claim.id, results)
     graph.known |= _RESULTS_OF_BUILT_IN
     return graph
 
 
-def _next_tasks(graph: Graph, missing: Sequence[Claim]) -> list[_Task]:
-    """The claims that wait for no other. A failure rate reads the lemmas that may fail."""
-    tasks = []
-    for claim in missing:
-        needed = [lemma for lemma in graph.below(claim) if lemma.has_proof and lemma.failure]
-        if not set(needed) & set(missing):
-            tasks.append((claim.id, {lemma.id: _RESULTS_OF_BUILT_IN[lemma] for lemma in needed}))
-    return tasks or [(missing[0].id, {})]  # they cite one another in a circle
+def _results_of_built_in(
+    claims: Sequence[Claim], jobs: int
+) -> Iterator[tuple[Claim, list[Result]]]:
+    """Each claim with its results. Lemmas should come before the claims that cite them.
+
+    Only a failure rate reads the results of other proofs. So workers check the steps and
+    citations, and never wait, while this process adds the failure rates in order.
+    """
+    graph = _graph(Catalogue(), {})
+    graph.known |= _RESULTS_OF_BUILT_IN
+    waiting = collections.deque(claim for claim in claims if claim.has_proof)
+    if jobs > 1 and len(waiting) >= _PROOFS_WORTH_A_PROCESS:
+        found = {}
+        for name, results in on_cores(_steps_and_citations, [each.id for each in waiting], jobs):
+            found[name] = results
+            while waiting and waiting[0].id in found:
+                claim = waiting.popleft()
+                graph.known[claim] = [*found[claim.id], *graph.failure_rate(claim)]
+                yield claim, graph.known[claim]
+    for claim in [*waiting, *(claim for claim in claims if not claim.has_proof)]:
+        yield claim, graph.results(claim)
 
 
-def _check_built_in(task: _Task) -> tuple[str, list[Result]]:
-    (name, known), catalogue = task, Catalogue()
-    graph = _graph(catalogue, {})
-    graph.known |= {catalogue.claim(lemma): results for lemma, results in known.items()}
-    return name, graph.results(catalogue.claim(name))
+def _steps_and_citations(name: str) -> tuple[str, list[Result]]:
+    catalogue = Catalogue()
+    return name, _graph(catalogue, {}).steps_and_citations(catalogue.claim(name))
 
 
 def _graph(catalogue: Catalogue, own: Mapping[str, Claim]) -> Graph:

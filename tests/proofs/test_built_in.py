@@ -9,6 +9,7 @@ import pytest
 from cases import CATALOGUE, CLAIMS, GLM_AGENT, LEMMAS, ONE_CONTEXT, ROOT, THREE_CONTEXTS, scenario
 
 from boundcheck import Claim, InputError, Paper, bound, check_proof, check_scenario, make_report
+from boundcheck.check import proof_graph
 from boundcheck.claims.core import CORE
 from boundcheck.claims.proofs import identities
 from boundcheck.claims.proofs.grounding import of_the_core
@@ -65,6 +66,17 @@ def test_theorem_1_follows_once_lambda_is_large_and_not_at_half_its_bound():
     assert f"the left side is {bound(THM1, values).value:.6g}" in row.reasons[0]
     with pytest.raises(AssertionError, match="not every step follows"):
         assert_follows(halved, assume=LARGE_LAMBDA)
+
+
+def test_results_do_not_depend_on_the_order_in_which_workers_finish(monkeypatch):
+    theorem = CATALOGUE.claim("oful.thm3.repaired")
+    graph = proof_graph.checked_graph(CATALOGUE, [theorem], jobs=1)
+    claims = [*graph.below(theorem), theorem]
+    monkeypatch.setattr(proof_graph, "_RESULTS_OF_BUILT_IN", {})
+    monkeypatch.setattr(proof_graph, "_PROOFS_WORTH_A_PROCESS", 1)
+    monkeypatch.setattr(proof_graph, "on_cores", lambda check, names, _: map(check, names[::-1]))
+    found = dict(proof_graph._results_of_built_in(claims, jobs=2))
+    assert found == {claim: graph.results(claim) for claim in claims}
 
 
 def test_an_assumption_is_about_parameters_and_cannot_be_absurd():

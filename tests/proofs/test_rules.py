@@ -296,6 +296,18 @@ def test_a_lemma_with_a_gap_keeps_its_theorem_from_following():
     assert not proof.ok
 
 
+@pytest.mark.parametrize(
+    ("failure", "status"),
+    [("-1", "gap"), ("-delta", "gap"), ("0", "follows"), ("delta", "follows")],
+)
+def test_a_failure_rate_cannot_be_negative(check, failure, status):
+    assert check(rarely("cost <= T", failure)).status == status
+
+
+def test_a_negative_failure_rate_is_a_gap_in_a_claim_that_is_left_to_runs(check):
+    assert check(rarely("cost <= 5", "-1", by="runs")).status == "gap"
+
+
 def test_the_regret_of_oful_follows_only_with_a_shared_theta(tmp_path):
     source = (ROOT / "examples/proof.toml").read_text()
     [_, regret] = check_proof(ROOT / "examples/proof.toml").theorems

@@ -154,12 +154,12 @@ class Graph:
 
     def results(self, claim: Claim) -> list[Result]:
         if claim not in self.known:
-            self.known[claim] = [
-                *self.algebra(claim),
-                *self._citations(claim),
-                *self.failure_rate(claim),
-            ]
+            self.known[claim] = [*self.steps_and_citations(claim), *self.failure_rate(claim)]
         return self.known[claim]
+
+    def steps_and_citations(self, claim: Claim) -> list[Result]:
+        """The checks that need no other claim's results."""
+        return [*self.algebra(claim), *self._citations(claim)]
 
     def _assumed(self, claim: Claim) -> list[Statement]:
         assumed = [*(statement for _, statement in Use(claim).hypotheses), *self.assumed]
@@ -271,9 +271,11 @@ class Graph:
             yield Result("hypothesis", step, decision, subject, use.claim.id)
 
     def failure_rate(self, claim: Claim) -> Iterator[Result]:
-        """The union bound over the events of its proof."""
+        """The union bound over the events of its proof. With none, the rate cannot be negative."""
         events = self._events_of_proof(claim, (claim,))
-        if not events or claim.kind == "rate" or (claim.failure is None and not claim.has_proof):
+        if claim.kind == "rate" or (claim.failure is None and not claim.has_proof):
+            return
+        if not events and not (claim.failure and (claim.has_proof or claim.failure.is_negative)):
             return
         last = len(claim.steps) + 1
         if claim.failure is None:
@@ -300,6 +302,8 @@ class Graph:
             )
             if decision.status == "follows":
                 break
+        if not events and decision.status == "follows":
+            return
         shown = sp.factor(sp.Add(*(_shown(*event) for event in events.values())))
         if decision.witness:
             witness = {x: v for x, v in decision.witness.items() if x.name not in rates}
