@@ -240,7 +240,7 @@ class Hunt:
 
     def prepare(
         self, knobs: Knobs, seed: int, most_work: float | None = None
-    ) -> tuple[Knobs, Experiment, Selected]:
+    ) -> tuple[Knobs, Measurer, Selected]:
         """With `most_work`, a knob is moved to meet a hypothesis, if a run then costs no more."""
         for attempt in range(_MOVES_TO_MEET_HYPOTHESES + 1):
             probe = Measurer(self._prepared(self.source(knobs), seed), 0)
@@ -264,7 +264,7 @@ class Hunt:
             and allowed_rate(claim, parameters_of(claim, probe)) > highest
         ):
             raise Rejected(f"the allowed failure rate is above {highest}")
-        return knobs, probe.experiment, selected
+        return knobs, probe, selected
 
     def _prepared(self, source: Source, seed: int = 0) -> Experiment:
         # A search meets too many dimensions to compile a loop for each.

@@ -5,8 +5,10 @@ offspring stop improving gets ever fewer of them.
 """
 
 import math
-from collections import Counter
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +19,8 @@ CHEAPEST_WORK, WORK_FACTOR = 6e6, 4
 
 _MEMBERS = 3
 _REAL_GAIN = 0.02  # of the ratio; creeping from 0.99 to 0.999 is none
-_PATIENCE = 15  # so many fruitless offspring halve a niche's share
+_PATIENCE_OF_A_NICHE, _PATIENCE_OF_A_FAMILY = 15, 200  # so many fruitless offspring halve a share
+_HEAVY_PRIOR = 1.0
 _INTEREST: dict[Character, float] = {"telling": 1, "idle": 0.2, "vacuous": 0.1}
 
 
@@ -26,55 +29,83 @@ def tier_of(work: float) -> int:
 
 
 @dataclass(eq=False)
-class Niche:
-    character: Character
-    tier: int
+class Line:
+    """Instances that compete with each other, and how long it is since they last improved."""
+
     members: list[Trial] = field(default_factory=list)
     fruitless: int = 0
 
     @property
     def score(self) -> float:
-        return max(member.score for member in self.members)
+        return max((member.score for member in self.members), default=-math.inf)
+
+    def take(self, trial: Trial) -> bool:
+        """Keep the trial if it is among the best. Say whether it is a real gain."""
+        before = self.score
+        self.members = sorted([*self.members, trial], key=lambda each: -each.score)[:_MEMBERS]
+        is_gain = trial.score > before + _REAL_GAIN * min(1, abs(1 + before))
+        self.fruitless = 0 if is_gain else self.fruitless
+        return is_gain
+
+
+class Family(NamedTuple):
+    """Families share out the search whatever their scores, so that none can crowd out another."""
+
+    character: Character
+    has_a_heavy_prior: bool
+
+
+class Niche(NamedTuple):
+    family: Family
+    tier: int
+    log_of_the_dimension: int
+    adapts: bool
 
 
 class Niches:
     def __init__(self) -> None:
-        self._niches: dict[tuple[object, ...], Niche] = {}
+        self._niches: defaultdict[Niche, Line] = defaultdict(Line)
+        self._families: defaultdict[Family, Line] = defaultdict(Line)
 
     def __bool__(self) -> bool:
         return bool(self._niches)
 
-    def offer(self, trial: Trial) -> bool:
-        """Keep the trial if it is among the best of its kind. Say whether it is a real gain."""
-        character, tier = trial.character, tier_of(trial.work)
+    def offer(self, trial: Trial, origin: Niche | None) -> None:
+        """`origin` is where its parent is from."""
+        family = Family(trial.character, trial.prior > _HEAVY_PRIOR)
         size = round(math.log2(trial.knobs.get("d", 1)))
-        key = character, tier, size, bool(trial.knobs.get("adapt"))
-        niche = self._niches.setdefault(key, Niche(character, tier))
-        before = niche.score if niche.members else -math.inf
-        is_gain = trial.score > before + _REAL_GAIN * min(1, abs(1 + before))
-        niche.members = sorted([*niche.members, trial], key=lambda each: -each.score)[:_MEMBERS]
-        if is_gain:
-            niche.fruitless = 0
-        return is_gain
+        niche = Niche(family, tier_of(trial.work), size, bool(trial.knobs.get("adapt")))
+        if origin:
+            self._niches[origin].fruitless += 1
+            self._families[origin.family].fruitless += 1
+        self._niches[niche].take(trial)
+        if self._families[family].take(trial) and origin:
+            self._niches[origin].fruitless = 0
 
     def pick(self, tier: int, rng: np.random.Generator) -> tuple[Niche, Trial]:
         """A parent for an instance of this tier: from it or the one below, if they have any."""
-        niches = list(self._niches.values())
-        niches = [niche for niche in niches if tier - 1 <= niche.tier <= tier] or niches
-        niches.sort(key=lambda niche: -niche.score)
-        ranks: Counter[Character] = Counter()
-        shares = []
-        for niche in niches:
-            ranks[niche.character] += 1
-            patience = 1 + niche.fruitless / _PATIENCE
-            shares.append(_INTEREST[niche.character] / ranks[niche.character] / patience)
-        niche = niches[rng.choice(len(niches), p=np.divide(shares, sum(shares)))]
-        best = max(niche.members, key=lambda member: member.score)
-        return niche, best if rng.random() < 0.6 else niche.members[
-            rng.integers(len(niche.members))
+        near = [each for each in self._niches if tier - 1 <= each.tier <= tier] or [*self._niches]
+        families = list(dict.fromkeys(niche.family for niche in near))
+        shares = [
+            _INTEREST[each.character] / (1 + self._families[each].fruitless / _PATIENCE_OF_A_FAMILY)
+            for each in families
         ]
+        family = families[_by_share(shares, rng)]
+        near = [niche for niche in near if niche.family == family]
+        near.sort(key=lambda niche: -self._niches[niche].score)
+        shares = [
+            1 / rank / (1 + self._niches[niche].fruitless / _PATIENCE_OF_A_NICHE)
+            for rank, niche in enumerate(near, 1)
+        ]
+        niche = near[_by_share(shares, rng)]
+        members = sorted(self._niches[niche].members, key=lambda member: -member.score)
+        return niche, members[_by_share([3**-rank for rank in range(len(members))], rng)]
 
     def ranked(self) -> list[Trial]:
         """Every member: the telling before the idle and the vacuous, and then by score."""
-        members = [member for niche in self._niches.values() for member in niche.members]
+        members = [member for line in self._niches.values() for member in line.members]
         return sorted(members, key=lambda each: (-_INTEREST[each.character], -each.score))
+
+
+def _by_share(shares: Sequence[float], rng: np.random.Generator) -> int:
+    return int(rng.choice(len(shares), p=np.divide(shares, sum(shares))))

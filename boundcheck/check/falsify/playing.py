@@ -37,6 +37,7 @@ class Played:
     rejection: str | None = None
     overruled: Knobs = field(default_factory=dict)
     """The agent's and the attack's knobs as they were played, since --agent or --attack wins."""
+    prior: float = 0.0
     seconds: float = 0.0
     seconds_compiling: float = 0.0
     worker: object = None
@@ -47,7 +48,9 @@ def play(hunt: Hunt, task: Task) -> Played:
     start, compiling = time.perf_counter(), Stopwatch()
     try:
         with compiling.watching(), hunt.blaming(task.knobs):
-            played.knobs, experiment, selected = hunt.prepare(task.knobs, task.seed, task.most_work)
+            played.knobs, probe, selected = hunt.prepare(task.knobs, task.seed, task.most_work)
+            experiment, setting = probe.experiment, probe.run.setting
+            played.prior = setting.lam / max(setting.L**2, 1e-300)
             played.overruled = hunt.knobs_of_the_players(experiment)
             for index in task.runs:
                 played.records.append(record := follow(experiment, [selected], index))

@@ -28,6 +28,7 @@ _WORK_OF_A_FIRST_LOOK, _MOST_FIRST_RUNS = 8e6, 4
 _FEWEST_UNDER_WAY, _MOST_UNDER_WAY = 4, 64
 _BLIND_TRIALS, _BLIND_SHARE = 40, 0.15
 _OFFSPRING_FOR_A_RUN = 3  # a parent's score may be luck, so it earns runs as it breeds
+_WORK_WORTH_ANY_SUSPECT = 3e9
 _REJECTIONS_TO_GIVE_UP = 2_000
 
 
@@ -37,8 +38,8 @@ class Search:
         self.niches = Niches()
         self.found: Trial | None = None
         """It has the runs that refuted the claim."""
-        self.suspects: list[Trial] = []
-        """They have broken the claim, and are neither cleared nor confirmed."""
+        self.suspects: dict[Trial, float] = {}
+        """Those that broke the claim and are not cleared, with the work of their next step."""
         self.untested: list[Trial] = []
         """They are worth the exact test, for which the time is too short."""
         self.trials = self.confirmations = 0
@@ -46,7 +47,8 @@ class Search:
         self.tried: defaultdict[str, set[Any]] = defaultdict(set)
         self.seeds = itertools.count(seed * 10**9)  # no two trials or confirmations share one
         self._rng = np.random.default_rng(seed)
-        self._most_work = players.clock.deadline * 1e9 / _RUNS_IN_A_BUDGET
+        self._work_of_the_budget = players.clock.deadline * 1e9
+        self._most_work = self._work_of_the_budget / _RUNS_IN_A_BUDGET
         self._work_by_tier = [0.0] * (tier_of(self._most_work) + 1)
         self._work_on_suspects = 0.0
         self._offspring: Counter[int] = Counter()
@@ -76,13 +78,32 @@ class Search:
         """Ask for more runs of a suspect or a parent, or for a new instance, if any is due."""
         has_trials = self.trials + self._new_under_way < self._most_trials
         has_trials &= bool(self.trials) or self.rejections.total() < _REJECTIONS_TO_GIVE_UP
-        waiting = [each for each in self.suspects if each.runs_asked == len(each.records)]
-        if waiting and (self._work_on_suspects <= self.work / 2 or not has_trials):
-            suspect = max(waiting, key=lambda t: t.evidence - math.log(t.work * t.runs_asked) / 2)
+        suspect = self._next_suspect(is_last_chance=not has_trials)
+        if suspect and suspect.is_worth_confirming:
+            del self.suspects[suspect]
+            self.found = self.confirmed(suspect)
+        elif suspect:
             self._work_on_suspects += self._double_the_runs(suspect)
         elif has_trials:
             self._breed(self._poorest_tier())
-        return bool(waiting) or has_trials
+        return bool(suspect) or has_trials
+
+    def _next_suspect(self, is_last_chance: bool) -> Trial | None:
+        """A dear one waits while the search is young, as climbing may find a plainer violation."""
+        is_young = not is_last_chance and self.work < self._work_of_the_budget / 2
+        most_work = max(_WORK_WORTH_ANY_SUSPECT, self.work / 5) if is_young else math.inf
+        has_had_its_share = self._work_on_suspects > self.work / 2 and not is_last_chance
+        due = [
+            each
+            for each in self.suspects
+            if each.runs_asked == len(each.records) and self.suspects[each] <= most_work
+        ]
+        if has_had_its_share:
+            due = [each for each in due if each.is_worth_confirming]
+        return max(due, key=self._promise, default=None)
+
+    def _promise(self, suspect: Trial) -> float:
+        return min(suspect.evidence, 10) - math.log(self.suspects[suspect])
 
     def _most_work_in(self, tier: int) -> float:
         return float(min(CHEAPEST_WORK * WORK_FACTOR**tier, self._most_work))
@@ -104,7 +125,6 @@ class Search:
         if is_due and parent.runs_asked == len(parent.records) < 500:
             self._work_by_tier[tier] += self._double_the_runs(parent)
             return
-        niche.fruitless += 1
         knobs, grows = parent.knobs, niche.tier < tier and rng.random() < 0.8
         if not grows or rng.random() < 0.5:
             knobs = moves.changed(knobs, self.niches.pick(tier, rng)[1].knobs, choices, rng)
@@ -130,8 +150,7 @@ class Search:
         self._new_under_way -= 1
         if trial := self.trial_of(played, task.seed):
             self.trials += 1
-            if self.niches.offer(trial) and origin:
-                origin.fruitless = 0
+            self.niches.offer(trial, origin)
             self._review(trial)
 
     def trial_of(self, played: Played, seed: int) -> Trial | None:
@@ -142,7 +161,7 @@ class Search:
         if played.knobs["contexts"] != GIVEN:
             for name in self.hunt.choices:
                 self.tried[name].add(played.overruled.get(name, played.knobs[name]))
-        trial = Trial(self.hunt.claim, played.knobs, seed, self.hunt.work(played.knobs))
+        trial = Trial(self.hunt.claim, played.knobs, seed, self.hunt.work(played.knobs), played.prior)
         trial.add(played.records, played.seconds)
         return trial
 
@@ -154,7 +173,7 @@ class Search:
         def take_in() -> None:
             if rejection := next((each.rejection for each in pieces if each.rejection), None):
                 self.rejections[rejection] += 1
-                self.suspects = [each for each in self.suspects if each is not trial]
+                self.suspects.pop(trial, None)
             else:
                 records = [record for each in pieces for record in each.records]
                 trial.add(records, sum(each.seconds for each in pieces))
@@ -166,12 +185,12 @@ class Search:
         return more * trial.work
 
     def _review(self, trial: Trial) -> None:
-        """Put the trial to the exact test, keep it as a suspect, or let it go."""
-        self.suspects = [each for each in self.suspects if each is not trial]
+        """Keep the trial as a suspect, for the exact test or for more runs, or let it go."""
+        self.suspects.pop(trial, None)
         if trial.is_worth_confirming:
-            self.found = self.confirmed(trial)
+            self.suspects[trial] = (trial.runs_to_confirm() or 0) * trial.work
         elif trial.deserves_more_runs:
-            self.suspects.append(trial)
+            self.suspects[trial] = len(trial.records) * trial.work
 
     def confirmed(self, trial: Trial) -> Trial | None:
         """The instance on fresh runs, as many as are fixed beforehand, if they refute the claim."""
@@ -189,7 +208,7 @@ class Search:
     def run_afresh(self, trial: Trial, runs: int, is_timed: bool = True) -> Trial | None:
         """The same instance on a seed that the search has not seen. None if a run fails."""
         self.confirmations += 1
-        fresh = Trial(trial.claim, trial.knobs, next(self.seeds), trial.work)
+        fresh = Trial(trial.claim, trial.knobs, next(self.seeds), trial.work, trial.prior)
         try:
             self.players.extend(fresh, runs, is_timed)
         except Rejected as reason:

@@ -32,6 +32,8 @@ class Trial:
     seed: int
     work: float
     """Roughly the nanoseconds of one run."""
+    prior: float = 0.0
+    """lambda/L^2: how many samples the agent's regulariser is worth."""
     records: list[RunRecord] = field(default_factory=list)
     seconds: float = 0.0
     runs_asked: int = 0
@@ -80,7 +82,7 @@ class Trial:
         point = self.tightest
         if not point or not any(record.outcomes[0].is_informative for record in self.records):
             return "vacuous"
-        if self.claim.when != "horizon" and point.round <= len(self.records[0].totals.pulls):
+        if point.round / len(self.records[0].totals.pulls) <= max(1, self.prior):
             return "idle"
         is_upper = self.claim.relation == "<=" and point.trivial is not None
         return "idle" if is_upper and point.bound > (point.trivial or 0) / 2 else "telling"
