@@ -51,7 +51,7 @@ def prices_of(
 
 def _stated_bounds(total: str, experiment: Experiment, catalogue: Catalogue) -> Iterator[Claim]:
     """The results that name this attack and bound this total of a whole run. A user's go first."""
-    for paper in (catalogue.requested | catalogue.papers).values():
+    for paper in {**catalogue.requested, **catalogue.papers}.values():
         for name, written in paper.written.items():
             if str(written.observed) != total or written.is_step or written.variables:
                 continue

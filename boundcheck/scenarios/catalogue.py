@@ -55,10 +55,10 @@ class Catalogue:
         return preferred
 
     @property
-    def papers(self) -> dict[str, "LoadedPaper"]:
-        from boundcheck.scenarios.papers import built_in_papers
+    def papers(self) -> Mapping[str, "LoadedPaper"]:
+        from boundcheck.scenarios.papers import KnownPapers
 
-        return built_in_papers() | self.requested
+        return KnownPapers(self.requested)
 
     @functools.cached_property
     def vocabulary(self) -> "Vocabulary":
@@ -148,13 +148,17 @@ class Catalogue:
         return errata[0].scenario if errata else None
 
     @property
-    def ids(self) -> dict[str, "LoadedPaper"]:
-        return {name: paper for paper in self.papers.values() for name in paper.written}
+    def ids(self) -> Mapping[str, "LoadedPaper"]:
+        from boundcheck.scenarios.papers import Owners
+
+        return Owners(self.papers)
 
     def named(self, name: str, own: Mapping[str, "Claim"], paper: str | None) -> list["Claim"]:
         """The claims with this id or pattern. A scenario, which runs no code, names only these."""
         if name in own:
             return [own[name]]
+        if name in self.ids:
+            return [self.claim(name, paper)]
         matches = fnmatch.filter([*self.ids, *own], name)
         if not matches and paper:
             matches = fnmatch.filter(self.ids, f"{paper}.{name}")

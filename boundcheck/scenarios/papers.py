@@ -6,7 +6,7 @@ import hashlib
 import importlib
 import inspect
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -221,15 +221,13 @@ def named_hypotheses(
     name: str, papers: Mapping[str, LoadedPaper], own_paper: str | None = None
 ) -> tuple[LoadedPaper, Sequence[Hypothesis]]:
     """The hypotheses called "paper.name", and that paper. Within a paper the name is enough."""
-    known = {
-        paper.manifest.full_id(key): (paper, [found] if isinstance(found, Hypothesis) else found)
-        for paper in papers.values()
-        for key, found in paper.manifest.hypotheses.items()
-    }
     for spelling in (f"{own_paper}.{name}", name):
-        if spelling in known:
-            return known[spelling]
-    hint = suggestion(name, known)
+        if paper := papers.get(spelling.partition(".")[0]):
+            for key, found in paper.manifest.hypotheses.items():
+                if paper.manifest.full_id(key) == spelling:
+                    return paper, [found] if isinstance(found, Hypothesis) else found
+    manifests = [paper.manifest for paper in papers.values()]
+    hint = suggestion(name, [each.full_id(key) for each in manifests for key in each.hypotheses])
     raise InputError(f"{name!r} must be a comparison, or a paper's hypothesis; {hint}")
 
 
@@ -239,8 +237,46 @@ def built_in_paper(name: str) -> LoadedPaper:
     return LoadedPaper(paper, BUILT_IN_PAPERS[name], "built in", built_in_papers)
 
 
-def built_in_papers() -> dict[str, LoadedPaper]:
-    return {name: built_in_paper(name) for name in (*compat.RELEASED_PAPERS, *BUILT_IN_PAPERS)}
+class KnownPapers(Mapping[str, LoadedPaper]):
+    """The built-in papers, each imported only once it is asked for, and those that were given."""
+
+    def __init__(self, given: Mapping[str, LoadedPaper]) -> None:
+        self._given = given
+        self._ids = dict.fromkeys([*compat.RELEASED_PAPERS, *BUILT_IN_PAPERS, *given])
+
+    def __getitem__(self, paper: str) -> LoadedPaper:
+        if paper not in self._ids:
+            raise KeyError(paper)
+        return self._given.get(paper) or built_in_paper(paper)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._ids)
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+
+class Owners(Mapping[str, LoadedPaper]):
+    """The paper of each claim, by the claim's id."""
+
+    def __init__(self, papers: Mapping[str, LoadedPaper]) -> None:
+        self._papers = papers
+
+    def __getitem__(self, claim: str) -> LoadedPaper:
+        paper = self._papers[claim.partition(".")[0]]
+        if claim not in paper.written:
+            raise KeyError(claim)
+        return paper
+
+    def __iter__(self) -> Iterator[str]:
+        return (claim for paper in self._papers.values() for claim in paper.written)
+
+    def __len__(self) -> int:
+        return sum(len(paper.written) for paper in self._papers.values())
+
+
+def built_in_papers() -> KnownPapers:
+    return KnownPapers({})
 
 
 def is_built_in(claim: Claim) -> bool:

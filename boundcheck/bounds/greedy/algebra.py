@@ -12,7 +12,7 @@ from sympy import ceiling, sqrt
 from boundcheck import Claim, Hypothesis, Step
 from boundcheck.formulas import run, sum_rounds
 
-from .notation import T
+from .notation import T, greatest, least
 
 longest, slope, burn_in, taken, start, size = sp.symbols("longest slope burn_in taken start size")
 _least = slope * taken - burn_in  # E2
@@ -50,7 +50,7 @@ LEMMAS = (
         hypotheses=_assuming(start >= 0, size >= 0),
         observed=sum_rounds(sp.Piecewise((size / sqrt(_since), _since >= 1), (1, True))),
         steps=[
-            Step(sp.Min(T, ceiling(start) + 1) + 2 * size * sqrt(sp.Max(0, _since.subs(run.t, T))))
+            Step(least(T, ceiling(start) + 1) + 2 * size * sqrt(greatest(0, _since.subs(run.t, T))))
         ],
         bound=ceiling(start) + 1 + 2 * size * sqrt(T),
     ),

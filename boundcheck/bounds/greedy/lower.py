@@ -18,7 +18,9 @@ from .notation import (
     Q,
     T,
     d,
+    greatest,
     kind,
+    least,
     n,
     ours,
     s,
@@ -27,8 +29,8 @@ from .notation import (
 
 best, worst, w, y = run.beta1, run.beta2, run.window, run.threshold
 Delta = named("Delta", best - worst)
-A = named("A", best - sp.Min(y / (1 + w), y / (1 - w)))
-B = named("B", worst - sp.Max(y / (1 + w), y / (1 - w)))
+A = named("A", best - least(y / (1 + w), y / (1 - w)))
+B = named("B", worst - greatest(y / (1 + w), y / (1 - w)))
 
 _is_stuck = sp.Eq(run.beta1_pulls, 0) & (run.regret >= Delta * T / 2)
 stuck = named("stuck", sp.Piecewise((1, _is_stuck), (0, True)))
@@ -100,7 +102,7 @@ CLAIMS = (
         "lower",
         "The probability that greedy never pulls the better arm, and has linear regret",
         "H1",
-        sp.Max(0, stuck_odds),
+        greatest(0, stuck_odds),
         [Hypothesis("B > 0", B > 0), Hypothesis("w > 0", w > 0), Hypothesis("w < 1", w < 1)],
     ),
     _at_least(

@@ -23,7 +23,9 @@ from .notation import (
     c,
     d,
     delta,
+    greatest,
     kappa,
+    least,
     margin,
     n,
     ours,
@@ -53,7 +55,7 @@ _half = define("H", lambda m: s**2 * spread(m) / (2 * eps0(m) ** 2))
 def _needed_eigenvalue(m: sp.Expr) -> sp.Expr:
     """(WS), solved for ell0."""
     square = radius(p(m)) ** 2
-    return sp.Max(square, _half(m) + sqrt(_half(m) ** 2 + 2 * _half(m) * square))
+    return greatest(square, _half(m) + sqrt(_half(m) ** 2 + 2 * _half(m) * square))
 
 
 least_n = named(
@@ -89,7 +91,7 @@ CLAIMS = (
         source="our G3 in docs/theory/greedy.md, after Kannan et al., section 4",
         observed=run.regret,
         bound=R
-        * sp.Min(
+        * least(
             2 * eps0(n) * T,
             W * (1 + 1 / gamma) * _U + eps0(n) * (K * _omega * T + sqrt(2 * T * log(1 / share))),
         ),

@@ -8,6 +8,9 @@ from sympy import exp, log, sqrt
 from boundcheck import Claim, Hypothesis
 from boundcheck.formulas import chi_quantile, chi_tail, define, named, run
 
+# Sympy would spend half a second of every command on comparing their arguments.
+least, greatest = partial(sp.Min, evaluate=False), partial(sp.Max, evaluate=False)
+
 T, K, d, delta, sigma, s, n, b, cut = sp.symbols("T K d delta sigma s n b cut")
 
 HALF = sp.Rational(1, 2)
@@ -42,7 +45,7 @@ def burn_in(R: sp.Expr, failure: sp.Expr) -> sp.Expr:
 
 def random_play(R: sp.Expr) -> sp.Expr:
     """The trivial bound on regret."""
-    return named("random_play", T * sp.Min(2 * R, run.random_gap))
+    return named("random_play", T * least(2 * R, run.random_gap))
 
 
 def kind(name: str, condition: sp.Basic) -> Hypothesis:

@@ -29,6 +29,7 @@ from .notation import (
     d,
     delta,
     kappa,
+    least,
     ours,
     radius,
     random_play,
@@ -57,8 +58,8 @@ def error(R: sp.Expr, samples: sp.Expr, least: sp.Expr) -> sp.Expr:
 def summed_errors(R: sp.Expr, lam: sp.Expr) -> sp.Expr:
     """F1. Before round m0 the eigenvalue's bound is not positive, and each term is 1."""
     m = sp.Dummy("m")
-    m0 = named("m0", sp.Min(T, sp.floor(burn_in(R, share) / (c * lam)) + 1))
-    return 2 * R * (m0 + sp.Sum(sp.Min(1, error(R, m, eigenvalue(R, lam, m))), (m, m0, T - 1)))
+    m0 = named("m0", least(T, sp.floor(burn_in(R, share) / (c * lam)) + 1))
+    return 2 * R * (m0 + sp.Sum(least(1, error(R, m, eigenvalue(R, lam, m))), (m, m0, T - 1)))
 
 
 MODEL = (SINGLE, GAUSSIAN, *PERTURBED, UNIT_THETA, NOISE, COLD)
@@ -148,7 +149,7 @@ CLAIMS = (
         title="A round's regret is within twice the longest context times the error, or |theta|",
         source="our A1 in docs/theory/greedy.md",
         observed=run.round_regret,
-        bound=2 * run.context_norm * sp.Min(run.error, b),
+        bound=2 * run.context_norm * least(run.error, b),
         hypotheses=[SINGLE],
     ),
     algebra(

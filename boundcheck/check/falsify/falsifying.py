@@ -123,7 +123,10 @@ def _tightest_on_fresh_runs(search: Search) -> tuple[Trial, bool]:
 def _outcome(search: Search, last: Trial, looked_false: bool) -> Falsification:
     hunt, clock, runs = search.hunt, search.players.clock, len(last.records)
     result = hunt.judge(last.knobs, last.records)
-    found, experiment = result.verdict == "refuted", hunt.prepare(last.knobs, last.seed)[1].experiment
+    found, experiment = (
+        result.verdict == "refuted",
+        hunt.prepare(last.knobs, last.seed)[1].experiment,
+    )
     title = f"A counterexample to {hunt.claim.id}" if found else "The tightest instance found"
     is_suspect = last.looks_false or (looked_false and runs < _RUNS_OF_THE_TIGHTEST)
     return Falsification(

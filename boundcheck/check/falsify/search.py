@@ -161,7 +161,9 @@ class Search:
         if played.knobs["contexts"] != GIVEN:
             for name in self.hunt.choices:
                 self.tried[name].add(played.overruled.get(name, played.knobs[name]))
-        trial = Trial(self.hunt.claim, played.knobs, seed, self.hunt.work(played.knobs), played.prior)
+        trial = Trial(
+            self.hunt.claim, played.knobs, seed, self.hunt.work(played.knobs), played.prior
+        )
         trial.add(played.records, played.seconds)
         return trial
 
