@@ -51,8 +51,8 @@ def eigenvalue(R: sp.Expr, lam: sp.Expr, samples: sp.Expr) -> sp.Expr:
     return define("ell", lambda m: c * lam * m - burn_in(R, share))(samples)  # E2
 
 
-def error(R: sp.Expr, samples: sp.Expr, least: sp.Expr) -> sp.Expr:
-    return define("B", lambda m, e: s * sqrt((1 + R**2 / e) * spread(m) / e))(samples, least)  # B1
+def error(R: sp.Expr, samples: sp.Expr, smallest: sp.Expr) -> sp.Expr:
+    return define("B", lambda m, e: s * sqrt((1 + R**2 / e) * spread(m) / e))(samples, smallest)  # B1
 
 
 def summed_errors(R: sp.Expr, lam: sp.Expr) -> sp.Expr:

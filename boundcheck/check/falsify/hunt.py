@@ -112,7 +112,7 @@ class Hunt:
         if given and first.environment.is_plugin:
             self._space = None
         self.choices = space.choices_of(self._space)
-        if space.lists_contexts(self._space):
+        if space.lists_contexts(self._space) and not self.claim.pinned.get("iid_contexts"):
             self.choices.setdefault("adapt", ["", *RULES])
         functions = filter(inspect.isfunction, vars(self._space).values() if self._space else ())
         parts = [component.part for component in first.components]

@@ -16,7 +16,7 @@ from boundcheck.claims.paper import Knobs
 SIZES = ("T", "K", "d", "J", "n")
 """The whole knobs that can lie between their listed values. Any other may be a seed or a sign."""
 
-_SHARE_OFF_THE_LIST = 0.3
+_PLAIN_SHARE, _SHARE_OFF_THE_LIST = 0.2, 0.3
 _POINTS = 2_001
 
 
@@ -26,7 +26,11 @@ def is_graded(name: str, values: Sequence[Any]) -> bool:
 
 
 def drawn(choices: Choices, rng: np.random.Generator) -> Knobs:
-    return {name: _any_value(name, values, rng) for name, values in choices.items()}
+    """Any instance. Some of its knobs stay plain, as that meets more hypotheses."""
+    return {
+        name: values[0] if rng.random() < _PLAIN_SHARE else _any_value(name, values, rng)
+        for name, values in choices.items()
+    }
 
 
 def changed(parent: Knobs, mate: Knobs, choices: Choices, rng: np.random.Generator) -> Knobs:

@@ -116,7 +116,8 @@ class Search:
 
     def _breed(self, tier: int) -> None:
         choices, rng = self.hunt.choices, self._rng
-        if self.trials < _BLIND_TRIALS or rng.random() < _BLIND_SHARE / (1 + tier):
+        is_early = not self.niches or self.trials + self.rejections.total() // 10 < _BLIND_TRIALS
+        if is_early or rng.random() < _BLIND_SHARE / (1 + tier):
             self._try(moves.drawn(choices, rng), tier)
             return
         niche, parent = self.niches.pick(tier, rng)

@@ -10,14 +10,14 @@ from boundcheck.check.falsify.search import Search
 from boundcheck.check.falsify.trials import Trial
 from boundcheck.claims.paper import Knobs
 
-_LEAST_WORK = 5e9  # it may take this much, or half of what the climb took
+_LEAST_WORK = 3e9  # it may take this much, or a quarter of what the climb took
 _PASSES = 2
 
 
 class Shrinking:
     def __init__(self, search: Search, found: Trial) -> None:
         self._search, self._hunt, self._found = search, search.hunt, found
-        self._work_left = max(_LEAST_WORK, search.work / 2)
+        self._work_left = max(_LEAST_WORK, search.work / 4)
 
     def plainest(self) -> Trial:
         """A plainer instance that fresh runs refute as well, or else the one that was found."""
