@@ -85,10 +85,9 @@ class Rounds:
         place, measured = (self._name, "sum", key), self._measurer.values
         if place not in measured:
             measured[place] = np.copy(values), self._measurer.accumulate(place, values)
-        terms, sums = measured[place]
-        if not np.array_equal(terms, values, equal_nan=True):
+        elif not np.array_equal(measured[place][0], values, equal_nan=True):
             raise self._measurer.failure(self._name, f"two sums have the key {key!r}")
-        return np.asarray(sums)
+        return np.asarray(measured[place][1])
 
     def ridge(self, responses: Array, theta: Array, clip: float = np.inf) -> Fit:
         """Regress on the pulled arms' contexts: a fit for each row of `theta`, before each round.

@@ -13,7 +13,7 @@ from boundcheck.claims.evaluation import Value
 from boundcheck.sim.jit.compiler import for_any_layout, inline
 from boundcheck.sim.parts import Array
 
-_SMALLEST, _LARGEST = 1e-300, 1e300
+SMALLEST, LARGEST = 1e-300, 1e300
 _DIRECTIONS = {"<=": 1.0, ">=": -1.0, "==": 0.0}
 _ABSENT = np.zeros((0, 0))
 
@@ -107,7 +107,7 @@ def _scan(
             limit, allowance = _at(bound, arm, i), _at(scale, arm, i)
             gap = _at(observed, arm, i) - limit
             gap = (gap * direction if direction else abs(gap)) - ROUNDING * allowance
-            excess = gap / min(max(abs(limit), _SMALLEST), _LARGEST)
+            excess = gap / min(max(abs(limit), SMALLEST), LARGEST)
             entries += excess > -math.inf
             if allowance < least_scale:
                 least_scale = allowance

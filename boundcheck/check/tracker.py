@@ -24,6 +24,15 @@ class Point(NamedTuple):
     trivial: float | None
 
 
+class Glance(NamedTuple):
+    """What a faster pass found of a claim in a block."""
+
+    tightest: Point
+    is_odd: bool
+    """It met a NaN or a negative scale."""
+    may_inform: bool
+
+
 class _Formulas(NamedTuple):
     """A claim's formulas, ready to evaluate."""
 
@@ -38,7 +47,7 @@ class _Formulas(NamedTuple):
 
 
 @functools.lru_cache(maxsize=1024)
-def _formulas_of(claim: Claim) -> _Formulas:
+def formulas_of(claim: Claim) -> _Formulas:
     return _Formulas(
         formula(claim.where),
         None if claim.where is sp.true else undefinedness(claim.where),
@@ -50,15 +59,19 @@ def _formulas_of(claim: Claim) -> _Formulas:
 
 class Tracker:
     def __init__(self, claim: Claim) -> None:
-        self.claim, self._formulas = claim, _formulas_of(claim)
+        self.claim, self._formulas = claim, formulas_of(claim)
         self.tightest: Point | None = None
         self.first_violation: Point | None = None
         self.first_nan: int | None = None
         self.is_informative = False
         self.is_lost_in_rounding = False
 
-    def look(self, scope: Scope, first_round: int) -> None:
+    def look(self, scope: Scope, first_round: int, glance: Glance | None = None) -> None:
         """Take in the rounds of the scope. The caller silences NumPy's warnings."""
+        if glance and self._is_content_with(glance):
+            if self.tightest is None or glance.tightest.excess > self.tightest.excess:
+                self.tightest = glance.tightest
+            return
         claim, formulas = self.claim, self._formulas
         where = scope.value(formulas.where)
         if formulas.where_is_undefined:
@@ -93,6 +106,16 @@ class Tracker:
         if not self.is_informative:
             self._look_for_information(scope, sides, trivial, first_round)
 
+    def _is_content_with(self, glance: Glance) -> bool:
+        """Whether the block can change nothing but the tightest round."""
+        excess = glance.tightest.excess
+        return not (
+            glance.is_odd
+            or (excess > ROUNDING and self.first_violation is None)
+            or (excess == -np.inf and self.tightest is None)
+            or (glance.may_inform and not self.is_informative)
+        )
+
     def _size_of_the_terms(self, scope: Scope) -> Value:
         return np.maximum(*map(scope.value, self._formulas.sizes))
 
@@ -122,14 +145,20 @@ class Curve:
 
     def __init__(self, claim: Claim) -> None:
         self.points: list[Point] = []
-        self._stretch = Tracker(claim)
+        self._start_a_stretch(claim)
 
-    def look(self, whole: Scope, last: Scope, block: Block, is_stop: bool) -> None:
+    def _start_a_stretch(self, claim: Claim) -> None:
+        self._stretch = Tracker(claim)
+        self._stretch.is_informative = True  # a plot has no need to find out
+
+    def look(
+        self, whole: Scope, last: Scope, block: Block, is_stop: bool, glance: Glance | None
+    ) -> None:
         claim = self._stretch.claim
         if claim.when == "every round":
-            self._stretch.look(whole, block.done + 1)
+            self._stretch.look(whole, block.done + 1, glance)
         elif is_stop:
             self._stretch.look(last.changing({"T": block.last_round}), block.last_round)
         if is_stop:
             self.points += filter(None, [self._stretch.tightest])
-            self._stretch = Tracker(claim)
+            self._start_a_stretch(claim)

@@ -23,7 +23,7 @@ _FIXED_POINT_STEPS = 200
 _SMALL = 1_000  # entries
 _SIZE = operator.attrgetter("size")
 _GRID = np.linspace(0, 1, 3001)
-_CLOSE = 1e-6  # sides that are further apart are compared without the costly error bound
+CLOSE = 1e-6  # sides that are further apart are compared without the costly error bound
 _ONE_ROUNDING = 2 * np.finfo(float).eps  # relative; it allows for log, exp and the like
 
 
@@ -42,7 +42,9 @@ def _first_case(*cases: Value) -> Value:
     result: Value = np.nan
     for i in reversed(range(0, len(cases), 3)):
         value, is_met, is_unknown = cases[i : i + 3]
-        result = value if is_met is np.True_ else np.where(is_met, value, result)
+        result = (
+            value if is_met is np.True_ and i + 3 == len(cases) else np.where(is_met, value, result)
+        )
         if is_unknown.any():
             result = np.where(is_unknown, np.nan, result)
     return result
@@ -58,7 +60,6 @@ _OPERATIONS: dict[Any, Callable[..., Value]] = {
     sp.Not: np.logical_not,
     sp.Pow: operator.pow,
     sp.log: np.log,
-    sp.Abs: np.abs,
 }
 _REDUCTIONS: dict[str, Any] = {"sum_arms": np.add, "max_arms": np.maximum, "min_arms": np.minimum}
 _COMPARISONS = {
@@ -78,9 +79,11 @@ class Formula:
     compute: Callable[["Scope"], Value]
     inputs: frozenset[str] = frozenset()
     """All that it looks up."""
-    operation: Callable[..., Value] | None = None
+    label: str = ""
     operands: Sequence["Formula"] = ()
-    """With `operation`, what `compute` does, if rounding errors pass through it."""
+    """With `label`, what `compute` does, for a translation into other code."""
+    operation: Callable[..., Value] | None = None
+    """The same as a function, if rounding errors pass through it."""
     readers: int = 0
     """How many other nodes have it as an operand."""
 
@@ -152,7 +155,7 @@ def is_undefined(condition: sp.Basic, scope: Scope) -> Value:
 def undefinedness(condition: sp.Basic) -> Formula:
     if isinstance(condition, sp.core.relational.Relational):
         sides = [formula(condition.lhs), formula(condition.rhs)]
-        return _exactly(lambda left, right: np.isnan(left) | np.isnan(right), sides)
+        return _exactly(lambda left, right: np.isnan(left) | np.isnan(right), sides, "undefined")
     if isinstance(condition, sp.Not):
         return undefinedness(condition.args[0])
     if not isinstance(condition, sp.And | sp.Or):
@@ -167,13 +170,13 @@ def undefinedness(condition: sp.Basic) -> Formula:
         return undefined & ~decided
 
     parts = [node for part in condition.args for node in (formula(part), undefinedness(part))]
-    return _exactly(is_left_open, parts)
+    return _exactly(is_left_open, parts, "left open")
 
 
 @functools.lru_cache(maxsize=8192)
 def formula(node: sp.Basic) -> Formula:
     if node.is_Symbol:
-        return _input(str(node))
+        return input_named(str(node))
     if node in (sp.true, sp.false):
         return Formula(lambda _: np.bool_(bool(node)))
     if node.is_Atom:
@@ -182,12 +185,12 @@ def formula(node: sp.Basic) -> Formula:
     if isinstance(node, Named):
         return formula(node.unfold())
     if isinstance(node, Operator) and node.label in OVER_ROUNDS:
-        return _input(Running(node))
+        return input_named(Running(node))
     if isinstance(node, Operator):
         operand, other = map(formula, node.args[1:])
         if node.label in _REDUCTIONS:
-            return _exactly(functools.partial(_over_arms, node.label), [operand, other])
-        return _exactly(_at_an_arm, [operand, _picked_by(other)])
+            return _exactly(functools.partial(_over_arms, node.label), [operand, other], node.label)
+        return _exactly(_at_an_arm, [operand, _picked_by(other)], "at an arm")
     if isinstance(node, Largest):
         unknown, step = str(node.args[0].variables[0]), formula(node.args[0].expr)
         return Formula(functools.partial(_largest, unknown, step), step.inputs - {unknown})
@@ -198,7 +201,7 @@ def formula(node: sp.Basic) -> Formula:
         return Formula(functools.partial(_accumulate, node), inputs)
     if isinstance(node, sp.Piecewise):
         cases = [(formula(value), formula(when), undefinedness(when)) for value, when in node.args]
-        return _combine(_first_case, [part for case in cases for part in case])
+        return _combine(_first_case, [part for case in cases for part in case], "cases")
     if isinstance(node, sp.floor | sp.ceiling):
         direction = np.floor if isinstance(node, sp.floor) else np.ceil
         argument = formula(node.args[0])
@@ -207,39 +210,44 @@ def formula(node: sp.Basic) -> Formula:
         left, right = map(formula, node.args)
         left.readers, right.readers = left.readers + 1, right.readers + 1
         compare = functools.partial(_compare, _COMPARISONS[node.func], left, right)
-        return Formula(compare, left.inputs | right.inputs)
+        return Formula(compare, left.inputs | right.inputs, node.rel_op, [left, right])
     if isinstance(node, sp.log) and node.args[0].is_Add and sp.S.One in node.args[0].args:
-        return _apply(np.log1p, [node.args[0] - 1])
+        return _apply(np.log1p, [node.args[0] - 1], "log1p")
+    if isinstance(node, sp.Abs):
+        return _apply(np.abs, node.args, "Abs")
     if node.func in _OPERATIONS:
-        return _apply(_OPERATIONS[node.func], node.args)
+        return _apply(_OPERATIONS[node.func], node.args, node.func.__name__)
     variables = [sp.Dummy() for _ in node.args]
     function = sp.lambdify(variables, node.func(*variables), ["scipy", "numpy"])
     return _apply(lambda *values: np.asarray(function(*values))[()], node.args)
 
 
-def _input(name: str) -> Formula:
-    return Formula(lambda scope: np.asarray(scope.lookup(name), float)[()], frozenset([name]))
+@functools.lru_cache(maxsize=8192)
+def input_named(name: str) -> Formula:
+    def look_up(scope: Scope) -> Value:
+        return np.asarray(scope.lookup(name), float)[()]
+
+    return Formula(look_up, frozenset([name]), "input")
 
 
-def _apply(operation: Callable[..., Value], arguments: Any) -> Formula:
-    return _combine(operation, [formula(argument) for argument in arguments])
+def _apply(operation: Callable[..., Value], arguments: Any, label: str = "") -> Formula:
+    return _combine(operation, [formula(argument) for argument in arguments], label)
 
 
-def _combine(operation: Callable[..., Value], operands: Sequence[Formula]) -> Formula:
-    node = _exactly(operation, operands)
-    node.operation, node.operands = operation, operands
+def _combine(operation: Callable[..., Value], operands: Sequence[Formula], label: str) -> Formula:
+    node = _exactly(operation, operands, label)
+    node.operation = operation
     return node
 
 
-def _exactly(operation: Callable[..., Value], operands: Sequence[Formula]) -> Formula:
+def _exactly(
+    operation: Callable[..., Value], operands: Sequence[Formula], label: str = ""
+) -> Formula:
     """A node through which no rounding error is followed."""
     for operand in operands:
         operand.readers += 1
     inputs = frozenset().union(*(operand.inputs for operand in operands))
-    if len(operands) == 2:  # the commonest case, without a list
-        left, right = operands
-        return Formula(lambda scope: operation(scope.value(left), scope.value(right)), inputs)
-    return Formula(lambda scope: operation(*map(scope.value, operands)), inputs)
+    return Formula(lambda scope: operation(*map(scope.value, operands)), inputs, label, operands)
 
 
 def _over_arms(label: str, values: Value, arms: Value) -> Value:
@@ -251,7 +259,11 @@ def _over_arms(label: str, values: Value, arms: Value) -> Value:
 @functools.cache
 def _picked_by(picker: Formula) -> Formula:
     """An arm for each round. `picker` is its number, or a score that it tops."""
-    return _exactly(lambda by: by.argmax(axis=0) if by.ndim == 2 else by.astype(np.intp), [picker])
+
+    def pick(by: Value) -> Value:
+        return by.argmax(axis=0) if by.ndim == 2 else by.astype(np.intp)
+
+    return _exactly(pick, [picker], "picked")
 
 
 def _at_an_arm(values: Value, arms: Value) -> Value:
@@ -279,7 +291,7 @@ def _whole(direction: Callable[[Value], Value], argument: Formula, scope: Scope)
 def _compare(relation: Callable[..., Value], left: Formula, right: Formula, scope: Scope) -> Value:
     a, b = scope.value(left), scope.value(right)
     gap = np.abs(a - b)
-    if not ((gap > 0) & (gap < _CLOSE * (1 + np.abs(b)))).any():
+    if not ((gap > 0) & (gap < CLOSE * (1 + np.abs(b)))).any():
         return relation(a, b)
     error = scope.with_error(left)[1] + scope.with_error(right)[1]
     is_tie = gap < error  # strict, so that infinity ties with nothing

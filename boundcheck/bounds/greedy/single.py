@@ -52,7 +52,9 @@ def eigenvalue(R: sp.Expr, lam: sp.Expr, samples: sp.Expr) -> sp.Expr:
 
 
 def error(R: sp.Expr, samples: sp.Expr, smallest: sp.Expr) -> sp.Expr:
-    return define("B", lambda m, e: s * sqrt((1 + R**2 / e) * spread(m) / e))(samples, smallest)  # B1
+    return define("B", lambda m, e: s * sqrt((1 + R**2 / e) * spread(m) / e))(
+        samples, smallest
+    )  # B1
 
 
 def summed_errors(R: sp.Expr, lam: sp.Expr) -> sp.Expr:

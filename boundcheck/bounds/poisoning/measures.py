@@ -26,7 +26,7 @@ def is_decoy(rounds: Any) -> Any:
     return 1.0 * (np.arange(len(rounds.theta))[:, None] == rounds["decoy"])
 
 
-def _aim(rounds: Any) -> tuple[Any, Any, Any]:
+def aim(rounds: Any) -> tuple[Any, Any, Any]:
     """The theta that the agent should learn, the pulled arm's score under it, and the surprise.
 
     That is the true theta, or under an attack theta_K and (1 - alpha) theta_K.
@@ -37,20 +37,20 @@ def _aim(rounds: Any) -> tuple[Any, Any, Any]:
     pulled = rounds.shown_contexts
     if pulled.ndim == 3:
         pulled = pulled[np.arange(len(arms)), arms]
-    scores = np.einsum("nd,nd->n", theta[arms], pulled)
+    scores = np.einsum("nd,nd->n", theta.take(arms, axis=0), pulled)
     return theta, scores, rounds["shown_reward"] - rounds.link(scores)
 
 
 def distance_by_recursion(rounds: Any) -> Any:
     """Tool A of our proofs: a sample adds xi^2 - (xi - e)^2/(1 + s) to the squared distance."""
-    theta, scores, xi = _aim(rounds)
-    error = (rounds["is_pulled"] * rounds["estimate"]).sum(axis=0) - scores
+    theta, scores, xi = rounds["_aim"]
+    error = rounds["_pulled_estimate"] - scores
     terms = rounds["is_pulled"] * (xi**2 - (xi - error) ** 2 / (1 + rounds["_s"]))
     return rounds["lambda"] * (theta**2).sum(axis=1, keepdims=True) + rounds.sum_before("Q", terms)
 
 
 def distance_by_a_fit(rounds: Any) -> Any:
-    theta, scores, xi = _aim(rounds)
+    theta, scores, xi = rounds["_aim"]
     return rounds.ridge(scores + xi, theta).error ** 2
 
 

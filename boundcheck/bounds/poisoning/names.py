@@ -122,10 +122,12 @@ NAMES = {
     "sum_e2": of_attack(
         "per arm: e^2/(1+s) summed over its earlier pulls",
         "sum_before(is_pulled*prediction_error**2/(1 + _s))"),
+    "_pulled_estimate": Name("the agent's estimate for the pulled arm", "at_pulled(estimate)"),
+    "_aim": Name("what the agent should learn", measures.aim, reads=["shown_reward"]),
     "Q_recursion": of_attack(
         "per arm: a ridge agent's squared V-norm distance from theta or, under an attack, from "
         "theta_K and (1 - alpha) theta_K; by a recursion",
-        measures.distance_by_recursion, reads=["estimate", "_s", "shown_reward"],
+        measures.distance_by_recursion, reads=["_pulled_estimate", "_s", "_aim"],
         unit=Unit(scores=2), stands="before the round", only_where=_OWN_SAMPLES),
 
     # The attacker's estimates.
@@ -153,7 +155,7 @@ NAMES = {
         reads=["_bias_fit"], unit=REWARD, about_attack=True),
     "Q_direct": fitted(
         "per arm: Q_recursion, from the checker's own fit", measures.distance_by_a_fit,
-        when="every round", reads=["shown_reward"], unit=Unit(scores=2), about_attack=True),
+        when="every round", reads=["_aim"], unit=Unit(scores=2), about_attack=True),
     "_roots": Name("per arm: a root of its sum of x x'", measures.roots, reads=["arm"]),
     "leverage": fitted(
         "per arm, at checkpoints: (x'V^-1 x_k)^2 summed over its earlier pulls k",

@@ -13,6 +13,7 @@ from fractions import Fraction
 
 import z3  # type: ignore[import-untyped]
 
+from boundcheck.allocator import keep_freed_memory
 from boundcheck.claims.proofs import facts
 from boundcheck.claims.proofs.signs import Signs
 from boundcheck.claims.proofs.terms import (
@@ -237,7 +238,7 @@ class Solver:
 @functools.lru_cache(maxsize=4096)
 def _checked(tactic: str, script: str, work: int, is_linear: bool) -> _Outcome:
     """Runs z3 in a fresh context, so that no earlier question sways the answer."""
-    _keep_freed_memory()
+    keep_freed_memory()
     solver = z3.Tactic(tactic, z3.Context()).solver()
     solver.set(rlimit=work, timeout=_BACKSTOP_MILLISECONDS)
     for method in _HEEDLESS_OF_THE_LIMIT if tactic == "smt" else ():
@@ -251,15 +252,6 @@ def _checked(tactic: str, script: str, work: int, is_linear: bool) -> _Outcome:
     model = solver.model()
     constants = [each for each in model.decls() if not each.arity()]
     return result, {each.name(): _fraction(model[each]) for each in constants}
-
-
-@functools.cache
-def _keep_freed_memory() -> None:
-    """Makes a fresh context several times cheaper, by having it reuse the last one's 16 MB.
-
-    Once glibc has freed a block of this size, it stops handing smaller ones back to the system.
-    """
-    bytes(30 * 2**20)
 
 
 def _atoms(terms: Sequence[Term]) -> tuple[Term, ...]:
