@@ -63,7 +63,8 @@ class Sides:
         """
         loop = for_any_layout(_informs, "mask, table, table, table, table, number")
         tables = self.bound, self.scale, _optional(trivial), _optional(size)
-        return loop(self.where, *tables, _DIRECTIONS[relation])
+        informs, is_undefined = loop(self.where, *tables, _DIRECTIONS[relation])
+        return informs, is_undefined
 
 
 def _optional(value: Value | None) -> Any:

@@ -51,7 +51,9 @@ def formulas_of(claim: Claim) -> _Formulas:
     return _Formulas(
         formula(claim.where),
         None if claim.where is sp.true else undefinedness(claim.where),
-        *map(formula, (claim.observed, claim.bound, claim.scale)),
+        formula(claim.observed),
+        formula(claim.bound),
+        formula(claim.scale),
         trivial=None if claim.trivial is None else formula(claim.trivial),
         sizes=[formula(size_of_the_terms(side)) for side in (claim.observed, claim.bound)],
     )

@@ -10,7 +10,7 @@ import pytest
 import sympy as sp
 
 from boundcheck import Claim, falsify
-from boundcheck.check.falsify import trials
+from boundcheck.check.falsify import playing
 
 regret, cost, epsilon, non_target_pulls = sp.symbols("regret cost epsilon non_target_pulls")
 T, alpha = sp.symbols("T alpha")
@@ -48,16 +48,17 @@ def test_the_attack_of_the_claim_the_scenario_or_the_command_is_kept(observed, o
 def short_of_time(cli, tmp_path, monkeypatch):
     """Falsifies a statement on a clock that gains 1,000 s whenever a run is played."""
     monkeypatch.chdir(tmp_path)
-    runs, follow, start = itertools.count(1), trials.follow, time.monotonic()
+    runs, follow, start = itertools.count(1), playing.follow, time.monotonic()
     clock = SimpleNamespace(monotonic=lambda: start)
+    clock.perf_counter = lambda: clock.monotonic()
 
     def slow_follow(*arguments):
         now = start + 1000 * next(runs)
         clock.monotonic = lambda: now
         return follow(*arguments)
 
-    monkeypatch.setattr(trials, "time", clock)
-    monkeypatch.setattr(trials, "follow", slow_follow)
+    monkeypatch.setattr(playing, "time", clock)
+    monkeypatch.setattr(playing, "follow", slow_follow)
 
     def run(statement, budget, *more, kind="failure = 0.1"):
         text = f'[[conjecture]]\nid = "mine"\nstatement = "{statement}"\n{kind}'

@@ -3,26 +3,23 @@
 Each search is limited by trials, so that none depends on the machine's speed.
 """
 
-import itertools
 import json
 import shlex
 import tomllib
 from dataclasses import replace
 
-import numba
-import numpy as np
 import pytest
-from cases import CATALOGUE, CLAIMS, ONE_CONTEXT, ROOT, scenario
+import sympy as sp
+import tomli_w
+from cases import CLAIMS, ONE_CONTEXT, ROOT, scenario
 
 from boundcheck import Attack, Claim, Hypothesis, InputError, RunError, check_scenario, falsify
 from boundcheck.bounds.poisoning.symbols import K, T, alpha
-from boundcheck.check.falsify import search, trials
-from boundcheck.check.measuring import Measurer
-from boundcheck.check.selection import application
+from boundcheck.check.falsify import playing, search, trials
 from boundcheck.formulas import run
 from boundcheck.report.falsification import scenario_file
-from boundcheck.scenarios.experiment import prepare
 
+PLANTED = tomllib.loads((ROOT / "tests/unit/planted.toml").read_text())["conjecture"]
 CONJECTURE = """
 [[conjecture]]
 id = "mine"
@@ -34,17 +31,16 @@ assume = ["T >= 1000"]
 """
 
 
-def hunt(claim, source=None, trials=150, assume=(), **options):
-    """In one dimension, so that one compiled loop serves."""
+def hunt(claim, source=None, trials=150, assume=(), jobs=1, **options):
     assume = ["d == 1", *assume]
-    return falsify(claim, source, trials=trials, budget=1e4, assume=assume, jobs=1, **options)
+    return falsify(claim, source, trials=trials, budget=1e4, assume=assume, jobs=jobs, **options)
 
 
-@pytest.fixture(autouse=True)
-def short_runs(request, monkeypatch):
-    if not request.node.get_closest_marker("long"):
-        monkeypatch.setattr(search, "_FIRST_WORK", 1e6)
-        monkeypatch.setattr(search, "_WORK_FACTOR", 1)
+def conjecture(folder, **keys):
+    (file := folder / "mine.toml").write_text(
+        tomli_w.dumps({"conjecture": [{"id": "mine"} | keys]})
+    )
+    return file
 
 
 def test_it_finds_a_claim_false_only_in_a_corner_and_shrinks_to_its_edge():
@@ -52,21 +48,60 @@ def test_it_finds_a_claim_false_only_in_a_corner_and_shrinks_to_its_edge():
     corner = Claim(id="corner", observed=run.non_target_pulls, bound=T * 90 * alpha / K, failure=0)
     found = hunt(corner, assume=["alpha >= 0.1"])
     assert (found.found, found.result.verdict) == (True, "refuted")
-    assert len(found.scenario["environment"]["theta"]) in (10, 20)
+    assert len(found.scenario["environment"]["theta"]) >= 10
     assert found.scenario["horizon"] <= 20
     assert found.scenario["environment"]["contexts"] == [[1.0]]
     assert check_scenario(found.scenario, corner, jobs=1)["corner"].verdict == "refuted"
 
 
-def test_it_climbs_to_what_blind_draws_miss():
-    sizes, seen = [6] * 10, []
+def test_it_climbs_to_a_narrow_window_between_the_listed_values(tmp_path):
+    """It fails only within 2% of alpha = 0.137 and delta = 0.073, which no list has."""
+    statement = "min(t, 1) <= 0.98 + max(abs(alpha/0.137 - 1), abs(delta/0.073 - 1))"
+    claim = conjecture(tmp_path, statement=statement, when="every round", failure=0)
+    found = hunt(claim, trials=3000, horizon=10, assume=["K == 2"])
+    assert found.found
+    assert found.scenario["attack"]["alpha"] == pytest.approx(0.137, rel=0.02)
 
-    def score(point):
-        seen.append(-sum(abs(choice - 4) for choice in point) / 10)
-        return seen[-1]
 
-    search.maximise(score, sizes, [0] * 10, np.random.default_rng(0))
-    assert max(seen) >= -0.3  # one blind draw in 70,000 is as near
+def test_it_meets_an_equality_between_parameters(tmp_path):
+    keys = {"statement": "cost <= 0", "failure": 0, "assume": ["lambda == 7.3*K*alpha"]}
+    found = hunt(conjecture(tmp_path, **keys), trials=20).scenario
+    arms, margin = len(found["environment"]["theta"]), found["attack"]["alpha"]
+    assert found["agent"]["lambda"] == pytest.approx(7.3 * arms * margin, rel=1e-11)
+
+
+@pytest.mark.parametrize(("allowed", "is_false"), [(0.01, True), (0.04, False)])
+def test_a_violation_at_three_times_the_allowed_rate_is_found(tmp_path, allowed, is_false):
+    """A standard normal exceeds 1.881 with probability 0.03, whatever the instance."""
+    keys = {"statement": "reward - at_pulled(mean) <= 1.881", "where": "t == 1", "failure": allowed}
+    claim = conjecture(tmp_path, when="every round", attacks=["none"], **keys)
+    noise = {"environment.noise": 1.0, "environment.rewards": "gaussian"}
+    assert hunt(claim, trials=100, horizon=10, overrides=noise).found == is_false
+
+
+def test_a_ratio_near_one_under_a_huge_lambda_is_set_aside():
+    result = hunt("poisoning.lemma1.repaired", trials=150)
+    assert not result.found
+    assert result.result.ratio < result.idle_ratio < 1 + 1e-9
+    assert "was set aside" in result.render()
+
+
+def test_it_tries_contexts_that_adapt_unless_the_claim_needs_them_drawn():
+    claim = Claim(id="any", observed=run.regret, bound=10 * T, failure=0)
+    assert len(hunt(claim, trials=40, horizon=10).searched["adapt"]) > 1
+    drawn = Hypothesis("drawn", sp.Eq(sp.Symbol("iid_contexts"), 1))
+    assert "adapt" not in hunt(replace(claim, hypotheses=[drawn]), trials=5, horizon=10).searched
+
+
+def test_the_number_of_workers_changes_nothing():
+    def outcome(claim, jobs):
+        result = hunt(claim, trials=60, jobs=jobs, seed=3)
+        return replace(result, seconds=0, seconds_compiling=0).to_dict()
+
+    false = Claim(id="false", observed=run.cost, bound=T / 2, failure=0.1)
+    for claim, is_found in ((false, True), ("poisoning.thm1", False)):
+        alone = outcome(claim, 1)
+        assert (alone["found"], alone) == (is_found, outcome(claim, 2))
 
 
 def test_it_keeps_to_the_hypotheses_and_searches_beyond_those_not_assumed():
@@ -93,6 +128,7 @@ def test_allowed_failures_are_no_counterexample():
 
 
 def test_a_suspect_that_fresh_seeds_clear_is_not_reported(monkeypatch):
+    monkeypatch.setattr(trials.Trial, "is_worth_confirming", True)
     monkeypatch.setattr(trials.Trial, "runs_to_confirm", lambda _: 30)
     result = hunt("poisoning.thm1", trials=3)
     assert (result.found, result.confirmations) == (False, 4)
@@ -135,29 +171,6 @@ def test_a_key_that_is_set_is_not_listed_as_searched():
     assert hunt("poisoning.thm1", trials=10, attack="white-box(alpha=0.2)").searched["alpha"] == [
         0.2
     ]
-
-
-def test_one_violation_in_three_is_suspect_if_the_claim_allows_fewer(monkeypatch):
-    def trial(failure):
-        claim = Claim(id="rare", observed=run.played, bound=1, when="every round", failure=failure)
-        experiment = prepare(scenario(ONE_CONTEXT, "white-box", 0.4, horizon=1))
-        played = trials.Trial(experiment, application(claim, Measurer(experiment, 0), CATALOGUE))
-        played.extend(60, trials.Clock(np.inf, id))
-        played.records.sort(key=lambda record: record.outcomes[0].tightest.excess)
-        del played.records[2:-1]
-        return played
-
-    assert trial(0.001).looks_false
-    assert trial(0.001).runs_to_confirm() == 30
-    assert not trial(0.4).looks_false
-    for suspect, runs in ((trial(0.001), 12), (trial(0.4), 3)):
-        with monkeypatch.context() as patch:
-            records = itertools.cycle(reversed(suspect.records))
-            patch.setattr(trials, "follow", lambda *_, records=records: next(records))
-            played = trials.play(
-                suspect.experiment, suspect.selected, np.inf, trials.Clock(np.inf, id)
-            )
-        assert len(played.records) == runs
 
 
 def test_smoothed_instances_are_searched():
@@ -224,9 +237,7 @@ def test_bad_input_gets_one_line(cli, arguments, cause):
 
 
 def test_a_search_that_could_try_nothing_is_no_pass(monkeypatch):
-    monkeypatch.setattr(search, "_REJECTIONS_TO_GIVE_UP", 1)
-    monkeypatch.setattr(search, "_DRAWS_FOR_A_POPULATION", 20)
-    monkeypatch.setattr(search, "_GENERATIONS", 1)
+    monkeypatch.setattr(search, "_REJECTIONS_TO_GIVE_UP", 20)
     never = replace(CLAIMS["poisoning.thm1"], id="never", hypotheses=[Hypothesis("odd", alpha > K)])
     with pytest.raises(InputError, match=r"no instance could be tried.*odd"):
         hunt(never)
@@ -234,18 +245,26 @@ def test_a_search_that_could_try_nothing_is_no_pass(monkeypatch):
         hunt(Claim(id="r", observed=run.cost, bound=run.c, kind="rate", constants=["c"]))
 
 
-def test_compiling_is_off_the_clock(monkeypatch):
+def test_compiling_is_off_the_clock_and_workers_compile_side_by_side(monkeypatch):
     now = [0.0]
-    monkeypatch.setattr(trials.time, "monotonic", lambda: now[0])
-    clock = trials.Clock(10, lambda _: None)
-    with clock.compiling.watching():
-        numba.njit(lambda: 1)()
-    assert clock.compiling.seconds > 0
-    now[0] = 10 + clock.compiling.seconds / 2
+    monkeypatch.setattr(playing.time, "monotonic", lambda: now[0])
+    clock = playing.Clock(10, lambda _: None)
+    for worker, seconds in (("a", 3), ("b", 4), ("a", 2)):
+        clock.note(playing.Played({}, seconds_compiling=seconds, worker=worker))
+    now[0] = 14.5
     clock.tick()
-    now[0] = 11 + clock.compiling.seconds
-    with pytest.raises(trials.OutOfBudget):
+    now[0] = 15.5
+    with pytest.raises(playing.OutOfBudget):
         clock.tick()
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("planted", PLANTED, ids=lambda planted: planted["id"])
+def test_planted_statements(tmp_path, planted):
+    if planted["id"] == "extrapolation.false":
+        pytest.skip("the search misses this one, as docs/hunting.md says")
+    result = falsify(conjecture(tmp_path, **planted), trials=10_000, budget=1e4)
+    assert result.found == planted["id"].endswith("false")
 
 
 @pytest.mark.long

@@ -1,6 +1,7 @@
 """The cache of finished runs, interruption, and a real Dask cluster on loopback."""
 
 import functools
+import io
 import json
 import os
 import signal
@@ -13,7 +14,8 @@ import psutil
 import pytest
 import sympy as sp
 
-from boundcheck import Claim, check_scenario, simulate
+from boundcheck import Attack, Claim, check_scenario, falsify, simulate
+from boundcheck.check import cache, progress
 
 # Each run leaves a mark as it starts, so a test can tell which runs were played.
 MARKING = """
@@ -156,6 +158,42 @@ def test_a_cache_that_cannot_be_written_is_skipped(monkeypatch, folder):
     assert simulate("white-box", cache=True, **options) == simulate("white-box", **options)
 
 
+def test_a_full_cache_drops_what_was_used_longest_ago(cli, folder, run_cache, monkeypatch):
+    def played(seed):
+        before = len(marks(folder))
+        cli("simulate", *arguments(folder, "--runs=1", "--jobs=1", f"--seed={seed}"))
+        return len(marks(folder)) - before
+
+    monkeypatch.setattr(cache, "_SECONDS_BETWEEN_TRIMS", 0)
+    monkeypatch.setattr(cache, "MOST_BYTES", 2.5 * cache._BYTES_ON_DISK)  # room for two runs
+    (own := run_cache / "notes" / "joblib" / "old" / "0" / "output.pkl").parent.mkdir(parents=True)
+    own.write_text("a user's file")
+    assert [played(seed) for seed in (1, 2, 1, 3, 1, 3, 2)] == [1, 1, 0, 1, 0, 0, 1]
+    assert own.exists()
+
+
+def test_the_bar_counts_the_rounds_of_a_run_that_is_under_way(monkeypatch):
+    seen = []
+
+    class Watching(Attack):
+        def act(self, t, x, arm):
+            if t == 99_999:
+                wait_until(lambda: any(seen))
+            return arm
+
+    class Bar(progress.tqdm):
+        def __init__(self, **options):
+            super().__init__(**options | {"disable": False, "file": io.StringIO()})
+
+        def update(self, rounds):
+            super().update(rounds)
+            seen.append(self.n / self.total)
+
+    monkeypatch.setattr(progress, "tqdm", Bar)
+    simulate("white-box", attack=Watching, horizon=100_000, runs=1, jobs=1)
+    assert 0 < next(filter(None, seen)) < 1
+
+
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_command_leaves_no_worker_and_resumes(cli, folder, run_cache, started, how):
     options = arguments(folder, "--runs=12", "--jobs=2", pause=0.003)
@@ -193,6 +231,10 @@ def test_a_cluster_gives_the_local_result_though_a_worker_dies(cli, folder, star
     out, errors = command.communicate()
     assert busy() == {worker.pid for worker in workers}, errors
     assert (command.returncode, out) == cli("check", *options, "--jobs=1")[:2]
+
+    search = functools.partial(falsify, "poisoning.thm1", trials=10, horizon=100, budget=1e4)
+    there, here = search(scheduler=address), search(jobs=1)
+    assert (there.scenario, there.result) == (here.scenario, here.result)
 
 
 def test_a_scheduler_that_is_no_address_is_bad_input(cli):

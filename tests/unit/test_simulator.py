@@ -8,6 +8,7 @@ from cases import ONE_CONTEXT, THREE_CONTEXTS, parameters_of, scenario, traced
 from boundcheck import LinUCB, check_scenario, simulate
 from boundcheck.scenarios.experiment import prepare
 from boundcheck.sim import run as run_module
+from boundcheck.sim import settings
 from boundcheck.sim.environments.synthetic import Box
 from boundcheck.sim.jit.normals import draw_normals
 from boundcheck.sim.run import Run
@@ -28,8 +29,16 @@ CASES = [(name, attack) for name in ENVIRONMENTS for attack in ATTACKS if "lanes
 CASES += [(name, "black-box") for name in ENVIRONMENTS if "lanes" in name]  # both players scan
 
 
+@pytest.fixture
+def specialised(monkeypatch):
+    """Short runs get the kernel of long ones, which unrolls its loops and scans the arms."""
+    monkeypatch.setattr(settings, "WORK_TO_SPECIALISE", 0)
+
+
 @pytest.mark.parametrize(("name", "attack"), CASES)
-def test_agrees_with_the_paper_arm_for_arm(name, attack):
+def test_agrees_with_the_paper_arm_for_arm(name, attack, request):
+    if "lanes" in name:
+        request.getfixturevalue("specialised")
     environment = ENVIRONMENTS[name]
     source = scenario(environment, attack, 0.3, {"lambda": 1.5}, horizon=400, seed=5)
     run, trace = traced(source, index=2)
@@ -49,6 +58,18 @@ def test_agrees_with_the_paper_arm_for_arm(name, attack):
     assert totals.late_target_pulls == (pulled[200:] == run.setting.target).sum()
 
 
+@pytest.mark.parametrize("name", ["K3-d2", "K10-d6-in-lanes", "K6-d15-in-lanes"])
+def test_the_kernel_of_long_runs_plays_the_same_run(name, request):
+    source = scenario(ENVIRONMENTS[name], "black-box", 0.3, {"lambda": 1.5}, horizon=400)
+    short_run, short = traced(source)
+    request.getfixturevalue("specialised")
+    long_run, long = traced(source)
+    assert (short_run.setting.specialised, long_run.setting.specialised) == (False, True)
+    for field, values in short.items():
+        np.testing.assert_allclose(long[field], values, rtol=1e-12, atol=1e-13, err_msg=field)
+
+
+@pytest.mark.usefixtures("specialised")
 def test_a_changed_interval_is_obeyed_where_the_arms_would_be_scanned():
     class LastArm(LinUCB):
         def interval(self, x, arm):

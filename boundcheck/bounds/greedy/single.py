@@ -52,9 +52,8 @@ def eigenvalue(R: sp.Expr, lam: sp.Expr, samples: sp.Expr) -> sp.Expr:
 
 
 def error(R: sp.Expr, samples: sp.Expr, smallest: sp.Expr) -> sp.Expr:
-    return define("B", lambda m, e: s * sqrt((1 + R**2 / e) * spread(m) / e))(
-        samples, smallest
-    )  # B1
+    bound = define("B", lambda m, e: s * sqrt((1 + R**2 / e) * spread(m) / e))  # B1
+    return bound(samples, smallest)
 
 
 def summed_errors(R: sp.Expr, lam: sp.Expr) -> sp.Expr:

@@ -115,8 +115,8 @@ class Hunt:
         if space.lists_contexts(self._space) and not self.claim.pinned.get("iid_contexts"):
             self.choices.setdefault("adapt", ["", *RULES])
         functions = filter(inspect.isfunction, vars(self._space).values() if self._space else ())
-        parts = [component.part for component in first.components]
-        self.user_objects = [*parts, *functions, *functions_behind([selected])]
+        played = [component.part for component in first.components]
+        self.user_objects = [*played, *functions, *functions_behind([selected])]
         """What a worker may need the code of."""
         if not given and changes["attack"] is None and self._kinds(self.claim.attacks):
             self.choices["attack"] = self._kinds(self.claim.attacks)

@@ -58,7 +58,7 @@ def grown(knobs: Knobs, choices: Choices, rng: np.random.Generator) -> Knobs:
 
 
 def _any_value(name: str, values: Sequence[Any], rng: np.random.Generator) -> Any:
-    value = values[rng.integers(len(values))]
+    value = values[int(rng.integers(len(values)))]
     if is_graded(name, values) and rng.random() < _SHARE_OFF_THE_LIST:
         return _nudged(name, value, values, rng)
     return value

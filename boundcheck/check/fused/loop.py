@@ -62,7 +62,8 @@ class _Program:
         observed, bound, *trivial = shown
         excess = writer.select(where, self._excess(claim, observed, bound, scale), self._lowest)
         kept = [writer.new_cells(term.is_per_arm) for term in (excess, *shown)]
-        cells = _Cells(*(writer.new_cells() for _ in range(4)), at_that_round=kept)  # type: ignore[misc]
+        new = writer.new_cells
+        cells = _Cells(new(), new(), new(), new(), at_that_round=kept)
 
         if not claim.scale.is_number or claim.scale.is_negative:
             self.translation.flag(cells.is_odd, writer.compare("<", scale, writer.number(0)))

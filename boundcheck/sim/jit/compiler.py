@@ -152,7 +152,8 @@ def freeze(thing: Any) -> Any:
     if not isinstance(thing, Freezable):
         return thing
     cls, values = type(thing), {}
-    for name in (_our_public_names if is_ours(cls) else _public_names)(cls, *vars(thing)):
+    names_of: Any = _our_public_names if is_ours(cls) else _public_names
+    for name in names_of(cls, *vars(thing)):
         value = getattr(thing, name)
         if isinstance(value, Freezable):
             values[name] = freeze(value)
