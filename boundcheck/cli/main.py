@@ -1,5 +1,7 @@
 """The commands. Each is one call of the public API."""
 
+import atexit
+import gc
 import itertools
 import traceback
 from collections.abc import Sequence
@@ -27,6 +29,7 @@ from boundcheck.report.files import prepare_folder, write_file
 from boundcheck.report.tables import printable
 
 OK, UNEXPECTED, BAD_INPUT, RUN_FAILED, INTERRUPTED, CLOSED_PIPE = 0, 1, 2, 3, 130, 141
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 @click.group(
@@ -269,6 +272,9 @@ def proof(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     write_utf8()
+    # Importing and compiling make a million lasting objects, which each collection would visit.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     try:
         # On Windows click would take a pattern of claims, such as poisoning.thm*, for files.
         return int(

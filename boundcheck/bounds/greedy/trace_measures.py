@@ -6,9 +6,9 @@ The designs are summed here from the contexts, and never read from the agent.
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.polynomial.hermite_e import hermegauss
 from numpy.typing import NDArray
-from scipy.special import ndtr
 
 from boundcheck.formulas import evaluate
 
@@ -79,7 +79,8 @@ def greedy_odds(estimates: Array, means: Array, sigma: float) -> Array:
     for arm in range(centres.shape[1]):
         own = centres[:, arm, None, None] + deviations[:, arm, None, None] * _NODES
         others = (np.delete(values, arm, axis=1)[..., None] for values in (centres, deviations))
-        odds[:, arm] = ndtr((own - next(others)) / next(others)).prod(axis=1) @ _WEIGHTS
+        beaten = scipy.special.ndtr((own - next(others)) / next(others))
+        odds[:, arm] = beaten.prod(axis=1) @ _WEIGHTS
     return np.asarray(odds.T / _WEIGHTS.sum())
 
 

@@ -151,8 +151,8 @@ def freeze(thing: Any) -> Any:
     """A named tuple of the object's public attributes. Arrays are shared, not copied."""
     if not isinstance(thing, Freezable):
         return thing
-    cls, values = type(thing), {}
-    names_of: Any = _our_public_names if is_ours(cls) else _public_names
+    cls: type = type(thing)
+    names_of, values = _our_public_names if is_ours(cls) else _public_names, {}
     for name in names_of(cls, *vars(thing)):
         value = getattr(thing, name)
         if isinstance(value, Freezable):
@@ -176,7 +176,7 @@ _our_public_names = functools.cache(_public_names)  # a user's class may change 
 @functools.cache
 def _tuple_class(cls: type, fields: tuple[str, ...], code: object) -> Any:
     name = f"{cls.__name__}_{_digest(cls.__module__, list(fields), code)}"
-    frozen: Any = namedtuple(name, fields, module=__name__)  # type: ignore[misc]
+    frozen = cast(Any, namedtuple(name, fields, module=__name__))
     frozen._source = cls
     return globals().setdefault(name, frozen)  # numba's cache finds the class by module and name
 
