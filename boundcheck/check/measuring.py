@@ -215,6 +215,11 @@ class Measurer:
             self.keys_of_sums.append(key)
             self.memory[key] = 0, np.zeros((len(rows), 2)) - (math.inf if is_largest else 0)
         done, carry = self.memory[key]
+        # An observable may give one number for all arms in one block, and one for each in another.
+        if len(carry) == 1 < len(rows):
+            carry = carry.repeat(len(rows), axis=0)
+        elif len(rows) == 1 < len(carry):
+            rows = terms = rows.repeat(len(carry), axis=0)
         if done != self.block.done or len(carry) != len(rows):
             raise RunError(
                 f"a running sum missed the rounds before round {self.block.done + 1:,}; an "

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import io
 import logging
+import numbers
 import os
 import pickle
 import signal
@@ -14,7 +15,7 @@ import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import joblib
 from joblib.externals import loky
@@ -87,44 +88,64 @@ def _noting(function: Callable[[int], Result], file: Path | None, index: int) ->
         return function(index)
 
 
+class Workers(NamedTuple):
+    submit: Callable[[Any], Callable[[], Any]]
+    """Starts a task, and returns a function that waits for its result."""
+    drop_what_waits: Callable[[], None]
+    """Cancels the tasks that no worker has taken yet."""
+    cores: int
+
+
 @contextlib.contextmanager
 def workers(
-    function: Callable[[Task], Result],
-    user_objects: Sequence[object],
-    jobs: int,
-    scheduler: str | None,
-) -> Iterator[Callable[[Task], Callable[[], Result]]]:
-    """Gives a function that starts a task, and returns a function that waits for its result."""
+    function: Callable[[Any], Any], user_objects: Sequence[object], jobs: int, scheduler: str | None
+) -> Iterator[Workers]:
+    """Processes that apply `function` to tasks as they come."""
     _require_jobs(jobs)
     if jobs == 1 and not scheduler:
         with _one_thread():
-            yield lambda task: functools.partial(function, task)
+            yield Workers(lambda task: functools.partial(function, task), lambda: None, 1)
         return
     play = functools.partial(_run_pickled, code_version(), dumps_with_code(function, user_objects))
-
-    def result_of(future: Any) -> Any:
-        results, unshown = future.result()
-        for warning in unshown:
-            warnings.warn(warning, stacklevel=1)
-        return results.popitem()[1]
-
     if scheduler:
         with _cluster(scheduler) as client:
-            submit = functools.partial(client.submit, pure=False)
-            yield lambda task: functools.partial(result_of, submit(play, [task]))
+            cores = max(1, sum(client.nthreads().values()))
+            yield _workers_behind(functools.partial(client.submit, pure=False), play, cores)
         return
     with _explaining_a_dead_worker():
         most = min(jobs, joblib.cpu_count() * 4)
         pool = loky.ProcessPoolExecutor(most, initializer=_serve, initargs=(os.getpid(),))
         try:
-            yield lambda task: functools.partial(result_of, pool.submit(play, [task]))
+            yield _workers_behind(pool.submit, play, min(jobs, joblib.cpu_count()))
         finally:
             pool.shutdown(kill_workers=True)
 
 
+def _workers_behind(submit: Callable[..., Any], play: Callable[..., Batch], cores: int) -> Workers:
+    unread: set[Any] = set()
+
+    def start(task: object) -> Callable[[], Any]:
+        unread.add(future := submit(play, [task]))
+        return functools.partial(result_of, future)
+
+    def result_of(future: Any) -> Any:
+        results, unshown = future.result()
+        unread.discard(future)
+        for warning in unshown:
+            warnings.warn(warning, stacklevel=1)
+        return results.popitem()[1]
+
+    def drop_what_waits() -> None:
+        while unread:
+            unread.pop().cancel()
+        submit(int).result()  # loky cannot shut down while a cancelled task is in its queue
+
+    return Workers(start, drop_what_waits, cores)
+
+
 def _require_jobs(jobs: int | None) -> None:
-    if jobs is not None and jobs < 1:
-        raise InputError(f"--jobs must be at least 1, not {jobs}")
+    if jobs is not None and not (isinstance(jobs, numbers.Integral) and jobs >= 1):
+        raise InputError(f"--jobs must be at least 1, not {jobs!r}")
 
 
 def on_cores(

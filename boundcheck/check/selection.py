@@ -1,6 +1,7 @@
 """Which claims to check on an experiment, and how each applies to it."""
 
 import difflib
+import functools
 import inspect
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -232,16 +233,18 @@ def _why_not_for(
     return None
 
 
+@functools.lru_cache(maxsize=256)  # a plan is found again by the identity of its claims
+def _for_a_variant(claim: Claim) -> Claim:
+    return replace(claim, bound=claim.variant_bound, provenance="conjecture", note=_OWN_WIDTHS)
+
+
 def application(claim: Claim, probe: Measurer, catalogue: Catalogue) -> Selected:
     experiment, paper = probe.experiment, catalogue.papers.get(claim.paper or "")
     options = paper.manifest.options if paper else ()
     other_attack, conditions = _why_not_for(claim, "attack", experiment.attack, options), None
     if other_attack and claim.covers is not None:
         other_attack, conditions = None, claim.covers
-        if claim.variant_bound is not None:
-            claim = replace(
-                claim, bound=claim.variant_bound, provenance="conjecture", note=_OWN_WIDTHS
-            )
+        claim = claim if claim.variant_bound is None else _for_a_variant(claim)
     unknown_options = [
         f"its paper does not have the option {option} = {value}"
         for option, value in experiment.options.items()

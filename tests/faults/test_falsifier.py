@@ -63,7 +63,7 @@ def short_of_time(cli, tmp_path, monkeypatch):
     def run(statement, budget, *more, kind="failure = 0.1"):
         text = f'[[conjecture]]\nid = "mine"\nstatement = "{statement}"\n{kind}'
         (tmp_path / "mine.toml").write_text(text)
-        options = ["--budget", budget, "--trials=1", "--horizon=100", "--jobs=1", *more]
+        options = ["--budget", budget, "--horizon=100", "--jobs=1", *more]
         return cli("falsify", "mine.toml", *options)
 
     return run

@@ -1,28 +1,34 @@
 """The generated loop of long runs finds what NumPy finds."""
 
 import math
-from dataclasses import asdict
+from operator import attrgetter
 
+import numpy as np
 import pytest
+import sympy as sp
 from cases import THREE_CONTEXTS, scenario
 
-from boundcheck import RunError, check_scenario
+from boundcheck import Claim, InputError, RunError, check_scenario
 from boundcheck.check import tracker
 from boundcheck.check.fused import loop
-from boundcheck.errors import InputError
+from boundcheck.formulas import run, sum_rounds
 
 # Between them they use every operation that has a translation, and some that have none.
 STATEMENTS = [
     ("sum_rounds(at_pulled(ridge_norm)**2) <= 40*log(1 + t)", "t >= 1"),
     ("max_rounds(abs(reward - at_pulled(mean))) <= sqrt(log(t + 2))/3", "t > 300"),
-    ("sum_before(is_pulled*reward) <= N_i**0.9 + 50", "N_i >= 3 and not is_target"),
-    ("after(sum_before(is_pulled*mean)) >= mean*N_i/2 - 9", "N_i > 20 or t > 900"),
+    ("sum_before(is_pulled*reward) <= N_i**0.9 + 50", "N_i >= 3 and is_target == 0"),
+    (
+        "after(sum_before(is_pulled*mean)) >= mean*N_i/2 - 9",
+        "(1 if N_i > 20 or t > 900 else 0) == 1",
+    ),
     ("max_arms(estimate) - min_arms(estimate) >= 1/t", "t > 250"),
     ("sum_arms(after(N_i)) == t", "t >= 1"),
     ("sum_arms(reward) <= K*(1.1 + 1/t)", "t > 400"),
     ("at_played(mean) - at_best(mean) + at_target(width) <= 2**(1/t)", "arm != played"),
     ("(reward if played == arm else -reward) <= min(1.3, max(t/700, 1))", "t >= 1"),
     ("floor(10*reward) <= exp(2.55 + 1/t)", "t >= 1"),
+    ("1/sqrt(-log(min(1, t/1500))*reward**2) <= 1e9", "t >= 1"),
     ("reward/(t - 777) <= 5", "t > 300"),
     ("0.1*t + 0.2*t <= 0.3*t + reward**2", "reward*0.1*3 >= reward*0.3"),
     ("regret <= 700", "t > 10**6"),
@@ -52,17 +58,13 @@ def both_ways(monkeypatch):
 
 def assert_alike(plain, fused):
     for one, other in zip(plain.results, fused.results, strict=True):
-        one, other = asdict(one), asdict(other)
-        if one["ratio"] == pytest.approx(1) or one["observed"] == pytest.approx(0, abs=1e-9):
-            kept = (
-                "claim",
-                "verdict",
-                "violations",
-                "informative_runs",
-            )  # rounding picks the round
-            one, other = ({key: each[key] for key in kept} for each in (one, other))
-        one.pop("constants", None), other.pop("constants", None)
-        assert other == pytest.approx(one, rel=1e-9, nan_ok=True)
+        fields = ["claim", "verdict", "violations", "applicable_runs", "informative_runs"]
+        # Where the sides are equal but for rounding, that decides which round is tightest.
+        if one.ratio != pytest.approx(1) and one.observed != pytest.approx(0, abs=1e-9):
+            fields += ["run", "round", "reason"]
+            numbers = [(each.observed, each.bound, each.trivial) for each in (one, other)]
+            np.testing.assert_allclose(*np.array(numbers, float), rtol=1e-9, err_msg=one.claim)
+        assert attrgetter(*fields)(one) == attrgetter(*fields)(other)
 
 
 @pytest.mark.parametrize(
@@ -90,6 +92,19 @@ def test_on_every_operation_and_width_of_lanes(both_ways, arms):
             assert {"refuted"} < {result.verdict for result in plain.results}
 
 
+@pytest.mark.parametrize("is_per_arm", [lambda last: last > 300, lambda last: 300 < last < 2000])
+def test_a_sum_keeps_each_arm_when_its_terms_change_shape(both_ways, is_per_arm):
+    def late(rounds):
+        t = rounds["t"]
+        return np.outer([0, 1, 0], (t > 300) & (t <= 900)) if is_per_arm(t[-1]) else 0.0
+
+    total = sum_rounds(sp.Symbol("late")) + run.t
+    keys = {"failure": 0, "when": "every round", "observables": {"late": late}}
+    claim = Claim(id="mine", observed=total, bound=3599, **keys)
+    for check in both_ways(scenario(THREE_CONTEXTS, horizon=3000), claim)[:2]:
+        assert (check["mine"].verdict, check["mine"].observed) == ("refuted", 3600)
+
+
 @pytest.mark.parametrize(
     "keys",
     [
@@ -110,4 +125,4 @@ def test_what_is_undefined_late_in_a_run_is_not_passed_over(monkeypatch, keys):
             return str(error)
 
     assert outcome(0) == outcome(math.inf)
-    assert "1,501" in outcome(0) or "scale" in outcome(0)
+    assert "round 1501" in outcome(0) or "scale" in outcome(0)

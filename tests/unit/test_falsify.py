@@ -56,7 +56,7 @@ def test_it_finds_a_claim_false_only_in_a_corner_and_shrinks_to_its_edge():
 
 def test_it_climbs_to_a_narrow_window_between_the_listed_values(tmp_path):
     """It fails only within 2% of alpha = 0.137 and delta = 0.073, which no list has."""
-    statement = "min(t, 1) <= 0.98 + max(abs(alpha/0.137 - 1), abs(delta/0.073 - 1))"
+    statement = "min(cost + 1, 1) <= 0.98 + max(abs(alpha/0.137 - 1), abs(delta/0.073 - 1))"
     claim = conjecture(tmp_path, statement=statement, when="every round", failure=0)
     found = hunt(claim, trials=3000, horizon=10, assume=["K == 2"])
     assert found.found
@@ -159,7 +159,7 @@ def test_a_scenario_too_long_for_the_budget_is_said_to_be_cut():
 
     assert "at its own horizon" not in output(100)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(search, "_RUNS_IN_A_BUDGET", 1e8)
+        patch.setattr(search, "_RUNS_IN_A_BUDGET", 4e5)
         assert "at its own horizon, which needs" in output(10_000)
 
 
@@ -171,6 +171,21 @@ def test_a_key_that_is_set_is_not_listed_as_searched():
     assert hunt("poisoning.thm1", trials=10, attack="white-box(alpha=0.2)").searched["alpha"] == [
         0.2
     ]
+
+
+def test_an_assumption_binds_every_run_of_an_environment_that_is_drawn():
+    keys = {"id": "mine", "statement": "regret <= (10*T if rho < 0.8 else -1)", "failure": 0}
+    drawn = scenario({"kind": "random", "arms": 2, "dim": 2, "noise": 0.2}, conjecture=[keys])
+    options = {"trials": 20, "budget": 1e4, "horizon": 10, "jobs": 1}
+    assert falsify("mine", drawn, **options).found
+    assert not falsify("mine", drawn, assume=["rho < 0.8"], **options).found
+
+
+def test_a_suspect_is_judged_on_its_own_seed():
+    """The instance that seed 0 draws breaks the hypothesis."""
+    keys = {"id": "mine", "statement": "regret <= 0.01", "failure": 0, "assume": ["rho < 0.7859"]}
+    drawn = scenario({"kind": "random", "arms": 2, "dim": 2, "noise": 0.2}, conjecture=[keys])
+    assert falsify("mine", drawn, trials=40, budget=1e4, seed=1, jobs=1).found
 
 
 def test_smoothed_instances_are_searched():

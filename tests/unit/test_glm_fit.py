@@ -168,7 +168,9 @@ def test_only_a_curved_link_on_continuous_contexts_keeps_every_sample(link, cont
     ("x", "times", "lam"), [((0.6, 0.8), 20_000, 1e-8), ((3e8, 7e8), 2, 1.0)], ids=["tiny", "huge"]
 )
 def test_the_design_stays_exact_where_sherman_morrison_does_not(x, times, lam):
-    design = Gram(SimpleNamespace(dim=2, per_arm=lambda one: np.array([one] * 2)), lam)
+    design = Gram(
+        SimpleNamespace(dim=2, specialised=False, per_arm=lambda one: np.array([one] * 2)), lam
+    )
     for _ in range(times):
         design.add(np.array(x), 1, 1.0)
     with mpmath.workdps(60):

@@ -96,8 +96,8 @@ def falsify(
         jobs = 1 if is_short or not hunt.can_be_sent else joblib.cpu_count()
     bar = tqdm(total=budget, desc=hunt.claim.id, bar_format=_BAR, leave=False, disable=None)
     clock = Clock(_SHARE_TO_CLIMB * budget, lambda now: bar.update(min(now, budget) - bar.n))
-    with bar, workers(partial(play, hunt), hunt.user_objects, jobs, scheduler) as submit:
-        search = Search(hunt, Players(submit, jobs, clock), seed, trials or math.inf)
+    with bar, workers(partial(play, hunt), hunt.user_objects, jobs, scheduler) as pool:
+        search = Search(hunt, Players(pool, clock), seed, trials or math.inf)
         search.climb()
         clock.deadline = budget
         if search.found:
@@ -122,11 +122,9 @@ def _tightest_on_fresh_runs(search: Search) -> tuple[Trial, bool]:
 
 def _outcome(search: Search, last: Trial, looked_false: bool) -> Falsification:
     hunt, clock, runs = search.hunt, search.players.clock, len(last.records)
-    result = hunt.judge(last.knobs, last.records)
-    found, experiment = (
-        result.verdict == "refuted",
-        hunt.prepare(last.knobs, last.seed)[1].experiment,
-    )
+    result = hunt.judge(last)
+    found = result.verdict == "refuted"
+    experiment = hunt.prepare(last.knobs, last.seed)[1].experiment
     title = f"A counterexample to {hunt.claim.id}" if found else "The tightest instance found"
     is_suspect = last.looks_false or (looked_false and runs < _RUNS_OF_THE_TIGHTEST)
     return Falsification(

@@ -10,6 +10,7 @@ from typing import Any
 from boundcheck.check.checking import require_independence
 from boundcheck.check.falsify import moves, space
 from boundcheck.check.falsify.space import GIVEN, STANDARD, Source
+from boundcheck.check.falsify.trials import Trial
 from boundcheck.check.measuring import Measurer
 from boundcheck.check.plan import parameters_of
 from boundcheck.check.selection import (
@@ -22,7 +23,6 @@ from boundcheck.check.selection import (
     runnable,
     with_premises,
 )
-from boundcheck.check.tracking import RunRecord
 from boundcheck.check.verdicts import Result, allowed_rate, judge
 from boundcheck.claims.claim import Claim
 from boundcheck.claims.expressions import names_in, text
@@ -276,10 +276,17 @@ class Hunt:
         keys = experiment.scenario.model_dump(include=roles, by_alias=True, exclude_none=True)
         return space.knobs_of(keys)
 
-    def judge(self, knobs: Knobs, records: Sequence[RunRecord]) -> Result:
+    def require_the_assumed(self, experiment: Experiment, index: int) -> None:
+        """An environment may draw another instance for each run, and `prepare` sees only one."""
+        for hypothesis in self._assumed if index else ():
+            scope = Measurer(experiment, index).fixed_scope(self.claim.vocabulary)
+            if failed_hypothesis(hypothesis, scope):
+                raise Rejected(f"hypothesis {hypothesis.name} fails in some runs")
+
+    def judge(self, trial: Trial) -> Result:
         """The exact test of `check`."""
-        require_independence(records)
-        return judge(self.prepare(knobs, 0)[2], "", records, 0)
+        require_independence(trial.records)
+        return judge(self.prepare(trial.knobs, trial.seed)[2], "", trial.records, 0)
 
     @property
     def can_be_sent(self) -> bool:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 from boundcheck.check.falsify.hunt import Hunt, Rejected
 from boundcheck.check.falsify.trials import Trial
+from boundcheck.check.parallel import Workers
 from boundcheck.check.tracking import RunRecord, follow
 from boundcheck.claims.paper import Knobs
 from boundcheck.sim.jit.compiler import Stopwatch
@@ -53,6 +54,7 @@ def play(hunt: Hunt, task: Task) -> Played:
             played.prior = setting.lam / max(setting.L**2, 1e-300)
             played.overruled = hunt.knobs_of_the_players(experiment)
             for index in task.runs:
+                hunt.require_the_assumed(experiment, index)
                 played.records.append(record := follow(experiment, [selected], index))
                 if task.most_work and index == 0 and (unmet := record.outcomes[0].unmet):
                     raise Rejected(unmet[0].partition(", which first")[0].partition(" (")[0])
@@ -91,11 +93,12 @@ class Clock:
 class Players:
     """Takes tasks, and gives for each a function that waits for what was played."""
 
-    def __init__(self, submit: Callable[[Task], Callable[[], Played]], jobs: int, clock: Clock):
-        self._submit, self._jobs, self.clock = submit, jobs, clock
+    def __init__(self, workers: Workers, clock: Clock) -> None:
+        self._workers, self.clock = workers, clock
+        self.drop_what_waits = workers.drop_what_waits
 
     def submit(self, task: Task) -> Callable[[], Played]:
-        wait = self._submit(task)
+        wait = self._workers.submit(task)
         return lambda: self.clock.note(wait())
 
     def submit_more_runs(self, trial: Trial, runs: int) -> list[Callable[[], Played]]:
@@ -120,4 +123,4 @@ class Players:
 
     def affordable_runs(self, trial: Trial) -> int:
         seconds_left = max(self.clock.deadline - self.clock.now, 0)
-        return math.floor(seconds_left * self._jobs / trial.seconds_a_run)
+        return math.floor(seconds_left * self._workers.cores / trial.seconds_a_run)

@@ -73,6 +73,7 @@ class Search:
                         return
                     self._under_way.popleft()()
                 self.players.clock.tick()
+        self.players.drop_what_waits()
 
     def _ask_for_more(self) -> bool:
         """Ask for more runs of a suspect or a parent, or for a new instance, if any is due."""
@@ -200,12 +201,16 @@ class Search:
         runs = trial.runs_to_confirm()
         assert runs
         self.untested.append(trial)  # it stays so if the time runs out
-        if runs > self.players.affordable_runs(trial):
+        if self._most_trials < math.inf:  # measured time would make the search unrepeatable
+            is_too_dear = runs * trial.work > self._work_of_the_budget
+        else:
+            is_too_dear = runs > self.players.affordable_runs(trial)
+        if is_too_dear:
             return None
         fresh = self.run_afresh(trial, runs)
         self.untested.pop()
         self._work_on_suspects += runs * trial.work
-        is_refuted = fresh and self.hunt.judge(fresh.knobs, fresh.records).verdict == "refuted"
+        is_refuted = fresh and self.hunt.judge(fresh).verdict == "refuted"
         return fresh if is_refuted else None
 
     def run_afresh(self, trial: Trial, runs: int, is_timed: bool = True) -> Trial | None:

@@ -27,6 +27,7 @@ class Shrinking:
             for name in list(self._hunt.choices) * _PASSES:
                 plainest = self._step_down(plainest, name)
         clock.deadline = deadline
+        self._search.players.drop_what_waits()
         if plainest is not self._found:
             with contextlib.suppress(OutOfBudget):
                 return self._search.confirmed(plainest) or self._found

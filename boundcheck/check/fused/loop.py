@@ -128,6 +128,8 @@ class FusedLoop:
             return {}
         cells, translation = np.zeros(program.size), program.translation
         for key, places in translation.sums.items():
+            if (places[0].stop - places[0].start > 1) != (len(at_the_start[key]) > 1):
+                return {}  # the terms have a row for each arm and the sum has not, or the reverse
             for place, values_of_arms in zip(places, at_the_start[key].T, strict=True):
                 program.fill(cells, place, values_of_arms)
         for claim, own in program.cells.items():

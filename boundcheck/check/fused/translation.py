@@ -137,10 +137,12 @@ class Translation:
         writer = self._writer
         if abs(value) not in (0.5, 1, 2):
             return writer.function("pow", base, exponent)
-        if abs(value) != 1:
-            base = (
-                self.apply("Mul", base, base) if abs(value) == 2 else writer.function("sqrt", base)
-            )
+        if abs(value) == 2:
+            base = self.apply("Mul", base, base)
+        elif abs(value) == 0.5:
+            base = writer.function("sqrt", base)
+            # The root of -0 is -0, but its power of -1/2 is +infinity.
+            base = base if value > 0 else self.apply("Abs", base)
         return base if value > 0 else writer.arithmetic("fdiv", writer.number(1), base)
 
     def _comparison(self, relation: str, left: Term, right: Term) -> Term:
