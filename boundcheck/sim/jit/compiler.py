@@ -153,8 +153,9 @@ def freeze(thing: Any) -> Any:
         return thing
     cls: type = type(thing)
     names_of, values = _our_public_names if is_ours(cls) else _public_names, {}
-    for name in names_of(cls, *vars(thing)):
-        value = getattr(thing, name)
+    # All are read before any is frozen, since reading `scan` moves an estimator's arrays.
+    members = {name: getattr(thing, name) for name in names_of(cls, *vars(thing))}
+    for name, value in members.items():
         if isinstance(value, Freezable):
             values[name] = freeze(value)
         elif not callable(value):
