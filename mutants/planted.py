@@ -40,7 +40,7 @@ MUTANTS = [
     Mutant("a width without its root", "sim/estimators/ridge.py",
            "return math.sqrt(total)", "return total", _WHITE),
     Mutant("a width without its root, in the vector lanes", "sim/estimators/scan.py",
-           "root(square))", "square)", ("paper-white-box", _REFERENCE)),
+           "root(square))", "square)", (_REFERENCE,)),
     Mutant("the agent's count off by one", "sim/agents/linucb.py",
            "omega(self.estimator.samples[arm])", "omega(self.estimator.samples[arm] + 1)", _WHITE),
     Mutant("the agent uses its lower bound", "sim/agents/linucb.py",

@@ -122,7 +122,7 @@ def check_scenario(
     if log is None:
         if columns or (first_arm, first_round) != (0, 1):
             raise InputError("--column, --first-arm and --first-round describe a log; give --log")
-        return _check_simulated(experiment, catalogue, requested, jobs, curves)
+        return check_simulated(experiment, catalogue, requested, jobs, curves)
     from boundcheck.check.logs.opening import name_of, open_log  # pandas is slow to import
 
     name = name_of(log)
@@ -136,17 +136,19 @@ def check_scenario(
         return _check_logged(opened, name, catalogue, requested, curves)
 
 
-def _check_simulated(
+def check_simulated(
     experiment: Experiment,
     catalogue: Catalogue,
     requested: Sequence[ClaimSource] | None,
     jobs: int | None,
     curves: bool,
+    played: list[RunRecord] | None = None,
 ) -> Check:
+    """`played` is what `play_for_the_report` gave in another process."""
     probe, loaded = Measurer(experiment, 0), experiment.scenario
     selected = select(probe, catalogue, requested)
-    runs = _automatic_runs(probe, selected) if loaded.runs == "auto" else loaded.runs
-    records = _records(experiment, selected, runs, jobs, curves)
+    runs = _number_of_runs(probe, selected)
+    records = played or _records(experiment, selected, runs, jobs, curves)
     require_independence(records)
     results = [judge(each, loaded.name, records, i) for i, each in enumerate(selected)]
     for i, each in enumerate(selected):
@@ -156,6 +158,13 @@ def _check_simulated(
     pulls, label = [r.pulls for r in records if r.pulls], experiment.as_declared.agent.label
     remarks = remarks_on_pulls(pulls, label, experiment.radius) if pulls else []
     return _gathered(probe, catalogue, selected, records, results, remarks)
+
+
+def play_for_the_report(experiment: Experiment, catalogue: Catalogue) -> list[RunRecord]:
+    """The runs of a scenario's default check, with curves, on one core."""
+    probe = Measurer(experiment, 0)
+    selected = select(probe, catalogue, None)
+    return _records(experiment, selected, _number_of_runs(probe, selected), 1, curves=True)
 
 
 def _check_logged(
@@ -231,8 +240,10 @@ def _is_low_perturbation(probe: Measurer, catalogue: Catalogue) -> bool | None:
     return bool(Scope(lambda name: probe.fixed(paper.vocabulary[name]))(regime.condition))
 
 
-def _automatic_runs(probe: Measurer, selected: Sequence[Selected]) -> int:
-    """The fewest runs that could both support and refute each claim, as far as the limit allows."""
+def _number_of_runs(probe: Measurer, selected: Sequence[Selected]) -> int:
+    """Unless given, the fewest that could both support and refute each claim, up to a limit."""
+    if (given := probe.experiment.scenario.runs) != "auto":
+        return given
     declared = Measurer(probe.experiment.as_declared, 0) if probe.experiment.declared else probe
     claims = [
         (

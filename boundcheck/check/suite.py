@@ -3,15 +3,16 @@
 from dataclasses import dataclass, field
 from typing import Unpack
 
-from boundcheck.check.checking import Check, check_scenario
+from boundcheck.check.checking import Check, check_simulated
 from boundcheck.check.proving import Proof, Theorem, check_proof
+from boundcheck.check.side_by_side import played_side_by_side
 from boundcheck.check.statements import Statement, row_on, statements_of
 from boundcheck.check.verdicts import Result
 from boundcheck.claims.paper import Paper
 from boundcheck.errors import InputError
 from boundcheck.output import Curves
 from boundcheck.scenarios.catalogue import catalogue_of
-from boundcheck.scenarios.experiment import RunOptions
+from boundcheck.scenarios.experiment import RunOptions, prepare
 from boundcheck.scenarios.papers import LoadedPaper
 
 
@@ -94,11 +95,15 @@ def make_report(
     for paper in papers:
         if not scenarios_of(paper, full):
             raise InputError(f"the paper {paper.id} has no scenario to report on; add one")
+    names = [name for paper in papers for name in scenarios_of(paper, full)]
+    played = {} if catalogue.requested else played_side_by_side(names, jobs, options)
     by_paper = []
     for paper in papers:
-        options["papers"] = catalogue.preferring(paper.id)
-        names = scenarios_of(paper, full)
-        checks = [check_scenario(name, jobs=jobs, curves=True, **options) for name in names]
+        own = options["papers"] = catalogue.preferring(paper.id)
+        checks = []
+        for name in scenarios_of(paper, full):
+            experiment, runs = prepare(name, **options), played.get(name)
+            checks.append(check_simulated(experiment, own, None, jobs, curves=True, played=runs))
         by_paper.append((paper.manifest, checks))
     written = [(name, claim) for paper in papers for name, claim in paper.written.items()]
     proved = [name for name, claim in written if claim.has_proof and not claim.is_step]

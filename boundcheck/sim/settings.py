@@ -12,7 +12,7 @@ from boundcheck.sim.parameter_types import MAX_MAGNITUDE, check_size
 from boundcheck.sim.parts import Instance, Setting, implements
 from boundcheck.sim.recipe import Recipe
 
-WORK_TO_SPECIALISE = 2_000_000
+WORK_TO_SPECIALISE = 10_000_000
 """Rounds times arms times dim^2. Shorter runs share one loop, as compiling would outlast them."""
 
 

@@ -195,7 +195,7 @@ def test_the_keys_of_sums_are_private_to_an_observable():
 )
 def test_an_observable_that_would_be_wrong_is_an_error(measure, named):
     with pytest.raises(RunError, match=named):
-        check_scenario(scenario(), own("c", {"z": measure}), jobs=1)
+        check_scenario(scenario(horizon=200_000), own("c", {"z": measure}), jobs=1)
 
 
 ELLIPSOID = "Q_recursion <= (sqrt(lambda)*S + R*sqrt(LD + 2*log(K/delta)))**2"

@@ -26,7 +26,7 @@ REPAIRS = {  # where it is not `<claim>.repaired`
 
 @pytest.fixture(scope="module")
 def report():
-    return make_report()
+    return make_report(jobs=2)
 
 
 def verdicts(report, claim):
@@ -67,7 +67,6 @@ def test_the_theorems_hold_on_fixed_and_on_drawn_instances(report):
     assert verdicts(report, "thm1")["white-box"] == "holds"
     assert verdicts(report, "thm1")["white-box-random"] == "holds"
     assert verdicts(report, "thm2")["black-box-long"] == "holds"
-    assert verdicts(report, "thm2")["black-box-random-long"] == "holds"
     assert verdicts(report, "thm3")["glm-white-box"] == "holds"
     assert verdicts(report, "thm3")["glm-white-box-random"] == "holds"
     assert verdicts(report, "thm4.repaired")["glm-repaired"] == "holds"
@@ -75,22 +74,36 @@ def test_the_theorems_hold_on_fixed_and_on_drawn_instances(report):
 
 def test_greedy_beats_its_bounds_and_fails_without_a_warm_start_or_perturbation(report):
     found = {(r.scenario, r.claim): r for r in report.results}
-    for key in (("greedy-s1", "greedy.regret"), ("greedy-m1", "greedy.regret.multi")):
+    for key in (("greedy-low", "greedy.regret"), ("greedy-multi", "greedy.regret.multi")):
         assert found[key].verdict == "holds"
-        assert found[key].bound < found[key].trivial == pytest.approx(1.69e6, rel=0.01)
-    assert found["greedy-s1", "greedy.regret.paper-rate"].verdict == "vacuous"
     learns = [found[f"greedy-{name}", "learns"] for name in ("stuck", "cured", "unperturbed")]
     assert [result.verdict for result in learns] == ["refuted", "holds", "refuted"]
     regimes = {check.scenario: check.low_perturbation for check in report.checks}
-    assert [regimes[name] for name in ("greedy-s1", "greedy-low", "white-box")] == [
+    assert [regimes[name] for name in ("greedy-cancel", "greedy-low", "white-box")] == [
         False,
         True,
         None,
     ]
 
 
-def test_the_papers_setting_is_outside_the_hypotheses_and_vacuous(report):
-    printed = [r for r in report.headlines if r.scenario.startswith("paper")]
+@pytest.mark.long
+def test_the_long_scenarios_of_the_full_report():
+    assert check_scenario("black-box-random-long")["poisoning.thm2"].verdict == "holds"
+    shared, separate = check_scenario("greedy-s1"), check_scenario("greedy-m1")
+    for result in (shared["greedy.regret"], separate["greedy.regret.multi"]):
+        assert result.verdict == "holds"
+        assert result.bound < result.trivial == pytest.approx(1.69e6, rel=0.01)
+    assert shared["greedy.regret.paper-rate"].verdict == "vacuous"
+
+
+def test_scenarios_played_side_by_side_give_the_results_of_a_check(report):
+    alone = check_scenario("weak-black-box", jobs=1).results
+    assert [result for result in report.results if result.scenario == "weak-black-box"] == alone
+
+
+def test_the_papers_setting_is_outside_the_hypotheses_and_vacuous():
+    cases = ("paper-white-box", "poisoning.thm1"), ("paper-black-box", "poisoning.thm2")
+    printed = [check_scenario(name, claim, runs=1)[claim] for name, claim in cases]
     assert [result.verdict for result in printed] == ["inapplicable"] * 2
     for result in printed:
         assert "H2" in result.reason

@@ -8,7 +8,8 @@ from boundcheck import Ridge
 
 
 def ridge(dim, lam):
-    return Ridge(SimpleNamespace(dim=dim, lam=lam, per_arm=lambda one: np.array([one] * 2)))
+    known = {"dim": dim, "lam": lam, "specialised": True}
+    return Ridge(SimpleNamespace(per_arm=lambda one: np.array([one] * 2), **known))
 
 
 @pytest.mark.parametrize(

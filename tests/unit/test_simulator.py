@@ -203,5 +203,6 @@ def test_memory_does_not_grow_with_the_horizon():
         finally:
             tracemalloc.stop()
 
-    peak(10)
+    for horizon in (200_000, 1_000_000):  # each compiles its own kernel
+        check_scenario(scenario(horizon=horizon), jobs=1)
     assert peak(1_000_000) < 1.1 * peak(200_000)

@@ -15,8 +15,6 @@ from .search import SEARCH
 
 # They are fixed here, before any run; the summary adds whatever turns out unexpected.
 _HEADLINES = {
-    "greedy-s1": ["regret"],
-    "greedy-m1": ["regret.multi"],
     "greedy-low": ["regret"],
     "greedy-paper-rate": [],
     "greedy-truncated-long": [],
@@ -59,6 +57,7 @@ PAPER = Paper(
     about=[SMOOTHED],
     options=["agent.warm_start"],
     report=_HEADLINES,
+    long_report={"greedy-s1": ["regret"], "greedy-m1": ["regret.multi"]},
     known_false=["control.diversity"],
     controls=["control.diversity"],
     audit_faults={("regret.multi", "direction: K"): "more arms need a longer warm start"},

@@ -25,12 +25,9 @@ _CLAIMS = [claim for module in (*_RESULTS, *_STEPS) for claim in module.CLAIMS]
 
 # They are fixed here, before any run; the summary adds whatever turns out unexpected.
 _HEADLINES = {
-    "paper-white-box": ["thm1"],
-    "paper-black-box": ["thm2"],
     "white-box": ["thm1"],
     "white-box-random": ["thm1"],
     "black-box-long": ["thm2"],
-    "black-box-random-long": ["thm2"],
     "black-box": [],
     "black-box-repaired": [],
     "weak-white-box": ["lemma1"],
@@ -48,6 +45,13 @@ _HEADLINES = {
     "erratum-3": [],
     "erratum-10": [],
     "erratum-10-alpha": [],
+}
+_LONG_HEADLINES = {
+    "paper-white-box": ["thm1"],
+    "paper-black-box": ["thm2"],
+    "black-box-random-long": ["thm2"],
+    "glm-black-box-long": ["thm4"],
+    "erratum-6-thm4": ["thm4"],
 }
 
 _NUMBERED = {
@@ -81,7 +85,7 @@ PAPER = Paper(
     about=[SHARED_CONTEXT],
     options=["agent.forced_pulls", "agent.extend_link", "agent.q"],
     report=_HEADLINES,
-    long_report={"glm-black-box-long": ["thm4"], "erratum-6-thm4": ["thm4"]},
+    long_report=_LONG_HEADLINES,
     errata=ERRATA,
     known_false=["thm1.pulls", "prop2.proof", "link.potential.printed"],
     audit_faults={

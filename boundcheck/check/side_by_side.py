@@ -1,0 +1,47 @@
+"""Plays a report's short scenarios side by side, so that each core compiles other kernels."""
+
+import contextlib
+import io
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+
+import joblib
+from tqdm import tqdm
+
+from boundcheck.check.checking import play_for_the_report
+from boundcheck.check.parallel import workers
+from boundcheck.check.tracking import RunRecord
+from boundcheck.scenarios.catalogue import Catalogue
+from boundcheck.scenarios.experiment import RunOptions, prepare
+
+_LONGEST_HORIZON = 2_000_000  # a longer scenario is better shared out run by run
+_SCENARIOS_WORTH_A_PROCESS = 8
+
+
+def played_side_by_side(
+    names: Sequence[str], jobs: int | None, options: RunOptions
+) -> dict[str, list[RunRecord]]:
+    """The runs of those built-in scenarios for which this pays. It changes only the time taken."""
+    jobs = joblib.cpu_count() if jobs is None else jobs
+    is_elsewhere = any(options.get(key) for key in ("scheduler", "adversary", "environment"))
+    if jobs == 1 or is_elsewhere or len(names) < _SCENARIOS_WORTH_A_PROCESS:
+        return {}
+    by_kernel = defaultdict(list)
+    for name in names:
+        experiment = prepare(name, **options)
+        if experiment.horizon <= _LONGEST_HORIZON:
+            kinds = experiment.agent.kind, experiment.attack.kind, experiment.link is None
+            by_kernel[kinds].append(name)
+    played: dict[str, list[RunRecord]] = {}
+    with workers(partial(_play, options), [], jobs, None) as pool:
+        groups = sorted(by_kernel.values(), key=len, reverse=True)
+        waits = [pool.submit(tuple(group)) for group in groups]
+        for wait in tqdm(waits, desc="kinds of run", leave=False, disable=None):
+            played |= wait()
+    return played
+
+
+def _play(options: RunOptions, names: Sequence[str]) -> dict[str, list[RunRecord]]:
+    with contextlib.redirect_stderr(io.StringIO()):  # or each worker would draw its own bars
+        return {name: play_for_the_report(prepare(name, **options), Catalogue()) for name in names}
