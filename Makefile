@@ -1,6 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/installed
+PIP := $(BIN)/pip install --quiet --disable-pip-version-check --no-compile
+
+# Compiling every installed module would double the time to install, so Python keeps those it uses.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: report test test-long mutants bench lint
 
@@ -28,9 +32,9 @@ lint: $(READY)
 
 $(BIN)/boundcheck: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	$(PIP) --editable .
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	$(PIP) --editable '.[dev]'
 	touch $@

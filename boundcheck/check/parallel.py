@@ -20,6 +20,7 @@ from typing import Any, NamedTuple, TypeVar
 import joblib
 from joblib.externals import loky
 from threadpoolctl import ThreadpoolController
+from tqdm import tqdm
 
 from boundcheck.check.cache import cache_for, code_version
 from boundcheck.check.progress import Progress, noting_rounds
@@ -183,6 +184,7 @@ def _serve(parent: int) -> None:
 
     if isinstance(sys.stdout, io.TextIOWrapper):  # a plug-in may print, in any script
         sys.stdout.reconfigure(encoding="utf-8", line_buffering=True)
+    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a killed worker would leak
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 
