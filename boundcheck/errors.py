@@ -1,4 +1,4 @@
-"""The two errors that boundcheck raises on purpose, and its warning."""
+"""The errors that boundcheck raises on purpose, and its warning."""
 
 import contextlib
 import difflib
@@ -7,6 +7,12 @@ from collections.abc import Iterable, Iterator
 
 class InputError(ValueError):
     """A scenario, option or name is wrong. The message is one line. Exit status 2."""
+
+
+class UnknownName(InputError):
+    """A formula uses a name that it was not given."""
+
+    name: str
 
 
 class RunError(RuntimeError):

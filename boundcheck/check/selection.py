@@ -129,7 +129,7 @@ def conjectures_of(scenario: Scenario, catalogue: Catalogue, paper: str | None) 
     vocabulary = (
         owner.vocabulary if owner and paper not in compat.RELEASED_PAPERS else catalogue.vocabulary
     )
-    with within(scenario._origin):
+    with within(scenario._origin), catalogue.pointing_to_papers():
         claims = [claim_of(conjecture, vocabulary) for conjecture in scenario.conjecture]
         return catalogue.by_id([catalogue.load(claim, vocabulary) for claim in claims])
 

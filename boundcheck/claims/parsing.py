@@ -14,7 +14,7 @@ import sympy as sp
 from boundcheck.claims import functions
 from boundcheck.claims.evaluation import Scope
 from boundcheck.claims.expressions import OPERATORS, named, operator_named, unfolded
-from boundcheck.errors import InputError, suggestion
+from boundcheck.errors import InputError, UnknownName, suggestion
 
 MAX_LENGTH = 1_000
 MAX_TERMS = 2_000  # with every definition written out
@@ -194,9 +194,10 @@ class Parser:
 
     def _name(self, name: str) -> sp.Expr:
         if name not in self._meanings:
-            raise InputError(
-                f"unknown name {name!r}; `define` it, or {suggestion(name, self._meanings)}"
-            )
+            hint = suggestion(name, self._meanings)
+            error = UnknownName(f"unknown name {name!r}; `define` it, or {hint}")
+            error.name = name
+            raise error
         meaning, terms = self._meanings[name]
         self._terms += terms
         return meaning

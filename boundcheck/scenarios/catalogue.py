@@ -1,13 +1,14 @@
 """All that one command can name: the built-in papers, and those that it was given."""
 
+import contextlib
 import fnmatch
 import functools
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Union
 
-from boundcheck.errors import InputError, suggestion
+from boundcheck.errors import InputError, UnknownName, suggestion
 from boundcheck.scenarios.folders import BUILT_IN_SCENARIOS
 from boundcheck.usercode import is_same_class, load_object
 
@@ -89,6 +90,22 @@ class Catalogue:
                 if len(owners) > 1 and paper.vocabulary.version != "built in":
                     shared[spelling] = owners
         return dict(sorted(shared.items()))
+
+    @contextlib.contextmanager
+    def pointing_to_papers(self) -> Iterator[None]:
+        """If a formula's unknown name belongs to a paper that was not requested, say which."""
+        try:
+            yield
+        except UnknownName as error:
+            owners = [
+                f"--paper {paper.id}"
+                for paper in self.papers.values()
+                if paper.id not in self.requested and error.name in paper.vocabulary.own
+            ]
+            if not owners:
+                raise
+            fault = str(error).rpartition("; `define`")[0]
+            raise InputError(f"{fault}; `define` it, or add {' or '.join(owners)}") from None
 
     def classes(self, role: str, built_in: Mapping[str, type] | None = None) -> dict[str, type]:
         """The agents, attacks or environments that a scenario can name."""
@@ -182,7 +199,8 @@ class Catalogue:
             if isinstance(source, Claim):
                 claims.append(self.load(source))
             elif (name := os.fspath(source)).lower().endswith(".toml"):
-                claims += map(self.load, read_claims(name, self.vocabulary))
+                with self.pointing_to_papers():
+                    claims += map(self.load, read_claims(name, self.vocabulary))
             elif name in own or ":" not in name:
                 claims += self.named(name, own, paper)
             elif isinstance(loaded := load_object(name), Claim):

@@ -161,3 +161,17 @@ def test_missing_noise_is_noticed_in_many_short_runs(monkeypatch):
     monkeypatch.setattr(run_module, "draw_noise", lambda *arguments: 0.5 * sound(*arguments))
     with pytest.raises(RunError, match="over all runs: the noise is larger or smaller"):
         check_scenario(scenario(ONE_CONTEXT, horizon=50), "poisoning.thm1", runs=100, jobs=1)
+
+
+def test_a_name_of_a_paper_that_was_not_requested_points_to_that_paper(tmp_path):
+    (file := tmp_path / "mine.toml").write_text(
+        '[[conjecture]]\nid = "mine"\nstatement = "regret <= k_armed*T"\nfailure = 0'
+    )
+    inline = {"id": "mine", "statement": "regret <= k_armed*T", "failure": 0}
+    for source, claims in (
+        (scenario(ONE_CONTEXT), [file]),
+        (scenario(ONE_CONTEXT, conjecture=[inline]), None),
+    ):
+        with pytest.raises(InputError, match="'k_armed'; `define` it, or add .*--paper oful"):
+            check_scenario(source, claims)
+    assert boundcheck.audit([file], papers="oful").findings
