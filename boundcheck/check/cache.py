@@ -27,6 +27,7 @@ from boundcheck.usercode import source_of
 _LIBRARIES = ("mpmath", "numba", "numpy", "scipy", "sympy", "z3-solver")
 _IN_THE_VERSION = {"boundcheck", *_LIBRARIES, *sys.stdlib_module_names}
 _NOT_ABOUT_ONE_RUN = {"title", "runs", "claims", "expect_refuted", "conjecture"}
+_OURS = "boundcheck-tasks"  # the folder may hold other files, which are never deleted
 MOST_BYTES = 1_000_000_000
 _BYTES_ON_DISK = 8_192  # besides its content, an entry takes a folder and part of a block
 _SECONDS_BETWEEN_TRIMS = 600
@@ -56,7 +57,7 @@ class Cache:
         self._key = key
         folder = os.environ.get("BOUNDCHECK_CACHE") or platformdirs.user_cache_dir("boundcheck")
         # Compression adds a checksum, so a damaged entry cannot be read as a result.
-        memory = joblib.Memory(Path(folder, code_version()), compress=1, verbose=0)
+        memory = joblib.Memory(Path(folder, code_version(), _OURS), compress=1, verbose=0)
         self._store, self._folder = memory.store_backend, Path(folder)
         with contextlib.suppress(OSError):  # a task that is used is the last to be deleted
             os.utime(Path(self._store.location, key))
@@ -81,7 +82,7 @@ def _trim(folder: Path) -> None:
     if stamp.exists() and abs(time.time() - stamp.stat().st_mtime) < _SECONDS_BETWEEN_TRIMS:
         return
     stamp.touch()
-    tasks = folder.glob(f"{'[0-9a-f]' * 32}/joblib/*/")  # the folder may hold a user's files too
+    tasks = folder.glob(f"{'[0-9a-f]' * 32}/{_OURS}/*/")
     total = 0
     for rank, task in enumerate(sorted(tasks, key=lambda each: -each.stat().st_mtime)):
         total += sum(entry.stat().st_size + _BYTES_ON_DISK for entry in task.glob("*/*.pkl"))

@@ -172,6 +172,6 @@ def test_a_name_of_a_paper_that_was_not_requested_points_to_that_paper(tmp_path)
         (scenario(ONE_CONTEXT), [file]),
         (scenario(ONE_CONTEXT, conjecture=[inline]), None),
     ):
-        with pytest.raises(InputError, match="'k_armed'; `define` it, or add .*--paper oful"):
+        with pytest.raises(InputError, match=r"'k_armed'; `define` it, or add .*--paper oful"):
             check_scenario(source, claims)
-    assert boundcheck.audit([file], papers="oful").findings
+    assert boundcheck.audit(file, papers="oful").findings

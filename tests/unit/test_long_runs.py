@@ -166,7 +166,9 @@ def test_a_full_cache_drops_what_was_used_longest_ago(cli, folder, run_cache, mo
 
     monkeypatch.setattr(cache, "_SECONDS_BETWEEN_TRIMS", 0)
     monkeypatch.setattr(cache, "MOST_BYTES", 2.5 * cache._BYTES_ON_DISK)  # room for two runs
-    (own := run_cache / "notes" / "joblib" / "old" / "0" / "output.pkl").parent.mkdir(parents=True)
+    (own := run_cache / ("0" * 32) / "joblib" / "old" / "0" / "output.pkl").parent.mkdir(
+        parents=True
+    )
     own.write_text("a user's file")
     assert [played(seed) for seed in (1, 2, 1, 3, 1, 3, 2)] == [1, 1, 0, 1, 0, 0, 1]
     assert own.exists()
