@@ -18,6 +18,7 @@ from boundcheck.report.tables import Table, number
 
 _LONGEST_VALUE_SHOWN = 70
 _REASONS_SHOWN = 3
+_IDLE = "it came before anything was learnt, or where the bound is over half of the trivial one"
 
 
 def tables(hunt: Falsification, details: bool) -> list[Table]:
@@ -31,10 +32,9 @@ def tables(hunt: Falsification, details: bool) -> list[Table]:
         title = f"{hunt.claim}: no counterexample found. The tightest instance, on fresh seeds"
         notes = ["This says nothing about instances that were not tried."]
         if hunt.idle_ratio:
-            notes.append(
-                f"A ratio of {number(hunt.idle_ratio)} was set aside: it came before anything was "
-                "learnt, or where the bound is over half of the trivial one."
-            )
+            notes.append(f"A ratio of {number(hunt.idle_ratio)} was set aside: {_IDLE}.")
+        if hunt.is_idle:
+            notes.append(f"This ratio says little: {_IDLE}.")
     instance = [
         [key, _shortened(json.dumps(value, ensure_ascii=False))]
         for key, value in _dotted(hunt.scenario).items()

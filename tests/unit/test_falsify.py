@@ -84,6 +84,14 @@ def test_a_ratio_near_one_under_a_huge_lambda_is_set_aside():
     assert not result.found
     assert result.result.ratio < result.idle_ratio < 1 + 1e-9
     assert "was set aside" in result.render()
+    assert not result.is_idle
+
+
+def test_a_search_that_meets_only_such_ratios_says_so():
+    huge = {"agent.lambda": 1e12}
+    result = hunt("poisoning.lemma1.repaired", trials=20, horizon=10, overrides=huge)
+    assert (result.found, result.is_idle) == (False, True)
+    assert "This ratio says little" in result.render()
 
 
 def test_it_tries_contexts_that_adapt_unless_the_claim_needs_them_drawn():

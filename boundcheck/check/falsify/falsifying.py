@@ -41,7 +41,7 @@ class Suspect:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Falsification(Output):
-    """docs/hunting.md describes each field."""
+    """What a search found. docs/results.md describes its fields."""
 
     claim: str
     found: bool
@@ -59,6 +59,8 @@ class Falsification(Output):
     suspect: Suspect | None = None
     idle_ratio: float | None = None
     """A higher ratio than the result's, seen before any learning or near the trivial bound."""
+    is_idle: bool = False
+    """The result's own ratio is of that kind."""
 
 
 def falsify(
@@ -145,6 +147,7 @@ def _outcome(search: Search, last: Trial, looked_false: bool) -> Falsification:
         seconds_compiling=clock.seconds_compiling,
         suspect=_suspect(last, next(search.seeds)) if is_suspect and not found else None,
         idle_ratio=None if found else _idle_ratio(search, last),
+        is_idle=not found and last.character == "idle",
     )
 
 
