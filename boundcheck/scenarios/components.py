@@ -6,6 +6,7 @@ import difflib
 import inspect
 import os
 import re
+import threading
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ from boundcheck.sim.randomness import USE_THE_SETTING, construct
 from boundcheck.sim.recipe import Component, Kind
 from boundcheck.usercode import is_same_class, load_object, user_traceback
 
+_TRIES_BESIDE_OTHER_THREADS = 5
 # A plug-in needs one method out of each group.
 _REQUIRED: dict[type, list[list[str]]] = {
     Agent: [["choose(t, x)"]],
@@ -194,6 +196,21 @@ def _refuse_misspelt_methods(cls: type, base: type) -> None:
                 raise InputError(f"{cls.__name__}.{name} is never called; did you mean {meant!r}?")
 
 
+def _made(source: Any, arguments: dict[str, Any]) -> tuple[Any, bool]:
+    """A new part, and whether making it draws random numbers."""
+    if not isinstance(source, type):
+        return copy.deepcopy(source), False
+    if is_ours(source):
+        return source(**arguments), False
+    # A Dask worker's other threads draw from the global generators too, but not every time.
+    is_beside_others = threading.current_thread() is not threading.main_thread()
+    for _ in range(_TRIES_BESIDE_OTHER_THREADS if is_beside_others else 1):
+        part, has_drawn = construct(source, arguments)
+        if not has_drawn:
+            break
+    return part, has_drawn
+
+
 def _configured(role: str, source: Any, section: Any, own: dict[str, Any]) -> Any:
     """A section's own keys go to the constructor if it names them, or else to attributes."""
     is_class = isinstance(source, type)
@@ -209,9 +226,7 @@ def _configured(role: str, source: Any, section: Any, own: dict[str, Any]) -> An
         if is_named and parameter.default is parameter.empty and name not in arguments:
             raise InputError(f"{source.__name__} needs {name}: write {source.__name__}({name}=...)")
     try:
-        part, has_drawn = (
-            construct(source, arguments) if is_class else (copy.deepcopy(source), False)
-        )
+        part, has_drawn = _made(source, arguments)
     except InputError:
         raise
     except (Exception, SystemExit) as error:

@@ -2,6 +2,7 @@
 
 import random
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -445,3 +446,22 @@ def test_a_check_can_be_gone_through():
 @pytest.mark.parametrize("command", [simulate, check_scenario, compare])
 def test_every_title_shows_the_arms_and_the_dimension(command):
     assert "K = 3, d = 2" in command(scenario(THREE_CONTEXTS), jobs=1).render().splitlines()[0]
+
+
+@pytest.mark.parametrize(("draws", "is_refused"), [(1, False), (100, True)])
+def test_another_threads_draw_is_not_blamed_on_a_constructor(draws, is_refused):
+    """A Dask worker plays in one thread, while its others now and then use `random`."""
+    is_drawn = iter([True] * draws)
+
+    class Interrupted(Attack):
+        def __init__(self):
+            if next(is_drawn, False):
+                random.random()
+
+        def act(self, t, x, arm):
+            return arm
+
+    with ThreadPoolExecutor(1) as beside:
+        played = beside.submit(simulate, TWO_ARMS, attack=Interrupted, runs=1, jobs=1)
+    assert ("draws random numbers" in str(played.exception())) == is_refused
+    assert is_refused or played.result().runs[0].cost == 0

@@ -236,6 +236,7 @@ def test_a_cluster_gives_the_local_result_though_a_worker_dies(cli, folder, star
 
     search = functools.partial(falsify, "poisoning.thm1", trials=10, horizon=100, budget=1e4)
     there, here = search(scheduler=address), search(jobs=1)
+    assert there.rejected == here.rejected
     assert (there.scenario, there.result) == (here.scenario, here.result)
 
 
