@@ -256,6 +256,10 @@ def _isolated(x: Term, left: Term, right: Term) -> Term | None:
     if x in right.unknowns:
         left, right = right, left
     while left is not x:
+        is_absolute = left.op == "max" and left.args[1:] == (left.args[0] * -1,)
+        if is_absolute and right is ZERO:  # as in the premise that no reward is changed
+            left = left.args[0]
+            continue
         holders = [part for part in left.args if x in part.unknowns]
         if len(holders) != 1 or x in right.unknowns:
             return None
