@@ -113,9 +113,11 @@ def check_proof(
         if claim in chosen or (claim.steps and claim.when == "horizon")
         if claim.has_proof and claim.kind == "probability" and not claim.variables
     ]
+    # A claim that is left to runs may still cite wrongly, or understate its failure rate.
+    theorems = [c for c in chosen if c.has_proof or any(s.status != "tested" for s in steps[c])]
     return Proof(
         steps=[step for own in steps.values() for step in own],
-        theorems=[_theorem(claim, graph, catalogue, steps) for claim in chosen if claim.has_proof],
+        theorems=[_theorem(claim, graph, catalogue, steps) for claim in theorems],
         assumed=assume,
         scenario=experiment.describe(1) if experiment else None,
         seed=experiment.scenario.seed if experiment else None,
@@ -227,7 +229,9 @@ def reason(result: Result, terms: Mapping[str, float] | None = None) -> str:
         sentence = f"that {result.subject} {verdict}"
         if result.check == "hypothesis":
             sentence = f"{result.subject}, which {verdict}"
-    if decision.sides:
+    if decision.sides and result.check == "failure rate":
+        sentence += ": the proof needs {:.6g} and the claim allows {:.6g}".format(*decision.sides)
+    elif decision.sides:
         sentence += ": the left side is {:.6g} and the right {:.6g}".format(*decision.sides)
     witness = dict(decision.witness or {})
     if len(witness) > _MOST_VALUES:
@@ -239,7 +243,8 @@ def reason(result: Result, terms: Mapping[str, float] | None = None) -> str:
         sentence += ", where " + ", ".join(f"{term} = {value:.6g}" for term, value in terms.items())
     if decision.factor and result.check == "algebra":
         digits = 3 if decision.factor > 1.1 else 6
-        sentence += f"; it is off by a factor of {decision.factor:.{digits}g} or more"
+        factor = f"{decision.factor:.{digits}g}"
+        sentence += f"; its premises let it be off by a factor of {factor} or more"
     return sentence
 
 

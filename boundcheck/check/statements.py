@@ -172,15 +172,20 @@ class _Evidence:
 
     def premises(self, claim: Claim) -> list[str]:
         """What its proof cites, however indirectly."""
-        if theorem := self.theorems.get(claim.id):
-            cited = [*theorem.tested, *theorem.shown, *theorem.unsettled]
-            return [name for name in cited if name != claim.id and name in self.catalogue.ids]
-        found, pending = {claim.id: claim}, list(claim.rests_on)
+        found, pending = {claim.id: claim}, self.cited_by(claim)
         while pending:
             if (name := pending.pop(0)) not in found and name in self.catalogue.ids:
                 found[name] = self.catalogue.claim(name)
-                pending += found[name].rests_on
+                pending += self.cited_by(found[name])
         return list(found)[1:]
+
+    def cited_by(self, claim: Claim) -> list[str]:
+        """All the lemmas below its written proof, or else those that it says it rests on."""
+        if not claim.has_proof:
+            step = self.steps.get(claim.id)
+            return [*(step.using if step else ()), *claim.rests_on]
+        theorem = self.theorems.get(claim.id)
+        return [*theorem.tested, *theorem.shown, *theorem.unsettled] if theorem else []
 
     def counterexamples(self, name: str) -> Iterator[Counterexample]:
         """Its errata that stand, and then any other scenario that refutes it."""

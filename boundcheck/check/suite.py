@@ -21,7 +21,7 @@ class Report(Curves):
     statements: list[Statement] = field(default_factory=list)
     checks: list[Check]
     proofs: list[Theorem] = field(default_factory=list)
-    """The state of each result's proof, where one is written out."""
+    """The state of each result's proof, where one is written out or its citations are faulty."""
     _papers: list[tuple[Paper, list[Check]]] = field(
         repr=False, compare=False, default_factory=list
     )
@@ -106,8 +106,8 @@ def make_report(
             checks.append(check_simulated(experiment, own, None, jobs, curves=True, played=runs))
         by_paper.append((paper.manifest, checks))
     written = [(name, claim) for paper in papers for name, claim in paper.written.items()]
-    proved = [name for name, claim in written if claim.has_proof and not claim.is_step]
-    proof = check_proof(*proved, papers=catalogue, jobs=jobs) if proved else None
+    results = [name for name, claim in written if not claim.is_step]
+    proof = check_proof(*results, papers=catalogue, jobs=jobs) if results else None
     statements = []
     for paper, (_, checks) in zip(papers, by_paper, strict=True):
         options["papers"] = catalogue.preferring(paper.id)

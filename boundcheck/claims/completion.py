@@ -123,11 +123,13 @@ def _extremes(claim: Claim, is_sure: bool) -> tuple[sp.Expr, sp.Expr] | None:
         is_alone = node.operand.is_Symbol and observed.count(node.operand) == 1
         if is_alone and (node.label == "after" or node.label.startswith("at_")):
             observed = observed.xreplace({node: node.operand})
+    rounds = sp.Symbol("T" if claim.when == "horizon" else "t")
+    counts = {node: sp.Dummy() for node in observed.atoms(Operator) if _counts_rounds(node)}
+    observed = observed.xreplace(counts)
     if observed.has(Operator, sp.Piecewise):
         return None
-    rounds = sp.Symbol("T" if claim.when == "horizon" else "t")
-    largest = {}
-    for spelling in names_in(observed):
+    largest = dict.fromkeys(counts.values(), rounds)
+    for spelling in names_in(observed) - names_in(*counts.values()):
         name = vocabulary[spelling]
         if limit := name.ceiling if is_sure else name.trivial:
             most = name.parsed(limit).subs(sp.Symbol("t"), rounds)
@@ -136,6 +138,8 @@ def _extremes(claim: Claim, is_sure: bool) -> tuple[sp.Expr, sp.Expr] | None:
             )
     at_zero = observed.subs(dict.fromkeys(largest, 0))
     slopes = {total: observed.diff(total) for total in largest}
+    if any(slope.has(*largest) for slope in slopes.values()):
+        return None
     if not all(vocabulary[n].is_fixed for n in names_in(at_zero, *slopes.values()) - {"t"}):
         return None
     known = names_in(*largest.values()) | {"T", "t"}
@@ -144,3 +148,9 @@ def _extremes(claim: Claim, is_sure: bool) -> tuple[sp.Expr, sp.Expr] | None:
     ends = [(slopes[total] * most).subs(positive) for total, most in largest.items()]
     low, high = (at_zero + sum(pick(end, 0) for end in ends) for pick in (sp.Min, sp.Max))
     return low.xreplace(back), high.xreplace(back)
+
+
+def _counts_rounds(node: Operator) -> bool:
+    """Whether it has the form sum_rounds(1 if ... else 0)."""
+    is_a_choice = node.label == "sum_rounds" and isinstance(node.operand, sp.Piecewise)
+    return is_a_choice and {value for value, _ in node.operand.args} == {0, 1}

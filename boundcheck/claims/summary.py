@@ -11,6 +11,7 @@ from boundcheck.claims.claim import Claim
 from boundcheck.claims.core import NORMS
 from boundcheck.claims.evaluation import Scope, Value
 from boundcheck.claims.expressions import (
+    Named,
     Operator,
     definitions,
     inputs_of,
@@ -190,6 +191,10 @@ def checked_values(values: Mapping[str, Any], claim: Claim, others: Vocabulary) 
     known = {*claim.names, *claim.constants, *(n for n in vocabulary if vocabulary[n].is_fixed)}
     for typed, value in values.items():
         name = "lambda" if typed == "lam" else typed
+        if name not in known and any(term.label == name for term in claim.statement.atoms(Named)):
+            raise InputError(
+                f"{name} is a term that {claim.id} defines, not a parameter; edit its definition"
+            )
         if name not in known:
             raise InputError(f"unknown parameter {name!r}; {suggestion(name, known)}")
         try:

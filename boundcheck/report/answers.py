@@ -20,7 +20,7 @@ STATUSES: dict[Status, str] = {
 NO_REPLAY = "No command can replay it, as a paper, plug-in or option was given as a Python object."
 _KEY = (
     "Loose by: the factor between the bound and the runs, where they come closest; below 1, "
-    "some runs pass it, as its failure rate allows. From T: "
+    "some runs break it, as its failure rate allows. From T: "
     "about the horizon from which the bound beats the trivial one, on that scenario, and to "
     "which, if it turns vacuous again; a dash means that it has no trivial bound, and may be "
     "vacuous."
@@ -95,7 +95,7 @@ def slack(statement: Statement) -> str:
     if factor is None:
         loose = "No factor measures its slack"
     elif factor < 0.995:
-        loose = "Some runs pass it, no more often than its failure rate allows,"
+        loose = "Some runs break it, no more often than its failure rate allows,"
     else:
         loose = "It is tight" if factor < 1.005 else f"It is loose by a factor of {number(factor)}"
     if first is None:
@@ -140,7 +140,7 @@ def _table(report: Report, paper: Paper, details: bool) -> Table:
         status += [mark(each.reason)] if each.status == "untested" else []
         status += [mark(*_against(report, one, "fails")) for one in each.remarks]
         proof = [proof_state(report, each)]
-        if proof == ["false premise"]:
+        if proof == ["false premise"] or (each.false_premises and each.status != "false"):
             names = "; ".join(name_of(report, name) for name in each.false_premises)
             proof.append(mark(f"Its proof cites what is false: {names}."))
         if each.status != "false" or each.unexpected:  # an erratum has said why

@@ -29,6 +29,8 @@ def tables(bounds: Bounds, details: bool) -> list[Table]:
         + (f" But {'; '.join(each.caveats)}." if each.caveats else "")
         for each in bounds.crossings
     ]
+    if any(row.missing for row in bounds.rows):
+        notes.append("Give each missing value as NAME=VALUE, or take them from a --scenario.")
     has_values = all(row.value is not None for row in bounds.rows)
     if len(origins) > 1 and bounds.varied and has_values and not bounds.crossings:
         notes.append(f"None was found to overtake another over this range of {bounds.varied[-1]}.")

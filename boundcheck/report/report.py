@@ -48,10 +48,12 @@ def _outcome(report: Report) -> Table:
     results, gaps = report.results, [each for each in report.proofs if each.unexpected]
     unexpected = sum(each.unexpected for each in results) + len(gaps)
     steps = [result for result in results if result.link]
+    undecided = [each.claim for each in report.proofs if each.status == "undecided"]
     notes = [
         f"Verdicts, one for each claim and scenario: {tally([r for r in results if not r.link])}.",
         *([f"Steps of proofs, on runs: {tally(steps)}."] if steps else []),
         *map(rests_on, gaps),
+        *([f"Undecided, so perhaps wrong: the proof of {', '.join(undecided)}."] * bool(undecided)),
         f"{f'{unexpected} UNEXPECTED' if unexpected else 'Nothing unexpected'}. "
         "Only printed statements are the papers'. Simulation supports; it never proves.",
     ]

@@ -5,6 +5,8 @@ import json
 import re
 import shlex
 import tomllib
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -24,6 +26,7 @@ from boundcheck.check.statements import _informative_on
 from boundcheck.check.tracker import Point
 from boundcheck.formulas import run
 from boundcheck.report.page import page
+from boundcheck.report.page.plots import figure_of_bounds
 from boundcheck.scenarios.catalogue import Catalogue
 
 PAPER = """
@@ -220,6 +223,123 @@ def test_a_lemma_is_false_by_a_witness_or_in_another_paper_and_no_horizon_is_mad
     assert "1000000000" not in "".join(re.findall("<math>.*?</math>", text))
     top = text.split('<div class="outcome')[1].split("</div>")[0]
     assert [top.count(f'"#claim-a.{name}"') for name in ("few", "square", "root")] == [1, 1, 1]
+
+
+CHAIN = """
+from functools import partial
+
+from boundcheck import Claim, Paper
+from boundcheck.formulas import run
+
+environment = {"kind": "finite", "contexts": [[1.0]], "theta": [[1.0], [0.1], [0.9]]}
+count = partial(Claim, observed=run.non_target_pulls, failure=0, provenance="printed")
+PAPER = Paper(
+    "chain",
+    "A chain",
+    [
+        count(id="root", bound=0.5),
+        count(id="middle", bound=run.T, rests_on=["root"]),
+        count(id="top", bound=2 * run.T, using=["middle"]),
+        count(id="unsure", bound=run.T, failure=run.delta),
+        count(id="hopeful", bound=run.T, rests_on=["unsure"]),
+    ],
+    scenarios={"short": {"horizon": 20, "runs": 29, "environment": environment}},
+)
+"""
+
+
+@pytest.fixture(scope="module")
+def chain():
+    scope = {}
+    exec(CHAIN, scope)
+    return make_report(papers=scope["PAPER"], jobs=1)
+
+
+def test_a_false_premise_is_found_behind_a_lemma_that_has_no_written_proof(chain):
+    [top] = [each for each in chain.statements if each.claim == "chain.top"]
+    assert (top.proof, top.false_premises) == ("follows", ["chain.root"])
+
+
+def test_a_report_shows_the_gap_of_a_lemma_that_no_written_proof_cites(chain):
+    proofs = {each.claim: each.proof for each in chain.statements}
+    assert (proofs["chain.hopeful"], proofs["chain.unsure"]) == ("gap", None)
+    assert [each.claim for each in chain.proofs if each.unexpected] == ["chain.hopeful"]
+    assert "the proof needs 0.5 and the claim allows 0" in " ".join(chain.render().split())
+
+
+def test_the_summary_names_a_proof_that_is_undecided(chain):
+    proofs = [
+        replace(each, status="undecided") for each in chain.proofs if each.status == "follows"
+    ]
+    unsure = replace(chain, proofs=proofs)
+    assert "Undecided, so perhaps wrong: the proof of chain.top." in unsure.render()
+    assert "neither shown nor faulted" in page(unsure, "")
+    assert "Undecided, so" not in chain.render()
+
+
+def test_a_plot_that_holds_says_that_its_claim_is_false_elsewhere(report):
+    assert page(report, "").count("long, which is not drawn here, refutes it") == 1
+
+
+@pytest.mark.parametrize(
+    ("observed", "trivial"),
+    [
+        ("COUNT", "T"),
+        ("2*COUNT + cost", "3*T"),
+        ("COUNT**2", None),
+        ("COUNT*cost", None),
+        ("sum_rounds(2 if reward > 0 else 0)", None),
+    ],
+)
+def test_a_count_of_rounds_has_a_trivial_bound(tmp_path, observed, trivial):
+    observed = observed.replace("COUNT", "sum_rounds(1 if round_regret >= 0.1 else 0)")
+    claim = f'[[conjecture]]\nid = "few"\nstatement = "{observed} <= 5"\nfailure = 0\n'
+    (tmp_path / "a.toml").write_text(claim)
+    assert bound("few", papers=tmp_path / "a.toml").trivial == trivial
+
+
+def test_the_calculator_says_what_is_amiss_with_its_values(tmp_path):
+    (tmp_path / "a.toml").write_text(
+        '[[conjecture]]\nid = "few"\ndefine = { eps = "0.1" }\nassume = ["K >= 3"]\n'
+        'statement = "cost <= K*log(T)/eps"\nfailure = 0\n'
+    )
+    few = partial(bound, "few", papers=tmp_path / "a.toml", T=[10, 1000])
+
+    def legend(arms):
+        return [each.get_text() for each in figure_of_bounds(few(K=arms)).legends[0].get_texts()]
+
+    assert "a hypothesis fails" in legend([2, 3])
+    assert "a hypothesis fails" not in legend([3, 4])
+    assert "--scenario" in few().render()
+    with pytest.raises(InputError, match=r"eps is a term that a\.few defines"):
+        few(eps=0.5)
+
+
+def test_a_factor_on_both_sides_hides_no_gap_in_a_sum_under_no_attack(tmp_path):
+    (tmp_path / "a.toml").write_text(
+        """
+[shared]
+agents = ["oful"]
+attacks = ["none"]
+assume = ["shared_theta == 1", "oful.standing", "lambda >= max(1, L**2)"]
+failure = "delta"
+using = ["oful.lemma10", "oful.lemma11"]
+
+[shared.define]
+G = "d*log(1 + T*L**2/(d*lambda))"
+beta = "sqrt(lambda)*S + R*sqrt(2*log(1/delta) + G)"
+
+[[conjecture]]
+id = "halved"
+statement = "beta**2*sum_rounds(at_pulled(ridge_norm)**2) <= beta**2*G"
+
+[[conjecture]]
+id = "right"
+statement = "beta**2*sum_rounds(at_pulled(ridge_norm)**2) <= 2*beta**2*G"
+"""
+    )
+    proof = check_proof(papers=tmp_path / "a.toml", jobs=1)
+    assert (proof["a.halved"].status, proof["a.right"].status) == ("gap", "follows")
 
 
 def test_a_curve_gives_the_last_stretch_in_which_a_bound_says_something():

@@ -100,7 +100,7 @@ def _chosen(kind: str, name: str | None, known: Sequence[str]) -> str:
 def figure_of_bounds(bounds: Bounds) -> Figure:
     if len(bounds._curves) > len(_COLOURS) * 2:
         raise InputError(f"one plot holds {len(_COLOURS) * 2} curves; give fewer claims or values")
-    figure, [axes] = _frame([], height=2.3, legend_lines=len(bounds._curves) + 1)
+    figure, [axes] = _frame([], height=2.3, legend_lines=len(bounds._curves) + 2)
     _add_legend(figure, _draw_bounds(axes, bounds._curves, bounds), columns=1)
     return figure
 
@@ -111,7 +111,7 @@ def _draw_bounds(axes: Axes, curves: Sequence[Sequence[Evaluation]], bounds: Bou
     if missing := sorted({name for curve in curves for name in curve[0].missing}):
         raise InputError(f"a plot needs a value for {', '.join(missing)}")
     *others, name = bounds.varied
-    legend, trivials = [], {}
+    legend, trivials, crosses = [], {}, []
     for i, curve in enumerate(curves):
         points = [(each.parameters[name], each.value, each.trivial) for each in curve]
         x, values, trivial = _finite(points).T
@@ -122,6 +122,9 @@ def _draw_bounds(axes: Axes, curves: Sequence[Sequence[Evaluation]], bounds: Bou
         legend.append(
             (", ".join(filter(None, [f"{first.claim} ({origin})", settings(where)])), line)
         )
+        if any(unmet := [bool(each.unmet) for each in curve]):
+            crosses += axes.plot(x[unmet], values[unmet], "x", color="#808080", markersize=4)
+    legend += [("a hypothesis fails", each) for each in crosses[:1]]
     _scale_y(axes, np.concatenate([_finite([each.value for each in curve]) for curve in curves]))
     if (
         len(trivials) == 1
