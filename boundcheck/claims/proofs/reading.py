@@ -93,6 +93,8 @@ class Reader:
             relation = make(_RELATIONS[node.rel_op], left, right)
             defined = left.defined & right.defined
             return defined & relation, defined & ~relation
+        if isinstance(node, sp.ITE):  # sympy has rewritten it, and may have cancelled terms
+            raise UnreadableError("a conditional, or `at_best`, inside a condition cannot be read")
         if not isinstance(node, sp.And | sp.Or | sp.Not | sp.Implies):
             raise UnreadableError(f"{text(node)} is not a comparison")
         parts = [self.outcomes(part) for part in node.args]

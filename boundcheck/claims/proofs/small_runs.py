@@ -60,6 +60,7 @@ class SmallRun(Grounding):
         if over == "best":
             scores = [self.name(CORE["score"], place) for place in places]
             is_best = [score >= sp.Max(*scores, evaluate=False) for score in scores]
+            is_best[-1] = sp.true  # sympy refuses a conditional with no default inside a condition
             return sp.Piecewise(*zip(terms, is_best, strict=True), evaluate=False)
         return {"sum": sp.Add, "max": sp.Max, "min": sp.Min}[kind](*terms, evaluate=False)
 
