@@ -8,6 +8,7 @@ from typing import Literal
 
 from boundcheck.check.checking import Check
 from boundcheck.check.parameters import parameters_on
+from boundcheck.check.proof_graph import checked_graph
 from boundcheck.check.proving import Proof
 from boundcheck.check.replays import changes_in, command
 from boundcheck.check.tracker import Point
@@ -100,6 +101,7 @@ class _Evidence:
     ) -> None:
         self.paper, self.manifest, self.options = paper, paper.manifest, options
         self.catalogue, self.changes = catalogue_of(options.get("papers")), changes_in(options)
+        self.graph = checked_graph(self.catalogue, [])  # for its citations, so it checks no claim
         self.theorems = {each.claim: each for each in proof.theorems} if proof else {}
         self.steps = {each.claim: each for each in proof.steps} if proof else {}
         self.checks = {check.scenario: check for check in checks}
@@ -180,12 +182,9 @@ class _Evidence:
         return list(found)[1:]
 
     def cited_by(self, claim: Claim) -> list[str]:
-        """All the lemmas below its written proof, or else those that it says it rests on."""
-        if not claim.has_proof:
-            step = self.steps.get(claim.id)
-            return [*(step.using if step else ()), *claim.rests_on]
-        theorem = self.theorems.get(claim.id)
-        return [*theorem.tested, *theorem.shown, *theorem.unsettled] if theorem else []
+        """The lemmas that it cites and, if no proof is written out, those that it rests on."""
+        cited = [lemma.id for lemma in self.graph.cited(claim)]
+        return cited if claim.has_proof else [*cited, *claim.rests_on]
 
     def counterexamples(self, name: str) -> Iterator[Counterexample]:
         """Its errata that stand, and then any other scenario that refutes it."""

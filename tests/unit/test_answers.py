@@ -240,6 +240,8 @@ PAPER = Paper(
         count(id="root", bound=0.5),
         count(id="middle", bound=run.T, rests_on=["root"]),
         count(id="top", bound=2 * run.T, using=["middle"]),
+        count(id="step", bound=run.T, using=["root"], is_step=True),
+        count(id="sketched", bound=2 * run.T, rests_on=["step"]),
         count(id="unsure", bound=run.T, failure=run.delta),
         count(id="hopeful", bound=run.T, rests_on=["unsure"]),
     ],
@@ -258,6 +260,11 @@ def chain():
 def test_a_false_premise_is_found_behind_a_lemma_that_has_no_written_proof(chain):
     [top] = [each for each in chain.statements if each.claim == "chain.top"]
     assert (top.proof, top.false_premises) == ("follows", ["chain.root"])
+
+
+def test_a_false_premise_is_found_behind_a_written_step_that_no_written_proof_cites(chain):
+    [sketched] = [each for each in chain.statements if each.claim == "chain.sketched"]
+    assert (sketched.proof, sketched.false_premises) == (None, ["chain.root"])
 
 
 def test_a_report_shows_the_gap_of_a_lemma_that_no_written_proof_cites(chain):
