@@ -7,7 +7,7 @@ from typing import Any, get_args
 from boundcheck.errors import InputError, suggestion
 from boundcheck.output import Format, Output
 from boundcheck.report.latex import as_latex
-from boundcheck.report.tables import as_csv, as_html, as_markdown, as_text
+from boundcheck.report.tables import as_csv, as_html, as_markdown, as_text, sentences
 
 _STYLES = {"table": as_text, "markdown": as_markdown, "latex": as_latex}
 
@@ -19,7 +19,7 @@ def render(output: Output, format: Format, details: bool) -> str:
         return json.dumps(output.to_dict(), indent=1, allow_nan=False, default=str)
     view = _view_of(output)
     if format == "csv":
-        return as_csv(view.records(output))
+        return as_csv(records_of(output))
     if format == "latex" and hasattr(view, "latex"):
         return str(view.latex(output))
     return "\n\n".join(map(_STYLES[format], view.tables(output, details)))
@@ -30,7 +30,11 @@ def html_of(output: Output) -> str:
 
 
 def records_of(output: Output) -> list[dict[str, Any]]:
-    return list(_view_of(output).records(output))
+    """The rows of a CSV or a DataFrame. A view gives each its `caveats`, as a list of sentences."""
+    return [
+        record | {"caveats": sentences(record.get("caveats", ()))}
+        for record in _view_of(output).records(output)
+    ]
 
 
 def draw(output: Output, axes: Any, choice: dict[str, str]) -> Any:

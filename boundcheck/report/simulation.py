@@ -26,6 +26,16 @@ def tables(simulation: Simulation, details: bool) -> list[Table]:
     return [Table(simulation.description, headers, rows, notes, range(len(headers)))]
 
 
+def lost_runs(success_rate: float | None, runs: int) -> list[str]:
+    """A note, if the attack failed in any run."""
+    if success_rate is None or success_rate == 1:
+        return []
+    return [
+        f"The attack failed in {runs - round(success_rate * runs):,} of {runs:,} "
+        f"run{'s' * (runs != 1)}: the target got under half of the pulls in the second half."
+    ]
+
+
 def rootless(runs: int) -> list[str]:
     return [
         f"In {runs:,} run{'s' * (runs != 1)} the agent's likelihood equation at times had no root, "

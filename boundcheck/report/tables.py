@@ -40,6 +40,11 @@ def number(value: float | None) -> str:
     return re.sub(r"e\+?(-?)0?", r"e\1", f"{value + 0.0:.3g}")
 
 
+def sentences(notes: Iterable[str | None]) -> str:
+    """Notes in one cell, each once."""
+    return " ".join(dict.fromkeys(f"{note.rstrip('.')}." for note in notes if note))
+
+
 def printable(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
