@@ -24,8 +24,8 @@ from boundcheck.cli.pages import Pages, html_option, page_options, typed_command
 from boundcheck.cli.reproduce import reproduce
 from boundcheck.cli.streams import ClosedPipe, Group, end_with, say, write_utf8
 from boundcheck.errors import InputError, RunError
+from boundcheck.files import prepare_folder, write_file
 from boundcheck.output import Format
-from boundcheck.report.files import prepare_folder, write_file
 from boundcheck.report.tables import printable
 
 OK, UNEXPECTED, BAD_INPUT, RUN_FAILED, INTERRUPTED, CLOSED_PIPE = 0, 1, 2, 3, 130, 141

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from boundcheck.report.files import prepare_folder
+from boundcheck.files import prepare_folder
 
 html_option = click.option(
     "--html", type=click.Path(dir_okay=False, path_type=Path), help="Write the page."

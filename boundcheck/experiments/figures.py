@@ -14,7 +14,7 @@ from boundcheck.check.comparison import Estimate
 from boundcheck.errors import InputError
 from boundcheck.experiments.reproduction import Measured, Reproduction
 from boundcheck.experiments.tables import caption
-from boundcheck.report.files import prepare_folder, write_file
+from boundcheck.files import prepare_folder, write_file
 from boundcheck.report.page.images import house_style, image_of
 from boundcheck.report.page.plots import add_legend_above, current_axes
 from boundcheck.report.simulation import heading

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from boundcheck.errors import InputError
-from boundcheck.report.files import write_files
+from boundcheck.files import write_files
 
 MAKER = "Drawn by boundcheck"
 """It stands in the metadata of a PDF or a PNG."""

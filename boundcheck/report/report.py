@@ -4,9 +4,9 @@ from pathlib import Path
 
 from boundcheck.check.suite import Report, headlines
 from boundcheck.compat import REGIME
+from boundcheck.files import write_files
 from boundcheck.report import answers, check
 from boundcheck.report.check import records, tally, verdict_table
-from boundcheck.report.files import write_files
 from boundcheck.report.proof import rests_on
 from boundcheck.report.tables import Table
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from boundcheck import InputError
-from boundcheck.report.files import write_file, write_files
+from boundcheck import RunError
+from boundcheck.files import write_file, write_files
 from boundcheck.report.latex import latex_text
 from boundcheck.report.tables import Table, as_csv, as_markdown
 
@@ -32,7 +32,7 @@ def test_latex_makes_no_command_or_ligature_of_text():
 
 def test_no_file_is_replaced_if_one_cannot_be(tmp_path):
     write_file(tmp_path / "a", "old")
-    with pytest.raises(InputError, match="absent"):
+    with pytest.raises(RunError, match="absent"):
         write_files({tmp_path / "a": "new", tmp_path / "absent" / "b": b"new"})
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"a": "old\n"}
 
@@ -49,6 +49,6 @@ def test_an_interrupted_write_leaves_no_draft(tmp_path, monkeypatch):
 
 def test_a_pipe_is_not_replaced(tmp_path):
     os.mkfifo(tmp_path / "pipe")
-    with pytest.raises(InputError, match="not a regular file"):
+    with pytest.raises(RunError, match="not a regular file"):
         write_file(tmp_path / "pipe", "new")
     assert (tmp_path / "pipe").is_fifo()

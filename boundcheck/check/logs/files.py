@@ -5,7 +5,6 @@ import contextlib
 import lzma
 import os
 import re
-import uuid
 import zipfile
 import zlib
 from collections.abc import Collection, Iterable, Iterator
@@ -16,6 +15,7 @@ import pandas as pd
 from pandas.io.common import get_handle  # type: ignore[import-not-found]
 
 from boundcheck.errors import InputError
+from boundcheck.files import drafting, prepare_folder
 from boundcheck.scenarios.tables.files import decoding_of, split
 
 CELLS_IN_A_PIECE = 1_000_000
@@ -122,18 +122,12 @@ def _csv(path: Path, expected: Collection[str]) -> Iterator[pd.DataFrame]:
 
 def write_pieces(path: Path, pieces: Iterable[pd.DataFrame]) -> None:
     """Write the table whole or not at all, in the format that the file's suffix names."""
-    if path.exists() and not path.is_file():
-        raise InputError(f"{path}: this is not a regular file; choose another name")
-    draft = path.with_name(f".boundcheck-{uuid.uuid4().hex}-{path.name}")
+    prepare_folder(path.parent)
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        (_write_parquet if path.suffix.lower() in _PARQUET else _write_csv)(draft, pieces)
-        draft.replace(path)
-    except (OSError, ImportError) as error:
-        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
-    finally:
-        with contextlib.suppress(OSError):
-            draft.unlink()
+        with drafting(path) as draft:
+            (_write_parquet if path.suffix.lower() in _PARQUET else _write_csv)(draft, pieces)
+    except ImportError as error:  # pandas names the library that a suffix needs
+        raise InputError(f"{path}: {error}") from None
 
 
 def _write_csv(path: Path, pieces: Iterable[pd.DataFrame]) -> None:

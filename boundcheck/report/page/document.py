@@ -19,9 +19,9 @@ from boundcheck.check.verdicts import Result
 from boundcheck.claims.expressions import text
 from boundcheck.claims.paper import GRADES
 from boundcheck.claims.summary import stated_for
+from boundcheck.files import write_file
 from boundcheck.report import answers, check, comparison, proof
 from boundcheck.report.check import labelled_verdict, remarks
-from boundcheck.report.files import write_file
 from boundcheck.report.page.formulas import definitions_of, notation, typeset
 from boundcheck.report.page.images import inline_images
 from boundcheck.report.page.outline import checks_of, safe_name, sections

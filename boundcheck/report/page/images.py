@@ -16,7 +16,7 @@ from boundcheck.check.checking import Check
 from boundcheck.check.comparison import Comparison
 from boundcheck.check.suite import Report
 from boundcheck.errors import InputError, suggestion
-from boundcheck.report.files import prepare_folder, write_file, write_files
+from boundcheck.files import prepare_folder, write_file, write_files
 from boundcheck.report.page.plots import NO_LIST, figure_of_bounds, figures
 
 _STYLE = {

@@ -1,11 +1,12 @@
 """Writes results to disk whole or not at all."""
 
+import contextlib
 import os
-import uuid
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from boundcheck.errors import InputError
+from boundcheck.errors import InputError, RunError
 
 
 def prepare_folder(folder: Path) -> None:
@@ -18,25 +19,27 @@ def prepare_folder(folder: Path) -> None:
         raise InputError(f"{folder}: this folder is not writable; choose another")
 
 
+@contextlib.contextmanager
+def drafting(path: Path) -> Iterator[Path]:
+    """A file to write in place of `path`. It has the same name, which an archive records."""
+    try:
+        if path.exists() and not path.is_file():  # a rename would destroy a pipe or device
+            raise RunError(f"{path}: this is not a regular file; choose another name")
+        with tempfile.TemporaryDirectory(prefix=".boundcheck-", dir=path.parent) as folder:
+            yield (draft := Path(folder, path.name))
+            draft.replace(path)
+    except OSError as error:
+        raise RunError(f"{path}: cannot be written: {error.strerror or error}") from None
+
+
 def write_file(path: Path, content: str | bytes) -> None:
     write_files({path: content})
 
 
 def write_files(contents: Mapping[Path, str | bytes]) -> None:
     """No file is replaced until all are drafted. Text gains a final newline."""
-    drafts: dict[Path, Path] = {}
-    try:
+    with contextlib.ExitStack() as stack:
         for path, content in contents.items():
-            if path.exists() and not path.is_file():  # a rename would destroy a pipe or device
-                raise InputError(f"{path}: this is not a regular file; choose another name")
             if isinstance(content, str):
                 content = f"{content}\n".encode(errors="replace")
-            drafts[path] = path.with_name(f".boundcheck-{uuid.uuid4().hex}")
-            drafts[path].write_bytes(content)
-        for path, draft in drafts.items():
-            draft.replace(path)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    finally:
-        for draft in filter(os.path.exists, drafts.values()):
-            draft.unlink()
+            stack.enter_context(drafting(path)).write_bytes(content)
