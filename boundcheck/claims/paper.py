@@ -12,6 +12,7 @@ from boundcheck.claims.claim import Claim
 from boundcheck.claims.hypothesis import Hypothesis
 from boundcheck.claims.names import Name
 from boundcheck.claims.parsing import ROLES
+from boundcheck.claims.plans import Plan
 from boundcheck.errors import InputError, suggestion
 
 File = str | os.PathLike[str]
@@ -130,10 +131,16 @@ class Paper:
     """Why a check of the audit must fail, by the claim and a key such as "units: rewards"."""
     expected_gaps: Mapping[tuple[str, str], str] = field(default_factory=dict)
     """Why a proof must have a gap, by the claim and "bound", "step 2", "failure rate" or an id."""
+    expected_undecided: Mapping[tuple[str, str], str] = field(default_factory=dict)
+    """Why a step stays undecided, with the keys of `expected_gaps`. Any other fails `proof`."""
     radii: Mapping[str, tuple[Any, Any]] = field(default_factory=dict)
     """For a claim whose proof allows its agent other radii: the least and the greatest."""
     search: Sequence[SearchSpace] = ()
     """The spaces in which `falsify` looks for a counterexample."""
+    yardstick: Callable[[Any, Any], str | None] | None = None
+    """Given an attack and the run's Setting, the claim beside which `compare` sets its cost."""
+    experiments: Sequence[Plan] = ()
+    """The tables and figures that `reproduce` reruns."""
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[^\W_][\w-]*", str(self.id)) or self.id in ("core", *ROLES):

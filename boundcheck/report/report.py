@@ -4,13 +4,13 @@ from pathlib import Path
 
 from boundcheck.check.suite import Report, headlines
 from boundcheck.compat import REGIME
-from boundcheck.files import write_files
 from boundcheck.report import answers, check
 from boundcheck.report.check import records, tally, verdict_table
+from boundcheck.report.own_files import write_own_files
 from boundcheck.report.proof import rests_on
 from boundcheck.report.tables import Table
 
-__all__ = ["records", "tables", "write_report"]
+__all__ = ["files_in", "records", "tables", "write_report"]
 
 _TITLE = "{}: bounds against simulation, at the tightest run and round"
 
@@ -60,13 +60,14 @@ def _outcome(report: Report) -> Table:
     return Table("", notes=notes)
 
 
+def files_in(folder: Path) -> list[Path]:
+    return [folder / f"report.{suffix}" for suffix in ("md", "json", "html")]
+
+
 def write_report(report: Report, folder: Path, command: str) -> list[Path]:
     from boundcheck.report.page import page  # matplotlib is slow to import
 
-    contents = {
-        folder / "report.md": "# boundcheck report\n\n" + report.render("markdown", details=True),
-        folder / "report.json": report.render("json"),
-        folder / "report.html": page(report, command),
-    }
-    write_files(contents)
-    return list(contents)
+    markdown = "# boundcheck report\n\n" + report.render("markdown", details=True)
+    contents = markdown, report.render("json"), page(report, command)
+    write_own_files(dict(zip(files_in(folder), contents, strict=True)))
+    return files_in(folder)

@@ -80,6 +80,7 @@ class LoadedPaper:
             "radii": paper.radii,
             "audit_faults": [claim for claim, _ in paper.audit_faults],
             "expected_gaps": [claim for claim, _ in paper.expected_gaps],
+            "expected_undecided": [claim for claim, _ in paper.expected_undecided],
             "errata": [name for e in errata for name in (e.claim, e.repair, *e.remark_on)],
         }
         for key, report in reports.items():
@@ -299,7 +300,7 @@ def load_paper(source: Paper | File, others: Papers) -> LoadedPaper:
         return built_in_paper(name.lower())
     if path.suffix.lower() == ".toml" and path.is_file():
         loaded = LoadedPaper(_paper_of_conjectures(path), None, "no code", others)
-        loaded.file = path.absolute()
+        loaded.file = path
         return loaded
     file = path if path.suffix.lower() == ".py" else _manifest_in(path)
     if file is None:
@@ -314,7 +315,7 @@ def load_paper(source: Paper | File, others: Papers) -> LoadedPaper:
     sources = sorted((source_of(module.__name__) or {}).items())
     version = hashlib.sha256(repr(sources).encode()).hexdigest()
     loaded = LoadedPaper(paper, file.parent, version, others)
-    loaded.file = path.absolute()
+    loaded.file = path
     return loaded
 
 

@@ -4,6 +4,8 @@ Numbers in brackets are the paper's equations. Our own statements are proved in
 docs/theory/poisoning/linear.md.
 """
 
+from typing import Any
+
 import sympy as sp
 
 from boundcheck import Hypothesis, Paper
@@ -11,6 +13,7 @@ from boundcheck.formulas import run
 
 from . import agent_steps, attack_steps, black_box, proofs, white_box
 from .errata import ERRATA
+from .experiments import PLANS
 from .generalized import black_box as glm_black_box
 from .generalized import steps as glm_steps
 from .generalized import white_box as glm_white_box
@@ -70,6 +73,14 @@ _LABELS = {
     "link.potential.printed": "The potential lemma of B.3",
 }
 
+
+def _yardstick(attack: Any, setting: Any) -> str:
+    """The theorem about attacks that know as much."""
+    if setting.generalized:
+        return "thm3" if attack.white_box else "thm4"
+    return "thm1" if attack.white_box else "thm2"
+
+
 PAPER = Paper(
     "poisoning",
     'Liu and Lai, "Action Poisoning Attacks on Linear Contextual Bandits"',
@@ -116,4 +127,6 @@ PAPER = Paper(
     radii=dict.fromkeys(["lemma1", "lemma1.repaired", "lemma4"], (0, sp.oo))
     | dict.fromkeys(["thm1", "thm1.pulls.repaired", "thm2"], (omega(run.N_i), omega(run.T))),
     search=SEARCH,
+    yardstick=_yardstick,
+    experiments=PLANS,
 )
