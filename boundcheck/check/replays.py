@@ -1,13 +1,16 @@
-"""The command that judges a claim again, from any folder."""
+"""The command that judges a claim again, from the same folder.
+
+Paths stay as they were typed: a whole path could give away an anonymous author.
+"""
 
 import re
-import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 
+from boundcheck.check.quoting import command_line
 from boundcheck.scenarios.catalogue import Catalogue
 from boundcheck.scenarios.experiment import RunOptions
 
@@ -36,19 +39,11 @@ def command(start: Sequence[str], catalogue: Catalogue, changes: Mapping[str, An
                     words += ["--set", f"{name}={_as_toml(each)}"]
             except TypeError:  # TOML has no None
                 return None
-        elif key in ("environment", "adversary"):
-            if not isinstance(value, str):
-                return None
-            words += [f"--{key}", _with_its_folder(value)]
+        elif key in ("environment", "adversary") and not isinstance(value, str):
+            return None
         else:
             words += [f"--{key}", str(value)]
-    return shlex.join(words)
-
-
-def _with_its_folder(plugin: str) -> str:
-    """`label=file.py:Class(...)` with the file's whole path."""
-    found = re.search(r"[^=]+?\.py(?=:)", plugin, re.IGNORECASE)
-    return plugin.replace(found[0], str(Path(found[0]).absolute()), 1) if found else plugin
+    return command_line(words)
 
 
 def _as_toml(value: Any) -> str:

@@ -92,6 +92,8 @@ def bound(words: Sequence[str], plot: Path | None, format: Format, **options: An
     if "=" in words[0] and len(claims) > 1:
         raise InputError("name the claims first, and then give NAME=VALUE")
     values = assignments(words[len(claims) :], value_or_values)
+    if {"lam", "lambda"} <= values.keys():
+        raise InputError("lambda is given twice, as lam is its other name; give it once")
     result: Any = boundcheck.bound(claims if claims[1:] else claims[0], values, **options)
     if plot:
         from boundcheck.report.page import write_figure
@@ -172,6 +174,8 @@ def compare(sweep: Sequence[str], curves: Path | None, format: Format, **options
 
     pages = Pages.taken_from(options)
     if curves:
+        if pages.html and pages.html.resolve() == curves.resolve():
+            raise InputError(f"--html and --curves both name {curves}; give each its own file")
         prepare_folder(curves.parent)
     result = boundcheck.compare(sweep=assignments(sweep, values_of), **options)
     say(result.render(format))

@@ -11,6 +11,12 @@ from boundcheck.errors import InputError
 from boundcheck.output import Format
 
 PART = "A built-in name, file.py:Class or module:Class, as in 'label=mine.py:Variant(scale=0.3)'."
+_FOR_SEVERAL = {
+    "--agent": "give it once, or use compare",
+    "--attack": "give it once, or use compare",
+    "--adversary": "give --adversary once; compare takes --sweep environment.adversary=A,B",
+    "--log": "check each log by itself, or join them in one file",
+}
 
 
 def value_of(text: str) -> Any:
@@ -24,6 +30,9 @@ def value_of(text: str) -> Any:
 
 
 def values_of(text: str) -> list[Any]:
+    if grouped := re.search(r"(?<![\w.])[1-9]\d{0,2}(,\d{3})*,0\d\d(,000)*(?![\w.])", text):
+        number = grouped[0]
+        raise InputError(f"{number}: a comma separates values; write {number.replace(',', '')}")
     listed = value_of(f"[{text}]")
     return (
         listed if isinstance(listed, list) else [value_of(part.strip()) for part in text.split(",")]
@@ -31,17 +40,17 @@ def values_of(text: str) -> list[Any]:
 
 
 def value_or_values(text: str) -> Any:
-    if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", text) and ",0" in text:
-        raise InputError(f"{text}: a comma separates values; write {text.replace(',', '')}")
     return values_of(text) if "," in text and not text.startswith("[") else value_of(text)
 
 
 def assignments(texts: Iterable[str], read: Callable[[str], Any] = value_of) -> dict[str, Any]:
-    found = {}
+    found: dict[str, Any] = {}
     for text in texts:
         name, _, value = (part.strip() for part in text.partition("="))
         if not name or not value:
             raise InputError(f"{text!r}: write NAME=VALUE, with no space around the =")
+        if name in found and found[name] != read(value):
+            raise InputError(f"{name} is given twice, and only one could be used; give it once")
         found[name] = read(value)
     return found
 
@@ -50,10 +59,23 @@ def _number(_: click.Context, __: click.Parameter, text: str | None) -> Any:
     return None if text is None else value_of(text)
 
 
-def _only_one(_: click.Context, __: click.Parameter, names: tuple[str, ...]) -> str | None:
-    if len(names) > 1:
-        raise InputError("give --adversary once; compare takes --sweep environment.adversary=A,B")
-    return names[0] if names else None
+def refuse_repeats(context: click.Context, words: list[str]) -> None:
+    """Click would keep the last value of an option that takes one, and drop the others."""
+    single = {
+        each.name: each
+        for each in context.command.params
+        if isinstance(each, click.Option) and not (each.multiple or each.is_flag)
+    }
+    collecting = [
+        click.Option([*each.opts, name], multiple=True) if (name := each.name) in single else each
+        for each in context.command.params
+    ]
+    parser = click.Command(None, params=collecting).make_parser(context)
+    for name, values in parser.parse_args(list(words))[0].items():
+        if name in single and len(set(values)) > 1:
+            flag = single[name].opts[0]
+            hint = _FOR_SEVERAL.get(flag, "give it once")
+            raise InputError(f"{flag} is given {len(values)} times, but takes one value; {hint}")
 
 
 format_option = click.option(
@@ -89,12 +111,7 @@ def run_options(command: Callable[..., int]) -> Callable[..., int]:
             callback=lambda _, __, texts: assignments(texts),
             help="Change a key of the scenario.",
         ),
-        click.option(
-            "--adversary",
-            multiple=True,
-            callback=_only_one,
-            help=f"Of a smoothed environment. {PART}",
-        ),
+        click.option("--adversary", help=f"Of a smoothed environment. {PART}"),
         click.option("--environment", help=f"In place of the scenario's. {PART}"),
         click.option("--seed", callback=_number, metavar="N", help="Seed of the runs."),
         click.option("--runs", callback=_number, metavar="N|auto", help="Independent runs."),

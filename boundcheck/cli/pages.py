@@ -1,6 +1,5 @@
 """The options with which `check`, `compare` and `proof` write a page and figures."""
 
-import shlex
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from typing import Any
 
 import click
 
+from boundcheck.check.quoting import command_line
 from boundcheck.files import prepare_folder
 
 html_option = click.option(
@@ -34,7 +34,7 @@ def page_options(command: Callable[..., int]) -> Callable[..., int]:
 
 def typed_command() -> str:
     context = click.get_current_context(silent=True)
-    return shlex.join(["boundcheck", *(context.obj if context and context.obj else sys.argv[1:])])
+    return command_line(["boundcheck", *(context.obj if context and context.obj else sys.argv[1:])])
 
 
 @dataclass(frozen=True)

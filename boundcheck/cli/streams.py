@@ -10,6 +10,8 @@ from typing import Any
 
 import click
 
+from boundcheck.check.given import require_each_key_once
+from boundcheck.cli.options import refuse_repeats
 from boundcheck.notices import sending_our_warnings_to
 from boundcheck.report.tables import printable
 
@@ -27,7 +29,13 @@ def say(text: str, err: bool = False) -> None:
 
 
 class Command(click.Command):
-    """A command whose standard output holds only what it gives to `say`."""
+    """A command that uses all that it is given, and prints only what it gives to `say`."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        refuse_repeats(ctx, args)
+        rest = super().parse_args(ctx, args)
+        require_each_key_once(ctx.params)
+        return rest
 
     def invoke(self, ctx: click.Context) -> Any:
         @functools.cache  # each text is shown once
