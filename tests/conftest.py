@@ -1,8 +1,8 @@
+import sys
 import uuid
 
 import pytest
 from hypothesis import HealthCheck, settings
-from hypothesis.internal.conjecture import providers
 
 from boundcheck.check import proof_graph
 from boundcheck.cli.main import main
@@ -11,9 +11,11 @@ _SIMULATING = {"deadline": None, "suppress_health_check": [HealthCheck.too_slow]
 settings.register_profile("gate", max_examples=40, derandomize=True, database=None, **_SIMULATING)
 settings.register_profile("long", max_examples=600, derandomize=False, **_SIMULATING)
 settings.load_profile("gate")
-# Hypothesis also draws the numbers written in whichever modules are loaded, so the gate's examples
-# would depend on the tests that ran before.
-providers._get_local_constants = lambda: providers._local_constants
+# Recent releases of Hypothesis also draw the numbers written in whichever modules are loaded, so
+# the gate's examples would depend on the tests that ran before. No setting turns that off.
+_providers = sys.modules.get("hypothesis.internal.conjecture.providers")
+if hasattr(_providers, "_local_constants"):
+    _providers._get_local_constants = lambda: _providers._local_constants
 
 
 def pytest_collection_modifyitems(config, items):
