@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from typing import Any, Unpack
 
@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from boundcheck import compat
+from boundcheck.check.given import require_each_key_once
 from boundcheck.check.measures import applied, measures_of, value_of
 from boundcheck.check.measuring import Measurer
 from boundcheck.check.parallel import map_runs
@@ -18,6 +19,7 @@ from boundcheck.check.plan import parameters_of
 from boundcheck.check.prices import Price, prices_of
 from boundcheck.check.selection import Selected, application, functions_behind
 from boundcheck.check.simulation import RUNS_WITHOUT_A_CLAIM, attack_failed
+from boundcheck.check.success import exact_interval, success_rate
 from boundcheck.check.tracking import Follower
 from boundcheck.check.trend import doubling_rounds, trend
 from boundcheck.check.wording import wording
@@ -75,6 +77,9 @@ class Row:
     runs: int
     seed: int
     attack_failed: bool
+    success_rate: float | None
+    success_interval: tuple[float, float] | None
+    runs_without_root: int
     means: dict[str, Estimate]
     baseline: int | None = None
     differences: dict[str, Estimate] | None = None
@@ -92,6 +97,7 @@ class Row:
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Comparison(Curves):
     rows: list[Row]
+    _yardsticks: dict[str, Claim] = field(repr=False, compare=False, default_factory=dict)
 
 
 def compare(
@@ -109,7 +115,9 @@ def compare(
     `measures` maps a name to a formula, which is compared like the built-in totals.
     """
     several: Any = scenarios if isinstance(scenarios, list | tuple) else [scenarios]
-    sweep, options["papers"] = sweep or {}, catalogue_of(options.get("papers"))
+    catalogue = options["papers"] = catalogue_of(options.get("papers"))
+    sweep = sweep or {}
+    require_each_key_once(options, sweep)
     axes = [_labelled(agents), _labelled(attacks)]
     size = math.prod(map(len, (several, *axes, *sweep.values())))
     if not 1 <= size <= MOST_ROWS:
@@ -129,7 +137,7 @@ def compare(
     experiments = [experiment for groups in grids for group in groups for experiment, _ in group]
     if taken := {*(measures or ())} & {*MEASURES, *sweep, *(each.name for each in fields(Row))}:
         raise InputError(f"--measure {min(taken)}: the table has that name already; choose another")
-    own = measures_of(measures or {}, experiments, catalogue_of(options["papers"]))
+    own = measures_of(measures or {}, experiments, catalogue)
     rows: list[Row] = []
     finals: list[Array] = []
     thetas: list[Array] = []
@@ -149,11 +157,9 @@ def compare(
                 rows.append(row)
                 finals.append(final)
     if any(row.means["rewards_changed"].mean or row.means["contexts_changed"].mean for row in rows):
-        played = [experiment for groups in grids for group in groups for experiment, _ in group]
-        rows = list(
-            map(partial(_with_prices, catalogue_of(options["papers"])), rows, played, finals)
-        )
-    return Comparison(rows=rows)
+        rows = list(map(partial(_with_prices, catalogue), rows, experiments, finals))
+    yardsticks = {row.yardstick: catalogue.claim(row.yardstick) for row in rows if row.yardstick}
+    return Comparison(rows=rows, _yardsticks=yardsticks)
 
 
 def _with_prices(catalogue: Catalogue, row: Row, experiment: Experiment, final: Array) -> Row:
@@ -178,12 +184,11 @@ def _group(
     """One experiment per attack. An attack's parameter is set for the attacks that have it."""
     group = []
     refusals: dict[str, list[InputError]] = {}
-    unswept: Any = {key: value for key, value in options.items() if key not in setting}
     for label, attack in attacks:
         overrides = {**(options.get("overrides") or {}), **setting}
         while True:
             try:
-                experiment = prepare(source, agent[1], attack, **unswept | {"overrides": overrides})
+                experiment = prepare(source, agent[1], attack, **options | {"overrides": overrides})
                 break
             except UnknownParameter as error:
                 refusals.setdefault(error.key, []).append(error)
@@ -201,8 +206,10 @@ def _group(
 
 
 def _in_force(experiment: Experiment, key: str, setting: dict[str, Any]) -> Any:
-    """A parameter written in an attack's or agent's own brackets outranks a sweep."""
-    role, _, name = key.partition(".")
+    """The value as the scenario read it. One in an attack's or agent's brackets outranks it."""
+    if key.lower() in ("horizon", "runs", "seed"):
+        return getattr(experiment.scenario, key.lower())
+    role, _, name = key.lower().partition(".")
     if role not in ("agent", "attack"):
         return setting[key]
     return getattr(experiment.scenario, role).model_dump(by_alias=True).get(name, setting[key])
@@ -263,6 +270,11 @@ def _measure(
     growth, evidence = trend(paid[:, np.searchsorted(stops, doubling_rounds(horizon))], horizon)
     if growing != ["cost"]:
         evidence = f"in {' plus '.join(growing).replace('_', ' ')}, {evidence}"
+    totals = [history[-1] for history in histories]
+    rate = success_rate(experiment, totals)
+    if rate is not None and rate < 1 and growth not in ("linear", "cannot tell"):
+        growth = "cannot tell"
+        evidence += "; but the attack failed in some runs, so this is not what success costs"
     yardstick, ratio, caveats = None, None, list[str]()
     if theorem and "cost" in growing:
         costs = values[:, -1, MEASURES.index("cost")]
@@ -277,7 +289,10 @@ def _measure(
         horizon=horizon,
         runs=runs,
         seed=scenario.seed,
-        attack_failed=attack_failed(experiment, [history[-1] for history in histories]),
+        attack_failed=attack_failed(experiment, totals),
+        success_rate=rate,
+        success_interval=None if rate is None else exact_interval(rate, runs),
+        runs_without_root=sum(run.fits_without_root > 0 for run in totals),
         means=at_stops[-1],
         yardstick=yardstick,
         ratio=ratio,

@@ -6,7 +6,8 @@ from typing import Any
 from boundcheck.claims.core import NORMS
 from boundcheck.claims.summary import Bound
 from boundcheck.report.equations import loosened, width, with_short_numbers
-from boundcheck.report.tables import Table, printable
+from boundcheck.report.latex import latex_note
+from boundcheck.report.tables import Table, number, printable
 
 _LINE, _LONGEST_PIECE = 31, 22  # ems, of an article's 34.5
 _MET = {True: "met", False: "FAILS", None: "not checked"}
@@ -40,18 +41,8 @@ def _findings(bound: Bound) -> dict[str, str]:
         failure += f" = {bound.allowed:.4g}"
     value = bound.expression if bound.value is None else f"{bound.value:,.6g}"
     if bound.informative is not None:
-        side = "above" if " >= " in bound.statement else "below"
-        if (bound.allowed or 0) >= 1:
-            value += ", vacuous at this failure rate"
-        elif bound.value is not None and bound.value < 0:
-            value += ", which is outside the formula's range"
-        elif not bound.informative:
-            value += f", vacuous: not {side} the trivial {bound.trivial}"
-        else:
-            value += f", {side} the trivial {bound.trivial}"
-    if failed := [
-        hypothesis["name"] for hypothesis in bound.hypotheses if hypothesis["met"] is False
-    ]:
+        value += f", {_worth(bound)}"
+    if failed := _failed(bound):
         value += f"; only a yardstick, as a hypothesis fails ({failed[0]})"
     return {
         "failure rate": failure,
@@ -63,6 +54,34 @@ def _findings(bound: Bound) -> dict[str, str]:
         "false": f"{bound.counterexample} refutes it" if bound.counterexample else "",
         "note": bound.caveat or "",
     }
+
+
+def _worth(bound: Bound) -> str:
+    """What its value is worth beside the trivial bound."""
+    side = "above" if " >= " in bound.statement else "below"
+    if (bound.allowed or 0) >= 1:
+        return "vacuous at this failure rate"
+    if bound.value is not None and bound.value < 0:
+        return "which is outside the formula's range"
+    if not bound.informative:
+        return f"vacuous: not {side} the trivial {bound.trivial}"
+    return f"{side} the trivial {bound.trivial}"
+
+
+def _failed(bound: Bound) -> list[str]:
+    return [each["name"] for each in bound.hypotheses if each["met"] is False]
+
+
+def _against_it(bound: Bound) -> list[str]:
+    """What must go with the formula wherever it is shown."""
+    notes = [f"It is only a yardstick, as a hypothesis fails ({name})." for name in _failed(bound)]
+    if bound.informative is False:
+        notes.append(f"Its value is {number(bound.value)}, {_worth(bound)}.")
+    if bound.counterexample:
+        notes.append(f"It is false: {bound.counterexample} refutes it.")
+    if bound.caveat:
+        notes.append(bound.caveat)
+    return notes
 
 
 def _growth(bound: Bound) -> str:
@@ -96,9 +115,9 @@ def latex(bound: Bound) -> str:
     ]
     heading = f"{bound.claim} ({_origin(bound)}), {bound.when}"
     findings = [f"% {label}: {printable(text)}" for label, text in _findings(bound).items() if text]
-    return "\n".join(
-        [f"% {printable(heading)}", r"\begin{gather*}", *body, r"\end{gather*}", *findings]
-    )
+    formulas = [r"\begin{gather*}", *body, r"\end{gather*}"]
+    notes = map(latex_note, _against_it(bound))  # a comment would not reach the reader
+    return "\n".join([f"% {printable(heading)}", *formulas, *notes, *findings])
 
 
 def _within_the_line(equation: str) -> str:
@@ -112,7 +131,13 @@ def _within_the_line(equation: str) -> str:
 
 def records(bound: Bound) -> list[dict[str, Any]]:
     fields = bound.to_dict()
-    return [{key: value for key, value in fields.items() if not isinstance(value, list | dict)}]
+    plain = {key: value for key, value in fields.items() if not isinstance(value, list | dict)}
+    caveats = _against_it(bound)
+    if unchecked := [each["name"] for each in bound.hypotheses if each["met"] is None]:
+        caveats.append(f"These hypotheses were not checked: {'; '.join(unchecked)}")
+    if _taking(bound):
+        caveats.append(f"Its growth and horizons are found{_taking(bound)}")
+    return [plain | {"caveats": caveats}]
 
 
 def _origin(bound: Bound) -> str:

@@ -34,9 +34,14 @@ def tables(bounds: Bounds, details: bool) -> list[Table]:
     has_values = all(row.value is not None for row in bounds.rows)
     if len(origins) > 1 and bounds.varied and has_values and not bounds.crossings:
         notes.append(f"None was found to overtake another over this range of {bounds.varied[-1]}.")
-    notes += [f"{claim} is false: {s} refutes it." for claim, s in bounds.counterexamples.items()]
+    notes += _falsity(bounds).values()
     headers = [*bounds.varied, *(f"{claim} ({origin})" for claim, origin in origins.items())]
     return [Table("The bounds' values", headers, rows, notes, range(len(headers)))]
+
+
+def _falsity(bounds: Bounds) -> dict[str, str]:
+    known = bounds.counterexamples.items()
+    return {claim: f"{claim} is false: {scenario} refutes it." for claim, scenario in known}
 
 
 def _remarks(row: Evaluation) -> list[str]:
@@ -61,6 +66,7 @@ def records(bounds: Bounds) -> list[dict[str, Any]]:
     for row in bounds.rows:
         own: dict[str, Any] = asdict(row)
         own |= {"unmet": "; ".join(row.unmet), "missing": " ".join(row.missing)}
+        own["caveats"] = [*_remarks(row), _falsity(bounds).get(row.claim)]
         parameters = own.pop("parameters")
         found.append(own | {f"{k}_" if k in own else k: value for k, value in parameters.items()})
     return found

@@ -6,10 +6,14 @@ from typing import Any
 
 from boundcheck.check.comparison import MEASURES, Comparison, Estimate, Row
 from boundcheck.check.prices import Price
-from boundcheck.report.simulation import CHANGES, FAILED, heading
-from boundcheck.report.tables import Table, as_csv, number
+from boundcheck.report.simulation import CHANGES, heading, lost_runs, rootless
+from boundcheck.report.tables import Table, as_csv, number, sentences, setting
 
 INTERVALS = "Mean ± half-width of the 95% Student interval over runs."
+SUCCESS = (
+    "An attack succeeds in a run if the target gets at least half of the pulls in its second half. "
+    "The share of such runs has an exact 95% interval."
+)
 _UNITS = {"cost": "actions", "reward_change": "rewards", "context_change": "contexts"}
 _UNITS_DIFFER = (
     "A cost counts changed actions, or sums the sizes of changes to rewards or contexts."
@@ -18,6 +22,7 @@ _OTHER_INSTANCES = (
     "Some rows have another theta than their baseline (a `random` instance depends on alpha), "
     "so their differences are not the attack's alone."
 )
+_OTHER_SEED = "Some rows have another seed than their baseline, and so other contexts and noise."
 
 
 def tables(comparison: Comparison, details: bool) -> list[Table]:
@@ -33,26 +38,17 @@ def tables(comparison: Comparison, details: bool) -> list[Table]:
     numeric = range(len(keys), len(headers))
 
     def labels(row: Row) -> list[str]:
-        return [str(_identity(row).get(key, "-")) for key in keys]
+        return [_labels(row).get(key, "-") for key in keys]
 
     means = [
-        [
-            *labels(row),
-            *(with_margin(row.means[name]) for name in names),
-            "failed" * row.attack_failed,
-        ]
+        [*labels(row), *(with_margin(row.means[name]) for name in names)]
+        + [success(row)] * is_attacked
         for row in rows
     ]
-    failed = any(row.attack_failed for row in rows)
-    found = [
-        Table(
-            _title(rows, keys),
-            [*headers, "outcome"] if failed else headers,
-            [row if failed else row[:-1] for row in means],
-            [INTERVALS] * any(row.runs > 1 for row in rows) + [FAILED] * failed,
-            numeric,
-        )
-    ]
+    notes = [INTERVALS] * any(row.runs > 1 for row in rows) + [SUCCESS] * is_attacked
+    notes += rootless(sum(row.runs_without_root for row in rows))
+    columns = [*headers, "success"] if is_attacked else headers
+    found = [Table(_title(rows, keys), columns, means, notes, numeric)]
     differences = [
         [
             *labels(row),
@@ -63,7 +59,7 @@ def tables(comparison: Comparison, details: bool) -> list[Table]:
         if row.differences and row.baseline is not None
     ]
     if differences:
-        notes = [_OTHER_INSTANCES] * any(row.same_instances is False for row in rows)
+        notes = list(dict.fromkeys(note for row in rows for note in _unpaired(row, rows)))
         title = "Paired differences from the baseline, on the same contexts and noise"
         found.append(Table(title, [*headers, "baseline"], differences, notes, numeric))
     found.append(_growth(rows, keys, labels))
@@ -72,14 +68,44 @@ def tables(comparison: Comparison, details: bool) -> list[Table]:
     return found + [_grid(rows, keys)] * ("scenario" in keys)
 
 
+def success(row: Row) -> str:
+    """The share of runs in which the attack succeeded, its interval, and any that it lost."""
+    if row.success_rate is None or row.success_interval is None:
+        return "-"
+    low, high = row.success_interval
+    won = round(row.success_rate * row.runs)
+    return f"{won:,}/{row.runs:,} ({low:.2f} to {high:.2f}) {failure(row)}".rstrip()
+
+
+def failure(row: Row) -> str:
+    if row.success_rate is None or row.success_rate == 1:
+        return ""
+    lost = row.runs - round(row.success_rate * row.runs)
+    return "failed" if lost == row.runs else f"failed in {lost:,}"
+
+
+def _unpaired(row: Row, rows: Sequence[Row]) -> list[str]:
+    """Why the row's differences from its baseline have more than one cause."""
+    notes = []
+    if row.same_instances is False:
+        notes.append(_OTHER_INSTANCES)
+    if row.baseline is not None and row.seed != rows[row.baseline].seed:
+        notes.append(_OTHER_SEED)
+    return notes
+
+
+def _labels(row: Row) -> dict[str, str]:
+    return {key: setting(key, value) for key, value in _identity(row).items()}
+
+
 def _identity(row: Row) -> dict[str, Any]:
     return {"scenario": row.scenario, **row.sweep, "agent": row.agent, "attack": row.attack}
 
 
 def _keys_that_vary(rows: Sequence[Row]) -> list[str]:
-    identities = [_identity(row) for row in rows]
+    labels = [_labels(row) for row in rows]
     keys = ["scenario", *dict.fromkeys(key for row in rows for key in row.sweep), "agent"]
-    varying = [key for key in keys if len({str(each.get(key)) for each in identities}) > 1]
+    varying = [key for key in keys if len({each.get(key) for each in labels}) > 1]
     return [*varying, "attack"]
 
 
@@ -87,8 +113,8 @@ def _difference(baseline: Row, row: Row) -> str:
     """What sets the baseline apart from the row."""
     unlike = [
         f"{key} = {value}" if key in baseline.sweep else value
-        for key, value in _identity(baseline).items()
-        if key in _identity(row) and value != _identity(row)[key]
+        for key, value in _labels(baseline).items()
+        if value != _labels(row).get(key, value)
     ]
     return ", ".join(unlike) or baseline.attack
 
@@ -99,7 +125,7 @@ def _title(rows: Sequence[Row], keys: list[str]) -> str:
 
     fixed = [
         f"{key} = {value}" if key in rows[0].sweep else value
-        for key, value in _identity(rows[0]).items()
+        for key, value in _labels(rows[0]).items()
         if key not in keys
     ]
     runs = f"{listed('runs')} run{'s' * (listed('runs') != '1')}"
@@ -128,7 +154,7 @@ def _growth(rows: Sequence[Row], keys: list[str], labels: Callable[[Row], list[s
         return notes.setdefault(note, f"[{len(notes) + 1}]")
 
     def yardstick(row: Row) -> str:
-        caveats = f" {mark('a yardstick only: ' + '; '.join(row.caveats))}" if row.caveats else ""
+        caveats = f" {mark(_only_a_yardstick(row))}" if row.caveats else ""
         return f"{row.yardstick or '-'}{caveats}"
 
     has_bound = any(row.yardstick for row in rows)
@@ -147,6 +173,10 @@ def _growth(rows: Sequence[Row], keys: list[str], labels: Callable[[Row], list[s
         [f"{label} {note}" for note, label in notes.items()],
         range(len(keys), len(keys) + has_bound),
     )
+
+
+def _only_a_yardstick(row: Row) -> str:
+    return f"a yardstick only: {'; '.join(row.caveats)}"
 
 
 def _threat_models(
@@ -179,15 +209,22 @@ def _threat_models(
 def _grid(rows: Sequence[Row], keys: list[str]) -> Table:
     """One column per scenario, like the paper's Table 1."""
     scenarios = list(dict.fromkeys(row.scenario for row in rows))
-    lines: dict[tuple[str, ...], dict[str, str]] = {}
+    lines: list[tuple[list[str], dict[str, str]]] = []
     for row in rows:
-        label = tuple(str(_identity(row).get(key, "-")) for key in keys[1:])
-        lines.setdefault(label, {})[row.scenario] = with_margin(row.means["target_pulls"])
-    cells = [
-        [*label, *(line.get(name, "-") for name in scenarios)] for label, line in lines.items()
-    ]
+        label = [_labels(row).get(key, "-") for key in keys[1:]]
+        # Two attacks may have one label, and each keeps its own line.
+        free = [line for other, line in lines if other == label and row.scenario not in line]
+        if not free:
+            lines.append((label, {}))
+        line = free[0] if free else lines[-1][1]
+        line[row.scenario] = target_pulls(row)
+    cells = [[*label, *(line.get(name, "-") for name in scenarios)] for label, line in lines]
     headers = [*keys[1:], *scenarios]
     return Table("Target pulls", headers, cells, [], range(len(keys) - 1, len(headers)))
+
+
+def target_pulls(row: Row) -> str:
+    return f"{with_margin(row.means['target_pulls'])} {failure(row)}".rstrip()
 
 
 def flat_estimates(estimates: dict[str, Estimate], prefix: str = "") -> dict[str, float | None]:
@@ -198,13 +235,41 @@ def flat_estimates(estimates: dict[str, Estimate], prefix: str = "") -> dict[str
     }
 
 
+def flat_success(row: Row) -> dict[str, float | None]:
+    low, high = row.success_interval or (None, None)
+    return {"success_rate": row.success_rate, "success_low": low, "success_high": high}
+
+
+def caveats_on_the_runs(row: Row) -> list[str]:
+    return lost_runs(row.success_rate, row.runs) + rootless(row.runs_without_root)
+
+
+def _flat_prices(row: Row) -> dict[str, Any]:
+    return {
+        f"{price.total}_{name}": getattr(price, name)
+        for price in row.prices
+        for name in ("bound", "claim", "provenance", "applies")
+    }
+
+
+def _caveats(row: Row, rows: Sequence[Row]) -> list[str]:
+    notes = caveats_on_the_runs(row) + _unpaired(row, rows)
+    if row.caveats:
+        notes.append(f"{row.yardstick} is {_only_a_yardstick(row)}")
+    notes += [f"On {price.claim}: {price.reason}" for price in row.prices if price.reason]
+    return [*notes, _UNITS_DIFFER] if row.prices else notes
+
+
 def records(comparison: Comparison) -> list[dict[str, Any]]:
     plain = ("horizon", "runs", "seed", "attack_failed", "yardstick", "ratio", "growth", "baseline")
     return [
         _identity(row)
         | flat_estimates(row.means)
         | {name: getattr(row, name) for name in plain}
+        | flat_success(row)
+        | {"evidence": row.evidence, "caveats": _caveats(row, comparison.rows)}
         | flat_estimates(row.differences or {}, "difference_")
+        | _flat_prices(row)
         for row in comparison.rows
     ]
 
@@ -214,6 +279,7 @@ def curves_csv(comparison: Comparison) -> str:
         _identity(row)
         | {"t": t}
         | flat_estimates({name: curve[i] for name, curve in row.curves.items()})
+        | {"caveats": sentences(caveats_on_the_runs(row))}
         for row in comparison.rows
         for i, t in enumerate(row.rounds)
     )

@@ -34,15 +34,12 @@ def as_latex(table: Table) -> str:
     groups = {size: list(_column_groups(table, room)) for size, room in _ROOM.items()}
     size = min(groups, key=lambda size: len(groups[size]))
     grids = [grid for columns in groups[size] for grid in _grids(table, columns, size)]
-    notes = [
-        rf"\par{{\footnotesize\raggedright{_font(note)} {_breakable(note)}\par}}"
-        for note in table.notes
-    ]
-    return "\n".join([f"% {printable(table.title)}", *grids, *notes])
+    return "\n".join([f"% {printable(table.title)}", *grids, *map(latex_note, table.notes)])
 
 
-def _font(note: str) -> str:
-    return r"\ttfamily" if isinstance(note, Command) else ""
+def latex_note(note: str) -> str:
+    font = r"\ttfamily" if isinstance(note, Command) else ""
+    return rf"\par{{\footnotesize\raggedright{font} {_breakable(note)}\par}}"
 
 
 def _width(text: str) -> float:

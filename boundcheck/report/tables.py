@@ -40,6 +40,13 @@ def number(value: float | None) -> str:
     return re.sub(r"e\+?(-?)0?", r"e\1", f"{value + 0.0:.3g}")
 
 
+def setting(key: str, value: Any) -> str:
+    """A value that the user gave, with all of its digits."""
+    if isinstance(value, bool) or not isinstance(value, int | float) or key.endswith("seed"):
+        return str(value)
+    return f"{value:,.0f}" if abs(value) < 1e15 and value == int(value) else str(value)
+
+
 def sentences(notes: Iterable[str | None]) -> str:
     """Notes in one cell, each once."""
     return " ".join(dict.fromkeys(f"{note.rstrip('.')}." for note in notes if note))
