@@ -20,7 +20,6 @@ _REPAIRED = ("weak-repaired", "black-box-repaired", _REFERENCE)
 _GREEDY = ("greedy-cancel", "greedy-multi", "tests/unit/test_greedy_simulator.py")
 _OFUL = ("oful-shared", "oful-ucb-delta")
 _UCB1 = ("ucb1-bernoulli", "ucb1-short")
-_FUSED = ("tests/property/test_fused_loop.py",)
 _FORMULA = ("audit", "tests/unit/test_bounds.py")
 
 # fmt: off
@@ -97,10 +96,6 @@ MUTANTS = [
     Mutant("the checker takes a run's first round", "check/sides.py",
            "if excess > tightest[0] or (", "if tightest[0] == -math.inf or (",
            ("erratum-8", "tests/unit/test_verdicts.py")),
-    Mutant("the generated loop's sums include the round", "check/fused/translation.py",
-           'return before if label == "sum_before"', 'return before if label == ""', _FUSED),
-    Mutant("the generated loop passes over a violation", "check/tracker.py",
-           "or (excess > ROUNDING and self.first_violation is None)", "", _FUSED),
     Mutant("Theorem 1 without its factor 2", "bounds/poisoning/white_box.py",
            "2 * d * (K - 1)", "d * (K - 1)", _FORMULA),
     Mutant("the gap without its square", "bounds/poisoning/white_box.py",

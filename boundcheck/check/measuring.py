@@ -42,8 +42,6 @@ class Measurer:
         """What has been measured on the present block."""
         self._fixed: dict[Name, Value] = {}
         self._defined: set[Name] = set()
-        self.keys_of_sums: list[Any] = []
-        """Under each, `memory` has the rounds that a running sum has taken in, and its carry."""
         self._fixed_scopes: dict[Vocabulary, Scope] = {}
 
     def place(self, t: Any) -> str:
@@ -212,7 +210,6 @@ class Measurer:
             terms = np.broadcast_to(terms, (*terms.shape[:-1], rounds))
         rows = terms.reshape(-1, rounds)
         if key not in self.memory:
-            self.keys_of_sums.append(key)
             self.memory[key] = 0, np.zeros((len(rows), 2)) - (math.inf if is_largest else 0)
         done, carry = self.memory[key]
         # An observable may give one number for all arms in one block, and one for each in another.

@@ -19,12 +19,6 @@ class Plan:
         self.has_checkpoints = any(claim.when == "checkpoints" for claim in self.tracked)
         self.on_every_block = _needed_on_every_block(self.tracked)
         """What must be measured even where no claim looks: a running sum may miss no round."""
-        self.measured_on_every_block = [
-            (name, vocabulary)
-            for name, vocabulary in self.on_every_block
-            if not isinstance(name, Running) and vocabulary[name].formula is None
-        ]
-        """Those of them that are no formulas."""
         self.assumed_constant = _attributes_taken_as_fixed(self.tracked)
         self.of_each_round = list(
             dict.fromkeys((h, c.vocabulary) for c in claims for h in c.hypotheses_of_each_round)

@@ -24,15 +24,6 @@ class Point(NamedTuple):
     trivial: float | None
 
 
-class Glance(NamedTuple):
-    """What a faster pass found of a claim in a block."""
-
-    tightest: Point
-    is_odd: bool
-    """It met a NaN or a negative scale."""
-    may_inform: bool
-
-
 class _Formulas(NamedTuple):
     """A claim's formulas, ready to evaluate."""
 
@@ -68,12 +59,8 @@ class Tracker:
         self.is_informative = False
         self.is_lost_in_rounding = False
 
-    def look(self, scope: Scope, first_round: int, glance: Glance | None = None) -> None:
+    def look(self, scope: Scope, first_round: int) -> None:
         """Take in the rounds of the scope. The caller silences NumPy's warnings."""
-        if glance and self._is_content_with(glance):
-            if self.tightest is None or glance.tightest.excess > self.tightest.excess:
-                self.tightest = glance.tightest
-            return
         claim, formulas = self.claim, self._formulas
         where = scope.value(formulas.where)
         if formulas.where_is_undefined:
@@ -107,16 +94,6 @@ class Tracker:
                 self.first_violation = _point(sides, trivial, first_round, *violation)
         if not self.is_informative:
             self._look_for_information(scope, sides, trivial, first_round)
-
-    def _is_content_with(self, glance: Glance) -> bool:
-        """Whether the block can change nothing but the tightest round."""
-        excess = glance.tightest.excess
-        return not (
-            glance.is_odd
-            or (excess > ROUNDING and self.first_violation is None)
-            or (excess == -np.inf and self.tightest is None)
-            or (glance.may_inform and not self.is_informative)
-        )
 
     def _size_of_the_terms(self, scope: Scope) -> Value:
         return np.maximum(*map(scope.value, self._formulas.sizes))
@@ -153,12 +130,10 @@ class Curve:
         self._stretch = Tracker(claim)
         self._stretch.is_informative = True  # a plot has no need to find out
 
-    def look(
-        self, whole: Scope, last: Scope, block: Block, is_stop: bool, glance: Glance | None
-    ) -> None:
+    def look(self, whole: Scope, last: Scope, block: Block, is_stop: bool) -> None:
         claim = self._stretch.claim
         if claim.when == "every round":
-            self._stretch.look(whole, block.done + 1, glance)
+            self._stretch.look(whole, block.done + 1)
         elif is_stop:
             self._stretch.look(last.changing({"T": block.last_round}), block.last_round)
         if is_stop:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from boundcheck.allocator import keep_freed_memory
-from boundcheck.check.fused import loop
 from boundcheck.check.measuring import Measurer
 from boundcheck.check.plan import facts_to_check, parameters_of, plan_for
 from boundcheck.check.pulls import PullFindings, PullTest
@@ -124,12 +123,6 @@ class Follower:
         self.stops = [*self._checkpoints, *self._doublings]
         """The rounds at which a block must end."""
         self.wanted = plan.wanted(measurer)
-        self._loop = None
-        is_long = horizon >= loop.SHORTEST_HORIZON
-        has_rounds = any(claim.when == "every round" for claim in plan.tracked)
-        if is_long and has_rounds and measurer.run.setting.arms <= loop.MOST_ARMS:
-            self._loop = loop.FusedLoop(plan, measurer)
-            self.stops.append(loop.FIRST_BLOCK)
         self._failures: dict[tuple[Hypothesis, Vocabulary, str], str | None] = {}
         """Why each hypothesis failed, in some "round" or at the "horizon". Claims share most."""
 
@@ -139,10 +132,7 @@ class Follower:
         measurer.move_to(block)
         if not self.wanted and end < horizon and end not in self._doublings:
             return
-        uninformative = {c for c, tracker in self._trackers.items() if not tracker.is_informative}
-        glances = self._loop.glance(uninformative) if self._loop else {}
-        plan = self._plan
-        for name, vocabulary in plan.measured_on_every_block if glances else plan.on_every_block:
+        for name, vocabulary in self._plan.on_every_block:
             measurer.look_up(name, vocabulary)
         for attribute in self._plan.assumed_constant:
             if np.any(
@@ -157,12 +147,12 @@ class Follower:
                 self._failures[key] = failed_hypothesis(hypothesis, measurer.scope(vocabulary))
         for claim, tracker in self._trackers.items():
             if claim.when == "every round":
-                tracker.look(measurer.scope(claim.vocabulary), block.done + 1, glances.get(claim))
+                tracker.look(measurer.scope(claim.vocabulary), block.done + 1)
             elif end == horizon or (claim.when == "checkpoints" and end in self._checkpoints):
                 tracker.look(measurer.last_round(claim.vocabulary), end)
         for claim, plot in self._plots.items():
             scopes = measurer.scope(claim.vocabulary), measurer.last_round(claim.vocabulary)
-            plot.look(*scopes, block, end in self._doublings, glances.get(claim))
+            plot.look(*scopes, block, end in self._doublings)
 
     def broken_fact(self, preface: str, claim: Claim | None = None) -> str | None:
         """The first stated fact that the rounds broke, of those that this or any claim rests on."""
