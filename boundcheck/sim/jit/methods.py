@@ -1,0 +1,93 @@
+"""Lets compiled code read a record's attributes, and call the methods of its class."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+from numba import types
+from numba.core.errors import TypingError
+from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
+from numba.extending import lower_builtin
+
+from boundcheck.sim.jit.records import RecordType
+
+T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Of fast-math only `contract`: the other flags let the compiler assume that there is no NaN.
+# Reference counting is 3.5 times the cost of the arithmetic, and our own code allocates nothing.
+OURS = {"fastmath": {"contract"}, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+# Without a wrapper for Python, a function stays as IR: see linking.py.
+INNER = OURS | {"forceinline": True, "no_cpython_wrapper": True}
+_ALLOCATING = INNER | {"_nrt": True, "boundscheck": True}
+
+
+def is_ours(definition: Any) -> bool:
+    """Whether a class or a function is part of boundcheck, and not a user's."""
+    return bool(definition.__module__.startswith("boundcheck."))
+
+
+def inline(function: F) -> F:
+    """Leave a function as it is for plain Python, and let compiled code call it."""
+    function._numba_type_ = types.Dispatcher(inner := numba.njit(**INNER)(function))  # type: ignore[attr-defined]
+    function._inner = inner  # type: ignore[attr-defined]  # the type holds it only weakly
+    return function
+
+
+def handling_new_arrays(method: F) -> F:
+    """Let a method of ours take or return an array that a user's method may have allocated."""
+    method.counts_references = True  # type: ignore[attr-defined]
+    return method
+
+
+def with_methods(cls: type[T]) -> type[T]:
+    """Let compiled code call the methods of a named tuple."""
+    cls._has_methods = True  # type: ignore[attr-defined]
+    return cls
+
+
+@infer_getattr
+class _OfRecord(AttributeTemplate):  # type: ignore[misc]
+    key = RecordType
+
+    def generic_resolve(self, record: RecordType, name: str) -> Any:
+        if name not in record.fields:
+            return _bound_method(record, record.source, name)
+        if (kind := record.fields[name][0]) is None:
+            raise TypingError(f"{record.source.__name__}.{name} is not a number or an array")
+        return kind
+
+
+@infer_getattr
+class _OfTuple(AttributeTemplate):  # type: ignore[misc]
+    key = types.BaseTuple
+
+    def generic_resolve(self, kind: Any, name: str) -> Any:
+        cls: Any = getattr(kind, "instance_class", None)
+        return _bound_method(kind, cls, name) if hasattr(cls, "_has_methods") else None
+
+
+@functools.cache
+def _bound_method(receiver: Any, cls: type, name: str) -> Any:
+    """Resolves `receiver.name` as numba's own jitclass does."""
+    method = getattr(cls, name, None)
+    if not inspect.isfunction(method):
+        return None
+    is_lean = is_ours(method) and not hasattr(method, "counts_references")
+    callee = types.Dispatcher(dispatcher := numba.njit(**INNER if is_lean else _ALLOCATING)(method))
+
+    class Call(AbstractTemplate):  # type: ignore[misc]
+        key = (dispatcher, name)
+
+        def generic(self, arguments: Any, keywords: Any) -> Any:
+            return callee.get_call_type(self.context, (self.this, *arguments), keywords).as_method()
+
+    @lower_builtin(Call.key, types.VarArg(types.Any))  # type: ignore[untyped-decorator]
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        call = context.get_function(callee, signature)
+        context.add_linking_libs(getattr(call, "libs", ()))
+        return call(builder, arguments)
+
+    return types.BoundFunction(Call, receiver)
