@@ -20,8 +20,8 @@ from boundcheck.scenarios.schema import (
     Scenario,
     Section,
 )
-from boundcheck.scenarios.tables.files import BACKSLASH_HINT, read_text
-from boundcheck.scenarios.tables.matrices import SAVED_INDEX
+from boundcheck.tables.matrices import matrix_in
+from boundcheck.tables.text import BACKSLASH_HINT, read_text
 
 Model = TypeVar("Model", bound=pydantic.BaseModel)
 
@@ -120,7 +120,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     if hasattr(value, "columns"):  # a DataFrame; pandas is too slow to import for isinstance
-        value = np.asarray(value)[:, [not SAVED_INDEX.fullmatch(str(c)) for c in value.columns]]
+        return matrix_in(value)
     if hasattr(value, "__array__"):
         return np.asarray(value).tolist()
     return os.fspath(value) if isinstance(value, os.PathLike) else value
@@ -143,7 +143,7 @@ def _override(data: dict[str, Any], dotted: str, value: Any) -> None:
 
 def _validated(model: type[Model], data: dict[str, Any], origin: str, folder: Path) -> Model:
     try:
-        return model.model_validate(data, context={"folder": folder})
+        return model.model_validate(data, context={"folder": folder, "tables": {}})
     except pydantic.ValidationError as error:
         raise InputError(f"{origin}: {_one_line(error.errors()[0], model is Scenario)}") from None
 

@@ -2,7 +2,6 @@
 
 import math
 import re
-import warnings
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -17,9 +16,8 @@ from pydantic import (
     model_validator,
 )
 
-from boundcheck.errors import InputWarning, suggestion
-from boundcheck.scenarios.tables.factors import Factors, factors_of_file
-from boundcheck.scenarios.tables.matrices import read_matrix
+from boundcheck.errors import suggestion
+from boundcheck.scenarios.factors import Factors, factors_of_file
 from boundcheck.sim.parameter_types import (
     MAX_HORIZON,
     MAX_MAGNITUDE,
@@ -30,6 +28,7 @@ from boundcheck.sim.parameter_types import (
     as_whole,
     check_size,
 )
+from boundcheck.tables import matrices
 
 MAX_RUNS = 100_000
 _KEYWORDS = (
@@ -46,22 +45,32 @@ def _split(value: Any) -> Any:
     return re.split(r"\s*,\s*", value.strip("[] ")) if isinstance(value, str) else value
 
 
-def _matrix(value: Any, info: ValidationInfo) -> Any:
+def _matrix(value: Any, info: ValidationInfo, vector_is_row: bool = False) -> Any:
     if isinstance(value, str) and info.context:
-        return read_matrix(info.context["folder"] / value)
+        value = matrices.read_matrix(info.context["folder"] / value, vector_is_row=vector_is_row)
+    if isinstance(value, matrices.Matrix) and info.context:
+        for key, other in info.context["tables"].items():
+            value.require_the_order_of(other, key)
+        info.context["tables"][info.field_name] = value
     return value
+
+
+def _vector(value: Any, info: ValidationInfo) -> Any:
+    """A table of one row or one column stands for a list."""
+    if not isinstance(value := _matrix(value, info, vector_is_row=True), matrices.Matrix):
+        return value
+    if len(value) > 1 and len(value[0]) > 1:
+        raise ValueError(f"needs one row or one column, not {len(value)} rows of {len(value[0])}")
+    return [number for row in value for number in row]
 
 
 def _shared_or_rows(value: Any, info: ValidationInfo) -> Any:
     """A theta of which a vector is the one row that all arms share."""
-    if isinstance(value, str) and info.context:
-        path = info.context["folder"] / value
-        value = read_matrix(path, vector_is_row=True)
-        if len(value) > 1 and len(value[0]) == 1 and info.data.get("arms") != len(value):
-            doubt = (
-                f"read as {len(value)} arms in d = 1; save a shared theta as one row, or set arms"
-            )
-            warnings.warn(f"{path}: {doubt}", InputWarning, stacklevel=2)
+    is_file, value = isinstance(value, str), _matrix(value, info, vector_is_row=True)
+    if is_file and len(value) > 1 and len(value[0]) == 1 and info.data.get("arms") != len(value):
+        raise ValueError(
+            f"is it one vector, or {len(value)} arms in d = 1? Save it as one row, or set arms"
+        )
     return [value] if isinstance(value, list) and value and type(value[0]) is not list else value
 
 
@@ -83,6 +92,7 @@ def _runs(value: Any) -> Any:
 
 
 Matrix = Annotated[list[list[Number]], BeforeValidator(_matrix), AfterValidator(_rectangular)]
+Vector = Annotated[list[Number], BeforeValidator(_vector)]
 Texts = Annotated[list[str], BeforeValidator(_listed)]
 Rule = Literal["widest", "overestimated", "underestimated", "costliest"]
 Formula = Annotated[str, BeforeValidator(lambda v: str(v) if type(v) in (int, float) else v)]
@@ -189,7 +199,7 @@ class Spokes(_Environment):
     cycles: Annotated[Whole, Field(ge=1, le=10_000)]
     lean: Annotated[float, Field(gt=0, lt=1)]
     length: Annotated[Size, Field(gt=0)] = 1.0
-    theta: list[Number]
+    theta: Vector
     axis: Literal["first", "last"] = "first"
 
     @property
@@ -345,7 +355,7 @@ class Linear(_Environment):
 
 class KArmed(_Environment):
     kind: Literal["k-armed"]
-    means: list[Number]
+    means: Vector
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -66,10 +66,10 @@ def test_row_numbers_are_no_feature(text, saved):
 
 
 @pytest.mark.parametrize("header", ["", "arm,x\n"])
-def test_a_first_column_that_counts_is_data_with_a_warning(header, saved):
-    with pytest.warns(UserWarning, match="first column counts"):
-        read = finite(saved(header + "0,0.6\n1,0.3\n2,0.1\n"))
-    assert read == finite([[0, 0.6], [1, 0.3], [2, 0.1]])
+def test_a_first_column_that_counts_is_refused_until_it_has_points(header, saved):
+    with pytest.raises(InputError, match="first column counts"):
+        finite(saved(header + "0,0.6\n1,0.3\n2,0.1\n"))
+    assert finite(saved("0.0,0.6\n1,0.3\n2,0.1\n")) == finite([[0, 0.6], [1, 0.3], [2, 0.1]])
 
 
 @pytest.mark.parametrize(
@@ -97,7 +97,7 @@ def test_a_broken_row_is_named(text, line, saved):
 
 @pytest.mark.parametrize("row", [",", "0.5 kg,0.1 kg"])
 def test_a_skipped_line_that_may_be_a_row_is_named(row, saved):
-    with pytest.warns(UserWarning, match="line 2 was skipped"):
+    with pytest.raises(InputError, match=r"line 2: .* is no row"):
         finite(saved(f"x,y\n{row}\n0.6,0.8\n0.3,0.1\n"))
 
 
@@ -110,14 +110,14 @@ def test_a_mark_for_thousands_is_not_taken_for_a_decimal(text, saved):
 @pytest.mark.parametrize(
     ("text", "doubt"),
     [
-        ("0,5\n0,25\n", "if the commas are decimal"),
+        ("0,5\n0,25\n", "or decimal commas"),
         ("0;1\n0,6;0,8\n0,3;0,1\n", "a header or data"),
-        ("A,0.5,0.1\nB,0.2,0.3\nTotal,0.7,0.4\n", "line 3 was read as a row"),
+        ("A,0.5,0.1\nB,0.2,0.3\nTotal,0.7,0.4\n", "line 3 sums up"),
         ("1,000\t5\n3\t1\n", "in thousands"),
     ],
 )
-def test_other_tables_with_two_readings_get_a_warning(text, doubt, saved):
-    with pytest.warns(UserWarning, match=doubt):
+def test_other_tables_with_two_readings_are_refused(text, doubt, saved):
+    with pytest.raises(InputError, match=doubt):
         finite(saved(text))
 
 
@@ -135,9 +135,9 @@ def test_a_shared_theta_saved_as_a_vector(tmp_path):
 
 def test_a_shared_theta_saved_as_a_column(tmp_path):
     np.savetxt(tmp_path / "theta.txt", [0.6, 0.8, 0.1])
-    with pytest.warns(UserWarning, match="3 arms in d = 1"):
-        read = smoothed(tmp_path / "theta.txt")
-    assert read == smoothed(tmp_path / "theta.txt", arms=3) == smoothed([[0.6], [0.8], [0.1]])
+    with pytest.raises(InputError, match="3 arms in d = 1"):
+        smoothed(tmp_path / "theta.txt")
+    assert smoothed(tmp_path / "theta.txt", arms=3) == smoothed([[0.6], [0.8], [0.1]])
 
 
 @pytest.mark.parametrize(
@@ -153,13 +153,14 @@ def test_zero_for_not_rated(saved):
     clean = "user,item,rating\n" + rated("{u},{i},{r}")
     path = saved(clean + "77,1,0\n77,2,4\n77,3,0\n")
     assert ratings(path, unrated=0) == ratings(saved(clean, "clean.csv"))
-    with pytest.warns(UserWarning, match="unrated = 0"):
-        assert ratings(path) == ratings(path, scale=[0, 5])
+    with pytest.raises(InputError, match="unrated = 0"):
+        ratings(path)
+    assert ratings(path, scale=[0, 5]) != ratings(path, unrated=0)
 
 
 def test_ratings_with_the_item_first_and_no_header(saved):
     path = saved(rated("{i},{u},{r}"))
-    with pytest.warns(UserWarning, match=r"environment\.columns"):
+    with pytest.raises(InputError, match=r"environment\.columns"):
         ratings(path)
     assert ratings(path, columns=[2, 1, 3]) == ratings(saved(rated("{u},{i},{r}"), "u.data"))
 

@@ -2,9 +2,7 @@
 
 import csv
 import itertools
-import re
 import tempfile
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +12,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from boundcheck import InputError
-from boundcheck.errors import InputWarning
-from boundcheck.scenarios.tables.matrices import read_matrix
+from boundcheck.tables.matrices import read_matrix
 
 # An example takes milliseconds, so this gate affords more of them than those that simulate.
 MANY = settings(max_examples=5 * settings().max_examples)
@@ -97,12 +94,11 @@ def options_of(write):
 
 def read_back(write, matrix, options):
     """The rows (None if refused), the messages, and the file's text."""
-    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", InputWarning)
+    with tempfile.TemporaryDirectory() as folder:
         write(path := Path(folder) / "m.csv", matrix, **options)
         text = path.read_text(encoding=options["encoding"])
         try:
-            return read_matrix(path), [str(each.message) for each in caught], text
+            return read_matrix(path), [], text
         except InputError as error:
             return None, [str(error)], text
 
@@ -130,8 +126,8 @@ def test_a_row_with_missing_entries_never_vanishes_unsaid(write, matrix, data):
     if write is with_pandas:
         options["na_rep"] = data.draw(st.sampled_from(["", "NA", "#N/A", "#DIV/0!"]))
         assume(options["na_rep"] or options["sep"] != " ")  # spaces leave no trace of a gap
-    rows, messages, text = read_back(write, matrix, options)
-    assert rows is None or any(re.search(r"line \d", each) for each in messages), text
+    rows, _, text = read_back(write, matrix, options)
+    assert rows is None, text
 
 
 @pytest.mark.parametrize("write", OPTIONS)

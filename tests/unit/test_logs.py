@@ -12,9 +12,9 @@ import pytest
 from cases import ONE_CONTEXT, ROOT, THREE_CONTEXTS, scenario
 
 from boundcheck import InputError, check_scenario, simulate
-from boundcheck.check.logs import files
 from boundcheck.check.logs.chance import CoinTest
 from boundcheck.sim.world import draw_noise
+from boundcheck.tables import table
 
 EXAMPLE = ROOT / "examples/own_simulator"
 THEOREM = "poisoning.thm1"
@@ -152,7 +152,7 @@ def _as_numpy(log):
 )
 def test_a_log_as_people_save_it_gives_the_same_results(log, save, monkeypatch):
     clean = check_scenario(SOURCE, "poisoning.lemma1", log=log).results[0]
-    monkeypatch.setattr(files, "CELLS_IN_A_PIECE", 4000)
+    monkeypatch.setattr(table, "CELLS_IN_A_PIECE", 4000)
     saved = save(log)
     result = check_scenario(SOURCE, "poisoning.lemma1", log="log.csv" if saved is None else saved)
     assert (result.results[0].runs, result.results[0].applicable_runs) == (3, 3)
@@ -406,7 +406,7 @@ def test_a_rate_is_fitted_on_the_log_alone(log):
 
 
 def test_memory_does_not_grow_with_the_rounds(monkeypatch):
-    monkeypatch.setattr(files, "CELLS_IN_A_PIECE", 100_000)
+    monkeypatch.setattr(table, "CELLS_IN_A_PIECE", 100_000)
     peaks = []
     for horizon in (100, 25_000, 100_000):
         simulate("white-box", trace="trace.csv", horizon=horizon, runs=1)

@@ -3,18 +3,17 @@ import pytest
 
 from boundcheck import InputError
 from boundcheck.scenarios.loading import load_scenario
-from boundcheck.scenarios.tables.matrices import read_matrix
+from boundcheck.tables.matrices import read_matrix
 
 SAME = {
     "plain": "0.5,1\n-2,0.25\n",
     "header": "x1,x2\n0.5,1\n-2,0.25",
-    "title and blanks": "My contexts, v2\n\nX1,X2\n0.5,1\n,\n-2,0.25\n\n",
+    "title and blanks": "My contexts, v2\n\nX1,X2\n0.5,1\n\n-2,0.25\n\n",
     "title with a number": "Study 2 contexts\n0.5 1\n-2 0.25\n",
     "a stray quote": 'A 12" screen\n0.5;1\n-2;0.25\n',
-    "a year": "2024\n0.5,1\n-2,0.25\n",
     "spaces and decimal commas": "0,5 1\n-2 0,25\n",
     "a title one cell short": "theta\n0.5,1\n-2,0.25\n",
-    "semicolons": "Contexts;\na;b\n0,5;1\n-2;0,25\n;\n",
+    "semicolons": "Contexts;\na;b\n0,5;1\n-2;0,25\n",
     "tabs": "0,5\t1\r\n-2\t0,25\r\n",
     "savetxt": "# a b\n5.0e-01  1.0e+00\n-2.0e+00 2.5E-01\n",
     "quoted": '"a","b"\n"0,5","1"\n"\N{MINUS SIGN}2","0,25"\n',
@@ -32,6 +31,8 @@ REFUSED = {
     "0,1\n0.5,1\n": "a header or data",
     "1\n0,05\n": "one number or two",
     "0,05\n1,0\n": "one number or two",
+    "2024\n0.5,1\n-2,0.25\n": "line 1: 1 numbers",
+    "0.5,1\n,\n-2,0.25\n": "line 2: ',' is no row",
     "a,b\n": "no rows of numbers",
     "": "no rows of numbers",
 }

@@ -13,9 +13,9 @@ from cases import ROOT, scenario
 
 from boundcheck import InputError, simulate
 from boundcheck.scenarios.experiment import prepare
-from boundcheck.scenarios.tables import sheets
-from boundcheck.scenarios.tables.ratings import read_ratings
 from boundcheck.sim.run import Run
+from boundcheck.tables import table
+from boundcheck.tables.ratings import MAX_TEXT_BYTES, read_ratings
 
 DATA = Path(os.environ.get("BOUNDCHECK_DATA", ROOT.parent / "shared" / "data"))
 
@@ -87,7 +87,7 @@ def test_the_instance_is_the_best_low_rank_fit_to_the_densest_block(saved):
 def test_the_most_rated_item_need_not_be_in_the_block(saved):
     rows = [(u, 9, 3.0) for u in range(100, 150)]
     rows += [(u, i, 1.0 + (u * i) % 4) for u in range(20) for i in range(4)]
-    assert len(instance(saved(lines("{u},{i},{r}", rows))).rows) == 20
+    assert len(instance(saved(HEADER + lines("{u},{i},{r}", rows))).rows) == 20
 
 
 SAVED = {
@@ -130,17 +130,25 @@ SAVED = {
 }
 
 
-@pytest.mark.parametrize("content", SAVED.values(), ids=SAVED)
-def test_a_file_as_people_save_it_gives_the_clean_instance(content, saved, assert_as_clean):
-    assert_as_clean(saved(content))
+HEADERLESS = (
+    *("u.data", "ratings.dat", "no header", "spaces", "decimal commas alone", "BOM and CRLF"),
+    *("title and no header", "ids alike as numbers", "reversed"),
+)
+
+
+def keys_for(name):
+    return {"columns": [1, 2, 3]} if name in HEADERLESS else {}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_a_file_as_people_save_it_gives_the_clean_instance(name, saved, assert_as_clean):
+    assert_as_clean(saved(SAVED[name]), **keys_for(name))
 
 
 @pytest.mark.parametrize("name", ["u.data", "UTF-16", "text ids", "Jester", "padded title"])
-@pytest.mark.parametrize("head", [1000, 1001])
-def test_chunks_do_not_matter(name, head, saved, assert_as_clean, monkeypatch):
-    monkeypatch.setattr(sheets, "_CELLS_PER_CHUNK", 200)
-    monkeypatch.setattr(sheets, "_HEAD_BYTES", head)
-    assert_as_clean(saved(SAVED[name]))
+def test_chunks_do_not_matter(name, saved, assert_as_clean, monkeypatch):
+    monkeypatch.setattr(table, "CELLS_IN_A_PIECE", 200)
+    assert_as_clean(saved(SAVED[name]), **keys_for(name))
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
@@ -182,14 +190,18 @@ def test_workbooks_and_archives(tmp_path, assert_as_clean):
         (lines("{u},{i},1,{r}"), "no timestamp", {"columns": [1, 2, 4]}),
         (lines("{u},{i},{t},{r},x"), "5 columns and no header", {"columns": [1, 2, 4]}),
         (CLEAN + lines("{u},{i},0.75,{t}", ROWS[:1]), "different ratings", {"repeats": "First"}),
-        (lines("{u},{i},0.75", ROWS[:9]) + lines("{u},{i},{r}"), "different", {"repeats": "last"}),
         (
-            lines("{u},{i},{r}", [(u, i, r + by) for by in (-1, 1) for u, i, r in ROWS]),
+            HEADER + lines("{u},{i},0.75", ROWS[:9]) + lines("{u},{i},{r}"),
+            "different",
+            {"repeats": "last"},
+        ),
+        (
+            HEADER + lines("{u},{i},{r}", [(u, i, r + by) for by in (-1, 1) for u, i, r in ROWS]),
             "different ratings",
             {"repeats": "mean"},
         ),
         (
-            lines("{u},{i},{r}", [(u, i, r * 128) for u, i, r in ROWS]),
+            HEADER + lines("{u},{i},{r}", [(u, i, r * 128) for u, i, r in ROWS]),
             "from 64 to 640",
             {"scale": [64, 640]},
         ),
@@ -208,7 +220,7 @@ def test_an_ambiguous_file_names_the_cause_and_the_option(
     ("content", "keys", "message"),
     [
         ("", {}, "found no rows"),
-        ("x" * 300_000, {}, "limit for a line"),
+        ("x" * 3_000_000, {}, "limit for a line"),
         (HEADER, {}, "found no rows"),
         (bytes(range(256)), {}, "not a text file"),
         (HEADER + "1,1,good,5\n" + lines("{u},{i},{r},{t}"), {}, "line 2: 'good' is not a number"),
@@ -223,7 +235,7 @@ def test_an_ambiguous_file_names_the_cause_and_the_option(
         (CLEAN + '1,"Heat,4,5\n2,9,4,5\n3,The 12",4,5\n', {}, "close its quote mark"),
         ("0,1,2\n" + lines("{u},{i},{r}"), {}, "line 1 counts from 0"),
         (CLEAN, {"arms": 8}, "only 7 items"),
-        (lines("{u},{i},{r}", ROWS[:12]), {}, "found no 4 items that 3 users"),
+        (HEADER + lines("{u},{i},{r}", ROWS[:12]), {}, "found no 4 items that 3 users"),
         (CLEAN, {"dim": 5}, "at most that rank"),
         (CLEAN, {"scale": [1, 5]}, "from 0.5 to 5, outside"),
         (CLEAN, {"scale": [5, 0]}, "in that order"),
@@ -247,7 +259,7 @@ def test_a_damaged_container_gets_one_line(suffix, saved):
 
 
 def test_a_file_past_the_limit_is_refused_unread(saved):
-    os.truncate(path := saved(CLEAN), sheets.MAX_TEXT_BYTES + 1)
+    os.truncate(path := saved(CLEAN), MAX_TEXT_BYTES + 1)
     with pytest.raises(InputError, match="limit"):
         instance(path)
 
@@ -266,7 +278,7 @@ def test_a_path_is_relative_to_the_scenario_and_an_edit_is_seen(tmp_path):
     (tmp_path / "s.toml").write_text(toml)
     users = []
     for rows in (ROWS, ROWS[:150]):
-        (tmp_path / "r.csv").write_text(lines("{u},{i},{r}", rows))
+        (tmp_path / "r.csv").write_text(HEADER + lines("{u},{i},{r}", rows))
         users.append(len(Run(prepare(tmp_path / "s.toml"), 0).environment.rows))
     assert users[0] > users[1]
 

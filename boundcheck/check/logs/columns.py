@@ -2,15 +2,15 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from boundcheck.check.logs.files import plain
 from boundcheck.errors import InputError, suggestion
 from boundcheck.sim.parts import Array, Setting
+from boundcheck.tables.frames import plain
 
 Renaming = Mapping[str, str | Sequence[str]]
 """Our name for a column, and the user's. A family such as `x` takes a list."""
@@ -18,6 +18,7 @@ Renaming = Mapping[str, str | Sequence[str]]
 SINGLE = ("t", "arm", "played", "reward", "shown_reward")
 REPORTED = ("estimate", "width", "norm")
 _NUMBERS_TO_SAMPLE, _DIGITS_OF_A_DOUBLE, _DIGITS_OF_A_SINGLE = 200, 13, 9
+_WHOLE = re.compile(r"\d{1,15}\.0|\d\.\d{18}e\+0\d")
 
 
 def families(setting: Setting) -> dict[str, tuple[int, ...]]:
@@ -45,24 +46,52 @@ def our_names(renaming: Renaming, setting: Setting) -> dict[str, str]:
     return found
 
 
-def renamed(piece: pd.DataFrame, ours: Mapping[str, str]) -> pd.DataFrame:
-    """A column that had one of the new names already is left out, as is one with no name."""
-    for theirs in ours.keys() - {*piece.columns}:
-        raise InputError(f"it has no column {theirs}; {suggestion(theirs, piece.columns)}")
-    is_kept = [c in ours or c not in ("", *ours.values()) for c in piece.columns]
-    piece = piece.loc[:, is_kept].rename(columns=ours)
-    if piece.columns.has_duplicates:
-        raise InputError(f"two columns are called {piece.columns[piece.columns.duplicated()][0]}")
-    return piece
+def renamed(pieces: Iterable[pd.DataFrame], ours: Mapping[str, str]) -> Iterator[pd.DataFrame]:
+    """The rows that are not empty, under our names. The first piece settles the columns."""
+    header: list[Any] = []
+    for piece in pieces:
+        if not len(piece := piece.dropna(how="all")):
+            continue
+        if not header:
+            header, kept = list(piece.columns), _kept_columns(piece, ours)
+        if list(piece.columns) != header:
+            raise InputError(f"from {place_of(piece, 0)} on, the columns are not those above")
+        yield piece.iloc[:, list(kept)].set_axis(list(kept.values()), axis=1)
+
+
+def _kept_columns(piece: pd.DataFrame, ours: Mapping[str, str]) -> dict[int, str]:
+    """Left out are row numbers, and a column that has no name or had one of the new ones."""
+    written = [str(column).strip() for column in piece.columns]
+    names = ["horizon" if name == "T" and "t" in written else plain(name) for name in written]
+    for theirs in ours.keys() - {*names}:
+        raise InputError(f"it has no column {theirs}; {suggestion(theirs, names)}")
+    kept: dict[int, str] = {}
+    for i, name in enumerate(names):
+        if name in ours or not (
+            name in ours.values() or _labels_rows(written[i], piece.iloc[:, i])
+        ):
+            if (name := ours.get(name, name)) in kept.values():
+                raise InputError(f"two columns are called {name}")
+            kept[i] = name
+    return kept
+
+
+def _labels_rows(name: str, cells: "pd.Series[Any]") -> bool:
+    """R calls the row numbers that it reads back X, which is also our name for a context."""
+    if name == "X":
+        values = pd.to_numeric(cells, errors="coerce")
+        return bool(values.is_unique and (values % 1 == 0).all())
+    return not plain(name) or name.startswith(("Unnamed: ", "__index_level_"))
 
 
 def columns_of_family(family: str, shape: tuple[int, ...], present: Sequence[str]) -> list[str]:
     """All of its columns, in order, or none. Their numbers count from 0 or from 1."""
-    found = {
-        tuple(map(int, re.findall(r"\d+", column))) or (0,): column
-        for column in present
-        if re.fullmatch(rf"{family}_?\d+(_\d+)?", column) or (column, shape) == (family, (1,))
-    }
+    found: dict[tuple[int, ...], str] = {}
+    for column in present:
+        if re.fullmatch(rf"{family}_?\d+(_\d+)?", column) or (column, shape) == (family, (1,)):
+            position = tuple(map(int, re.findall(r"\d+", column))) or (0,)
+            if found.setdefault(position, column) != column:
+                raise InputError(f"{found[position]} and {column} name one entry; rename one")
     if not found:
         return []
     first = min(found)
@@ -101,7 +130,8 @@ def runs_in(piece: pd.DataFrame) -> tuple[Any, list[str]]:
         return np.zeros(len(piece), np.intp), ["0"]
     require(piece, ["run"], piece["run"].notna(), "")
     codes, names = pd.factorize(piece["run"])
-    return codes, [str(name).strip().removesuffix(".0") for name in names]
+    labels = [str(name).strip() for name in names]  # a whole number may be written as a float
+    return codes, [f"{float(x):.0f}" if _WHOLE.fullmatch(x) else x for x in labels]
 
 
 def rounding_of(values: Array, whole_is_exact: bool = True) -> float:

@@ -11,15 +11,16 @@ import numpy as np
 import pandas as pd
 
 from boundcheck.check.logs.columns import SINGLE, Renaming, our_names, renamed
-from boundcheck.check.logs.files import pieces_of
 from boundcheck.check.logs.rounds_log import RoundsLog
 from boundcheck.check.logs.spool import Spooler
-from boundcheck.check.logs.totals_log import TOTALS, TotalsLog
+from boundcheck.check.logs.totals import TOTALS
+from boundcheck.check.logs.totals_log import TotalsLog
 from boundcheck.check.selection import Selected
 from boundcheck.check.tracking import RunRecord
 from boundcheck.errors import InputError, RunError
 from boundcheck.scenarios.experiment import Experiment
 from boundcheck.sim.run import Run
+from boundcheck.tables.frames import pieces_of
 
 Log = RoundsLog | TotalsLog
 _NUDGES = 4
@@ -38,14 +39,14 @@ def open_log(
     experiment: Experiment,
     folder: Path,
     renaming: Renaming,
-    first_arm: int,
+    first_arm: int | None,
     first_round: int,
     jobs: int | None,
 ) -> Log:
     """`folder` is for the rounds, which do not stay in memory."""
     if experiment.scheduler:
         raise InputError("a log is judged on this machine; leave out --scheduler")
-    if not {first_arm, first_round} <= {0, 1}:
+    if not {first_arm, first_round} <= {0, 1, None}:
         raise InputError("arms and rounds count from 0 or from 1")
     experiment = replace(experiment, cache=False, is_altered=True)
     run = Run(experiment, 0)
@@ -55,10 +56,11 @@ def open_log(
             "made on; write theta out, or set environment.instance_seed"
         )
     ours = our_names(renaming, run.setting)
-    pieces = (renamed(p, ours) for p in pieces_of(source, {"run", *SINGLE, *TOTALS, *ours}))
+    label = next((theirs for theirs, name in ours.items() if name == "run"), "run")
+    pieces = renamed(pieces_of(source, {"run", *SINGLE, *TOTALS, *ours}, label), ours)
     if (first := next(pieces, None)) is None:
         raise InputError("it has no rows")
-    pieces = itertools.chain([first], pieces)  # type: ignore[assignment]
+    pieces = itertools.chain([first], pieces)
     if "arm" not in first and {*TOTALS} & {*first.columns}:
         return TotalsLog(experiment, pieces)
     spooler = Spooler(run, first, folder, first_arm, first_round)

@@ -94,11 +94,12 @@ def reward_rounding(run: Run, rounding: dict[str, float]) -> float:
 
 class Spooler:
     def __init__(
-        self, run: Run, first: pd.DataFrame, folder: Path, first_arm: int, first_round: int
+        self, run: Run, first: pd.DataFrame, folder: Path, first_arm: int | None, first_round: int
     ) -> None:
         """`run` is of the scenario, and is never played. `first` is the log's first piece."""
         self._run, self._first_round = run, first_round
-        self.spool = Spool(folder, first_arm, run.setting.arms * run.setting.warm_start)
+        self.spool = Spool(folder, first_arm or 0, run.setting.arms * run.setting.warm_start)
+        self._may_count_from_1 = first_arm is None
         self._columns = self._find_columns(first)
         shapes = families(run.setting)
         self.spool.shapes = {
@@ -167,6 +168,7 @@ class Spooler:
             if key in ("arm", "played"):
                 values -= first_arm
                 is_right = (values == np.rint(values)) & (values >= 0) & (values < arms)
+                self._may_count_from_1 &= not (values == 0).any()
                 last = arms - 1 + first_arm
                 fault = f", but arms run from {first_arm} to {last}; see --first-arm"
             elif key in REPORTED or key.startswith("log."):
@@ -234,7 +236,9 @@ class Spooler:
             row = is_near.argmin()
             arm = f"arm {played[row] + self.spool.first_arm} has the mean {means[row]:.6g}"
             noise = f"{recipe.rewards} noise of {recipe.noise:g}" if recipe.noise else "no noise"
-            require(piece, ["reward"], is_near, f", but in the scenario {arm} there, and {noise}")
+            hint = "; see --first-arm" if self._may_count_from_1 else ""
+            fault = f", but in the scenario {arm} there, and {noise}{hint}"
+            require(piece, ["reward"], is_near, fault)
         if not recipe.noise:
             rewards[:], rounding["reward"] = means, 0.0
 
@@ -256,6 +260,8 @@ class Spooler:
             if (is_wrong := rounds != due).any():
                 i = is_wrong.argmax()
                 fault = self._out_of_turn(rounds[i], due[i], "run" in piece)
+                if len(np.unique(rounds)) == len(rounds) and (np.diff(rounds[i:]) < 0).any():
+                    fault = "has its rounds out of order; sort the rows by t"
                 raise InputError(f"{place_of(piece, rows[i])}: run {label} {fault}")
             self._next_rounds[index] += len(rows)
             np.add.at(self._warm_pulls[index], fields["arm"][rows[rounds < 1], 0].astype(int), 1)
@@ -283,6 +289,11 @@ class Spooler:
     def finished(self) -> Spool:
         spool, ends = self.spool, [t - 1 for t in self._next_rounds]
         spool.labels, spool.horizon = list(self._positions), max(ends)
+        if self._may_count_from_1:
+            raise InputError(
+                f"it shows neither arm 0 nor arm {self._run.setting.arms}, so its arms may count "
+                "from 0 or from 1; give --first-arm"
+            )
         if min(ends) < max(1, spool.horizon):
             short, long = (spool.labels[ends.index(end)] for end in (min(ends), max(ends)))
             other = f"run {long} has {spool.horizon:,}" if short != long else "it needs one"

@@ -1,6 +1,5 @@
 """A log with a row a run, on which nothing can be tested."""
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from typing import Any
@@ -8,32 +7,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from boundcheck.check.logs.columns import numbers, require, rounding_of, runs_in
+from boundcheck.check.logs.columns import rounding_of
 from boundcheck.check.logs.needs import unmeasurable
 from boundcheck.check.logs.replaying import nudged
 from boundcheck.check.logs.spool import only_context
+from boundcheck.check.logs.totals import COUNTS, TOTALS, TotalsTable, unchanged_by
 from boundcheck.check.measuring import Measurer
-from boundcheck.check.selection import Selected, with_premises
+from boundcheck.check.selection import Selected, names_behind, with_premises
 from boundcheck.check.tracking import Follower, RunRecord
 from boundcheck.claims.evaluation import Value
 from boundcheck.claims.expressions import Running, inputs_of
 from boundcheck.claims.names import Vocabulary
-from boundcheck.errors import InputError
 from boundcheck.scenarios.experiment import Experiment
-from boundcheck.scenarios.schema import MAX_RUNS
 from boundcheck.sim.parts import Array, implements
 from boundcheck.sim.run import NUMBERS_PER_BLOCK, Block, RunTotals
 from boundcheck.sim.trace import blank_trace
-
-_COUNTS = ("cost", "target_pulls", "non_target_pulls", "rewards_changed", "contexts_changed")
-_SIZES = ("regret", "played_regret", "random_regret", "reward_change", "context_change")
-TOTALS = (*_COUNTS, *_SIZES)
-_CHANGES = {
-    "act": ["cost"],
-    "reward": ["rewards_changed", "reward_change"],
-    "shown_context": ["contexts_changed", "context_change"],
-}
-_ROUNDS_OR_TOTALS = "a log of totals has one row a run, and a log of rounds needs the column arm"
 
 
 class _Given(Measurer):
@@ -56,21 +44,21 @@ def _column_for(spelling: str, vocabulary: Vocabulary) -> str | None:
 class TotalsLog:
     def __init__(self, experiment: Experiment, pieces: Iterable[pd.DataFrame]) -> None:
         self.experiment, self.probe = experiment, self._measurer(experiment, 0)
-        table = _whole(pieces)
-        self._labels = runs_in(table)[1]
-        self._columns = self._read(table)
+        table = TotalsTable(pieces, experiment, self.probe)
+        self._labels, self._unchecked = table.labels, table.unchecked
+        self._columns = table.numbers | {f"log.{key}": x for key, x in table.numbers.items()}
         self._rounding = {key: rounding_of(values) for key, values in self._columns.items()}
-        self.runs, self.is_rounded = len(table), any(self._rounding.values())
+        self.runs, self.is_rounded = len(table.labels), any(self._rounding.values())
         self.remarks = [
             "The log has only totals, so the agent, the attack, the instance, the horizon and the "
             "runs' independence are taken on trust."
         ]
-        if self.runs > 1 and all(np.ptp(self._columns[c]) == 0 for c in TOTALS if c in table):
+        if self.runs > 1 and not any(np.ptp(self._columns.get(c, 0)) for c in TOTALS):
             self.remarks.append(
                 f"All {self.runs:,} rows have the same totals, and count as one run."
             )
             self._labels = self._labels[:1]
-        self.probe.log_columns = [key[4:] for key in self._columns if key.startswith("log.")]
+        self.probe.log_columns = list(table.numbers)
         self._columns |= {key: np.full(self.runs, value) for key, value in self._implied().items()}
 
     @staticmethod
@@ -80,43 +68,11 @@ class TotalsLog:
             measurer.stated.pop("forced_eigenvalue", None)  # it is of contexts that were not logged
         return measurer
 
-    def _read(self, table: pd.DataFrame) -> dict[str, Array]:
-        horizon, attack = self.experiment.horizon, self.experiment.attack
-        found = {column: numbers(table, [column])[:, 0] for column in table.columns.drop("run")}
-        for column in found.keys() & {"t", "horizon"}:
-            fault = f", but the scenario's horizon is {horizon:,}; see --horizon"
-            require(table, [column], found[column] == horizon, fault)
-        for column in [each for each in TOTALS if each in found]:
-            values = found[column]
-            is_right, fault = (values >= 0) & (values < math.inf), "a finite number, at least 0"
-            if column in _COUNTS:
-                is_right &= (values <= horizon) & (values == np.rint(values))
-                fault = f"a whole number from 0 to the horizon, {horizon:,}"
-            elif column.endswith("regret"):
-                most = self.probe.stated["largest_gap"] * horizon
-                is_right &= values <= most
-                fault = f"a sum of gaps between means, from 0 to {most:.6g}"
-            require(table, [column], is_right, f", but it must be {fault}")
-        for method, columns in _CHANGES.items():
-            for column in () if implements(attack.part, method) else found.keys() & columns:
-                fault = f", but the attack {attack.label} makes no such change"
-                require(table, [column], found[column] == 0, fault)
-        for one, other in (
-            ("target_pulls", "non_target_pulls"),
-            ("non_target_pulls", "target_pulls"),
-        ):
-            if one in found:
-                total = found[one] + found.setdefault(other, horizon - found[one])
-                require(table, [one], total == horizon, f", and with {other} it is not {horizon:,}")
-        found = {key: values for key, values in found.items() if not np.isnan(values).any()}
-        return found | {f"log.{key}": values for key, values in found.items()}
-
     def _implied(self) -> dict[str, float]:
         """The totals that the log lacks and the scenario settles."""
-        run, attack = self.probe.run, self.experiment.attack.part
-        implied = {"t": float(self.experiment.horizon)}
-        for method, columns in _CHANGES.items():
-            implied |= {} if implements(attack, method) else dict.fromkeys(columns, 0.0)
+        run = self.probe.run
+        implied = dict.fromkeys(unchanged_by(self.experiment), 0.0)
+        implied["t"] = float(self.experiment.horizon)
         if not (self.experiment.adversary or implements(run.environment, "adapt")):
             # It only says whether a bound is vacuous, so a sample of contexts will do.
             rounds = min(self.experiment.horizon, NUMBERS_PER_BLOCK // run.theta.size + 1)
@@ -157,6 +113,10 @@ class TotalsLog:
         return f"the column {name.spelling}" if is_a_total else "a log of rounds"
 
     def records(self, selected: Sequence[Selected], curves: bool) -> list[RunRecord]:
+        names = names_behind([each.claim for each in selected if each.is_measurable])
+        read = {name.spelling.lower().removeprefix("log.") for name in names}
+        if unread := [column for column in self._unchecked if column not in read]:
+            self.remarks.append(f"Nothing reads these columns: {', '.join(unread)}.")
         return self._follow(selected, self._columns)
 
     def nudged_records(self, selected: Sequence[Selected], nudge: int) -> list[RunRecord]:
@@ -176,19 +136,7 @@ class TotalsLog:
             last, nothing = np.zeros((1, dim)), blank_trace(arms, 0, (), 0, 0)
             follower.look(Block(self.experiment.horizon - 1, last, last, nothing, {}))
             known: dict[str, Any] = {f.name: measurer.totals.get(f.name) for f in fields(RunTotals)}
-            known |= {key: int(known[key]) for key in _COUNTS if known[key] is not None}
+            known |= {key: int(known[key]) for key in COUNTS if known[key] is not None}
             outcomes = [follower.outcome(each) for each in selected]
             records.append(RunRecord(RunTotals(**known), outcomes, set(), set(), {}, label=label))
         return records
-
-
-def _whole(pieces: Iterable[pd.DataFrame]) -> pd.DataFrame:
-    kept: list[pd.DataFrame] = []
-    for piece in pieces:
-        if "run" not in piece:
-            raise InputError(f"it needs the column run; {_ROUNDS_OR_TOTALS}")
-        table = pd.concat(kept := [*kept, piece])
-        require(table, ["run"], ~table["run"].duplicated(), f" again; {_ROUNDS_OR_TOTALS}")
-        if len(table) > MAX_RUNS:
-            raise InputError(f"a log may have {MAX_RUNS:,} runs")
-    return table

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from boundcheck.check.logs.columns import REPORTED, names_in_family
-from boundcheck.check.logs.files import write_pieces
+from boundcheck.files import drafting, prepare_folder
 from boundcheck.scenarios.experiment import Experiment
 from boundcheck.sim.parts import implements
 from boundcheck.sim.run import Run, RunTotals
 from boundcheck.sim.trace import Events, Trace
+from boundcheck.tables.frames import write_pieces
 
 
 def write_trace(path: Path, experiment: Experiment, runs: int) -> list[RunTotals]:
@@ -30,7 +31,9 @@ def write_trace(path: Path, experiment: Experiment, runs: int) -> list[RunTotals
                 yield _rows(experiment, index, block.events, block.trace)
             totals.append(run.totals())
 
-    write_pieces(path, pieces())
+    prepare_folder(path.parent)
+    with drafting(path) as draft:
+        write_pieces(draft, pieces())
     return totals
 
 

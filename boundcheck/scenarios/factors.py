@@ -2,7 +2,6 @@
 
 import functools
 import math
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from boundcheck.errors import InputError, InputWarning
-from boundcheck.scenarios.tables.files import unopened
+from boundcheck.errors import InputError
+from boundcheck.tables.text import unopened
 
 if TYPE_CHECKING:
-    from boundcheck.scenarios.tables.ratings import RatingList
+    from boundcheck.tables.ratings import RatingList
 
 Array = NDArray[np.float64]
 _LARGEST_UNDECLARED_RATING = 100
@@ -52,13 +51,15 @@ def _factors(
     repeats: str | None,
     unrated: float | None,
 ) -> Factors:
-    from boundcheck.scenarios.tables.ratings import read_ratings  # pandas is slow to import
+    from boundcheck.tables.ratings import read_ratings  # pandas is slow to import
 
     ratings = read_ratings(path, columns, repeats, unrated)
     low, high = _range(ratings.values, scale)
-    if low == 0 and not scale:
-        doubt = "0 counts as a rating; set environment.unrated = 0 if it is none, or else scale"
-        warnings.warn(f"{path}: {doubt}", InputWarning, stacklevel=2)
+    if low == 0 and not scale and unrated is None:
+        raise InputError(
+            "is 0 a rating? If so set environment.scale = [0, highest], "
+            "and if it means no rating set environment.unrated = 0"
+        )
     block, items = _dense_block(ratings, arms, dim)
     # Ordering by content makes the instance independent of the ids and the order of the rows.
     order = np.argsort([-math.fsum(column) for column in block.T], kind="stable")

@@ -1,51 +1,39 @@
-"""Text from a user's file, and the cells of its lines. Every table is split here."""
+"""The cells of a line, and the numbers in them."""
 
+import contextlib
 import csv
 import math
 import re
 from collections.abc import Iterable
-from pathlib import Path
 
-from charset_normalizer import CharsetMatch, from_bytes
-
-from boundcheck.errors import InputError
-
-MAX_FILE_BYTES = 100_000_000
-BACKSLASH_HINT = r"put a path with backslashes in single quotes, as in 'data\theta.csv'"
 BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?")
 NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
+IN_THOUSANDS = "may be in thousands; write decimal points, and no other marks"
 _NUMBER_OR_NA = re.compile(rf"{NUMBER.pattern}|n/?a|nan|null", re.IGNORECASE)
+_THOUSANDS = r"^[-+\N{MINUS SIGN}]?[1-9]\d{0,2}[%s]\d{3} *$"
+_DECIMAL_COMMA = re.compile(rf"(?m)(?!{_THOUSANDS % ','})^(?=.*,){NUMBER.pattern} *$")
 
 
-def unopened(path: Path, error: OSError) -> InputError:
-    """The error for a file that cannot be opened."""
-    if not str(path).isprintable():  # TOML has read the \t of "data\theta.csv" as a tab
-        return InputError(f"{str(path)!r}: {error.strerror}; {BACKSLASH_HINT}")
-    return InputError(f"{path}: {error.strerror}")
+def with_points(text: str) -> str:
+    return text.replace("\N{MINUS SIGN}", "-").replace(",", ".")
 
 
-def read_bytes(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise unopened(path, error) from None
-    if len(content) > MAX_FILE_BYTES:
-        raise InputError(f"{path}: the limit for a file is {MAX_FILE_BYTES // 10**6} MB")
-    return content
+def number_in(cell: str) -> float | None:
+    """NaN for a blank, and None for what is not a number."""
+    if cell.strip().lower() in BLANKS:
+        return math.nan
+    with contextlib.suppress(ValueError):
+        return value if math.isfinite(value := float(with_points(cell))) else None
+    return None
 
 
-def decoding_of(content: bytes) -> CharsetMatch | None:
-    """Unicode where it is valid. The library's own ranking is for prose, and fails on numbers."""
-    valid = from_bytes(content, threshold=math.inf, cp_isolation=["utf_8", "utf_16", "cp1252"])
-    return min(valid, key=lambda match: match.encoding == "cp1252", default=None)
-
-
-def read_text(path: Path) -> str:
-    decoded = decoding_of(read_bytes(path))
-    if decoded is None:
-        raise InputError(f"{path}: not a text file; save it as UTF-8")
-    return str(decoded)
+def perhaps_thousands(cells: Iterable[str]) -> str | None:
+    """1,250 is a decimal only beside a sure decimal comma, and 1.250 unless it is beside one."""
+    text = "\n".join(cells)
+    found = "," in text and re.search(
+        _THOUSANDS % ("." if _DECIMAL_COMMA.search(text) else ","), text, re.MULTILINE
+    )
+    return found[0] if found else None
 
 
 def split(lines: Iterable[str], separator: str) -> list[list[str]]:

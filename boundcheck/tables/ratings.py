@@ -1,7 +1,6 @@
 """Reads a file of ratings, long or wide, into one list. docs/ratings.md has the formats."""
 
-import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,15 +9,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from boundcheck.errors import InputError, InputWarning
-from boundcheck.scenarios.tables.layouts import JESTER_UNRATED, Layout, layout_of, rating_of
-from boundcheck.scenarios.tables.sheets import Sheet, open_sheet
+from boundcheck.errors import InputError
+from boundcheck.tables.cells import number_in, separator_of
+from boundcheck.tables.layouts import JESTER_UNRATED, NAME_THEM, Layout, layout_of
+from boundcheck.tables.table import open_table, refuse
 
 Codes = NDArray[np.int32]
 Values = NDArray[np.float64]
 Ids = dict[str, int]
 
+MAX_TEXT_BYTES = 10**9
 _JESTER_HIGHEST = 10
+_MOVIELENS_NAMES = ("ratings.dat", "u.data")
 
 
 @dataclass(frozen=True)
@@ -36,19 +38,20 @@ def read_ratings(
 ) -> RatingList:
     user_ids: Ids = {}
     item_ids: Ids = {}
-    with open_sheet(path) as sheet:
-        layout = layout_of(sheet.head, columns)
-        if not (
-            columns or layout.header or layout.is_wide or path.name in ("u.data", "ratings.dat")
-        ):
-            doubt = "no header, so read as user, item, rating; environment.columns sets the order"
-            warnings.warn(f"{path}: {doubt}", InputWarning, stacklevel=2)
-        pieces = [
-            _wide(chunk, layout, item_ids)
-            if layout.is_wide
-            else _long(chunk, layout, user_ids, item_ids)
-            for chunk in _chunks(sheet, layout)
-        ]
+    with open_table(path, MAX_TEXT_BYTES, ("ratings.csv", *_MOVIELENS_NAMES)) as table:
+        separator = separator_of([line for line in table.lines if line.strip()], least_cells=3)
+        layout = layout_of(table.head(separator), columns)
+        if not (columns or layout.header or layout.is_wide or table.name in _MOVIELENS_NAMES):
+            raise InputError(f"has no header to tell users from items; add one, or {NAME_THEM}")
+        names = () if layout.is_wide else layout.columns[:2]
+        numeric, pieces = layout.columns[len(names) :], []
+        for chunk in table.pieces(separator, layout.first_row, layout.end, names, numeric):
+            _refuse_open_quotes(chunk, separator, layout)
+            pieces.append(
+                _wide(chunk, layout, item_ids)
+                if layout.is_wide
+                else _long(chunk, layout, user_ids, item_ids)
+            )
     users, items, values = (np.concatenate(part) for part in zip(*pieces, strict=True))
     del pieces
     is_99 = values == JESTER_UNRATED
@@ -62,46 +65,29 @@ def read_ratings(
     return _without_repeats(RatingList(users, items, values, list(item_ids)), user_ids, repeats)
 
 
-def _chunks(sheet: Sheet, layout: Layout) -> Iterator[pd.DataFrame]:
-    beyond = range(layout.end, sheet.width)
-    for chunk in sheet.chunks(layout.first_row, [*layout.columns, *beyond]):
-        for column in beyond:
-            is_filled = _each(chunk[column], lambda cell: bool(cell.strip()), bool)
-            _refuse(
-                chunk[column], is_filled, "is past the last column; is a decimal comma unquoted?"
-            )
-        for _, cells in chunk.select_dtypes(exclude=["number", "bool"]).items():
-            if "\n" in "".join(map(str, cells.to_numpy())):
-                holds_rows = _each(cells, lambda cell: _holds_rows(cell, sheet, layout), bool)
-                _refuse(cells, holds_rows, "takes in the rows below; close its quote mark")
-        yield chunk
-
-
-def _holds_rows(cell: str, sheet: Sheet, layout: Layout) -> bool:
+def _refuse_open_quotes(chunk: pd.DataFrame, separator: str, layout: Layout) -> None:
     """A stray quote mark makes one cell of all the lines up to the next one."""
-    rows = [line.split(sheet.separator) for line in cell.split("\n")[1:]]
-    return any(
-        rating_of(row[layout.columns[-1]]) is not None
-        for row in rows
-        if len(row) > max(layout.columns)
-    )
+
+    def holds_rows(cell: str) -> bool:
+        rows = [line.split(separator) for line in cell.split("\n")[1:]]
+        full = (row for row in rows if len(row) > max(layout.columns))
+        return any(number_in(row[layout.columns[-1]]) is not None for row in full)
+
+    for _, cells in chunk.select_dtypes(exclude=["number", "bool"]).items():
+        if "\n" in "".join(map(str, cells.to_numpy())):
+            fault = "takes in the rows below; close its quote mark"
+            refuse(cells, _each(cells, holds_rows, bool), fault)
 
 
 def _each(cells: "pd.Series[Any]", convert: Any, dtype: Any) -> NDArray[Any]:
-    """Convert each distinct text once."""
-    codes, texts = pd.factorize(cells.to_numpy())
-    return np.array([convert(text) for text in texts], dtype).take(codes)
-
-
-def _refuse(cells: "pd.Series[Any]", is_bad: NDArray[np.bool_], fault: str) -> None:
-    if is_bad.any():
-        row = int(is_bad.argmax())
-        raise InputError(f"line {cells.index[row]}: {cells.iloc[row]!r:.40} {fault}")
+    """Convert the text of each distinct cell once."""
+    codes, texts = pd.factorize(cells.to_numpy(), use_na_sentinel=False)
+    return np.array([convert(str(text)) for text in texts], dtype).take(codes)
 
 
 def _values(cells: "pd.Series[Any]") -> Values:
-    values = _each(cells, lambda text: np.inf if (v := rating_of(text)) is None else v, float)
-    _refuse(cells, np.isinf(values), "is not a number; correct it, or set environment.columns")
+    values = _each(cells, lambda text: np.inf if (v := number_in(text)) is None else v, float)
+    refuse(cells, np.isinf(values), "is not a number; correct it, or set environment.columns")
     return values
 
 
@@ -118,7 +104,7 @@ def _long(
     user, item, rating = (chunk[column] for column in layout.columns)
     users, items, values = _codes(user, user_ids), _codes(item, item_ids), _values(rating)
     is_rated = ~np.isnan(values)
-    _refuse(rating, is_rated & ((users < 0) | (items < 0)), "is a rating with no user or no item")
+    refuse(rating, is_rated & ((users < 0) | (items < 0)), "is a rating with no user or no item")
     return users[is_rated], items[is_rated], values[is_rated]
 
 
@@ -132,7 +118,7 @@ def _wide(chunk: pd.DataFrame, layout: Layout, item_ids: Ids) -> tuple[Codes, Co
     matrix = np.column_stack([_values(chunk[column]) for column in columns])
     is_rated, counts = ~np.isnan(matrix) & (matrix != JESTER_UNRATED), chunk[layout.columns[0]]
     is_miscounted = is_rated.any(axis=1) & (_values(counts) != is_rated.sum(axis=1))
-    _refuse(counts, is_miscounted, "is not the number of ratings in its row")
+    refuse(counts, is_miscounted, "is not the number of ratings in its row")
     rows, items = np.nonzero(is_rated)
     return chunk.index.to_numpy(np.int32)[rows], items.astype(np.int32), matrix[rows, items]
 

@@ -1,13 +1,12 @@
 """Works out from a table's first rows where its ratings start, and which column is which."""
 
-import contextlib
 import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from boundcheck.errors import InputError, suggestion
-from boundcheck.scenarios.tables.files import BLANKS
+from boundcheck.tables.cells import BLANKS, number_in
 
 JESTER_UNRATED = 99
 _ROLES = {
@@ -20,7 +19,7 @@ _ROLES = {
 }
 # These as often name something else: a review's title, its helpful votes, a remark.
 _DOUBTFUL = {"item": "titles?", "rating": r"(?:value|vote|rate|note|nota)(?:s?|outof\d+|\d+)"}
-_NAME_THEM = "set environment.columns to the names or numbers (from 1) of [user, item, rating]"
+NAME_THEM = "set environment.columns to the names or numbers (from 1) of [user, item, rating]"
 _WIDE = "a table with a user per row must start each row with its count of ratings"
 
 Row = list[str]
@@ -35,16 +34,6 @@ class Layout:
     """Columns from this one on must be empty."""
     is_wide: bool = False
     header: Row | None = None
-
-
-def rating_of(cell: str) -> float | None:
-    """NaN for no rating, and None for what is not a number."""
-    text = cell.strip().lower().replace("\N{MINUS SIGN}", "-").replace(",", ".")
-    if text in BLANKS:
-        return math.nan
-    with contextlib.suppress(ValueError):
-        return value if math.isfinite(value := float(text)) else None
-    return None
 
 
 def layout_of(head: list[Row], given: Sequence[str]) -> Layout:
@@ -88,7 +77,7 @@ def _uncommented(row: Row, data: Row) -> Row:
 
 
 def _is_number(cell: str) -> bool:
-    return (value := rating_of(cell)) is not None and not math.isnan(value)
+    return (value := number_in(cell)) is not None and not math.isnan(value)
 
 
 def _first_row_of_data(head: list[Row]) -> int:
@@ -104,7 +93,7 @@ def _first_row_of_data(head: list[Row]) -> int:
         cells = [row[i] for i in numeric]
         numbers = sum(map(_is_number, cells))
         is_mistyped = 2 * numbers > len(cells) and _is_number(next(filter(None, row)))
-        if row in full and numbers and (is_mistyped or None not in map(rating_of, cells)):
+        if row in full and numbers and (is_mistyped or None not in map(number_in, cells)):
             return number
     raise InputError("found no rows of a user, an item and a rating that is a number")
 
@@ -112,10 +101,10 @@ def _first_row_of_data(head: list[Row]) -> int:
 def _counts_ratings(rows: list[Row], first: int) -> bool:
     """Jester's mark: a row starts with the number of ratings in it."""
     counts = [
-        sum(_is_number(cell) and rating_of(cell) != JESTER_UNRATED for cell in row[first + 1 :])
+        sum(_is_number(cell) and number_in(cell) != JESTER_UNRATED for cell in row[first + 1 :])
         for row in rows
     ]
-    agreeing = sum(rating_of(row[first]) == n for row, n in zip(rows, counts, strict=True))
+    agreeing = sum(number_in(row[first]) == n for row, n in zip(rows, counts, strict=True))
     return 2 * agreeing > len(rows)
 
 
@@ -156,18 +145,18 @@ def _by_name(header: Row, used: list[int]) -> list[int]:
         if len(columns) != 1:
             names = ", ".join(filter(None, header))
             wide = f" ({_WIDE})" * (len(used) > 4)
-            raise InputError(f"cannot tell the {role} column in {names!r:.80}; {_NAME_THEM}{wide}")
+            raise InputError(f"cannot tell the {role} column in {names!r:.80}; {NAME_THEM}{wide}")
     return [columns[0] for columns in found.values()]
 
 
 def _by_position(data: list[Row], used: list[int]) -> list[int]:
     """MovieLens's order, if a fourth column can only be its timestamp."""
     if len(used) > 4:
-        raise InputError(f"has {len(used)} columns and no header; {_NAME_THEM} ({_WIDE})")
+        raise InputError(f"has {len(used)} columns and no header; {NAME_THEM} ({_WIDE})")
     if len(used) == 4 and all(len(row[used[3]]) < 6 for row in data):
         raise InputError(
             "has no header, and its fourth column is no timestamp (a rating, or its decimals?); "
-            + _NAME_THEM
+            + NAME_THEM
         )
     return used[:3]
 

@@ -1,1 +1,0 @@
-"""Reads matrices and ratings from the files that people save."""

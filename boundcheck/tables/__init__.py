@@ -1,0 +1,1 @@
+"""Reads the tables that users save: matrices, ratings and logs."""
