@@ -98,6 +98,7 @@ def _from_text(
     labels = [i for i, name in enumerate(header) if plain(name) == label]
     numeric = [i for i in range(len(header)) if i not in labels]
     for piece in opened.pieces(separator, above + 1, len(header), labels, numeric):
+        piece = piece.copy(deep=False)
         for column, cells in piece.select_dtypes(exclude=["number", "bool"]).items():
             is_label = column in labels
             cells = cells if is_label else cells.map(str, "ignore").map(with_points, "ignore")

@@ -69,6 +69,7 @@ class Table:
         early = [row[column] for row in head[first_row:] for column in numeric]
         # Beside a decimal comma, 1.250 must stay text until it has been looked at.
         as_text = numeric if re.search(r"\d,\d", " ".join(early)) else ()
+        blanks: Any = {column: [""] for column in range(width) if column not in names}
         for piece in pd.read_csv(
             self.text,
             sep=separator,
@@ -78,15 +79,14 @@ class Table:
             skip_blank_lines=False,
             skipinitialspace=True,
             keep_default_na=False,
-            na_values={column: [""] for column in range(width) if column not in names},
+            na_values=blanks,
             dtype=dict.fromkeys([*names, *as_text, *range(end, width)], object),
             low_memory=False,
             chunksize=CELLS_IN_A_PIECE // width + 1,
         ):
-            piece.index = pd.RangeIndex(piece.index.start, piece.index.stop, name="line")
-            piece.index += first_row + 1
+            piece.index = (piece.index + first_row + 1).rename("line")
             for column in range(end, width):
-                cells = piece.pop(column).dropna()
+                cells = piece[column].dropna()
                 fault = "is one cell more than the table has columns; is a decimal comma unquoted?"
                 refuse(cells, cells.str.strip() != "", fault)
             texts = piece[list(numeric)].select_dtypes(exclude=["number", "bool"])
@@ -94,7 +94,7 @@ class Table:
             if doubtful := perhaps_thousands(itertools.chain(distinct, early)):
                 for _, cells in texts.items():
                     refuse(cells, cells.str.strip() == doubtful.strip(), IN_THOUSANDS)
-            yield piece
+            yield piece.iloc[:, :end]
 
 
 def refuse(cells: "pd.Series[Any]", is_bad: Any, fault: str) -> None:
@@ -151,7 +151,7 @@ def _table_in(archive: zipfile.ZipFile, usual: Collection[str]) -> tuple[str, st
 
 def _sheet_in(content: bytes) -> IO[str]:
     """A workbook's one table, as a spreadsheet would save it as text."""
-    book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+    book = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
     sheets = [sheet for sheet in map(book.get_sheet_by_name, book.sheet_names) if sheet.height]
     tables = [sheet for sheet in sheets if sheet.width >= 3] or sheets
     if len(tables) != 1:
