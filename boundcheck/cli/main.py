@@ -26,6 +26,7 @@ from boundcheck.cli.streams import ClosedPipe, Group, end_with, say, write_utf8
 from boundcheck.errors import InputError, RunError
 from boundcheck.files import prepare_folder, write_file
 from boundcheck.output import Format
+from boundcheck.report.own_files import require_ours
 from boundcheck.report.tables import printable
 
 OK, UNEXPECTED, BAD_INPUT, RUN_FAILED, INTERRUPTED, CLOSED_PIPE = 0, 1, 2, 3, 130, 141
@@ -52,9 +53,10 @@ def commands() -> None:
 @run_options
 def report(out: Path, details: bool, format: Format, **options: Any) -> int:
     """Say which results of the built-in papers, or of --paper, are false, and why."""
-    from boundcheck.report.report import write_report
+    from boundcheck.report.report import files_in, write_report
 
     prepare_folder(out)
+    require_ours(files_in(out))
     result = boundcheck.make_report(**options)
     say(result.render(format, details=details))
     paths = write_report(result, out, typed_command())
@@ -67,7 +69,7 @@ def report(out: Path, details: bool, format: Format, **options: Any) -> int:
 @paper_option
 @format_option
 def list_names(kind: str | None, papers: Sequence[str], format: Format) -> int:
-    """List papers, claims, scenarios, agents, attacks, observables, parameters or fields."""
+    """List names: of papers, claims, scenarios, agents, attacks, observables and more."""
     say(boundcheck.list_names(kind, papers=papers).render(format))
     return OK
 
