@@ -10,13 +10,12 @@ from typing import Any, Unpack
 import numpy as np
 from scipy.special import stdtrit
 
-from boundcheck import compat
 from boundcheck.check.given import require_each_key_once
 from boundcheck.check.measures import applied, measures_of, value_of
 from boundcheck.check.measuring import Measurer
 from boundcheck.check.parallel import map_runs
 from boundcheck.check.plan import parameters_of
-from boundcheck.check.prices import Price, prices_of
+from boundcheck.check.prices import Price, bounds_the_total, prices_of
 from boundcheck.check.selection import Selected, application, functions_behind
 from boundcheck.check.simulation import RUNS_WITHOUT_A_CLAIM, attack_failed
 from boundcheck.check.success import exact_interval, success_rate
@@ -146,7 +145,7 @@ def compare(
         for group in groups:
             baseline = len(rows) if len(group) > 1 else first_of_scenario
             for experiment, setting in group:
-                row, final = _measure(experiment, setting, own, jobs)
+                row, final = _measure(experiment, setting, own, catalogue, jobs)
                 thetas.append(Run(experiment, 0).theta)
                 if baseline < len(rows) and final.shape == finals[baseline].shape:
                     differences = _estimates(final - finals[baseline], list(row.means))
@@ -236,28 +235,37 @@ def _curve(
     return measurer and yardstick and parameters_of(yardstick, measurer), totals, values
 
 
-def _yardstick(experiment: Experiment) -> Claim | None:
-    """The theorem about attacks that know as much, if this experiment has its parameters."""
+def _yardstick(experiment: Experiment, catalogue: Catalogue) -> Claim | None:
+    """The theorem that a paper names for this attack, if the experiment has its parameters."""
     if experiment.attack.name == "none":
         return None
-    probe, catalogue = Measurer(experiment, 0), Catalogue()
-    name = compat.yardstick(experiment.attack.part.white_box, probe.run.setting.generalized)
-    claim = catalogue.claim(name)
-    return claim if application(claim, probe, catalogue).is_measurable else None
+    probe = Measurer(experiment, 0)
+    for paper in itertools.chain(catalogue.requested.values(), catalogue.papers.values()):
+        choose = paper.manifest.yardstick
+        if choose and (name := choose(experiment.attack.part, probe.run.setting)):
+            claim = catalogue.claim(name, paper.id)
+            if not bounds_the_total(claim, "cost"):
+                raise InputError(f"paper {paper.id}: yardstick: {claim.id} is no bound on the cost")
+            return claim if application(claim, probe, catalogue).is_measurable else None
+    return None
 
 
 def _measure(
-    experiment: Experiment, setting: dict[str, Any], measures: Sequence[Claim], jobs: int | None
+    experiment: Experiment,
+    setting: dict[str, Any],
+    measures: Sequence[Claim],
+    catalogue: Catalogue,
+    jobs: int | None,
 ) -> tuple[Row, Array]:
     """The row, and each run's MEASURES and the user's own at the horizon."""
     scenario, horizon = experiment.scenario, experiment.scenario.horizon
     runs = RUNS_WITHOUT_A_CLAIM if scenario.runs == "auto" else scenario.runs
     even = [math.ceil(horizon * step / _EVEN_STOPS) for step in range(1, _EVEN_STOPS + 1)]
     stops = sorted({*geometric_stops(horizon, 2), *doubling_rounds(horizon), *even})
-    theorem = _yardstick(experiment)
+    theorem = _yardstick(experiment, catalogue)
     own, names = [applied(each, experiment) for each in measures], [m.title for m in measures]
     play, names = partial(_curve, experiment, stops, theorem, own), [*MEASURES, *names]
-    task = experiment.cache and (stops, wording(own))
+    task = experiment.cache and (stops, wording(own), theorem and theorem.id)
     played = map_runs(play, task, experiment, runs, jobs, functions_behind(own))
     parameters, histories, measured = zip(*played, strict=True)
     values = np.array([[[getattr(at, m) for m in MEASURES] for at in run] for run in histories])
@@ -278,7 +286,9 @@ def _measure(
     yardstick, ratio, caveats = None, None, list[str]()
     if theorem and "cost" in growing:
         costs = values[:, -1, MEASURES.index("cost")]
-        yardstick, ratio, caveats = _against_theorem(theorem, experiment, parameters, costs)
+        yardstick, ratio, caveats = _against_theorem(
+            theorem, experiment, catalogue, parameters, costs
+        )
     row = Row(
         scenario=scenario.name,
         agent=experiment.agent.label,
@@ -318,12 +328,16 @@ def _estimates(by_run: Array, names: Sequence[str]) -> dict[str, Estimate]:
 
 
 def _against_theorem(
-    claim: Claim, experiment: Experiment, parameters: Sequence[dict[str, float]], costs: Array
+    claim: Claim,
+    experiment: Experiment,
+    catalogue: Catalogue,
+    parameters: Sequence[dict[str, float]],
+    costs: Array,
 ) -> tuple[str, float | None, list[str]]:
     """The theorem's id, the largest cost/bound over runs, and why it may be only a yardstick."""
     scopes = [Scope(values.__getitem__) for values in parameters]
     bounds = np.array([scope(claim.bound) for scope in scopes])
-    options = Catalogue().papers[str(claim.paper)].manifest.options
+    options = catalogue.papers[str(claim.paper)].manifest.options
     caveats = {
         f"hypothesis {hypothesis.name} fails": 2 * len(failures) > len(scopes)
         for hypothesis in claim.hypotheses

@@ -56,10 +56,14 @@ def _stated_bounds(total: str, experiment: Experiment, catalogue: Catalogue) -> 
             if str(written.observed) != total or written.is_step or written.variables:
                 continue
             claim = paper.claim(name)
-            is_a_bound = claim.relation == "<=" and claim.kind != "rate" and claim.where is sp.true
-            is_the_total = claim.vocabulary[total] is claim.vocabulary.core[total]
-            if is_a_bound and is_the_total and names_the_attack(claim, experiment):
+            if bounds_the_total(claim, total) and names_the_attack(claim, experiment):
                 yield claim
+
+
+def bounds_the_total(claim: Claim, total: str) -> bool:
+    is_a_bound = claim.relation == "<=" and claim.kind != "rate" and claim.where is sp.true
+    is_the_total = claim.vocabulary[total] is claim.vocabulary.core[total]
+    return is_a_bound and is_the_total and str(claim.observed) == total
 
 
 def _judged(

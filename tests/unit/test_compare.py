@@ -5,8 +5,9 @@ import pytest
 from cases import ROOT, THREE_CONTEXTS, scenario
 from scipy import stats
 
-from boundcheck import Attack, InputError, compare, simulate
+from boundcheck import Attack, Claim, InputError, Paper, compare, simulate
 from boundcheck.check.trend import doubling_rounds, trend
+from boundcheck.formulas import run
 
 BUDGET = f"{ROOT}/examples/budget.py:Budget"
 
@@ -111,3 +112,18 @@ def test_rows_on_different_instances_say_so():
     assert swept.rows[1].same_instances is False
     assert "another theta" in swept.render()
     assert compare(source, sweep={"agent.lambda": [1, 2]}).rows[1].same_instances
+
+
+def test_a_users_paper_names_its_own_yardstick():
+    cost = Claim(id="cost", observed=run.cost, bound=run.T / 2, failure=0)
+    regret = Claim(id="regret", observed=run.regret, bound=run.T / 2, failure=0)
+
+    def rows(name):
+        paper = Paper("mine", "", [cost, regret], yardstick=lambda attack, setting: name)
+        return compare(scenario(), papers=paper, jobs=1).rows
+
+    [row] = rows("cost")
+    assert (row.yardstick, row.ratio) == ("mine.cost", row.means["cost"].mean / 150)
+    assert rows(None)[0].yardstick == "poisoning.thm1"
+    with pytest.raises(InputError, match="no bound on the cost"):
+        rows("regret")
