@@ -1,16 +1,22 @@
-"""Loading users' Python, showing its errors, and sending it to workers."""
+"""Loading users' Python, finding all that it can reach, and sending that to workers."""
 
 import contextlib
+import dis
+import functools
+import gc
 import importlib
 import inspect
 import io
 import marshal
+import site
 import sys
+import sysconfig
 import time
 import traceback
 import types
 import uuid
-from collections.abc import Iterable, Iterator
+import weakref
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +27,8 @@ from boundcheck.errors import InputError, RunError, suggestion
 _PACKAGE = Path(__file__).parent
 _PREFIX = "plugin_"
 _STARTED = time.time()
+_LOOKS_UP_ANY_NAME = {"getattr", "globals", "vars", "__dict__"}
+_REMEMBERING = type(functools.cache(print))
 _sources: dict[str, dict[str, bytes]] = {}
 
 
@@ -133,30 +141,185 @@ def _lies_in(folder: Path, module: str) -> bool:
     return is_local and not path.is_relative_to(_PACKAGE)
 
 
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+def is_definition(thing: Any) -> bool:
+    return issubclass(type(thing), type | types.FunctionType | types.ModuleType)
+
+
+def is_remembering(thing: Any) -> bool:
+    """Whether it is a function under `functools.cache` or `lru_cache`."""
+    return type(thing) is _REMEMBERING
+
+
+def module_of(definition: Any) -> str:
+    return str(definition.__name__ if inspect.ismodule(definition) else definition.__module__)
+
+
+def codes_in(function: types.FunctionType) -> list[types.CodeType]:
+    """Its code, and that of the functions and comprehensions inside it."""
+    codes = [function.__code__]
+    for code in codes:
+        codes += filter(inspect.iscode, code.co_consts)
+    return codes
+
+
+@functools.cache
+def _is_installed(file: str, depth: int) -> bool:
+    """Whether the file of a module, whose name has so many dots, belongs to a library."""
+    path, paths = Path(file).resolve(), sysconfig.get_paths()
+    folders = [paths["stdlib"], *site.getsitepackages(), site.getusersitepackages()]
+    if path.suffix != ".py" or any(path.is_relative_to(Path(each).resolve()) for each in folders):
+        return True
+    # `pip install --target` and the like put a library anywhere, beside its record.
+    folder = path.parents[min(depth + (path.stem == "__init__"), len(path.parents) - 1)]
+    return any(folder.glob("*.dist-info"))
+
+
+class Reach:
+    """All that some objects hold, and that the users' code among them can name."""
+
+    def __init__(
+        self,
+        roots: Iterable[Any],
+        *,
+        ends_at: Callable[[Any], bool] = lambda thing: False,
+        follows_code: bool = True,
+    ) -> None:
+        pending = list(roots)
+        homes = [module_of(each if is_definition(each) else type(each)) for each in pending]
+        packages = {home.partition(".")[0] for home in homes} - sys.stdlib_module_names
+        self._packages = {"__main__", *packages} - {"boundcheck"}
+        """A plug-in's package is the user's, even if it was installed."""
+        self.things: dict[int, Any] = {}
+        self.definitions: list[Any] = []
+        """The users' functions, classes and modules."""
+        self.names: set[str] = set()
+        """Every global, attribute and import that those functions spell out."""
+        while pending:
+            thing = pending.pop()
+            is_proxy = type(thing) in weakref.ProxyTypes  # its object may be gone
+            if not (is_proxy or id(thing) in self.things):
+                self.things[id(thing)] = thing
+                if not ends_at(thing) and (follows_code or not is_definition(thing)):
+                    pending += self._held_by(thing)
+            if not pending:  # only now are all the names known that may pick a module's members
+                for module in filter(inspect.ismodule, self.definitions):
+                    members = self.members(module).values()
+                    pending += [each for each in members if self._is_new(each)]
+
+    def _is_new(self, thing: Any) -> bool:
+        return id(thing) not in self.things and type(thing) not in weakref.ProxyTypes
+
+    def is_users(self, definition: Any) -> bool:
+        """Whether a function, a class or a module is neither ours nor a library's."""
+        if inspect.isfunction(definition):
+            home = definition.__globals__
+        elif inspect.ismodule(definition):
+            home = vars(definition)
+        else:  # a file that we loaded is not among the modules
+            home = getattr(sys.modules.get(module_of(definition)), "__dict__", {})
+        name = str(home.get("__name__") or module_of(definition))
+        package = name.partition(".")[0]
+        if package in self._packages or package == "boundcheck":
+            return package != "boundcheck"
+        if file := home.get("__file__"):
+            return not _is_installed(file, name.count("."))
+        return package not in sys.stdlib_module_names
+
+    def members(self, definition: Any) -> dict[str, Any]:
+        """Those of a class; or those of a module, or a function's globals, that code may read."""
+        if inspect.isclass(definition):
+            return dict(vars(definition))
+        members, names = vars(definition), self.names
+        if inspect.isfunction(definition):
+            members = definition.__globals__
+            names = {name for code in codes_in(definition) for name in code.co_names}
+            is_open = "globals" in names
+        else:
+            is_open = not names.isdisjoint(_LOOKS_UP_ANY_NAME)
+        if is_open:
+            names = names | {name for name in members if not name.startswith("__")}
+        return {name: members[name] for name in sorted(names) if name in members}
+
+    def _held_by(self, thing: Any) -> list[Any]:
+        if not is_definition(thing):
+            # A function under numba also holds the whole compiler.
+            wrapped = callable(thing) and getattr(thing, "__dict__", {}).get("__wrapped__")
+            is_wrapper = wrapped and not self.is_users(type(thing))
+            return [wrapped] if is_wrapper else gc.get_referents(thing)
+        if not self.is_users(thing):  # a library's decorator holds what it wraps
+            return [thing.__closure__] if inspect.isfunction(thing) else []
+        self.definitions.append(thing)
+        if inspect.ismodule(thing):
+            return []
+        if inspect.isclass(thing):
+            return [*vars(thing).values(), *thing.__bases__]
+        self.names.update(name for code in codes_in(thing) for name in code.co_names)
+        imported = map(sys.modules.get, imports_in(thing))
+        defaults = thing.__defaults__, thing.__kwdefaults__
+        return [vars(thing), *imported, *self.members(thing).values(), thing.__closure__, *defaults]
+
+
+def imports_in(function: types.FunctionType) -> list[str]:
+    """The modules that a function imports when it is called."""
+    return [name for code in codes_in(function) for name in _imports_in(code)]
+
+
+@functools.lru_cache(maxsize=1024)
+def _imports_in(code: types.CodeType) -> list[str]:
+    return [step.argval for step in dis.get_instructions(code) if step.opname == "IMPORT_NAME"]
+
+
+class CodePickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """Pickles users' code as it is in memory. A worker may lack it, or hold an old copy."""
+
+    def __init__(self, file: Any, reach: Reach) -> None:
+        super().__init__(file)
+        self.reach = reach
+        for module in filter(inspect.ismodule, reach.definitions):
+            # Otherwise a module and its functions would each get their own globals.
+            self.globals_ref[id(vars(module))] = _GlobalsOf(module)
+
     def reducer_override(self, thing: Any) -> Any:
         if isinstance(thing, types.CodeType):  # keeps the file's name, for tracebacks
             return marshal.loads, (marshal.dumps(thing, 2),)  # later versions vary between calls
+        if isinstance(thing, functools.cached_property):
+            return type(thing), (thing.func,), {"attrname": thing.attrname}
+        if is_remembering(thing) and self.reach.is_users(thing.__wrapped__):
+            return _remembering, (thing.__wrapped__, thing.cache_parameters())
+        if inspect.ismodule(thing) and self.reach.is_users(thing):
+            file = {"__file__": getattr(thing, "__file__", None)}
+            return _new_module, (thing.__name__,), file | self.reach.members(thing)
         return super().reducer_override(thing)
 
 
+class _GlobalsOf:
+    def __init__(self, module: types.ModuleType) -> None:
+        self._module = module
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return vars, (self._module,)
+
+
+def _new_module(name: str) -> types.ModuleType:
+    return types.ModuleType(name)
+
+
+def _remembering(function: Any, parameters: dict[str, Any]) -> Any:
+    return functools.lru_cache(**parameters)(function)
+
+
 def dumps_with_code(task: Any, user_objects: Iterable[Any]) -> bytes:
-    """Pickle with the code of these objects, which a worker may lack or hold an old copy of."""
-    definitions = [
-        definition
-        for thing in user_objects
-        for definition in ([thing] if inspect.isfunction(thing) else type(thing).__mro__)
-    ]
-    names = {definition.__module__ for definition in definitions} & sys.modules.keys()
+    """Pickle the task with all the users' code in it. The plug-ins are among `user_objects`."""
+    reach = Reach([task, *user_objects])
+    names = set(map(module_of, reach.definitions)) & sys.modules.keys()
     names -= cloudpickle.list_registry_pickle_by_value()
-    shared = {"boundcheck", *sys.stdlib_module_names}
-    modules = [sys.modules[name] for name in names if name.split(".")[0] not in shared]
     with contextlib.ExitStack() as stack:
-        for module in modules:
-            cloudpickle.register_pickle_by_value(module)
-            stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        for module in (sys.modules[name] for name in names):
+            if reach.is_users(module):
+                cloudpickle.register_pickle_by_value(module)
+                stack.callback(cloudpickle.unregister_pickle_by_value, module)
         try:
-            _Pickler(pickled := io.BytesIO()).dump(task)
+            CodePickler(pickled := io.BytesIO(), reach).dump(task)
             return pickled.getvalue()
         except Exception as error:
             raise RunError(

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
@@ -10,8 +11,8 @@ import joblib
 from tqdm import tqdm
 
 from boundcheck.check.checking import play_for_the_report
-from boundcheck.check.parallel import workers
 from boundcheck.check.tracking import RunRecord
+from boundcheck.check.workers import workers
 from boundcheck.scenarios.catalogue import Catalogue
 from boundcheck.scenarios.experiment import RunOptions, prepare
 
@@ -34,14 +35,16 @@ def played_side_by_side(
             kinds = experiment.agent.kind, experiment.attack.kind, experiment.link is None
             by_kernel[kinds].append(name)
     played: dict[str, list[RunRecord]] = {}
-    with workers(partial(_play, options), [], jobs, None) as pool:
-        groups = sorted(by_kernel.values(), key=len, reverse=True)
-        waits = [pool.submit(tuple(group)) for group in groups]
-        for wait in tqdm(waits, desc="kinds of run", leave=False, disable=None):
-            played |= wait()
+    groups = sorted(by_kernel.values(), key=len, reverse=True)
+    with workers(partial(_play, options), jobs=jobs) as team:
+        for runs, said in tqdm(team.map(groups), "kinds of run", len(groups), False, disable=None):
+            played |= runs
+            tqdm.write(said, sys.stderr, end="")
     return played
 
 
-def _play(options: RunOptions, names: Sequence[str]) -> dict[str, list[RunRecord]]:
-    with contextlib.redirect_stderr(io.StringIO()):  # or each worker would draw its own bars
-        return {name: play_for_the_report(prepare(name, **options), Catalogue()) for name in names}
+def _play(options: RunOptions, names: Sequence[str]) -> tuple[dict[str, list[RunRecord]], str]:
+    """The runs, and what was written to standard error. In a worker no bar is to be drawn."""
+    with contextlib.redirect_stderr(io.StringIO()) as said:
+        runs = {name: play_for_the_report(prepare(name, **options), Catalogue()) for name in names}
+    return runs, said.getvalue()

@@ -14,15 +14,14 @@ from boundcheck.scenarios.papers import is_built_in
 def wording(value: object) -> object:
     """The value, down to every field of a claim, in a form that is the same in every process.
 
-    Functions and sympy's classes stay as they are, so that the cache can refuse a user's.
+    Functions and sympy's classes stay as they are, for the cache to read a user's code.
     """
-    if isinstance(value, Vocabulary):  # a version stands for the code of all its names
-        own: object = value.version or wording(value.own)
-        if value.version not in (None, "built in"):  # but not for what that code read from a file
-            own = value.version, [_without_code(name) for name in value.own.values()]
-        return value.owner, own, wording(value.outer)
+    if isinstance(value, Vocabulary):
+        if value.version == "built in":
+            return value.owner
+        return value.owner, wording(value.own), wording(value.outer)
     if isinstance(value, Name):
-        if value.home and value.home.version:
+        if value.home and value.home.version == "built in":
             return value.spelling, wording(value.home)
         return {key: wording(item) for key, item in _fields_of(value).items() if key != "home"}
     if isinstance(value, Claim) and is_built_in(value):
@@ -38,11 +37,6 @@ def wording(value: object) -> object:
     if isinstance(value, list | tuple):
         return [wording(item) for item in value]
     return value
-
-
-def _without_code(name: Name) -> object:
-    parts = _fields_of(name) | {"home": None, "measure": name.formula}
-    return wording(parts)
 
 
 def _fields_of(value: Any) -> dict[str, Any]:

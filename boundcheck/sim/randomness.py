@@ -5,13 +5,10 @@ instead, and would then repeat one run many times, or never repeat any.
 """
 
 import contextlib
-import gc
 import hashlib
 import inspect
 import pickle
 import random
-import sys
-import weakref
 from collections.abc import Iterator
 from typing import Any
 
@@ -19,6 +16,7 @@ import numpy as np
 
 from boundcheck.sim.jit.compiler import compiled
 from boundcheck.sim.parts import Setting
+from boundcheck.usercode import Reach, module_of
 
 USE_THE_SETTING = "draw from setting.rng, in start or later, so that each run has its own numbers"
 
@@ -46,44 +44,15 @@ def _has_drawn(source: Source) -> bool:
 
 def sources_in(part: object, *, follow_code: bool = True) -> list[Source]:
     """The generators that the object holds, and those that its class and methods can reach."""
-    found: list[Source] = []
-    seen, pending = {}, [part]
-    while pending:
-        thing = pending.pop()
-        if id(thing) in seen or type(thing) in weakref.ProxyTypes:  # its object may be gone
-            continue
-        if isinstance(thing, Setting | random.SystemRandom):
-            continue
-        seen[id(thing)] = thing
-        if inspect.ismethod(thing) and thing.__module__.startswith("boundcheck."):
-            continue  # such as would_pull, which leads to the whole run
-        if isinstance(thing, Source):
-            found.append(thing)
-        elif not (inspect.isclass(thing) or inspect.isfunction(thing) or inspect.ismodule(thing)):
-            pending += gc.get_referents(thing)
-        elif follow_code and not _is_library_code(thing):
-            pending += _reachable_from(thing)
-    return found
+    things = Reach([part], ends_at=_is_not_searched, follows_code=follow_code).things.values()
+    generators = [thing for thing in things if isinstance(thing, Source)]
+    return [each for each in generators if not isinstance(each, random.SystemRandom)]
 
 
-def _is_library_code(definition: Any) -> bool:
-    name = str(definition.__name__ if inspect.ismodule(definition) else definition.__module__)
-    package = name.partition(".")[0]
-    is_installed = "site-packages" in str(getattr(sys.modules.get(name), "__file__", ""))
-    return package == "boundcheck" or package in sys.stdlib_module_names or is_installed
-
-
-def _reachable_from(definition: Any) -> list[object]:
-    if not inspect.isfunction(definition):
-        members = [value for name, value in vars(definition).items() if not name.startswith("__")]
-        return [*members, *getattr(definition, "__bases__", ())]
-    names: list[str] = []
-    codes = [definition.__code__]
-    for code in codes:
-        names += code.co_names
-        codes += filter(inspect.iscode, code.co_consts)
-    named = [definition.__globals__.get(name) for name in names]
-    return [*named, definition.__closure__, definition.__defaults__, definition.__kwdefaults__]
+def _is_not_searched(thing: Any) -> bool:
+    # One of our methods, such as would_pull, leads to the whole run.
+    is_our_method = inspect.ismethod(thing) and module_of(thing).startswith("boundcheck.")
+    return is_our_method or isinstance(thing, Setting | Source)
 
 
 @contextlib.contextmanager

@@ -8,7 +8,6 @@ import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import psutil
 import pytest
@@ -17,21 +16,30 @@ import sympy as sp
 from boundcheck import Attack, Claim, check_scenario, falsify, simulate
 from boundcheck.check import cache, progress
 
-# Each run leaves a mark as it starts, so a test can tell which runs were played.
+# Each run prints a mark as it starts, so a test can tell which runs were played.
 MARKING = """
-import os, pathlib, time
 from boundcheck import Attack
 from helper import SHIFT
 
 class Marking(Attack):
-    folder, pause = "", 0.0
+    work = 0
 
     def start(self, setting):
-        (pathlib.Path(self.folder) / f"{os.getpid()}-{time.time_ns()}.mark").touch()
+        print("a run starts")
 
     def act(self, t, x, arm):
-        time.sleep(self.pause) if self.pause else None
+        sum(range(self.work))
         return (arm + SHIFT * (t % 7 == 0)) % 3
+"""
+SIGNING = """
+import os, pathlib, time
+from boundcheck import Attack
+
+class Signing(Attack):
+    def act(self, t, x, arm):
+        pathlib.Path(__file__).with_name(f"{os.getpid()}.mark").touch()
+        time.sleep(0.002)
+        return (arm + (t % 7 == 0)) % 3
 """
 
 
@@ -42,13 +50,13 @@ def folder(tmp_path):
     return tmp_path
 
 
-def arguments(folder, *more, pause=0.0):
-    attack = f"mine={folder}/mine.py:Marking(folder='{folder}', pause={pause})"
+def arguments(folder, *more, attack="Marking"):
+    attack = f"mine={folder}/mine.py:{attack}"
     return ["white-box", "--attack", attack, "--horizon=100", "--format=json", *more]
 
 
-def marks(folder):
-    return list(folder.glob("*.mark"))
+def marks(errors):
+    return errors.count("a run starts")
 
 
 def wait_until(condition):
@@ -81,9 +89,11 @@ def started():
 @pytest.mark.parametrize("command", ["simulate", "check", "compare"])
 def test_only_new_runs_are_played(cli, folder, command):
     def played(*more):
-        before = len(marks(folder))
-        _, out, _ = cli(command, *arguments(folder, "--jobs=1", *more))
-        return len(marks(folder)) - before, json.loads(out)
+        _, out, errors = cli(command, *arguments(folder, "--jobs=1", *more))
+        runs = int(more[0].removeprefix("--runs="))
+        note = f"{runs - marks(errors)} of {runs} runs of 'white-box' came from the cache"
+        assert note in errors if marks(errors) < runs else "cache" not in errors
+        return marks(errors), json.loads(out)
 
     assert played("--runs=2")[0] == 2
     number, resumed = played("--runs=5")
@@ -101,8 +111,8 @@ def test_a_damaged_entry_is_played_again(cli, folder, run_cache, damage):
     first = cli("simulate", *arguments(folder, "--runs=3"))
     entry = next(run_cache.rglob("output.pkl"))
     entry.write_bytes(damage(entry.read_bytes()))
-    assert cli("simulate", *arguments(folder, "--runs=3")) == first
-    assert len(marks(folder)) == 4
+    _, out, errors = cli("simulate", *arguments(folder, "--runs=3"))
+    assert (out, marks(errors)) == (first[1], 1)
 
 
 def test_an_edited_conjecture_is_judged_anew():
@@ -160,9 +170,7 @@ def test_a_cache_that_cannot_be_written_is_skipped(monkeypatch, folder):
 
 def test_a_full_cache_drops_what_was_used_longest_ago(cli, folder, run_cache, monkeypatch):
     def played(seed):
-        before = len(marks(folder))
-        cli("simulate", *arguments(folder, "--runs=1", "--jobs=1", f"--seed={seed}"))
-        return len(marks(folder)) - before
+        return marks(cli("simulate", *arguments(folder, "--runs=1", f"--seed={seed}"))[2])
 
     monkeypatch.setattr(cache, "_SECONDS_BETWEEN_TRIMS", 0)
     monkeypatch.setattr(cache, "MOST_BYTES", 2.5 * cache._BYTES_ON_DISK)  # room for two runs
@@ -175,13 +183,13 @@ def test_a_full_cache_drops_what_was_used_longest_ago(cli, folder, run_cache, mo
 
 
 def test_the_bar_counts_the_rounds_of_a_run_that_is_under_way(monkeypatch):
-    seen = []
-
     class Watching(Attack):
         def act(self, t, x, arm):
             if t == 99_999:
-                wait_until(lambda: any(seen))
+                wait_until(lambda: any(progress.tqdm.seen))
             return arm
+
+    seen = []
 
     class Bar(progress.tqdm):
         def __init__(self, **options):
@@ -191,29 +199,48 @@ def test_the_bar_counts_the_rounds_of_a_run_that_is_under_way(monkeypatch):
             super().update(rounds)
             seen.append(self.n / self.total)
 
+    Bar.seen = seen  # a run would get its own copy of a variable that it names
     monkeypatch.setattr(progress, "tqdm", Bar)
     simulate("white-box", attack=Watching, horizon=100_000, runs=1, jobs=1)
     assert 0 < next(filter(None, seen)) < 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_command_leaves_no_worker_and_resumes(cli, folder, run_cache, started, how):
-    options = arguments(folder, "--runs=12", "--jobs=2", pause=0.003)
+    options = arguments(folder, "--runs=12", "--jobs=2", attack="Marking(work=150_000)")
     process = started("boundcheck", "simulate", *options)
     wait_until(lambda: len(list(run_cache.rglob("output.pkl"))) >= 2)
     workers = process.children(recursive=True)
     (os.killpg if how == signal.SIGINT else os.kill)(process.pid, how)  # a terminal signals all
     _, errors = process.communicate()
     if how == signal.SIGINT:
+        errors = errors.replace("a run starts", "")
         assert (process.returncode, errors.strip()) == (130, "boundcheck: interrupted")
     assert len(workers) >= 2
     wait_until(lambda: not any(w.is_running() and w.status() != "zombie" for w in workers))
-    before, kept = len(marks(folder)), len(list(run_cache.rglob("output.pkl")))
-    status, out, _ = cli("simulate", *options, "--jobs=1")
+    kept = len(list(run_cache.rglob("output.pkl")))
+    status, out, errors = cli("simulate", *options[:-1], "--jobs=1")
     assert (status, len(json.loads(out)["runs"])) == (0, 12)
-    assert len(marks(folder)) - before == 12 - kept > 0
+    assert marks(errors) == 12 - kept > 0
 
 
+@pytest.mark.slow
+def test_workers_notice_a_dead_parent_where_its_id_is_kept(folder, started, monkeypatch):
+    """On Windows, getppid gives the id that the parent had."""
+    (folder / "sitecustomize.py").write_text("import os; os.getppid = lambda id=os.getppid(): id")
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(folder), *sys.path]))
+    (folder / "mine.py").write_text(SIGNING)
+    options = arguments(folder, "--runs=200", "--jobs=2", attack="Signing")
+    process = started("boundcheck", "simulate", *options)
+    wait_until(lambda: list(folder.glob("*.mark")))
+    workers = [psutil.Process(int(mark.stem)) for mark in folder.glob("*.mark")]
+    process.kill()
+    wait_until(lambda: not any(w.is_running() and w.status() != "zombie" for w in workers))
+    process.communicate()
+
+
+@pytest.mark.slow
 def test_a_cluster_gives_the_local_result_though_a_worker_dies(cli, folder, started, monkeypatch):
     file, local = folder / "scheduler.json", ["--host=127.0.0.1", "--no-dashboard"]
     local += ["--dashboard-address=127.0.0.1:0", f"--scheduler-file={file}"]
@@ -221,12 +248,13 @@ def test_a_cluster_gives_the_local_result_though_a_worker_dies(cli, folder, star
     started("dask", "scheduler", "--port=0", *local)
     workers = [started("dask", "worker", "--nthreads=1", "--no-nanny", *local) for _ in range(2)]
     wait_until(lambda: file.exists() and file.read_text().endswith("}"))
-    options = arguments(folder, "--runs=16", "--no-cache", pause=0.002)
+    (folder / "mine.py").write_text(SIGNING)
+    options = arguments(folder, "--runs=16", attack="Signing")
     address = json.loads(file.read_text())["address"]
     command = started("boundcheck", "check", *options, "--scheduler", address)
 
     def busy():
-        return {int(Path(mark).name.split("-")[0]) for mark in marks(folder)}
+        return {int(mark.stem) for mark in folder.glob("*.mark")}
 
     wait_until(lambda: len(busy()) == 2 or command.poll() is not None)
     workers[0].kill()

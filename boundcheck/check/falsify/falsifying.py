@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-import joblib
 from tqdm import tqdm
 
 from boundcheck.check.falsify.hunt import Hunt
@@ -14,8 +13,8 @@ from boundcheck.check.falsify.playing import Clock, Players, play
 from boundcheck.check.falsify.search import Search
 from boundcheck.check.falsify.shrinking import Shrinking
 from boundcheck.check.falsify.trials import Trial
-from boundcheck.check.parallel import workers
 from boundcheck.check.verdicts import Result, ratio_of
+from boundcheck.check.workers import workers
 from boundcheck.errors import InputError, RunError
 from boundcheck.output import Output
 from boundcheck.scenarios.catalogue import ClaimSource, PaperSources, ScenarioSource, catalogue_of
@@ -93,9 +92,8 @@ def falsify(
     }
     changes |= {"environment": environment, "papers": catalogue_of(papers)}
     hunt = Hunt(claim, scenario, assume, **changes)
-    if jobs is None:
-        is_short = (trials or math.inf) <= _TRIALS_WORTH_A_PROCESS
-        jobs = 1 if is_short or not hunt.can_be_sent else joblib.cpu_count()
+    if jobs is None and (trials or math.inf) <= _TRIALS_WORTH_A_PROCESS:
+        jobs = 1
     bar = tqdm(total=budget, desc=hunt.claim.id, bar_format=_BAR, leave=False, disable=None)
     clock = Clock(_SHARE_TO_CLIMB * budget, lambda now: bar.update(min(now, budget) - bar.n))
     with bar, workers(partial(play, hunt), hunt.user_objects, jobs, scheduler) as pool:

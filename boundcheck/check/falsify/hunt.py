@@ -23,6 +23,7 @@ from boundcheck.check.selection import (
     runnable,
     with_premises,
 )
+from boundcheck.check.self_check import SimulatorFault
 from boundcheck.check.verdicts import Result, allowed_rate, judge
 from boundcheck.claims.claim import Claim
 from boundcheck.claims.expressions import names_in, text
@@ -37,9 +38,12 @@ from boundcheck.scenarios.components import choice_of
 from boundcheck.scenarios.experiment import BUILT_IN, Experiment, prepare
 from boundcheck.scenarios.loading import load_conjectures, load_scenario
 from boundcheck.scenarios.schema import Conjecture, Scenario, Section
+from boundcheck.sim.agents.linucb import LinUCB
+from boundcheck.sim.attacks.no_attack import NoAttack
 from boundcheck.sim.environments.adaptive import RULES
 from boundcheck.sim.environments.adversaries import ADVERSARIES
-from boundcheck.usercode import dumps_with_code
+from boundcheck.sim.isolation import isolated
+from boundcheck.sim.recipe import Component
 
 RUN_FAILED = "a run failed"
 GIVEN_IS_CUT = "the scenario at its own horizon"
@@ -288,13 +292,6 @@ class Hunt:
         require_independence(trial.records)
         return judge(self.prepare(trial.knobs, trial.seed)[2], "", trial.records, 0)
 
-    @property
-    def can_be_sent(self) -> bool:
-        """Whether a worker can be given the users' code."""
-        with contextlib.suppress(RunError):
-            return bool(dumps_with_code(self, self.user_objects))
-        return False
-
     def written(self, knobs: Knobs, seed: int, runs: int) -> Source:
         """The scenario on which `check` plays these runs again. A user's code is not in it."""
         experiment = self._prepared(self.source(knobs), seed)
@@ -310,6 +307,42 @@ class Hunt:
         source |= {"claims": [self.claim.id]} if is_named else {}
         source |= {"conjecture": self._conjectures} if self._conjectures else {}
         return {"runs": runs, "seed": seed} | source
+
+    @contextlib.contextmanager
+    def excusing_plugins(self, experiment: Experiment, index: int) -> Iterator[None]:
+        """A plug-in need not work on an instance whose rounds break the claim's hypotheses."""
+        try:
+            yield
+        except RunError as error:
+            is_of_a_player = experiment.agent.is_plugin or experiment.attack.is_plugin
+            if is_of_a_player and not isinstance(error, SimulatorFault):
+                with contextlib.suppress(InputError, RunError), isolated(self.user_objects):
+                    if broken := self._broken_by_the_instance(experiment, index):
+                        raise Rejected(
+                            f"{RUN_FAILED} where hypothesis {broken.name} fails"
+                        ) from None
+            raise
+
+    def _broken_by_the_instance(self, experiment: Experiment, index: int) -> Hypothesis | None:
+        """A failed run cannot be read, so built-in players meet its contexts and its noise."""
+        vocabulary = self.claim.vocabulary
+
+        def is_in_any_trace(hypothesis: Hypothesis) -> bool:
+            names = with_dependencies(vocabulary[name] for name in names_in(hypothesis.condition))
+            return all(n.kind != "attribute" and set(n.needs) <= {"rounds"} for n in names)
+
+        hypotheses = list(filter(is_in_any_trace, self.claim.hypotheses_of_each_round))
+        if experiment.agent.is_plugin:
+            experiment = replace(experiment, agent=Component("linucb", LinUCB(), "linucb"))
+        if experiment.attack.is_plugin:
+            experiment = replace(experiment, attack=Component("none", NoAttack(), "none"))
+        measurer = Measurer(experiment, index)
+        for block in measurer.run.blocks({"rounds"}) if hypotheses else ():
+            measurer.move_to(block)
+            for hypothesis in hypotheses:
+                if failed_hypothesis(hypothesis, measurer.scope(vocabulary)):
+                    return hypothesis
+        return None
 
     @contextlib.contextmanager
     def blaming(self, knobs: Knobs) -> Iterator[None]:

@@ -10,9 +10,10 @@ from dataclasses import dataclass, field
 
 from boundcheck.check.falsify.hunt import Hunt, Rejected
 from boundcheck.check.falsify.trials import Trial
-from boundcheck.check.parallel import Workers
 from boundcheck.check.tracking import RunRecord, follow
+from boundcheck.check.workers import Workers
 from boundcheck.claims.paper import Knobs
+from boundcheck.sim.isolation import isolated
 from boundcheck.sim.jit.compiler import Stopwatch
 
 _WORK_OF_A_TASK = 1e8  # at most, if a run is shorter than this
@@ -55,7 +56,8 @@ def play(hunt: Hunt, task: Task) -> Played:
             played.overruled = hunt.knobs_of_the_players(experiment)
             for index in task.runs:
                 hunt.require_the_assumed(experiment, index)
-                played.records.append(record := follow(experiment, [selected], index))
+                with hunt.excusing_plugins(experiment, index), isolated(hunt.user_objects):
+                    played.records.append(record := follow(experiment, [selected], index))
                 if task.most_work and index == 0 and (unmet := record.outcomes[0].unmet):
                     raise Rejected(unmet[0].partition(", which first")[0].partition(" (")[0])
     except Rejected as reason:
