@@ -113,7 +113,8 @@ def _read_table(lines: list[str]) -> Matrix:
     data = {n: cells[labels:] or [""] for n, cells in rows.items() if n not in above}
     _check_numbers(data, separator)
     first, width = min(data), len(data[min(data)])
-    skipped = [n for n in empty if n > max(above, default=0)]
+    # pandas saves a row of NaN as empty cells, but with its label if it has one.
+    skipped = [n for n in empty if n > max(above, default=0) and not labels]
     skipped += [n for n in above if _may_be_data(rows[n], texts[n], labels, width, max(above) == n)]
     if skipped:
         fault = "is no row of numbers; mend it if it is a row, or else delete it"

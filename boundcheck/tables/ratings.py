@@ -1,5 +1,6 @@
 """Reads a file of ratings, long or wide, into one list. docs/ratings.md has the formats."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -93,9 +94,12 @@ def _values(cells: "pd.Series[Any]") -> Values:
 
 def _codes(cells: "pd.Series[Any]", ids: Ids) -> Codes:
     """-1 for an empty cell."""
-    return _each(
-        cells, lambda text: ids.setdefault(id_, len(ids)) if (id_ := text.strip()) else -1, np.int32
-    )
+
+    def code(text: str) -> int:
+        name = unicodedata.normalize("NFC", text.strip())  # an accent can be stored in two ways
+        return ids.setdefault(name, len(ids)) if name else -1
+
+    return _each(cells, code, np.int32)
 
 
 def _long(

@@ -152,7 +152,8 @@ def _table_in(archive: zipfile.ZipFile, usual: Collection[str]) -> tuple[str, st
 def _sheet_in(content: bytes) -> IO[str]:
     """A workbook's one table, as a spreadsheet would save it as text."""
     book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-    sheets = [sheet for sheet in map(book.get_sheet_by_name, book.sheet_names) if sheet.height]
+    every = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
+    sheets = [sheet for sheet in every if sheet.height]
     tables = [sheet for sheet in sheets if sheet.width >= 3] or sheets
     if len(tables) != 1:
         raise InputError(f"{len(tables)} sheets hold a table; save the right one in a file alone")

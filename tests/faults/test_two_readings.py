@@ -180,7 +180,7 @@ def test_a_log_in_a_container(save, log, clean):
 def test_rounds_as_people_save_them(text, saved):
     check = checked(saved(text))
     assert (check["mine"].runs, check["mine"].observed) == (2, 1.5)
-    assert "context" not in " ".join(check.declaration)
+    assert check.declaration[-1] == "Taken on trust: that no run was dropped."
 
 
 @pytest.mark.parametrize("shift", [0, 1])
@@ -194,9 +194,11 @@ def test_a_damaged_archive_is_bad_input(saved, tmp_path):
     with tarfile.open("log.tar.gz", "w:gz") as archive:
         archive.add(saved(rounds().to_csv()))
     assert judged("log.tar.gz") == (2, 1.5)
-    (tmp_path / "log.tar.gz").write_bytes((tmp_path / "log.tar.gz").read_bytes()[:40])
-    with pytest.raises(InputError, match="cannot be read"):
-        checked("log.tar.gz")
+    whole = (tmp_path / "log.tar.gz").read_bytes()
+    for damaged in (whole[:40], whole[40:]):
+        (tmp_path / "log.tar.gz").write_bytes(damaged)
+        with pytest.raises(InputError, match="cannot be read"):
+            checked("log.tar.gz")
 
 
 def test_a_trace_keeps_its_name_in_an_archive_and_a_failed_write_is_no_bad_input(monkeypatch):
@@ -315,6 +317,12 @@ def test_a_failed_cell_of_an_old_workbook_is_not_unrated(is_formula):
     book.save("r.xls")
     with pytest.raises(InputError, match=r"DIV/0|no result"):
         rated("r.xls")
+
+
+def test_an_accent_stored_in_two_ways_is_one_id(saved):
+    rows = [f"{user},Amé{item},{rating}\n" for user, item, rating in RATED]
+    rows[0] = rows[0].replace("é", "e\N{COMBINING ACUTE ACCENT}")
+    assert rated(saved("user,item,rating\n" + "".join(rows))).startswith("4 users")
 
 
 def test_ratings_in_thousands_are_refused(saved):

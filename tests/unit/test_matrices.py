@@ -18,7 +18,7 @@ SAME = {
     "savetxt": "# a b\n5.0e-01  1.0e+00\n-2.0e+00 2.5E-01\n",
     "quoted": '"a","b"\n"0,5","1"\n"\N{MINUS SIGN}2","0,25"\n',
     "pandas": ",0,1\n0,0.5,1.0\n1,-2.0,0.25\n",
-    "row names": "arm,x,y\nfirst,0.5,1\nsecond,-2,0.25\n",
+    "row names": "arm,x,y\nfirst,0.5,1\nsecond,-2,0.25\n,,\n",
     "trailing separator": "0.5, 1,\n-2, 0.25,\n",
     "empty first column": ",0.5,1\n,-2,0.25\n",
 }

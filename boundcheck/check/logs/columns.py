@@ -116,7 +116,7 @@ def require(piece: pd.DataFrame, columns: Sequence[str], is_right: Any, fault: s
     if not np.all(is_right):
         row, column = np.argwhere(~np.reshape(is_right, (len(piece), -1)))[0]
         cell = piece[columns[column]].iloc[row]
-        value = "empty or NaN" if pd.isna(cell) else f"{cell!s:.30}"
+        value = "empty or NaN" if pd.isna(cell) else repr(f"{cell!s:.30}")[1:-1]
         raise InputError(f"{place_of(piece, row)}: {columns[column]} is {value}{fault}")
 
 

@@ -9,7 +9,7 @@ from functools import partial
 from boundcheck.check.logs.chance import CoinTest, NoiseTests, unrelated
 from boundcheck.check.logs.needs import on_rounds, relies_on_the_attack
 from boundcheck.check.logs.replaying import Fingerprint, LoggedRun, follow_logged, measurer_of
-from boundcheck.check.logs.spool import Spool
+from boundcheck.check.logs.spool import Spool, listed_contexts, only_context
 from boundcheck.check.parallel import map_runs
 from boundcheck.check.pulls import remarks_on_pulls
 from boundcheck.check.selection import Selected, functions_behind
@@ -96,6 +96,10 @@ class RoundsLog:
             )
         elif experiment.attack.name != "none":
             self.remarks.append(f"Every round is as {attack} would make it.")
+        run, trusted = self.probe.run, "that no run was dropped"
+        if listed_contexts(run) is not None and only_context(run) is None:
+            trusted += ", and the frequencies and order of the contexts"
+        self.remarks.append(f"Taken on trust: {trusted}.")
         if self._spool.unlisted:
             self.remarks.append(
                 f"The context in {self._spool.unlisted} is not in the scenario's list, so the "

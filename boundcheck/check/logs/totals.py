@@ -73,8 +73,8 @@ class TotalsTable:
             elif row == last and values.any(axis=1).sum() > 3:  # a sum under a run's name
                 is_summary = is_summary or summary_in(values, row) == "sum"
             if is_summary:
-                fault = ", which seems to sum up the others; delete the row or, if it is a run, "
-                fault += "name it as they are named and move it up"
+                fault = ", which seems to sum up or describe the others; delete the row or, "
+                fault += "if it is a run, name it as they are named and move it up"
                 self._require("run", np.arange(len(shapes)) != row, fault)
 
     def _require_own_seeds(self) -> list[str]:
