@@ -10,7 +10,7 @@ from typing import Any, Unpack
 import numpy as np
 from scipy.special import stdtrit
 
-from boundcheck.check.given import require_each_key_once
+from boundcheck.check.given import require_each_key_once, spelling_of
 from boundcheck.check.measures import applied, measures_of, value_of
 from boundcheck.check.measuring import Measurer
 from boundcheck.check.parallel import map_runs
@@ -116,8 +116,9 @@ def compare(
     several: Any = scenarios if isinstance(scenarios, list | tuple) else [scenarios]
     catalogue = options["papers"] = catalogue_of(options.get("papers"))
     sweep = sweep or {}
-    require_each_key_once(options, sweep)
     axes = [_labelled(agents), _labelled(attacks)]
+    for (_, agent), (_, attack) in itertools.product(*axes):
+        require_each_key_once({**options, "agent": agent, "attack": attack}, sweep)
     size = math.prod(map(len, (several, *axes, *sweep.values())))
     if not 1 <= size <= MOST_ROWS:
         raise InputError(f"a comparison takes from 1 to {MOST_ROWS:,} rows, not {size:,}")
@@ -208,10 +209,11 @@ def _in_force(experiment: Experiment, key: str, setting: dict[str, Any]) -> Any:
     """The value as the scenario read it. One in an attack's or agent's brackets outranks it."""
     if key.lower() in ("horizon", "runs", "seed"):
         return getattr(experiment.scenario, key.lower())
-    role, _, name = key.lower().partition(".")
+    role, _, name = spelling_of(key).partition(".")
     if role not in ("agent", "attack"):
         return setting[key]
-    return getattr(experiment.scenario, role).model_dump(by_alias=True).get(name, setting[key])
+    keys = getattr(experiment.scenario, role).model_dump(by_alias=True)
+    return next((value for each, value in keys.items() if each.lower() == name), setting[key])
 
 
 def _curve(

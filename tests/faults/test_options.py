@@ -35,6 +35,8 @@ def test_no_option_of_any_command_keeps_only_its_last_value(cli):
         ("compare white-box --measure a=cost --measure a=regret", "a is given twice"),
         ("compare white-box --sweep horizon=10,20 --horizon 30", "--sweep horizon and --horizon"),
         ("compare white-box --sweep agent.lam=1,2 --set agent.lambda=3", "both set agent.lambda"),
+        ("compare white-box --attack white-box --sweep attack.kind=none", "both set attack.kind"),
+        ("simulate white-box --agent linucb --set agent.kind=lints", "both set agent.kind"),
         ("compare white-box --html out --curves ./out", "both name out"),
         ("simulate white-box --set seed=1 --set seed=2", "seed is given twice"),
         ("simulate white-box --set seed=1 --set SEED=2", "both set seed"),
@@ -58,8 +60,15 @@ def test_python_refuses_a_key_that_is_both_set_and_swept():
         compare("white-box", sweep={"horizon": [10]}, horizon=20)
 
 
+def test_a_row_is_labelled_with_the_value_that_it_was_run_with():
+    options = {"agents": ["linucb(lam=3)"], "horizon": 20, "runs": 1, "jobs": 1}
+    [row] = compare("white-box", sweep={"agent.lam": [1]}, **options).rows
+    assert row.sweep == {"agent.lam": 3}
+
+
 def test_the_same_value_twice_is_no_mistake(cli):
-    assert cli("simulate", "white-box", *SHORT, *SHORT) == cli("simulate", "white-box", *SHORT)
+    command = ["simulate", "white-box", *SHORT, "--no-cache"]
+    assert cli(*command, *SHORT) == cli(*command)
 
 
 def test_a_swept_number_is_printed_as_people_write_it(cli):
