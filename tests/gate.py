@@ -5,7 +5,7 @@ from cases import CLAIMS, parameters_of
 from hypothesis import assume
 from hypothesis import strategies as st
 
-from boundcheck.claims.judging import informative_from
+from boundcheck.claims.summary import informative_horizons
 from boundcheck.scenarios.experiment import prepare
 
 
@@ -21,6 +21,6 @@ def with_a_weak_target(scenario):
 def past_the_first_informative_horizon(draw, strategy, claim, longest):
     scenario = draw(strategy)
     parameters = parameters_of(prepare(scenario), 0)
-    first = informative_from(CLAIMS[claim], parameters, CLAIMS[claim].bound)
+    first, _ = informative_horizons(CLAIMS[claim], parameters)
     assume(parameters["K"] * parameters["J"] <= first < longest)
     return scenario | {"horizon": int(first * draw(st.floats(1.01, 2)))}

@@ -8,6 +8,7 @@ from typing import Any, overload
 
 import numpy as np
 
+from boundcheck.check.refutations import counterexample
 from boundcheck.claims.claim import ROUNDING, Claim
 from boundcheck.claims.evaluation import Scope
 from boundcheck.claims.expressions import inputs_of
@@ -112,7 +113,7 @@ def bound(
         [one] = calculator.claims
         return replace(
             describe(one, calculator.parameters(one, given), catalogue.vocabulary),
-            counterexample=catalogue.counterexample(one),
+            counterexample=counterexample(one, catalogue),
             rows=[asdict(calculator.evaluated(one, given))],
         )
     sources = [claim] if isinstance(claim, str | Claim) else claim
@@ -132,12 +133,15 @@ class _Calculator:
         self._names = {name for each in self.claims for name in (*each.names, *each.constants)}
         self._bounds = {c: c.vocabulary.with_the_horizon_shown(c.bound) for c in self.claims}
         self._from_scenario: dict[Claim, dict[str, float]] = {}
+        self._measured: dict[Claim, dict[str, float]] = {}
         if scenario is not None:  # only then is the simulator imported
+            from boundcheck.check.horizons import measured_by_a_short_run
             from boundcheck.check.parameters import parameters_on
             from boundcheck.scenarios.experiment import prepare
 
             experiment = prepare(scenario, None, None, papers=catalogue)
             self._from_scenario = {each: parameters_on(each, experiment) for each in self.claims}
+            self._measured = {c: measured_by_a_short_run(c, experiment) for c in self.claims}
 
     def parameters(self, claim: Claim, given: Values) -> dict[str, float]:
         """The values given, less those that only another claim names, over the scenario's."""
@@ -153,6 +157,8 @@ class _Calculator:
         from boundcheck.check.parameters import changed
 
         found = changed(claim, self._from_scenario[claim], own)
+        if own.keys() <= {"T", "t"}:  # any other change could move what the run measured
+            found |= self._measured[claim]
         return {key: value for key, value in found.items() if math.isfinite(value)}
 
     def evaluated(self, claim: Claim, given: Values) -> Evaluation:
@@ -208,7 +214,7 @@ def _tabulated(calculator: _Calculator, given: Values, lists: Mapping[str, list[
         curves += line.curves.values()
         for first, second in itertools.combinations(claims, 2):
             crossings += line.crossings(first, second, {k: float(v) for k, v in where.items()})
-    known = {claim.id: calculator.catalogue.counterexample(claim) for claim in claims}
+    known = {claim.id: counterexample(claim, calculator.catalogue) for claim in claims}
     return Bounds(
         rows=rows,
         varied=varied,

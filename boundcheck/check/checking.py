@@ -11,13 +11,18 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from boundcheck import compat
+from boundcheck.check.applicability import obstacle
+from boundcheck.check.horizons import informative_stretch, is_of_one_instance
 from boundcheck.check.measuring import Measurer
 from boundcheck.check.parallel import map_runs
 from boundcheck.check.plan import parameters_of
 from boundcheck.check.pulls import remarks_on_pulls
+from boundcheck.check.reasons import NoBetterThanTrivial, Plain
+from boundcheck.check.refutations import counterexample
 from boundcheck.check.selection import Selected, functions_behind, select
 from boundcheck.check.self_check import SimulatorFault, check_pooled_noise
 from boundcheck.check.simulation import RUNS_WITHOUT_A_CLAIM, attack_failed
+from boundcheck.check.success import success_rate
 from boundcheck.check.tracker import Point
 from boundcheck.check.tracking import RunRecord, follow
 from boundcheck.check.verdicts import Result, judge, runs_for_holds, runs_for_refuted
@@ -65,6 +70,7 @@ class Check(Curves):
     seed: int
     means: dict[str, float]
     attack_failed: bool
+    success_rate: float | None
     runs_without_root: int
     low_perturbation: bool | None
     """Whether a smoothed scenario lies in compat.REGIME."""
@@ -73,6 +79,13 @@ class Check(Curves):
     declaration: list[str]
     """What was found of whether a plug-in or a log is what the scenario declares."""
     results: list[Result]
+    counterexamples: dict[str, str] = field(default_factory=dict)
+    """For a claim that these runs do not refute, but that is false: the scenario that does."""
+    _singled_out: list[str] = field(repr=False, compare=False)
+    """The claims that the user asked about one by one."""
+    _runs: int = field(repr=False, compare=False)
+    _of_one_instance: set[str] = field(repr=False, compare=False)
+    """The claims whose bounds have the same parameters in every run."""
     _is_attacked: bool = field(repr=False, compare=False)
     _catalogue: Catalogue = field(repr=False, compare=False)
     _claims: dict[str, Claim] = field(repr=False, compare=False)
@@ -81,9 +94,16 @@ class Check(Curves):
     """For each claim that is no step, the first few runs' curves, if they were asked for."""
 
     @property
+    def unjudged(self) -> list[str]:
+        """The claims that were singled out, and do not apply."""
+        asked = [each for each in self.results if each.claim in self._singled_out]
+        return [each.claim for each in asked if each.verdict == "inapplicable"]
+
+    @property
     def ok(self) -> bool:
-        """Nothing was refuted but what the scenario expects, and all of that was."""
-        return not any(result.unexpected for result in self.results)
+        """What was asked about was judged, and the refutations are just those expected."""
+        is_judged = any(result.verdict != "inapplicable" for result in self.results)
+        return is_judged and not self.unjudged and not any(r.unexpected for r in self.results)
 
     def __getitem__(self, claim: str) -> Result:
         return {result.claim: result for result in self.results}[claim]
@@ -122,7 +142,9 @@ def check_scenario(
     if log is None:
         if columns or (first_arm, first_round) != (0, 1):
             raise InputError("--column, --first-arm and --first-round describe a log; give --log")
-        return check_simulated(experiment, catalogue, requested, jobs, curves)
+        return _with_counterexamples(
+            check_simulated(experiment, catalogue, requested, jobs, curves)
+        )
     from boundcheck.check.logs.opening import name_of, open_log  # pandas is slow to import
 
     name = name_of(log)
@@ -133,7 +155,13 @@ def check_scenario(
             for key, found in (("horizon", opened.experiment.horizon), ("runs", opened.runs)):
                 if options.get(key) not in (None, "auto", found):
                     raise InputError(f"the log gives the {key}, {found:,}; leave out --{key}")
-        return _check_logged(opened, name, catalogue, requested, curves)
+        return _with_counterexamples(_check_logged(opened, name, catalogue, requested, curves))
+
+
+def _with_counterexamples(check: Check) -> Check:
+    standing = [check._claims[each.claim] for each in check if each.verdict != "refuted"]
+    found = {claim.id: counterexample(claim, check._catalogue) for claim in standing}
+    return replace(check, counterexamples={claim: name for claim, name in found.items() if name})
 
 
 def check_simulated(
@@ -187,11 +215,11 @@ def _check_logged(
     for i in refuted:
         results[i] = judge(selected[i], scenario.name, records, i)
         if results[i].verdict == "refuted":
-            blame = "either the claim is wrong, or the scenario is not what made the log"
-            results[i] = replace(results[i], reason=f"{results[i].reason}; {blame}")
+            grounds = (*results[i].grounds, Plain.THE_LOG_MAY_BE_OF_ANOTHER_SCENARIO)
+            results[i] = replace(results[i], grounds=grounds)
     for i, each in enumerate(selected):
         if each.claim.kind == "rate" and results[i].verdict == "inconclusive":
-            results[i] = replace(results[i], constants=_fit(scenario.horizon, records, i))
+            results[i] = replace(results[i], constants=_fit(scenario.horizon, each, records, i))
     return _gathered(log.probe, catalogue, selected, records, results, log.remarks, name)
 
 
@@ -208,6 +236,12 @@ def _gathered(
     totals = [record.totals for record in records]
     known = [name for name in _MEANS if getattr(totals[0], name) is not None]
     has_rounds = totals[0].late_target_pulls is not None  # a log of totals may lack any of them
+    of_one_instance = set()
+    for i, each in enumerate(selected):
+        if each.is_measurable and is_of_one_instance(each.claim, [r.outcomes[i] for r in records]):
+            of_one_instance.add(each.claim.id)
+            played = experiment.as_declared if each.is_of_the_declared_agent else experiment
+            results[i] = _with_its_horizon(results[i], each.claim, played)
     return Check(
         scenario=loaded.name,
         title=loaded.title,
@@ -216,11 +250,15 @@ def _gathered(
         seed=loaded.seed,
         means={name: float(np.mean([getattr(run, name) for run in totals])) for name in known},
         attack_failed=has_rounds and attack_failed(experiment, totals),
+        success_rate=success_rate(experiment, totals),
         runs_without_root=sum(bool(run.fits_without_root) for run in totals),
         low_perturbation=_is_low_perturbation(probe, catalogue),
         log=log,
         declaration=declaration,
         results=results,
+        _singled_out=[each.claim.id for each in selected if each.is_singled_out],
+        _runs=len(records),
+        _of_one_instance=of_one_instance,
         _is_attacked=experiment.attack.name != "none",
         _catalogue=catalogue,
         _claims={each.claim.id: each.claim for each in selected},
@@ -231,6 +269,17 @@ def _gathered(
             for i, each in enumerate(selected)
         },
     )
+
+
+def _with_its_horizon(result: Result, claim: Claim, experiment: Experiment) -> Result:
+    """If the bound is vacuous, say from which horizon it would not be."""
+    grounds = list(result.grounds)
+    for i, reason in enumerate(grounds):
+        if isinstance(reason, NoBetterThanTrivial):
+            stretch = informative_stretch(claim, experiment)
+            if stretch and stretch.first > experiment.horizon:
+                grounds[i] = replace(reason, until=stretch.first, is_estimated=stretch.is_estimated)
+    return replace(result, grounds=tuple(grounds))
 
 
 def _is_low_perturbation(probe: Measurer, catalogue: Catalogue) -> bool | None:
@@ -295,15 +344,17 @@ def _constants(
         records = _records(
             replace(experiment, scenario=scenario, horizon=horizon), [each], runs, jobs
         )
-        fits += _fit(horizon, records, 0)
+        fits += _fit(horizon, each, records, 0)
     return fits
 
 
-def _fit(horizon: int, records: Sequence[RunRecord], position: int) -> list[dict[str, float]]:
-    """The constants of a rate on these runs, if it applies to half of them."""
+def _fit(
+    horizon: int, selected: Selected, records: Sequence[RunRecord], position: int
+) -> list[dict[str, float]]:
+    """The constants of a rate on these runs, if it applies to them."""
     outcomes = [record.outcomes[position] for record in records]
-    constants = np.array([outcome.constant for outcome in outcomes if not outcome.unmet])
-    if 2 * len(constants) < len(records) or any(outcome.departure for outcome in outcomes):
+    if obstacle(selected, outcomes):
         return []
+    constants = np.array([outcome.constant for outcome in outcomes if not outcome.unmet])
     mean, least, largest = (float(f(constants)) for f in (np.mean, np.min, np.max))
     return [{"horizon": horizon, "mean": mean, "least": least, "largest": largest}]

@@ -43,11 +43,14 @@ class Selected:
     conditions: Sequence[Claim] | None
     """What the attack must do to be covered; None if the claim is stated for it."""
     is_measurable: bool
-    is_known_false: bool
+    is_known_false: bool = False
+    """Its paper lists it under `known_false`, so a refutation is no surprise anywhere."""
     expected: bool = False
     """The scenario expects a refutation."""
     may_not_appear: bool = False
     """The scenario was altered, so the refutation that it expects is no longer owed."""
+    is_singled_out: bool = False
+    """The user asked about this very claim, and not about a pattern or a file of several."""
     is_of_the_declared_agent: bool = False
     """It is measured on a replay of the scenario's agent, and applies if the pulls are its own."""
     radii: tuple[Any, Any] | None = None
@@ -79,8 +82,9 @@ def select(
         agents = experiment.agent, declared.experiment.agent
         return [_is_among(claim.agents, agent) for agent in agents] == [False, True]
 
+    asked = [catalogue.resolve([source], own, paper) for source in requested or ()]
     if requested:
-        claims = catalogue.resolve(requested, own, paper)
+        claims = [claim for found in asked for claim in found]
     else:
         claims = [*own.values(), *(listed or _relevant(probe, catalogue)), *expected]
         claims += filter(is_declared, _relevant(declared, catalogue)) if experiment.declared else ()
@@ -92,6 +96,7 @@ def select(
             if is_declared(claim)
             else application(claim, probe, catalogue),
             expected=claim.id in expected_ids,
+            is_singled_out=[claim] in asked,
             may_not_appear=experiment.is_altered
             or bool(experiment.declared and claim.id not in own),
         )

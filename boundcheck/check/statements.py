@@ -1,29 +1,27 @@
 """From a paper's verdicts on all its scenarios to one answer for each of its results."""
 
-import itertools
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from boundcheck.check.checking import Check
-from boundcheck.check.parameters import parameters_on
+from boundcheck.check.horizons import informative_stretch
 from boundcheck.check.proof_graph import checked_graph
 from boundcheck.check.proving import Proof
+from boundcheck.check.refutations import TriedErratum, tried_errata
 from boundcheck.check.replays import changes_in, command
-from boundcheck.check.tracker import Point
 from boundcheck.check.verdicts import Result
-from boundcheck.claims.claim import Claim
-from boundcheck.claims.judging import beats_trivial
+from boundcheck.claims.claim import Claim, Relation
 from boundcheck.claims.paper import Erratum, Grade
 from boundcheck.claims.proofs.decision import BROKEN
-from boundcheck.claims.summary import informative_horizons
 from boundcheck.scenarios.catalogue import catalogue_of
 from boundcheck.scenarios.experiment import RunOptions, prepare
 from boundcheck.scenarios.papers import LoadedPaper
 
-Status = Literal["false", "supported", "untested"]
+Status = Literal["false", "supported", "shown", "untested"]
 _NEAREST_TO_A_TEST = {"inconclusive": 1, "vacuous": 2, "inapplicable": 3}
+_SHOWN = "A solver showed it for all values, from nothing that is only tested or trusted."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +35,7 @@ class Counterexample:
     repair: str | None
     replay: str | None
     rerun: bool
-    """This report ran it. Otherwise it is taken from the paper's errata."""
+    """It was run for this report."""
     evidence: str
     """What the runs showed, or why there were none."""
 
@@ -61,6 +59,12 @@ class Statement:
     repair: str | None = None
     replay: str | None = None
     rerun: bool | None = None
+    relation: Relation
+    has_trivial: bool
+    """It has a trivial bound, without which it may be vacuous."""
+    horizon: int | None = None
+    violations: int | None = None
+    runs: int | None = None
     looseness: float | None = None
     informative_from: int | None = None
     informative_until: int | None = None
@@ -70,23 +74,23 @@ class Statement:
     counterexamples: list[Counterexample] = field(default_factory=list)
     remarks: list[Counterexample] = field(default_factory=list)
     """Counterexamples to a step of its proof or to one reading, which do not make it false."""
+    unconfirmed: list[Counterexample] = field(default_factory=list)
+    """Its paper's errata that refuted nothing, or that were too slow to run."""
     unexpected: bool
 
 
 def statements_of(
     paper: LoadedPaper,
-    checks: Sequence[Check],
+    checks_of: Callable[[str], Sequence[Check]],
     proof: Proof | None,
     options: RunOptions,
-    elsewhere: Sequence[Check] = (),
 ) -> list[Statement]:
-    """The paper's results in its own order. `checks` were made with `options`.
+    """The paper's results in its own order.
 
-    `elsewhere` are the checks of other papers, which may refute a lemma that this one cites.
+    `checks_of` gives a paper's checks, made with `options`. It is asked for this paper, and for
+    any whose lemmas this one cites.
     """
-    evidence, manifest = _Evidence(paper, checks, proof, options), paper.manifest
-    evidence.add(result for check in checks for result in check)
-    evidence.add(each for check in elsewhere for each in check if each.claim not in paper.written)
+    evidence, manifest = _Evidence(paper, checks_of, proof, options), paper.manifest
     aside = [*manifest.controls, *(each.claim for each in manifest.errata if each.remark_on)]
     return [
         evidence.statement(paper.claim(name))
@@ -97,26 +101,35 @@ def statements_of(
 
 class _Evidence:
     def __init__(
-        self, paper: LoadedPaper, checks: Sequence[Check], proof: Proof | None, options: RunOptions
+        self,
+        paper: LoadedPaper,
+        checks_of: Callable[[str], Sequence[Check]],
+        proof: Proof | None,
+        options: RunOptions,
     ) -> None:
         self.paper, self.manifest, self.options = paper, paper.manifest, options
         self.catalogue, self.changes = catalogue_of(options.get("papers")), changes_in(options)
         self.graph = checked_graph(self.catalogue, [])  # for its citations, so it checks no claim
         self.theorems = {each.claim: each for each in proof.theorems} if proof else {}
         self.steps = {each.claim: each for each in proof.steps} if proof else {}
-        self.checks = {check.scenario: check for check in checks}
-        self.rows: dict[str, list[Result]] = {}
+        self.checks_of = checks_of
 
-    def add(self, results: Iterable[Result]) -> None:
-        owners = self.catalogue.ids
-        for result in results:
-            # Another attack's own widths make a conjecture of a lemma, under the same id.
-            owner = owners.get(result.claim)
-            if owner and owner.written[result.claim].provenance == result.provenance:
-                self.rows.setdefault(result.claim, []).append(result)
+    def rows(self, name: str) -> list[Result]:
+        owner = self.catalogue.ids[name]
+        papers = dict.fromkeys([self.paper.id, owner.id])
+        checks = [check for paper in papers for check in self.checks_of(paper)]
+        # Another attack's own widths make a conjecture of a lemma, under the same id.
+        own = name, owner.written[name].provenance
+        return [row for check in checks for row in check if (row.claim, row.provenance) == own]
+
+    def tried(self, name: str) -> list[TriedErratum]:
+        """A scenario that the report's options changed can confirm an erratum, but not undo it."""
+        rows = [row for row in self.rows(name) if row.verdict == "refuted" or not self.changes]
+        return list(tried_errata(self.catalogue.claim(name), self.catalogue, rows))
 
     def statement(self, claim: Claim) -> Statement:
-        rows, theorem = self.rows.get(claim.id, []), self.theorems.get(claim.id)
+        rows, theorem = self.rows(claim.id), self.theorems.get(claim.id)
+        fallen = [each for each in self.tried(claim.id) if not each.stands]
         against = {name: list(self.counterexamples(name)) for name in self.premises(claim)}
         false_premises = [name for name, found in against.items() if found]
         readings = [
@@ -135,6 +148,8 @@ class _Evidence:
             source=claim.source,
             note=self.manifest.note,
             reason=_why_untested(claim, rows),
+            relation=claim.relation,
+            has_trivial=claim.trivial is not None,
             proof=theorem.status if theorem else None,
             false_premises=false_premises,
             verdicts=dict(Counter(row.verdict for row in rows).most_common()),
@@ -144,29 +159,40 @@ class _Evidence:
                 for name in dict.fromkeys([*readings, *steps])
                 for each in self.counterexamples(name)
             ],
+            unconfirmed=[self.counterexample(claim.id, each) for each in fallen],
             unexpected=any(row.unexpected for row in rows) or bool(theorem and theorem.unexpected),
         )
         if statement.counterexamples:
             first = statement.counterexamples[0]
             shared = ("scenario", "reason", "grade", "repair", "replay", "rerun")
             return replace(statement, status="false", **{k: getattr(first, k) for k in shared})
+        if waiting := [each for each in statement.unconfirmed if not each.rerun]:
+            return replace(statement, reason=waiting[0].evidence)
         if held := [row for row in rows if row.verdict == "holds"]:
             return self.supported(statement, claim, max(held, key=lambda row: row.ratio or 0))
+        if theorem and theorem.status == "follows" and claim.has_proof:
+            unshown = [*theorem.tested, *theorem.taken_on_trust, *false_premises]
+            if not unshown:
+                return replace(statement, status="shown", reason=_SHOWN)
         return statement
 
     def supported(self, statement: Statement, claim: Claim, tightest: Result) -> Statement:
-        experiment = prepare(tightest.scenario, None, None, **self.options)
-        parameters = parameters_on(claim, experiment, tightest.run or 0)
-        first, last = informative_horizons(claim, parameters, around=experiment.horizon)
-        if claim.trivial is not None and first is None:  # a side may depend on the run
-            curves = self.checks[tightest.scenario]._curves.get(claim.id)
-            first, last = _informative_on(claim, curves[0] if curves else ())
-            first = first or experiment.horizon
+        checks = self.checks_of(self.paper.id)
+        check = next(each for each in checks if each.scenario == tightest.scenario)
+        stretch = None
+        if claim.id in check._of_one_instance:
+            experiment = prepare(tightest.scenario, None, None, **self.options)
+            stretch = informative_stretch(claim, experiment, around=experiment.horizon)
+        is_exact = stretch and not stretch.is_estimated
+        first, last = (stretch.first, stretch.last) if stretch and is_exact else (None, None)
         return replace(
             statement,
             status="supported",
             reason=_sentence(f"On {tightest.scenario}: {tightest.reason}"),
             scenario=tightest.scenario,
+            horizon=check.horizon,
+            violations=tightest.violations,
+            runs=tightest.runs,
             looseness=1 / tightest.ratio if tightest.ratio else None,
             informative_from=first,
             informative_until=last,
@@ -188,17 +214,12 @@ class _Evidence:
 
     def counterexamples(self, name: str) -> Iterator[Counterexample]:
         """Its errata that stand, and then any other scenario that refutes it."""
-        errata = self.catalogue.ids[name].manifest.errata_of(name)
-        rows = self.rows.get(name, [])
-        known = [row_on(rows, name, erratum.scenario) for erratum in errata]
-        for erratum, row in zip(errata, known, strict=True):
-            if row and row.verdict == "refuted":
-                yield self.counterexample(name, erratum, row)
-            elif row is None or self.changes:  # else it was run as written, and refutes nothing
-                yield self.counterexample(name, erratum, None)
-        for row in rows:
+        standing = [each for each in self.tried(name) if each.stands]
+        known = [each.row for each in standing]
+        for row in self.rows(name):
             if row.verdict == "refuted" and row not in known:
-                yield self.counterexample(name, Erratum(name, row.scenario), row)
+                standing.append(TriedErratum(Erratum(name, row.scenario), row))
+        yield from (self.counterexample(name, each) for each in standing)
         yield from self.witnesses(self.catalogue.claim(name))
 
     def witnesses(self, claim: Claim) -> Iterator[Counterexample]:
@@ -221,53 +242,39 @@ class _Evidence:
                 evidence="It is algebra, so it needs no run.",
             )
 
-    def counterexample(self, name: str, erratum: Erratum, row: Result | None) -> Counterexample:
-        manifest = self.catalogue.ids[name].manifest
-        # Fewer claims could make `runs = "auto"` choose fewer runs.
-        changes = self.changes | {"runs": row.runs} if row else {}
-        if row:
-            evidence = f"On {row.scenario}: {row.reason}"
-        elif erratum.slow:
-            evidence = f"Its counterexample, {erratum.scenario}, is too slow to rerun in a report"
-        else:
-            evidence = f"This report did not run its counterexample, {erratum.scenario}, as written"
+    def counterexample(self, name: str, tried: TriedErratum) -> Counterexample:
+        manifest, erratum, row = self.catalogue.ids[name].manifest, tried.erratum, tried.row
+        changes = dict(self.changes) if any(row is each for each in self.rows(name)) else {}
+        if row:  # fewer claims could make `runs = "auto"` choose fewer runs
+            changes["runs"] = row.runs
         return Counterexample(
             claim=name,
             name=manifest.label(name),
             scenario=erratum.scenario,
-            reason=erratum.reason or _what_failed(row),
+            reason=erratum.reason or _what_failed(tried),
             grade=erratum.grade,
             repair=erratum.repair and manifest.full_id(erratum.repair),
             replay=command(["check", erratum.scenario, "--claim", name], self.catalogue, changes),
             rerun=row is not None,
-            evidence=_sentence(evidence),
+            evidence=_sentence(_evidence_of(tried)),
         )
 
 
-def row_on(rows: Iterable[Result], claim: str, scenario: str) -> Result | None:
-    """The claim's verdict on a scenario that an erratum names, in upper or lower case."""
-    wanted = claim, scenario.lower()
-    return next((row for row in rows if (row.claim, row.scenario.lower()) == wanted), None)
+def _evidence_of(tried: TriedErratum) -> str:
+    scenario, row = tried.erratum.scenario, tried.row
+    if row and tried.stands:
+        return f"On {row.scenario}: {row.reason}"
+    if row:
+        return f"Its erratum refutes nothing: the verdict on {scenario} is {row.verdict}"
+    if tried.stands:
+        return f"Its counterexample, {scenario}, is run by boundcheck's tests, not by this report"
+    return f"Its paper lists a counterexample, {scenario}, which is slow; only --full runs it"
 
 
-def _informative_on(claim: Claim, curve: Sequence[Point]) -> tuple[int | None, int | None]:
-    """The ends of the run's last informative stretch, to within a doubling. It may not end."""
-    stretches = [
-        list(points)
-        for beats, points in itertools.groupby(
-            curve, lambda at: at.trivial is not None and beats_trivial(claim, at.bound, at.trivial)
-        )
-        if beats
-    ]
-    if not stretches:
-        return None, None
-    first, last = stretches[-1][0], stretches[-1][-1]
-    return first.round, None if last is curve[-1] else last.round
-
-
-def _what_failed(row: Result | None) -> str:
+def _what_failed(tried: TriedErratum) -> str:
+    row = tried.row
     if row is None or row.observed is None or row.bound is None:
-        return "It has a counterexample."
+        return "Its paper lists a counterexample."
     left = row.observable if row.observable.isidentifier() else "its left side"
     return f"Simulation gives {row.observed:,.6g} for {left}, against a bound of {row.bound:,.6g}."
 

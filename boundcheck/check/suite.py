@@ -1,19 +1,21 @@
 """`report`: the claims of each paper, on that paper's scenarios."""
 
-from dataclasses import dataclass, field
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Unpack
 
 from boundcheck.check.checking import Check, check_simulated
 from boundcheck.check.proving import Proof, Theorem, check_proof
+from boundcheck.check.refutations import row_on
 from boundcheck.check.side_by_side import played_side_by_side
-from boundcheck.check.statements import Statement, row_on, statements_of
+from boundcheck.check.statements import Statement, statements_of
 from boundcheck.check.verdicts import Result
 from boundcheck.claims.paper import Paper
 from boundcheck.errors import InputError
 from boundcheck.output import Curves
 from boundcheck.scenarios.catalogue import catalogue_of
 from boundcheck.scenarios.experiment import RunOptions, prepare
-from boundcheck.scenarios.papers import LoadedPaper
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -50,8 +52,15 @@ class Report(Curves):
         return pairs
 
     @property
+    def is_idle(self) -> bool:
+        """No claim applied to any scenario, and none was settled by algebra."""
+        is_settled = any(each.status != "untested" for each in self.statements)
+        return not is_settled and all(each.verdict == "inapplicable" for each in self.results)
+
+    @property
     def ok(self) -> bool:
-        return all(check.ok for check in self.checks) and not any(p.unexpected for p in self.proofs)
+        surprises = [each.unexpected for each in self.results] + [p.unexpected for p in self.proofs]
+        return not (self.is_idle or any(surprises))
 
     def to_dict(self) -> dict[str, object]:
         data = super().to_dict()
@@ -72,51 +81,70 @@ def headlines(paper: Paper, checks: list[Check]) -> list[Result]:
     return [each for check in checks for each in check if each.unexpected or is_chosen(each)]
 
 
-def scenarios_of(paper: LoadedPaper, full: bool = False) -> list[str]:
-    """The names of the scenarios in the paper's report."""
-    manifest = paper.manifest
-    slow = {*manifest.long_report, *(each.scenario for each in manifest.errata if each.slow)}
-    names = [name for name in paper.scenarios if name not in slow]
-    if manifest.report is not None:
-        names = list(manifest.report)
-    for erratum in manifest.errata:
-        if not erratum.slow:
-            names.append(erratum.scenario)
-        names += filter(None, [erratum.repair_scenario])
-    return list(dict.fromkeys([*names, *(manifest.long_report if full else ())]))
-
-
 def make_report(
-    *, full: bool = False, jobs: int | None = None, **options: Unpack[RunOptions]
+    *,
+    full: bool = False,
+    jobs: int | None = None,
+    on_paper: Callable[[Report], object] | None = None,
+    **options: Unpack[RunOptions],
 ) -> Report:
-    """Check the scenarios of the papers given, or of the built-in ones. `options` change each."""
+    """Check the scenarios of the papers given, or of the built-in ones. `options` change each.
+
+    `on_paper` is given each paper's part of the report, as soon as that is known.
+    """
     catalogue = catalogue_of(options.get("papers"))
-    papers = list((catalogue.requested or catalogue.papers).values())
-    for paper in papers:
-        if not scenarios_of(paper, full):
+    papers = catalogue.requested or catalogue.papers
+    for paper in papers.values():
+        if not paper.report_scenarios(full):
             raise InputError(f"the paper {paper.id} has no scenario to report on; add one")
-    names = [name for paper in papers for name in scenarios_of(paper, full)]
-    played = {} if catalogue.requested else played_side_by_side(names, jobs, options)
-    by_paper = []
-    for paper in papers:
-        own = options["papers"] = catalogue.preferring(paper.id)
-        checks = []
-        for name in scenarios_of(paper, full):
-            experiment, runs = prepare(name, **options), played.get(name)
-            checks.append(check_simulated(experiment, own, None, jobs, curves=True, played=runs))
-        by_paper.append((paper.manifest, checks))
-    written = [(name, claim) for paper in papers for name, claim in paper.written.items()]
-    results = [name for name, claim in written if not claim.is_step]
-    proof = check_proof(*results, papers=catalogue, jobs=jobs) if results else None
-    statements = []
-    for paper, (_, checks) in zip(papers, by_paper, strict=True):
-        options["papers"] = catalogue.preferring(paper.id)
-        elsewhere = [each for _, theirs in by_paper if theirs is not checks for each in theirs]
-        statements += statements_of(paper, checks, proof, options, elsewhere)
+
+    def options_for(paper: str) -> RunOptions:
+        return options | {"papers": catalogue.preferring(paper)}
+
+    @functools.cache
+    def checks_of(paper: str) -> list[Check]:
+        if paper not in papers:
+            return []
+        names, own = papers[paper].report_scenarios(full), options_for(paper)
+        played = {} if catalogue.requested else played_side_by_side(names, jobs, options)
+        return [
+            check_simulated(
+                prepare(name, **own),
+                catalogue_of(own["papers"]),
+                None,
+                jobs,
+                curves=True,
+                played=played.get(name),
+            )
+            for name in names
+        ]
+
+    parts = []
+    for paper in papers.values():
+        checks = checks_of(paper.id)
+        results = [name for name, claim in paper.written.items() if not claim.is_step]
+        proof = check_proof(*results, papers=catalogue, jobs=jobs) if results else None
+        part = Report(
+            statements=statements_of(paper, checks_of, proof, options_for(paper.id)),
+            checks=checks,
+            proofs=proof.theorems if proof else [],
+            _papers=[(paper.manifest, checks)],
+            _proof=proof,
+        )
+        if on_paper:
+            on_paper(part)
+        parts.append(part)
+    return _joined(parts)
+
+
+def _joined(parts: Sequence[Report]) -> Report:
+    proofs = [part._proof for part in parts if part._proof]
+    theorems = [each for proof in proofs for each in proof.theorems]
+    steps = {step.claim: step for proof in proofs for step in proof.steps}
     return Report(
-        statements=statements,
-        checks=[check for _, checks in by_paper for check in checks],
-        proofs=proof.theorems if proof else [],
-        _papers=by_paper,
-        _proof=proof,
+        statements=[each for part in parts for each in part.statements],
+        checks=[each for part in parts for each in part.checks],
+        proofs=theorems,
+        _papers=[each for part in parts for each in part._papers],
+        _proof=replace(proofs[0], steps=[*steps.values()], theorems=theorems) if proofs else None,
     )

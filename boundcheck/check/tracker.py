@@ -10,7 +10,7 @@ from boundcheck.check.sides import Sides, as_table, entry
 from boundcheck.claims.claim import ROUNDING, Claim
 from boundcheck.claims.evaluation import Formula, Scope, Value, formula, undefinedness
 from boundcheck.claims.expressions import text
-from boundcheck.claims.judging import size_of_the_terms
+from boundcheck.claims.judging import beats_trivial, size_of_the_terms
 from boundcheck.errors import InputError
 from boundcheck.sim.run import Block
 
@@ -51,8 +51,9 @@ def formulas_of(claim: Claim) -> _Formulas:
 
 
 class Tracker:
-    def __init__(self, claim: Claim) -> None:
+    def __init__(self, claim: Claim, skips_vacuous_rounds: bool = False) -> None:
         self.claim, self._formulas = claim, formulas_of(claim)
+        self._skips_vacuous_rounds = skips_vacuous_rounds
         self.tightest: Point | None = None
         self.first_violation: Point | None = None
         self.first_nan: int | None = None
@@ -72,6 +73,12 @@ class Tracker:
                 return
         if claim.constants:
             scope = scope.changing(dict.fromkeys(claim.constants, 1.0))
+        if self._skips_vacuous_rounds and formulas.trivial:
+            where = where & beats_trivial(
+                claim, *map(scope.value, (formulas.bound, formulas.trivial))
+            )
+            if not np.count_nonzero(where):
+                return
         sides = Sides(where, *map(scope.value, (formulas.observed, formulas.bound, formulas.scale)))
         found = sides.scan(claim.relation)
         if found.least_scale < 0:
@@ -127,15 +134,18 @@ class Curve:
         self._start_a_stretch(claim)
 
     def _start_a_stretch(self, claim: Claim) -> None:
-        self._stretch = Tracker(claim)
-        self._stretch.is_informative = True  # a plot has no need to find out
+        self._whole, self._informative = Tracker(claim), Tracker(claim, skips_vacuous_rounds=True)
+        self._whole.is_informative = self._informative.is_informative = True  # no need to find out
 
     def look(self, whole: Scope, last: Scope, block: Block, is_stop: bool) -> None:
-        claim = self._stretch.claim
-        if claim.when == "every round":
-            self._stretch.look(whole, block.done + 1)
-        elif is_stop:
-            self._stretch.look(last.changing({"T": block.last_round}), block.last_round)
+        claim = self._whole.claim
+        for tracker in (self._whole, self._informative):
+            if claim.when == "every round":
+                tracker.look(whole, block.done + 1)
+            elif is_stop:
+                tracker.look(last.changing({"T": block.last_round}), block.last_round)
         if is_stop:
-            self.points += filter(None, [self._stretch.tightest])
+            # The tightest round is often a vacuous one, which would hide why the claim holds.
+            point = None if self._whole.first_violation else self._informative.tightest
+            self.points += filter(None, [point or self._whole.tightest])
             self._start_a_stretch(claim)

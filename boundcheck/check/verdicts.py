@@ -1,25 +1,27 @@
 """From the outcomes of all the runs to one of the five verdicts. docs/verdicts.md has the rules."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal
 
 import numpy as np
 import sympy as sp
 
-from boundcheck.check import statistics
+from boundcheck.check import reasons, statistics
+from boundcheck.check.applicability import is_half_or_more, obstacle
+from boundcheck.check.explaining import explained
+from boundcheck.check.reasons import Plain, Reason
 from boundcheck.check.selection import Selected
+from boundcheck.check.tracker import Point
 from boundcheck.check.tracking import Outcome, RunRecord
-from boundcheck.claims.claim import ROUNDING, Claim
+from boundcheck.claims.claim import ROUNDING, Claim, Kind
 from boundcheck.claims.evaluation import Scope
 from boundcheck.claims.expressions import text, unfolded
-from boundcheck.claims.judging import informative_from
 from boundcheck.errors import InputError
 from boundcheck.sim.parts import Array
 
 Verdict = Literal["inapplicable", "refuted", "vacuous", "holds", "inconclusive"]
-_IN_DOUBT = "but rounding, in a log's digits or between near-tied arms, could explain that"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,13 +33,14 @@ class Result:
     verdict: Verdict
     expected: bool
     unexpected: bool
-    reason: str
+    reason: str = field(init=False)
     bound: float | None
     observed: float | None
     ratio: float | None
     trivial: float | None
     runs: int
-    violations: int
+    violations: int | None
+    """None if nothing was counted, which is not the same as 0."""
     allowed: float | None
     provenance: str
     link: bool
@@ -50,6 +53,16 @@ class Result:
     covered_runs: int | None
     caveat: str | None
     constants: list[dict[str, float]] = field(default_factory=list)
+    grounds: tuple[Reason, ...] = field(repr=False)
+    """The data of which `reason` is the wording."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "reason", explained(self.grounds))
+
+    def record(self) -> dict[str, Any]:
+        """Its row of a CSV."""
+        names = [each.name for each in fields(self) if each.repr and each.name != "constants"]
+        return {name: getattr(self, name) for name in names}
 
 
 def allowed_rate(claim: Claim, parameters: Mapping[str, float]) -> float:
@@ -92,82 +105,86 @@ def _share_of_the_range(claim: Claim, parameters: Mapping[str, float]) -> float:
     return (limit - low) / (high - low)
 
 
+@dataclass(frozen=True)
+class _Evidence:
+    """The runs that a verdict is about: those to which the claim applies, or else all."""
+
+    claim: Claim
+    outcomes: dict[int, Outcome]
+    """By their places in `records`."""
+    records: Sequence[RunRecord]
+
+    @property
+    def points(self) -> dict[int, Point]:
+        return {i: each.tightest for i, each in self.outcomes.items() if each.tightest}
+
+    @property
+    def tightest(self) -> int | None:
+        points = self.points
+        return max(points, key=lambda i: points[i].excess, default=None)
+
+    @property
+    def violations(self) -> dict[int, Point]:
+        return {i: one.first_violation for i, one in self.outcomes.items() if one.first_violation}
+
+    @property
+    def informative(self) -> int:
+        return sum(each.is_informative for each in self.outcomes.values())
+
+    @property
+    def allowed(self) -> float:
+        # With a rate that varies by instance, the binomial at the mean rate has the wider tails.
+        rates = [allowed_rate(self.claim, each.parameters) for each in self.outcomes.values()]
+        return rates[0] if min(rates) == max(rates) else float(np.mean(rates))
+
+
+_Ruling = tuple[Verdict, list[Reason]]
+
+
 def judge(selected: Selected, scenario: str, records: Sequence[RunRecord], position: int) -> Result:
     """`position` is the claim's place in each record's outcomes."""
     claim, runs = selected.claim, len(records)
     outcomes = [record.outcomes[position] for record in records]
-    departures = [outcome.departure for outcome in outcomes if outcome.departure]
-    if selected.mismatch:
-        departures = []
-    met = [i for i, outcome in enumerate(outcomes) if not (outcome.unmet or departures)]
-    is_applicable = 2 * len(met) >= runs
-    shown = met if is_applicable else range(runs)
-    points = {i: point for i in shown if (point := outcomes[i].tightest)}
-    tightest = max(points, key=lambda i: points[i].excess, default=None)
-    point = None if tightest is None else points[tightest]
-    observed, bound = (point.observed, point.bound) if point else (None, None)
-    violated = [i for i in met if outcomes[i].first_violation and claim.kind == "probability"]
-    informative = sum(outcomes[i].is_informative for i in shown)
-    allowed = None
-    if claim.kind == "probability" and selected.is_measurable:
-        # With a rate that varies by instance, the binomial at the mean rate has the wider tails.
-        rates = [allowed_rate(claim, outcome.parameters) for outcome in outcomes]
-        allowed = rates[0] if min(rates) == max(rates) else float(np.mean(rates))
-        if claim.is_event and points and {p.observed for p in points.values()} <= {0, 1}:
-            observed = float(np.mean([point.observed for point in points.values()]))
-    elif claim.kind == "expectation" and points:
-        observed = float(np.mean([point.observed for point in points.values()]))
-        bound = float(np.mean([point.bound for point in points.values()]))
-    else:
-        bound = None
+    why_not = obstacle(selected, outcomes)
+    met = {i: each for i, each in enumerate(outcomes) if not each.unmet}
+    evidence = _Evidence(claim, dict(enumerate(outcomes)) if why_not else met, records)
+    tightest, is_a_probability = evidence.tightest, claim.kind == "probability"
+    point = None if tightest is None else evidence.points[tightest]
 
-    vacuous = None
-    if claim.kind != "rate" and 2 * informative < len(shown):
-        vacuous = _why_vacuous(claim, None if tightest is None else outcomes[tightest].parameters)
-        if any(outcomes[i].is_lost_in_rounding for i in shown):
-            vacuous = "the bound is smaller than the rounding of the terms that it is compared with"
     verdict: Verdict
-    if departures:
-        first = next(outcome for outcome in outcomes if outcome.departure)
-        verdict, reason = "inapplicable", "; ".join([departures[0], *first.unmet])
-    elif not is_applicable:
-        verdict, reason = "inapplicable", _why_inapplicable(outcomes)
-        reason += f"; also {vacuous}" if vacuous and point and not selected.mismatch else ""
-    elif claim.kind == "rate":
-        verdict, reason = "inconclusive", "no finite run can confirm or refute a rate"
-    elif claim.kind == "expectation":
-        verdict, reason = _judge_mean(claim, outcomes, vacuous)
+    grounds: list[Reason]
+    if why_not:
+        verdict, grounds = "inapplicable", [why_not]
+        if isinstance(why_not, reasons.Unmet) and point and not selected.mismatch:
+            grounds += _why_vacuous(evidence)
     else:
-        needed = runs_for_holds(claim, outcomes[0].parameters)
-        verdict, reason = _judge_rate(outcomes, violated, allowed or 0, needed, vacuous)
-        if verdict == "refuted":
-            run, violation = violated[0], outcomes[violated[0]].first_violation
-            assert violation
-            reason += f"; first in run {records[run].label or run}, round {violation.round:,}"
-    if verdict == "refuted" and not _survives_doubt(outcomes, violated, allowed):
-        verdict, reason = "inconclusive", f"{reason}; {_IN_DOUBT}"
-    if is_applicable and len(met) < runs:
-        reason += f"; it applies to {len(met)} of the {runs} runs"
+        verdict, grounds = _JUDGES[claim.kind](evidence)
+        if len(met) < runs:
+            grounds.append(reasons.AppliesToSome(len(met), runs))
 
+    allowed = evidence.allowed if is_a_probability and selected.is_measurable else None
     could_refute = allowed is None or statistics.refutes(runs, runs, allowed)
-    is_missing = selected.expected and verdict != "refuted" and could_refute
-    is_missing = is_missing and not selected.may_not_appear
+    is_owed = selected.expected and could_refute and not selected.may_not_appear
+    if is_missing := is_owed and verdict != "refuted":
+        grounds.insert(0, Plain.REFUTATION_IS_MISSING)
     expected = selected.expected or (verdict == "refuted" and selected.is_known_false)
     covered = sum(not (outcome.uncovered or outcome.departure) for outcome in outcomes)
     is_tested = selected.is_of_the_declared_agent and not selected.mismatch
+    observed, bound = _sides(evidence, point)
+    was_counted = is_a_probability and point and not why_not
     return Result(
         claim=claim.id,
         scenario=scenario,
         verdict=verdict,
         expected=expected,
         unexpected=is_missing or (verdict == "refuted" and not expected),
-        reason=f"the expected refutation did not appear: {reason}" if is_missing else reason,
+        grounds=tuple(grounds),
         bound=bound,
         observed=observed,
         ratio=ratio_of(claim, observed, bound),
         trivial=point.trivial if point and claim.when == "horizon" else None,
         runs=runs,
-        violations=len(violated),
+        violations=len(evidence.violations) if was_counted else None,
         allowed=allowed,
         provenance=claim.provenance,
         link=claim.is_step,
@@ -175,21 +192,25 @@ def judge(selected: Selected, scenario: str, records: Sequence[RunRecord], posit
         run=tightest,
         round=point.round if point else None,
         non_target_pulls=None if tightest is None else records[tightest].totals.non_target_pulls,
-        applicable_runs=len(met),
-        informative_runs=informative,
+        applicable_runs=0 if isinstance(why_not, reasons.Departed) else len(met),
+        informative_runs=evidence.informative,
         covered_runs=covered if is_tested or selected.conditions is not None else None,
         caveat=claim.caveat,
     )
 
 
-def _survives_doubt(
-    outcomes: Sequence[Outcome], violated: list[int], allowed: float | None
-) -> bool:
-    """Whether a refutation stands without the runs that rounding could explain."""
-    if allowed is None:
-        return not any(outcome.is_in_doubt for outcome in outcomes)
-    firm = sum(not outcomes[i].is_in_doubt for i in violated)
-    return statistics.refutes(firm, len(outcomes), allowed)
+def _sides(evidence: _Evidence, tightest: Point | None) -> tuple[float | None, float | None]:
+    """The observed value and the bound, as a table shows them."""
+    if tightest is None:
+        return None, None
+    claim, points = evidence.claim, evidence.points.values()
+    observed = [point.observed for point in points]
+    if claim.kind == "expectation":
+        return float(np.mean(observed)), float(np.mean([point.bound for point in points]))
+    if claim.kind == "rate":
+        return tightest.observed, None
+    is_a_share = claim.is_event and {*observed} <= {0, 1}
+    return float(np.mean(observed)) if is_a_share else tightest.observed, tightest.bound
 
 
 def ratio_of(claim: Claim, observed: float | None, bound: float | None) -> float | None:
@@ -200,50 +221,56 @@ def ratio_of(claim: Claim, observed: float | None, bound: float | None) -> float
     return above / below if below > 0 and above >= 0 else None
 
 
-def _why_inapplicable(outcomes: Sequence[Outcome]) -> str:
-    failing = [outcome for outcome in outcomes if outcome.unmet]
-    reason = "; ".join(failing[0].unmet)
-    if len(failing) < len(outcomes):
-        return f"{reason} (in {len(failing)} of {len(outcomes)} runs)"
-    return reason
-
-
-def _why_vacuous(claim: Claim, parameters: Mapping[str, float] | None) -> str:
-    if parameters is None:
-        return "no round was within its scope"
+def _why_vacuous(evidence: _Evidence) -> list[Reason]:
+    """The reason, if the bound says nothing in most runs."""
+    claim, runs = evidence.claim, len(evidence.outcomes)
+    if claim.kind == "rate" or is_half_or_more(evidence.informative, runs):
+        return []
+    if any(each.is_lost_in_rounding for each in evidence.outcomes.values()):
+        return [Plain.BOUND_LOST_IN_ROUNDING]
+    if not evidence.points:
+        return [Plain.NO_ROUND_IN_SCOPE]
     if claim.trivial is None:
-        return "the bound is infinite"
-    reason = f"the bound is no better than the trivial {text(claim.trivial)}"
-    first = informative_from(claim, parameters, claim.bound, start=parameters["T"])
-    if first is not None and first > parameters["T"]:
-        return f"{reason} until T = {first:,}" if first < 1e9 else f"{reason} until T = {first:.3g}"
-    return reason if claim.when == "horizon" else f"{reason} in any round"
+        return [Plain.INFINITE_BOUND]
+    is_per_round, uninformative = claim.when != "horizon", runs - evidence.informative
+    return [reasons.NoBetterThanTrivial(text(claim.trivial), is_per_round, uninformative, runs)]
 
 
-def _judge_rate(
-    outcomes: Sequence[Outcome],
-    violated: list[int],
-    allowed: float,
-    needed: float,
-    vacuous: str | None,
-) -> tuple[Verdict, str]:
-    runs, violations = len(outcomes), len(violated)
-    count = f"violated in {violations} of {runs} runs, at an allowed rate of {allowed:.3g}"
-    if statistics.refutes(violations, runs, allowed):
-        return "refuted", count
+def _judge_probability(evidence: _Evidence) -> _Ruling:
+    """A run that misses a hypothesis counts against a refutation, and never as support."""
+    violations, allowed, played = evidence.violations, evidence.allowed, len(evidence.records)
+    if statistics.refutes(len(violations), played, allowed):
+        run, first = next(iter(violations.items()))
+        grounds: list[Reason] = [
+            reasons.Counted(len(violations), played, allowed),
+            reasons.FirstViolation(evidence.records[run].label or str(run), first.round),
+        ]
+        firm = sum(not evidence.outcomes[i].is_in_doubt for i in violations)
+        return _refuted(grounds, is_in_doubt=not statistics.refutes(firm, played, allowed))
     if allowed >= 1:
-        return "vacuous", f"the allowed failure rate is {allowed:.3g}"
-    if vacuous:
+        return "vacuous", [reasons.MayAlwaysFail(allowed)]
+    if vacuous := _why_vacuous(evidence):
         return "vacuous", vacuous
-    if statistics.supports(violations, runs, allowed) if allowed else runs >= needed:
-        return "holds", count
-    more = statistics.runs_to_decide(violations, runs, allowed) if allowed else needed
-    if more == math.inf:
-        return "inconclusive", f"{count}: no number of runs can support so small a rate"
-    if more is None:
-        return "inconclusive", f"{count}: too close to that rate for any number of runs"
-    number = f"about {more:,}" if violations else f"{more:,}"
-    return "inconclusive", f"{count}; {number} runs would decide"
+    count = reasons.Counted(len(violations), len(evidence.outcomes), allowed)
+    needed: float | None
+    if allowed:
+        if statistics.supports(count.violations, count.runs, allowed):
+            return "holds", [count]
+        needed = statistics.runs_to_decide(count.violations, count.runs, allowed)
+    else:
+        needed = runs_for_holds(evidence.claim, next(iter(evidence.outcomes.values())).parameters)
+        if count.runs >= needed:
+            return "holds", [count]
+    if needed is not None and needed < math.inf:  # the others will again miss a hypothesis
+        needed = math.ceil(needed * played / count.runs)
+    is_exact = not violations and count.runs == played
+    return "inconclusive", [count, reasons.TooFewRuns(needed, is_exact)]
+
+
+def _refuted(grounds: list[Reason], is_in_doubt: bool) -> _Ruling:
+    if is_in_doubt:
+        return "inconclusive", [*grounds, Plain.ROUNDING_COULD_EXPLAIN_IT]
+    return "refuted", grounds
 
 
 def _mean_terms(claim: Claim, parameters: Mapping[str, float]) -> tuple[float, float, float]:
@@ -256,16 +283,14 @@ def _mean_terms(claim: Claim, parameters: Mapping[str, float]) -> tuple[float, f
     return (-high, -limit, -low) if claim.relation == ">=" else (low, limit, high)
 
 
-def _judge_mean(
-    claim: Claim, outcomes: Sequence[Outcome], vacuous: str | None
-) -> tuple[Verdict, str]:
+def _judge_mean(evidence: _Evidence) -> _Ruling:
+    claim, vacuous = evidence.claim, _why_vacuous(evidence)
     rows = [
-        (*_mean_terms(claim, outcome.parameters), outcome.tightest.observed)
-        for outcome in outcomes
-        if outcome.tightest and not outcome.unmet
+        (*_mean_terms(claim, evidence.outcomes[i].parameters), point.observed)
+        for i, point in evidence.points.items()
     ]
     if not rows:
-        return "vacuous", str(vacuous)
+        return "vacuous", vacuous
     lows, limits, highs, observed = np.array(rows).T
     values: Array = -observed if claim.relation == ">=" else observed
     slack = ROUNDING * (highs - lows)
@@ -273,14 +298,26 @@ def _judge_mean(
         raise InputError(f"claim {claim.id!r}: a run gave {observed[outside][0]:g}, outside range")
     low, width = lows.min(), highs.max() - lows.min()
     scaled, limit = np.clip((values - low) / width, 0, 1), (limits.mean() - low) / width
-    mean = f"the mean of {len(rows)} runs is {observed.mean():.4g}"
+    mean = reasons.Averaged(float(observed.mean()), len(rows))
     if statistics.mean_refutes(scaled, limit):
-        return "refuted", mean
+        return _refuted([mean], any(each.is_in_doubt for each in evidence.outcomes.values()))
     if vacuous or limit >= 1:
-        return "vacuous", vacuous or "the bound is outside the range"
+        return "vacuous", vacuous or [Plain.BOUND_OUTSIDE_RANGE]
     to_support = statistics.runs_to_support_mean(scaled.mean(), limit)
     if len(rows) >= to_support:
-        return "holds", mean
+        return "holds", [mean]
     more = min(to_support, statistics.runs_to_refute_mean(scaled, limit))
-    advice = f"about {more:,.0f} runs would decide" if more < math.inf else "too close to decide"
-    return "inconclusive", f"{mean}, and one run can be anywhere in a range of {width:g}; {advice}"
+    too_few = reasons.TooFewRuns(more if more < math.inf else None)
+    return "inconclusive", [replace(mean, width=float(width)), too_few]
+
+
+def _judge_rate(evidence: _Evidence) -> _Ruling:
+    """Some constant fits any finite run."""
+    return "inconclusive", [Plain.IS_A_RATE]
+
+
+_JUDGES: dict[Kind, Callable[[_Evidence], _Ruling]] = {
+    "probability": _judge_probability,
+    "expectation": _judge_mean,
+    "rate": _judge_rate,
+}

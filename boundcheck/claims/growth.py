@@ -216,9 +216,9 @@ def _of_solution(right_side: sp.Lambda, growing: _Growing) -> _Term:
     raise _UnknownOrder
 
 
-def first_horizon(is_informative: Callable[[Value], Value], start: float = 1) -> int | None:
-    """Where the last informative stretch from `start` on begins: a fine scan, then bisection."""
-    horizons, informative = _scan(is_informative, start)
+def first_horizon(is_informative: Callable[[Value], Value]) -> int | None:
+    """Where the last informative stretch begins: a fine scan, then bisection."""
+    horizons, informative = _scan(is_informative, 1)
     if not informative.any():
         return None
     first = int(np.flatnonzero(np.diff(informative.astype(int), prepend=0) == 1)[-1])

@@ -1,15 +1,13 @@
 """What can be said of a claim from numbers alone: its hypotheses, and where it is informative."""
 
 import functools
-from collections.abc import Mapping
 
 import numpy as np
 import sympy as sp
 
 from boundcheck.claims.claim import ROUNDING, Claim
 from boundcheck.claims.evaluation import Scope, Value
-from boundcheck.claims.expressions import Named, inputs_of, text
-from boundcheck.claims.growth import first_horizon
+from boundcheck.claims.expressions import Named, text
 from boundcheck.claims.hypothesis import Hypothesis
 
 
@@ -56,17 +54,3 @@ def size_of_the_terms(expression: sp.Expr) -> sp.Expr:
     if isinstance(expression, sp.Add | sp.Mul | sp.Abs):
         return expression.func(*map(size_of_the_terms, expression.args), evaluate=False)
     return sp.Abs(expression, evaluate=False)
-
-
-def informative_from(
-    claim: Claim, values: Mapping[str, float], bound: sp.Expr, start: float = 1
-) -> int | None:
-    """The first horizon from `start` at which `bound` beats the trivial one, if `values` tell."""
-    if claim.trivial is None or inputs_of(bound, claim.trivial) - {*values, "T", "t"}:
-        return None
-
-    def is_informative(horizon: Value) -> Value:
-        scope = Scope({**values, "T": horizon, "t": horizon}.__getitem__)
-        return beats_trivial(claim, scope(bound), scope(claim.trivial)) & is_in_range(scope(bound))
-
-    return first_horizon(is_informative, start)

@@ -45,7 +45,7 @@ class Erratum:
     """Why the claim fails, in a sentence."""
     grade: Grade = "as entered"
     slow: bool = False
-    """The report cites the scenario, and does not run it."""
+    """Only `report --full` runs it. Until it is run, it does not make the claim false."""
     remark_on: Sequence[str] = ()
     """The results of which the claim is only a step or one reading. It does not make them false."""
 
@@ -124,7 +124,8 @@ class Paper:
     """The same, for the scenarios that only --full runs."""
     errata: Sequence[Erratum] = ()
     known_false: Sequence[str] = ()
-    """Claims that fail on ordinary instances: checked only on request, and expected to fail."""
+    """Claims that fail on ordinary instances: checked only on request, and expected to fail. One is
+    called false only if an erratum, or else a scenario of the report, refutes it."""
     controls: Sequence[str] = ()
     """Claims that test the checker, and are no results of the paper."""
     audit_faults: Mapping[tuple[str, str], str] = field(default_factory=dict)

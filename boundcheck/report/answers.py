@@ -15,15 +15,18 @@ STATUSES: dict[Status, str] = {
     "false": "It has a counterexample.",
     "supported": "It holds on a scenario, is not known to be vacuous there, and has no known "
     "counterexample.",
-    "untested": "Neither.",
+    "shown": "No run supports it, but a solver showed it for all values, from nothing that is only "
+    "tested or trusted.",
+    "untested": "None of these, or its paper lists a counterexample that was too slow to run.",
 }
 NO_REPLAY = "No command can replay it, as a paper, plug-in or option was given as a Python object."
+_FAULTY = ("gap", "contradictory")
+_TIGHT = 1.005
 _KEY = (
-    "Loose by: the factor between the bound and the runs, where they come closest; below 1, "
-    "some runs break it, as its failure rate allows. From T: "
-    "about the horizon from which the bound beats the trivial one, on that scenario, and to "
-    "which, if it turns vacuous again; a dash means that it has no trivial bound, and may be "
-    "vacuous."
+    "Slack: the factor between the bound and the runs, where they come closest, or else how many "
+    "runs break the bound, as its failure rate allows. Informative: the horizons at which the "
+    "bound beats the trivial one on that scenario. Where its formula does not settle them, only "
+    "the scenario's own is given. A dash means that it has no trivial bound, and may be vacuous."
 )
 
 
@@ -55,7 +58,7 @@ def totals(report: Report) -> list[str]:
 
 
 def proof_state(report: Report, statement: Statement) -> str:
-    if statement.false_premises and statement.proof not in ("gap", "contradictory"):
+    if statement.false_premises and statement.proof not in _FAULTY:
         return "false premise"
     theorems = [each for each in report.proofs if each.claim == statement.claim]
     return status_of(theorems[0]) if theorems else "unchecked"
@@ -91,34 +94,52 @@ def repair_of(report: Report, against: Counterexample) -> str:
 
 def slack(statement: Statement) -> str:
     """How loose a supported statement is, and at which horizons it says anything."""
-    factor, first = statement.looseness, statement.informative_from
-    if factor is None:
-        loose = "No factor measures its slack"
-    elif factor < 0.995:
-        loose = "Some runs break it, no more often than its failure rate allows,"
+    factor, place = statement.looseness, f"On {statement.scenario}"
+    if statement.violations:
+        share = f"{statement.violations:,} of {statement.runs:,} runs"
+        loose = f"{place} the bound is broken in {share}, which its failure rate allows."
+    elif factor is None or statement.relation == "==":
+        loose = f"{place} no factor measures its slack."
+    elif factor < _TIGHT:
+        loose = f"{place} it is tight."
     else:
-        loose = "It is tight" if factor < 1.005 else f"It is loose by a factor of {number(factor)}"
-    if first is None:
-        return f"{loose} on {statement.scenario}. It has no trivial bound, and may be vacuous."
-    span = f"from about T = {_horizons(statement)}"
+        side = "below" if statement.relation == ">=" else "above"
+        loose = f"{place} the bound is {side} what the runs give by a factor of {number(factor)}."
+    if not statement.has_trivial:
+        return f"{loose} It has no trivial bound, and may be vacuous."
     end = ", and is vacuous after that" if statement.informative_until else ""
-    return f"{loose} on {statement.scenario}, where it beats the trivial bound {span}{end}."
+    return f"{loose} It beats the trivial bound there {_horizons(statement)}{end}."
+
+
+def _slack_in_brief(statement: Statement) -> str:
+    if statement.violations:
+        return f"{statement.violations:,} of {statement.runs:,} break it"
+    if statement.looseness is None or statement.relation == "==":
+        return "-"
+    return "tight" if statement.looseness < _TIGHT else number(statement.looseness)
 
 
 def _horizons(statement: Statement) -> str:
     first, last = statement.informative_from, statement.informative_until
-    return f"{number(first)} to {number(last)}" if last else number(first)
+    if statement.status != "supported" or not statement.has_trivial:
+        return "-"
+    if first is None:
+        return f"at T = {statement.horizon:,}"
+    return f"from T = {first:,} to {last:,}" if last else f"from T = {first:,}"
 
 
 def tables(report: Report, details: bool) -> list[Table]:
-    found = [_table(report, paper, details) for paper, _ in report._papers]
+    return [_table(report, paper, details) for paper, _ in report._papers]
+
+
+def key(report: Report) -> Table:
     grades = {
         against.grade
         for each in report.statements
         for against in (*each.counterexamples, *each.remarks)
     }
-    key = [f"Grade, {grade}: {meaning}" for grade, meaning in GRADES.items() if grade in grades]
-    return [*found, Table("", notes=[" ".join(totals(report)), _KEY, *key])]
+    meanings = [f"Grade, {grade}: {words}" for grade, words in GRADES.items() if grade in grades]
+    return Table("", notes=[" ".join(totals(report)), _KEY, *meanings])
 
 
 def _table(report: Report, paper: Paper, details: bool) -> Table:
@@ -138,9 +159,10 @@ def _table(report: Report, paper: Paper, details: bool) -> Table:
         status: list[str] = [each.status]
         status += [mark(*_against(report, one, "is false")) for one in each.counterexamples]
         status += [mark(each.reason)] if each.status == "untested" else []
+        status += [mark(one.evidence) for one in each.unconfirmed if one.evidence != each.reason]
         status += [mark(*_against(report, one, "fails")) for one in each.remarks]
         proof = [proof_state(report, each)]
-        if proof == ["false premise"] or (each.false_premises and each.status != "false"):
+        if each.false_premises and (each.status != "false" or each.proof not in _FAULTY):
             names = "; ".join(name_of(report, name) for name in each.false_premises)
             proof.append(mark(f"Its proof cites what is false: {names}."))
         if each.status != "false" or each.unexpected:  # an erratum has said why
@@ -152,14 +174,17 @@ def _table(report: Report, paper: Paper, details: bool) -> Table:
                 each.provenance,
                 " ".join(status),
                 " ".join(proof),
-                number(each.looseness),
+                _slack_in_brief(each),
                 _horizons(each),
             ]
         )
-    notes += [f"Repairs: {tally(quiet)}. --all lists them."] * bool(quiet)
-    headers = ["result", "claim", "origin", "status", "proof", "loose by", "from T"]
+    if quiet:
+        notes.append(f"Repairs: {tally(quiet)}. --all lists them.")
+    if paper.note:
+        notes.append(paper.note)
+    headers = ["result", "claim", "origin", "status", "proof", "slack", "informative"]
     title = f"{paper.id}: {paper.citation}"
-    return Table(title, headers, rows, notes + [paper.note] * bool(paper.note), range(5, 7))
+    return Table(title, headers, rows, notes, range(5, 7))
 
 
 def _against(report: Report, against: Counterexample, verb: str) -> list[str]:

@@ -2,13 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from typing import Any
 
 from boundcheck.check.checking import Check
 from boundcheck.check.verdicts import Result
 from boundcheck.compat import REGIME
-from boundcheck.report.simulation import FAILED, heading, rootless
+from boundcheck.report.simulation import heading, lost_runs, rootless
 from boundcheck.report.tables import Table, number
 
 
@@ -16,12 +15,16 @@ def tables(
     check: Check, details: bool, known_false: Mapping[str, str] | None = None
 ) -> list[Table]:
     """`known_false` has a counterexample for each claim that is known to be false."""
-    known_false = counterexamples(check) if known_false is None else known_false
+    known_false = check.counterexamples if known_false is None else known_false
     steps = [result for result in check.results if result.link]
     results = [result for result in check.results if not result.link]
     notes = remarks(check)
     if not check.results:
         notes.append("No claim bears on this scenario; name one with --claim, or give --paper.")
+    elif not any(result.verdict != "inapplicable" for result in check):
+        notes.append("Nothing was judged, so the check fails.")
+    elif check.unjudged:
+        notes.append(f"The check fails, as it could not judge {', '.join(check.unjudged)}.")
     if not details and results:
         if steps:
             notes.append(f"Steps of proofs: {tally(steps)}. --all lists them.")
@@ -34,21 +37,17 @@ def tables(
     return found + [_constants(result) for result in check.results if result.constants]
 
 
-def counterexamples(check: Check) -> dict[str, str]:
-    """The scenarios that the papers know to refute the check's claims."""
-    found = {key: check._catalogue.counterexample(claim) for key, claim in check._claims.items()}
-    return {claim: name for claim, name in found.items() if name and name != check.scenario}
-
-
 def remarks(check: Check) -> list[str]:
     """What is to be said of the runs themselves."""
     always = ("cost", "non_target_pulls", "regret") if check._is_attacked else ("regret",)
     means = {name: mean for name, mean in check.means.items() if name in always}
     means |= {name: mean for name, mean in check.means.items() if mean and "change" in name}
     listed = ", ".join(f"{heading(name)} {number(mean)}" for name, mean in means.items())
-    notes = [*check.declaration, *[f"Means: {listed}."] * bool(listed)]
-    if check.attack_failed:
-        notes.append(FAILED)
+    return [f"Means: {listed}.", *caveats_on(check)] if listed else caveats_on(check)
+
+
+def caveats_on(check: Check) -> list[str]:
+    notes = [*check.declaration, *lost_runs(check.success_rate, check._runs)]
     if check.low_perturbation is not None:
         notes.append(f"It lies {'inside' if check.low_perturbation else 'outside'} {REGIME}.")
     return notes + rootless(check.runs_without_root)
@@ -77,7 +76,7 @@ def verdict_table(
     if not results:
         return Table(title, notes=notes)
     reasons: dict[str, str] = {}
-    rows = []
+    rows, has_cost = [], False
     for result in results:
         is_plain = result.verdict == "holds" and result.applicable_runs == result.runs
         needs_no_note = is_plain or (by_scenario and result.verdict == "refuted")
@@ -85,9 +84,7 @@ def verdict_table(
         if result.unexpected or not needs_no_note:
             mark = reasons.setdefault(result.reason, f"[{len(reasons) + 1}]")
         if known_false and result.claim in known_false and result.verdict == "holds":
-            elsewhere = (
-                f"{result.claim} is false all the same: {known_false[result.claim]} refutes it"
-            )
+            elsewhere = _false_elsewhere(result.claim, known_false)
             mark += reasons.setdefault(elsewhere, f"[{len(reasons) + 1}]")
         observed = number(result.observed)
         if (
@@ -97,8 +94,9 @@ def verdict_table(
             and result.non_target_pulls is not None
         ):
             observed += f" ({number(result.non_target_pulls)})"
+            has_cost = True
         is_regret = result.observable == "regret" and result.trivial is not None
-        was_counted = result.allowed is not None and result.verdict != "inapplicable"
+        was_counted = result.violations is not None
         rows.append(
             {
                 "claim": result.claim.split(".", 1)[-1] if by_scenario else result.claim,
@@ -114,7 +112,6 @@ def verdict_table(
             }
         )
     headers = [header for header in rows[0] if any(row[header] for row in rows)]
-    has_cost = any("(" in row["observed"] for row in rows)
     return Table(
         title,
         headers,
@@ -142,8 +139,15 @@ def _constants(result: Result) -> Table:
     return Table(title, headers, rows, [note], range(4))
 
 
-def records(check: Any) -> list[dict[str, Any]]:
-    return [
-        {key: value for key, value in asdict(result).items() if key != "constants"}
-        for result in check.results
-    ]
+def _false_elsewhere(claim: str, known_false: Mapping[str, str]) -> str:
+    return f"{claim} is false all the same: {known_false[claim]} refutes it"
+
+
+def records(check: Check, known_false: Mapping[str, str] | None = None) -> list[dict[str, Any]]:
+    known_false, rows = check.counterexamples if known_false is None else known_false, []
+    for result in check:
+        caveats = [*filter(None, [result.caveat]), *caveats_on(check)]
+        if result.claim in known_false and result.verdict != "refuted":
+            caveats.insert(0, _false_elsewhere(result.claim, known_false))
+        rows.append(result.record() | {"caveats": caveats})
+    return rows

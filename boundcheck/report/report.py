@@ -1,22 +1,57 @@
 """The view of `report`: the answers, then bounds against simulation, then each scenario."""
 
 from pathlib import Path
+from typing import Any
 
 from boundcheck.check.suite import Report, headlines
 from boundcheck.compat import REGIME
 from boundcheck.report import answers, check
-from boundcheck.report.check import records, tally, verdict_table
+from boundcheck.report.check import tally, verdict_table
 from boundcheck.report.own_files import write_own_files
 from boundcheck.report.proof import rests_on
-from boundcheck.report.tables import Table
-
-__all__ = ["files_in", "records", "tables", "write_report"]
+from boundcheck.report.tables import Table, as_text
 
 _TITLE = "{}: bounds against simulation, at the tightest run and round"
 
 
 def tables(report: Report, details: bool) -> list[Table]:
-    summary, false = answers.tables(report, details), counterexamples(report)
+    return [*answers.tables(report, details), *_after_the_answers(report, details)]
+
+
+def answers_as_text(report: Report, details: bool) -> str:
+    """The start of its text. A terminal shows it for each paper's part, as soon as it is known."""
+    return "".join(f"{as_text(table)}\n\n" for table in answers.tables(report, details))[:-1]
+
+
+def rest_as_text(report: Report, details: bool) -> str:
+    return "\n\n".join(map(as_text, _after_the_answers(report, details)))
+
+
+def records(report: Report) -> list[dict[str, Any]]:
+    """A row for each verdict, and one for each result that has none."""
+    false, answered = counterexamples(report), {}
+    for each in report.statements:
+        answered[each.claim, each.provenance] = {
+            "status": each.status,
+            "proof": each.proof,
+            "false_premises": " ".join(each.false_premises),
+        }
+    no_answer = dict.fromkeys(["status", "proof", "false_premises"])
+    rows = [
+        row | answered.get((row["claim"], row["provenance"]), no_answer)
+        for each in report.checks
+        for row in check.records(each, false)
+    ]
+    blank = dict.fromkeys(rows[0] if rows else ()) | {"caveats": []}
+    for each in report.statements:
+        if not each.verdicts:
+            own = {"claim": each.claim, "provenance": each.provenance, "reason": each.reason}
+            rows.append(blank | own | answered[each.claim, each.provenance])
+    return rows
+
+
+def _after_the_answers(report: Report, details: bool) -> list[Table]:
+    summary, false = [answers.key(report)], counterexamples(report)
     for paper, checks in report._papers:
         notes = []
         if any(each.low_perturbation is not None for each in checks):
@@ -49,14 +84,18 @@ def _outcome(report: Report) -> Table:
     unexpected = sum(each.unexpected for each in results) + len(gaps)
     steps = [result for result in results if result.link]
     undecided = [each.claim for each in report.proofs if each.status == "undecided"]
-    notes = [
-        f"Verdicts, one for each claim and scenario: {tally([r for r in results if not r.link])}.",
-        *([f"Steps of proofs, on runs: {tally(steps)}."] if steps else []),
-        *map(rests_on, gaps),
-        *([f"Undecided, so perhaps wrong: the proof of {', '.join(undecided)}."] * bool(undecided)),
-        f"{f'{unexpected} UNEXPECTED' if unexpected else 'Nothing unexpected'}. "
-        "Only printed statements are the papers'. Simulation supports; it never proves.",
-    ]
+    verdicts = tally([result for result in results if not result.link]) or "none"
+    notes = [f"Verdicts, one for each claim and scenario: {verdicts}."]
+    if steps:
+        notes.append(f"Steps of proofs, on runs: {tally(steps)}.")
+    notes += map(rests_on, gaps)
+    if undecided:
+        notes.append(f"Undecided, so perhaps wrong: the proof of {', '.join(undecided)}.")
+    calm = "Nothing was judged, so the report fails" if report.is_idle else "Nothing unexpected"
+    notes.append(
+        f"{f'{unexpected} UNEXPECTED' if unexpected else calm}. "
+        "Only printed statements are the papers'. Simulation supports; it never proves."
+    )
     return Table("", notes=notes)
 
 

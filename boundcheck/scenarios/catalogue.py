@@ -37,7 +37,7 @@ class Catalogue:
         for source in sources:
             self._add(source)
         for paper in self.requested.values():  # so that a mistake shows at once
-            if paper.vocabulary.version != "built in":
+            if not paper.is_built_in:
                 paper.validate()
 
     def _add(self, source: PaperSource) -> None:
@@ -87,7 +87,7 @@ class Catalogue:
         for paper in self.requested.values():
             for spelling in paper.vocabulary.own.keys() - paper.vocabulary.core:
                 owners = [each for each in papers if spelling in each.vocabulary.own]
-                if len(owners) > 1 and paper.vocabulary.version != "built in":
+                if len(owners) > 1 and not paper.is_built_in:
                     shared[spelling] = owners
         return dict(sorted(shared.items()))
 
@@ -154,15 +154,6 @@ class Catalogue:
                 return known[spelling].claim(spelling)
         whole = next((each for each in known if each.partition(".")[2] == name.lower()), name)
         raise InputError(f"unknown claim {name!r}; {suggestion(whole, known)}")
-
-    def counterexample(self, claim: "Claim") -> str | None:
-        """The scenario that its paper knows to refute the claim."""
-        paper = self.papers.get(claim.paper or "")
-        written = paper.written.get(claim.id) if paper else None
-        # Another attack's own widths make a conjecture of a lemma, under the same id.
-        is_the_papers = written and written.provenance == claim.provenance
-        errata = paper.manifest.errata_of(claim.id) if paper and is_the_papers else []
-        return errata[0].scenario if errata else None
 
     @property
     def ids(self) -> Mapping[str, "LoadedPaper"]:

@@ -1,6 +1,7 @@
 """Loads a paper from its id, its folder or its file, and makes its claims ready to judge."""
 
 import contextlib
+import difflib
 import functools
 import hashlib
 import importlib
@@ -29,6 +30,7 @@ Papers = Callable[[], Mapping[str, "LoadedPaper"]]
 """Gives every known paper by its id."""
 
 _MANIFESTS = ("__init__.py", "paper.py")
+_NEAR = 0.85  # how alike two spellings are before one counts as a slip for the other
 
 
 class LoadedPaper:
@@ -39,7 +41,8 @@ class LoadedPaper:
         self.manifest, self.id, self._others = paper, paper.id, others
         self.file: Path | None = None
         """What --paper would name, if it was loaded from a file."""
-        is_released = version == "built in" and paper.id in compat.RELEASED_PAPERS
+        self.is_built_in = version == "built in"
+        is_released = self.is_built_in and paper.id in compat.RELEASED_PAPERS
         with within(f"paper {paper.id}"):
             outer = CORE if is_released else released_vocabulary()
             self.vocabulary = Vocabulary(paper.id, paper.names, outer, version=version)
@@ -55,7 +58,22 @@ class LoadedPaper:
             is_file = not isinstance(source, Mapping)
             self.scenarios[name.lower()] = (folder or Path()) / source if is_file else source  # type: ignore[assignment,operator]
         self.known_false = set(map(paper.full_id, paper.known_false))
+        self.verdicts: dict[tuple[str, str], Any] = {}
+        """Those that were found in trying its errata, by the claim and the scenario."""
         self._loaded: dict[Claim, Claim] = {}
+
+    def report_scenarios(self, full: bool = False) -> list[str]:
+        """The names of the scenarios in the paper's report."""
+        paper = self.manifest
+        slow = [*paper.long_report, *(each.scenario for each in paper.errata if each.slow)]
+        names = [name for name in self.scenarios if name not in map(str.lower, slow)]
+        if paper.report is not None:
+            names = list(paper.report)
+        for erratum in paper.errata:
+            if not erratum.slow:
+                names.append(erratum.scenario)
+            names += filter(None, [erratum.repair_scenario])
+        return list(dict.fromkeys(map(str.lower, [*names, *(slow if full else ())])))
 
     def _conjectures_of(self, scenario: str) -> list[str]:
         from boundcheck.scenarios.loading import load_conjectures
@@ -114,6 +132,7 @@ class LoadedPaper:
         from boundcheck.scenarios.experiment import BUILT_IN  # the simulator is slow to import
         from boundcheck.scenarios.schema import AgentSection
 
+        is_open = False
         known = {"attack.budget", *(f"agent.{key}" for key in AgentSection.model_fields)}
         for role in ("agent", "attack"):
             classes = dict(BUILT_IN[role])
@@ -128,11 +147,13 @@ class LoadedPaper:
                 names = [*parameters, *(name for name, _ in members if name[0] != "_")]
                 known |= {f"{role}.{name}" for name in names}
                 # A plug-in that a claim only names may have any parameter.
-                is_open = not cls or any(p.kind is p.VAR_KEYWORD for p in parameters.values())
-                if is_open and kind in named and option.startswith(f"{role}."):
-                    return
-        if option not in known:
-            raise InputError(f"unknown option {option!r}; {suggestion(option, known)}")
+                takes_any = not cls or any(p.kind is p.VAR_KEYWORD for p in parameters.values())
+                is_open |= takes_any and kind in named and option.startswith(f"{role}.")
+        keys, key = {each.partition(".")[2] for each in known}, option.partition(".")[2]
+        is_a_slip = key not in keys and difflib.get_close_matches(key.lower(), keys, 1, _NEAR)
+        if option not in known and (is_a_slip or not is_open):
+            remedy = "; or list your class, with that parameter, in the paper" if is_open else ""
+            raise InputError(f"unknown option {option!r}; {suggestion(option, known)}{remedy}")
 
     def _read(self, file: File, folder: Path | None) -> list[Claim]:
         return read_claims((folder or Path()) / file, self.vocabulary)
@@ -320,9 +341,16 @@ def load_paper(source: Paper | File, others: Papers) -> LoadedPaper:
 
 
 def _manifest_in(folder: Path) -> Path | None:
-    """The file that defines the folder's PAPER. An empty __init__.py leaves that to paper.py."""
+    """The file that defines the folder's PAPER. An __init__.py may leave that to paper.py."""
     files = [folder / name for name in _MANIFESTS if (folder / name).is_file()]
-    return next((file for file in files if b"PAPER" in file.read_bytes()), next(iter(files), None))
+    return next(filter(_may_define_a_paper, files), next(iter(files), None))
+
+
+def _may_define_a_paper(file: Path) -> bool:
+    try:
+        return "PAPER" in compile(file.read_bytes(), file, "exec").co_names
+    except (SyntaxError, ValueError):
+        return True  # so that loading it shows the fault
 
 
 def _paper_of_conjectures(path: Path) -> Paper:

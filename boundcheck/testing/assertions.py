@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from boundcheck.check.checking import Check, check_scenario
 from boundcheck.check.falsify import space
 from boundcheck.check.proving import Proof, check_proof
+from boundcheck.check.refutations import counterexample
 from boundcheck.check.verdicts import Result, Verdict
 from boundcheck.errors import InputError, suggestion
 from boundcheck.scenarios.catalogue import (
@@ -59,6 +60,8 @@ def assert_holds(
             return result.claim in listed or result.claim not in known_false or "refuted" in allowed
         return result.verdict in allowed and not (result.expected and result.unexpected)
 
+    if not check.results:
+        raise AssertionError(f"no claim was judged\n{check.render()}")
     failing = [result for result in check.results if not passes(result)]
     if failing:
         table = replace(check, results=failing).render(details=True)
@@ -83,6 +86,8 @@ def assert_never_violated(
     scenarios: st.SearchStrategy[Mapping[str, Any]] | None = None,
     claims: ClaimSource | Sequence[ClaimSource] | None = None,
     *,
+    agent: AgentSource | None = None,
+    attack: AttackSource | None = None,
     papers: PaperSources = None,
     examples: int | None = None,
 ) -> dict[str, float]:
@@ -90,9 +95,11 @@ def assert_never_violated(
 
     By default the scenarios come from the papers' search spaces, with delta = 1e-9, and the claims
     are theirs, less those known to be false. Returns the share of the scenarios on which each claim
-    applied and was informative, and fails if that is 0 for all of them.
+    applied and was informative. It fails if that is 0 for all of them, or for one that was named
+    singly, or if the agent or the attack ever departs from what such a claim covers.
     """
     __tracebackhide__ = True
+    is_named, owed = claims is not None, dict[str, Check]()
     catalogue, informative, tried = catalogue_of(papers), Counter[str](), []
     if scenarios is None:
         if not catalogue.requested:
@@ -101,30 +108,42 @@ def assert_never_violated(
             [_searched(paper, catalogue) for paper in catalogue.requested.values()]
         )
     if claims is None and catalogue.requested:
-        claims = [name for paper in catalogue.requested.values() for name in _true_claims(paper)]
+        claims = [
+            name for paper in catalogue.requested.values() for name in _gated(paper, catalogue)
+        ]
 
     @hypothesis.settings(max_examples=examples or hypothesis.settings().max_examples, deadline=None)
     @hypothesis.given(scenarios)
     def nothing_is_violated(scenario: Mapping[str, Any]) -> None:
-        check = check_scenario(scenario, claims, jobs=1, papers=catalogue)
+        check = check_scenario(
+            scenario, claims, agent=agent, attack=attack, jobs=1, papers=catalogue
+        )
         tested = [each for each in check if each.allowed is not None and each.allowed < _RARE]
-        if violated := [each for each in tested if each.violations]:
-            raise AssertionError(replace(check, results=violated).render(details=True))
+        named = [check[claim] for claim in check._singled_out] if is_named else []
+        failing = [each for each in tested if each.violations]
+        failing += [each for each in named if each.covered_runs not in (None, each.runs)]
+        if failing:
+            raise AssertionError(replace(check, results=failing).render(details=True))
         tried.append(scenario)
+        owed.update({each.claim: replace(check, results=[each]) for each in named})
         informative.update(
-            each.claim for each in tested if each.applicable_runs and each.informative_runs
+            each.claim for each in tested if each.violations == 0 and each.informative_runs
         )
 
     nothing_is_violated()
-    if not informative:
-        raise AssertionError("no claim applied, allowed a rate below 1e-6 and was informative")
+    idle = [check.render() for claim, check in owed.items() if claim not in informative]
+    if idle or not informative:
+        problem = f"{len(idle)} of the claims never" if informative else "no claim"
+        summary = f"{problem} applied, allowed a rate below 1e-6 and was informative"
+        raise AssertionError("\n".join([summary, *idle]))
     return {claim: count / len(tried) for claim, count in informative.items()}
 
 
-def _true_claims(paper: LoadedPaper) -> list[str]:
-    false = {paper.manifest.full_id(erratum.claim) for erratum in paper.manifest.errata}
-    claims = [paper.claim(name) for name in paper.written if name not in false | paper.known_false]
-    return [claim.id for claim in claims if claim.kind == "probability" and not claim.variables]
+def _gated(paper: LoadedPaper, catalogue: Catalogue) -> list[str]:
+    """Its claims that a single run can violate, less those that are false or expected to fail."""
+    claims = [paper.claim(name) for name in paper.written if name not in paper.known_false]
+    runnable = [claim for claim in claims if claim.kind == "probability" and not claim.variables]
+    return [claim.id for claim in runnable if not counterexample(claim, catalogue)]
 
 
 @st.composite

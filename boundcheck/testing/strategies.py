@@ -28,7 +28,8 @@ def scenarios(
     With a strategy for `link`, the agent is UCB-GLM and they meet H1, H2, H4 and HG. H4 holds for
     the scenario's own seed and run, and the horizon grows if the forced pulls would not fit in it.
 
-    At the default `delta` a true claim is all but never violated, so assert `violations == 0`.
+    At the default `delta` a true claim is all but never violated, as `assert_never_violated`
+    needs.
     """
     n_arms, n_dim, margin = draw(arms), draw(dim), draw(alpha)
     mu = None if link is None else draw(link)

@@ -8,11 +8,10 @@ from cases import BUILT_IN, CATALOGUE, KNOWN_FALSE
 
 from boundcheck import check_scenario, make_report
 from boundcheck.check import statistics
-from boundcheck.check.suite import scenarios_of
 from boundcheck.scenarios.loading import load_scenario
 
 PAPERS = CATALOGUE.papers.values()
-SCENARIOS = [name for paper in PAPERS for name in scenarios_of(paper)]
+SCENARIOS = [name for paper in PAPERS for name in paper.report_scenarios()]
 ERRATA = [name for name in BUILT_IN if name.startswith("erratum-")]
 COUNTEREXAMPLES = [name for name in ERRATA if not name.endswith("-repaired")]
 SLOW = ["2-attacker", "6-thm4", "7-logistic", "7-thm3", "8-scaled"]
@@ -128,8 +127,7 @@ def test_the_answers_name_what_is_false_and_replay_a_scenario_that_must_refute_i
         *(f"poisoning.lemma{n}" for n in (1, 2, 5, 6, 7, 8)),
         *("oful.thm2.second", "oful.thm3", "cwoful.lemma4.1", "cwoful.regret"),
     }
-    not_rerun = {name for name, each in false.items() if not each.rerun}
-    assert not_rerun == {"poisoning.lemma2", "poisoning.lemma7"}
+    assert all(each.rerun for each in false.values())
     for name, each in false.items():
         assert name in load_scenario(each.scenario).expect_refuted
         assert each.replay.startswith(f"boundcheck check {each.scenario} --claim {name}")

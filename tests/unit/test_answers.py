@@ -22,8 +22,6 @@ from boundcheck import (
     make_report,
 )
 from boundcheck.check.replays import command
-from boundcheck.check.statements import _informative_on
-from boundcheck.check.tracker import Point
 from boundcheck.formulas import run
 from boundcheck.report.page import page
 from boundcheck.report.page.plots import figure_of_bounds
@@ -79,9 +77,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def report(folder):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(folder)
-        return make_report(papers="note.py", jobs=1)
+    return make_report(papers=folder / "note.py", full=True, jobs=1)
 
 
 def answers(report):
@@ -99,13 +95,10 @@ def test_each_result_has_one_status(report):
     }
 
 
-def test_a_slow_counterexample_counts_though_the_claim_holds_in_the_report(report):
+def test_a_counterexample_counts_though_the_claim_holds_elsewhere(report):
     slow = answers(report)["slow"]
-    assert [check.scenario for check in report.checks] == ["short"]
-    assert (slow.verdicts, slow.rerun) == ({"holds": 1}, False)
+    assert (slow.verdicts, slow.rerun) == ({"holds": 1, "refuted": 1}, True)
     assert (slow.grade, slow.repair, slow.reason) == ("firm", "note.loose", "It forgets T.")
-    for text in (report.render(), report.render("markdown"), page(report, "")):
-        assert "too slow to rerun" in " ".join(text.split())
 
 
 def test_a_supported_one_has_its_slack_and_its_first_horizon(report):
@@ -137,8 +130,7 @@ def test_every_view_opens_with_the_same_answers(report):
 def test_no_other_view_calls_a_false_claim_true(report, folder):
     papers = folder / "note.py"
     assert "note.slow is false all the same" in report.render(details=True)
-    assert "long refutes it" in check_scenario("short", "slow", papers=papers, jobs=1).render()
-    assert "long refutes it" in bound("slow", papers=papers).render()
+    assert "short refutes it" in bound("reading", papers=papers).render()
 
 
 def replays(report):
@@ -167,7 +159,7 @@ def test_a_replay_repeats_the_reports_options(folder, cli):
     assert (late.status, late.grade, late.rerun) == ("false", "as entered", True)
     assert "environment.rewards" in late.replay
     assert_refutes(cli, late.counterexamples[0])
-    assert "--horizon" not in answers(report)["slow"].replay
+    assert "--horizon" not in answers(report)["slow"].unconfirmed[0].replay
 
 
 def test_a_paper_with_no_file_has_no_replay():
@@ -179,7 +171,7 @@ def test_a_paper_with_no_file_has_no_replay():
 
 
 def test_a_report_is_a_frame_and_a_notebook_table(report):
-    assert list(report.to_frame()["verdict"]) == [each.verdict for each in report.results]
+    assert list(report.to_frame()["verdict"].dropna()) == [each.verdict for each in report.results]
     assert "<table>" in report._repr_html_()
 
 
@@ -217,7 +209,7 @@ def test_a_lemma_is_false_by_a_witness_or_in_another_paper_and_no_horizon_is_mad
     assert (early.informative_from, early.informative_until) == (28, 72)
     assert re.search(r"^early .* 28 to 72$", report.render(), re.MULTILINE)
     text = page(report, "")
-    assert "from about T = 28 to 72, and is vacuous after that" in text
+    assert "from T = 28 to 72, and is vacuous after that" in text
     assert "may be vacuous" in text
     assert "Without a <code>trivial</code> bound" in text
     assert "1000000000" not in "".join(re.findall("<math>.*?</math>", text))
@@ -284,8 +276,9 @@ def test_the_summary_names_a_proof_that_is_undecided(chain):
     assert "Undecided, so" not in chain.render()
 
 
-def test_a_plot_that_holds_says_that_its_claim_is_false_elsewhere(report):
-    assert page(report, "").count("long, which is not drawn here, refutes it") == 1
+def test_a_plot_that_holds_says_that_its_claim_is_false_elsewhere():
+    check = check_scenario("weak-white-box", "poisoning.lemma1", runs=1, curves=True, jobs=1)
+    assert page(check, "").count("erratum-2, which is not drawn here, refutes it") == 1
 
 
 @pytest.mark.parametrize(
@@ -347,15 +340,6 @@ statement = "beta**2*sum_rounds(at_pulled(ridge_norm)**2) <= 2*beta**2*G"
     )
     proof = check_proof(papers=tmp_path / "a.toml", jobs=1)
     assert (proof["a.halved"].status, proof["a.right"].status) == ("gap", "follows")
-
-
-def test_a_curve_gives_the_last_stretch_in_which_a_bound_says_something():
-    claim = Claim(id="a", observed=run.regret, bound=1, failure=0)
-
-    def ends(*bounds):
-        return _informative_on(claim, [Point(0, 0, b, 2**i, 5) for i, b in enumerate(bounds)])
-
-    assert [ends(9, 1, 1, 9), ends(1, 9, 1, 1), ends(9)] == [(2, 4), (4, None), (None, None)]
 
 
 def horizons(limit, failure=0, **values):

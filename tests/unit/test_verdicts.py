@@ -51,7 +51,7 @@ def test_a_failed_hypothesis_is_named(environment, agent, named):
     assert check["poisoning.thm1"].verdict == "inapplicable"
     assert named in check["poisoning.thm1"].reason
     assert check["poisoning.thm1"].observed is not None
-    assert check.ok
+    assert not any(result.unexpected for result in check)
     assert "NaN" not in check.render("json")
 
 

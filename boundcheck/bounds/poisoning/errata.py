@@ -22,12 +22,11 @@ ERRATA = [
     ),
     Erratum(
         "lemma2",
-        "erratum-2-attacker",
+        "erratum-2-lemma2",
         "lemma2.repaired",
         reason="Its proof applies Azuma's inequality to terms that are not martingale differences "
-        "and loses a factor sqrt(d), so it fails in dimension 1,001 (erratum 2).",
+        "and loses a factor sqrt(d), so it fails in dimension 701 (erratum 2).",
         grade="firm",
-        slow=True,
     ),
     Erratum(
         "link.potential.printed",
@@ -82,12 +81,11 @@ ERRATA = [
     ),
     Erratum(
         "lemma7",
-        "erratum-8-scaled",
+        "erratum-8-lemma7",
         "lemma7.repaired",
         reason="It needs the intervals of Lemma 6. Where those fail, an attacker that acts during "
         "the forced pulls settles on the wrong decoy (erratum 8).",
         grade="our reading",
-        slow=True,
     ),
     Erratum(
         "lemma8",

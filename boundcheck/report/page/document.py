@@ -26,9 +26,8 @@ from boundcheck.report.page.formulas import definitions_of, notation, typeset
 from boundcheck.report.page.images import inline_images
 from boundcheck.report.page.outline import checks_of, safe_name, sections
 from boundcheck.report.report import counterexamples
-from boundcheck.report.simulation import FAILED, heading
+from boundcheck.report.simulation import heading, lost_runs
 from boundcheck.report.tables import number, printable
-from boundcheck.scenarios.catalogue import Catalogue
 
 _PACKAGES = ("boundcheck", "numpy", "numba", "scipy", "sympy", "matplotlib")
 _DECADES_IN_A_BAR = 5
@@ -51,11 +50,7 @@ def page(result: Report | Check | Comparison | Proof, command: str) -> str:
             shared,
             seeds=sorted({row.seed for row in result.rows}),
             tables=comparison.tables(result, details=True),
-            yardsticks={
-                row.yardstick: Catalogue().claim(row.yardstick)
-                for row in result.rows
-                if row.yardstick
-            },
+            yardsticks=result._yardsticks,
         )
     return _TEMPLATES.get_template("claims.html").render(shared | _of_claims(result))
 
@@ -80,7 +75,7 @@ def _of_claims(result: Report | Check) -> dict[str, object]:
         "by_claim": by_claim,
         "by_row": {(r.claim, r.scenario): section for section in found for r in section.results},
         "proofs": {each.claim: each for each in report.proofs} if report else {},
-        "refuted_on": counterexamples(report) if report else check.counterexamples(checks[0]),
+        "refuted_on": counterexamples(report) if report else checks[0].counterexamples,
     }
 
 
@@ -133,5 +128,5 @@ _TEMPLATES.filters |= {
     "typeset": typeset,
     "verdict": labelled_verdict,
 }
-_TEMPLATES.globals |= {"FAILED": FAILED, "GRADES": GRADES, "answers": answers, "view": proof}
-_TEMPLATES.globals |= {"verdict_table": check.verdict_table}
+_TEMPLATES.globals |= {"GRADES": GRADES, "answers": answers, "view": proof}
+_TEMPLATES.globals |= {"verdict_table": check.verdict_table, "lost_runs": lost_runs}

@@ -16,7 +16,8 @@ from boundcheck.check.checking import Check
 from boundcheck.check.comparison import Comparison
 from boundcheck.check.suite import Report
 from boundcheck.errors import InputError, suggestion
-from boundcheck.files import prepare_folder, write_file, write_files
+from boundcheck.files import prepare_folder, write_file
+from boundcheck.report.own_files import MAKER, write_own_files
 from boundcheck.report.page.plots import NO_LIST, figure_of_bounds, figures
 
 _STYLE = {
@@ -38,9 +39,9 @@ _THEMED = {
     "#0072b2": "var(--runs)",
 }
 _UNDATED: dict[str, dict[str, Any]] = {
-    "pdf": {"CreationDate": None},
+    "pdf": {"CreationDate": None, "Creator": MAKER},
     "svg": dict.fromkeys(["Date", "Creator", "Format", "Type"]),
-    "png": {},
+    "png": {"Software": MAKER},
 }
 
 
@@ -50,7 +51,7 @@ def write_figures(result: Report | Check | Comparison, folder: Path, suffix: str
         raise InputError(f"unknown figure format {suffix!r}; {suggestion(suffix, _UNDATED)}")
     prepare_folder(folder)
     files = {folder / f"{name}.{suffix}": data for name, data in _images(result, suffix).items()}
-    write_files(files)
+    write_own_files(files)
     return list(files)
 
 

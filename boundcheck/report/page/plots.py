@@ -18,9 +18,10 @@ from boundcheck.check.suite import Report
 from boundcheck.errors import InputError, suggestion
 from boundcheck.report.bounds import settings
 from boundcheck.report.check import labelled_verdict
+from boundcheck.report.comparison import failure
 from boundcheck.report.page.outline import Section, safe_name, sections
 from boundcheck.report.simulation import CHANGES, heading
-from boundcheck.report.tables import number, printable
+from boundcheck.report.tables import number, printable, setting
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#000000")
@@ -242,7 +243,7 @@ def _draw_means(axes: Axes, rows: Sequence[tuple[str, Row]], name: str) -> Legen
         mean, margin = np.array([(at.mean, at.margin or 0) for at in row.curves[name]]).T
         [line] = axes.plot(row.rounds, mean, **_style(i), **_dots(mean))
         axes.fill_between(row.rounds, mean - margin, mean + margin, fc=line.get_color(), alpha=0.18)
-        legend.append((label + " (failed)" * row.attack_failed, line))
+        legend.append((f"{label} ({failure(row)})" if failure(row) else label, line))
         means.append(mean)
     _scale_y(axes, np.concatenate(means))
     _scale_x(axes, "round", [t for _, row in rows for t in row.rounds])
@@ -256,7 +257,7 @@ def _labels(rows: Sequence[Row]) -> list[str]:
         ", ".join(
             [row.agent] * agents_vary
             + ["no attack" if row.attack == "none" else row.attack]
-            + [f"{key} = {value}" for key, value in row.sweep.items()]
+            + [f"{key} = {setting(key, value)}" for key, value in row.sweep.items()]
         )
         for row in rows
     ]

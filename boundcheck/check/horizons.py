@@ -1,0 +1,98 @@
+"""The horizons at which a claim's bound says something on a scenario."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from boundcheck.check.measuring import Measurer
+from boundcheck.check.parameters import parameters_on
+from boundcheck.check.selection import Selected, why_unmeasurable
+from boundcheck.check.tracking import Outcome, follow
+from boundcheck.claims.claim import Claim
+from boundcheck.claims.evaluation import Scope
+from boundcheck.claims.expressions import inputs_of
+from boundcheck.claims.judging import beats_trivial
+from boundcheck.claims.summary import informative_horizons
+from boundcheck.scenarios.experiment import Experiment
+
+_ROUNDS_OF_A_SHORT_RUN = 50_000
+_ROUNDS_SAMPLED = 2_000
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """A check is vacuous just before `first`, and just after `last`, but not at either."""
+
+    first: int
+    last: int | None
+    is_estimated: bool
+    """It rests on a value that a short run measured, so a check may differ near its ends."""
+
+
+def is_of_one_instance(claim: Claim, outcomes: Sequence[Outcome]) -> bool:
+    """Whether all the runs give the bound the same parameters, so that one horizon fits them."""
+    inputs = inputs_of(*_deciding(claim)) & outcomes[0].parameters.keys() - _measured(claim)
+    return all(len({each.parameters.get(name) for each in outcomes}) == 1 for name in inputs)
+
+
+def informative_stretch(
+    claim: Claim, experiment: Experiment, around: int | None = None
+) -> Stretch | None:
+    """The stretch that `bound` gives, if the formula settles what a check would say there."""
+    known = parameters_on(claim, experiment)
+    formulas = [claim.vocabulary.with_the_horizon_shown(each) for each in _deciding(claim)]
+    if claim.trivial is None or any(each is None for each in formulas):
+        return None
+    if inputs_of(*formulas) - {*known, *_measured(claim), "t"}:
+        return None
+    measured = measured_by_a_short_run(claim, experiment)
+    if _measured(claim) - measured.keys():
+        return None
+    known |= measured
+    first, last = informative_horizons(claim, known, around)
+    if first is None:
+        return None
+    inside, outside = filter(None, [first, last]), filter(None, [first - 1, last and last + 1])
+    if not all(_informs(claim, known, horizon) for horizon in inside):
+        return None
+    if any(_informs(claim, known, horizon) for horizon in outside):
+        return None
+    return Stretch(first, last, is_estimated=bool(measured))
+
+
+def measured_by_a_short_run(claim: Claim, experiment: Experiment) -> dict[str, float]:
+    """The observables that the sides treat as constants, such as random play's regret a round.
+
+    The run has one length at any horizon, so that every command finds the same values.
+    """
+    names, horizon = _measured(claim), _ROUNDS_OF_A_SHORT_RUN
+    if not names or any(part.is_plugin for part in experiment.components):
+        return {}  # a plug-in may be unable to play past the scenario's horizon
+    scenario = experiment.scenario.model_copy(update={"horizon": horizon})
+    short = replace(experiment, scenario=scenario, horizon=horizon, radius=None)
+    if why_unmeasurable([claim], Measurer(short, 0)):
+        return {}
+    [outcome] = follow(short, [Selected(claim, None, None, is_measurable=True)], 0).outcomes
+    return {name: outcome.parameters[name] for name in names}
+
+
+def _deciding(claim: Claim) -> list[Any]:
+    return [each for each in (claim.bound, claim.trivial, claim.where) if each is not None]
+
+
+def _measured(claim: Claim) -> set[str]:
+    settling = {n.spelling for n in claim.records if n.default is not None and not n.is_fixed}
+    return settling & inputs_of(*_deciding(claim))
+
+
+def _informs(claim: Claim, known: Mapping[str, float], horizon: int) -> bool:
+    """Whether the bound beats the trivial one in some round that a check would judge."""
+    rounds = np.array([float(horizon)])
+    if claim.when != "horizon":
+        rounds = np.ceil(np.geomspace(1, float(horizon), _ROUNDS_SAMPLED))
+    scope = Scope({**known, "T": float(horizon), "t": rounds}.__getitem__)
+    shown = claim.vocabulary.with_the_horizon_shown
+    bound, trivial, where = (scope(shown(each)) for each in _deciding(claim))
+    return bool(np.any(where & np.isfinite(bound) & beats_trivial(claim, bound, trivial)))
