@@ -215,6 +215,19 @@ def test_a_trace_keeps_its_name_in_an_archive_and_a_failed_write_is_no_bad_input
     assert len(pd.read_csv("t.csv.zip")) == 5
 
 
+def test_the_runs_of_a_trace_share_no_global(saved):
+    code = """from boundcheck import Agent
+seen = {"rounds": 0}
+class Counting(Agent):
+    def choose(self, t, x):
+        seen["rounds"] += 1
+        return int(seen["rounds"] <= 2)
+"""
+    source = {"horizon": 3, "runs": 2, "environment": TWO_ARMS}
+    simulate(source, agent=f"{saved(code, 'counting.py')}:Counting", trace="t.csv")
+    assert pd.read_csv("t.csv").arm.tolist() == [1, 1, 0] * 2
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

@@ -1,6 +1,7 @@
 """Writes simulated runs as a log of rounds."""
 
-from collections.abc import Iterator
+import contextlib
+from collections.abc import Generator
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import pandas as pd
 from boundcheck.check.logs.columns import REPORTED, names_in_family
 from boundcheck.files import drafting, prepare_folder
 from boundcheck.scenarios.experiment import Experiment
+from boundcheck.sim.isolation import isolated
 from boundcheck.sim.parts import implements
 from boundcheck.sim.run import Run, RunTotals
 from boundcheck.sim.trace import Events, Trace
@@ -21,19 +23,20 @@ def write_trace(path: Path, experiment: Experiment, runs: int) -> list[RunTotals
     totals = []
     wanted = {"rounds", "agent"} if implements(experiment.agent.part, "interval") else {"rounds"}
 
-    def pieces() -> Iterator[pd.DataFrame]:
+    def pieces() -> Generator[pd.DataFrame, None, None]:
         for index in range(runs):
-            run, warm = Run(experiment, index), list[Events]()
-            run.on_warm_start = warm.append
-            for block in run.blocks(wanted):
-                while warm:
-                    yield _rows(experiment, index, warm.pop(0), None)
-                yield _rows(experiment, index, block.events, block.trace)
-            totals.append(run.totals())
+            with isolated(component.part for component in experiment.components):
+                run, warm = Run(experiment, index), list[Events]()
+                run.on_warm_start = warm.append
+                for block in run.blocks(wanted):
+                    while warm:
+                        yield _rows(experiment, index, warm.pop(0), None)
+                    yield _rows(experiment, index, block.events, block.trace)
+                totals.append(run.totals())
 
     prepare_folder(path.parent)
-    with drafting(path) as draft:
-        write_pieces(draft, pieces())
+    with drafting(path) as draft, contextlib.closing(pieces()) as rows:
+        write_pieces(draft, rows)
     return totals
 
 
