@@ -16,6 +16,9 @@ from .claims.names import Unit as Unit
 from .claims.paper import Erratum as Erratum
 from .claims.paper import Paper as Paper
 from .claims.paper import SearchSpace as SearchSpace
+from .claims.plans import Case as Case
+from .claims.plans import Panel as Panel
+from .claims.plans import Plan as Plan
 from .errors import InputError as InputError
 from .errors import InputWarning as InputWarning
 from .errors import RunError as RunError

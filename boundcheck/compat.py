@@ -24,14 +24,6 @@ LOW_PERTURBATION = "greedy.low-perturbation"
 """The hypothesis behind a check's key `low_perturbation`."""
 REGIME = "the paper's low-perturbation regime, sigma <= 1/sqrt(d log(T K d/delta))"
 
-
-def yardstick(is_white_box: bool, is_generalized: bool) -> str:
-    """The theorem against whose bound `compare` sets an attack's cost."""
-    if is_generalized:
-        return "poisoning.thm3" if is_white_box else "poisoning.thm4"
-    return "poisoning.thm1" if is_white_box else "poisoning.thm2"
-
-
 _per_arm, _link, _forced, _smoothed = sp.symbols("context_per_arm has_link J smoothed")
 _MODELS: dict[Model, list[sp.Basic]] = {
     "linear": [sp.Eq(_per_arm, 0), sp.Eq(_link, 0), sp.Eq(_forced, 0)],

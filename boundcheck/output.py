@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -12,9 +12,26 @@ Format = Literal["table", "markdown", "latex", "csv", "json"]
 SCHEMA = 1
 
 
+class View(Protocol):
+    """Shows one kind of result."""
+
+    def render(self, output: "Output", format: Format, details: bool) -> str: ...
+
+    def records(self, output: "Output") -> list[dict[str, Any]]: ...
+
+    def html(self, output: "Output") -> str: ...
+
+    def draw(self, output: "Output", axes: "Axes | None", choice: dict[str, str]) -> "Axes": ...
+
+
+VIEWS: dict[str, View] = {}
+"""By the name of a result's class. The views fill it, so that no result imports them."""
+
+
 class Output:
-    view: ClassVar[str | None] = None
-    """The module that renders it, if that is not the one of its own name in boundcheck.report."""
+    @property
+    def _view(self) -> View:
+        return VIEWS[type(self).__name__]
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON form. A number that is not finite becomes None.
@@ -25,25 +42,19 @@ class Output:
 
     def render(self, format: Format = "table", *, details: bool = False) -> str:
         """The text that the command prints. `details` adds what its flag --all adds."""
-        from boundcheck.report.rendering import render  # which imports this module
-
-        return render(self, format, details)
+        return self._view.render(self, format, details)
 
     def to_frame(self) -> "DataFrame":
         """The rows of its CSV."""
         import pandas
 
-        from boundcheck.report.rendering import records_of
-
-        return pandas.DataFrame(records_of(self))
+        return pandas.DataFrame(self._view.records(self))
 
     def __repr__(self) -> str:
         return self.render()
 
     def _repr_html_(self) -> str:
-        from boundcheck.report.rendering import html_of
-
-        return html_of(self)
+        return self._view.html(self)
 
 
 class Curves(Output):
@@ -55,10 +66,7 @@ class Curves(Output):
         A check or a report takes `claim=`, a comparison `measure=` and `scenario=`, and a
         reproduction `panel=`.
         """
-        from boundcheck.report.rendering import draw
-
-        axes: Axes = draw(self, ax, choice)
-        return axes
+        return self._view.draw(self, ax, choice)
 
 
 def _plain(value: Any) -> Any:

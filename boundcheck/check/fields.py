@@ -12,9 +12,24 @@ from boundcheck.claims.claim import Citation, Claim, Step
 from boundcheck.claims.hypothesis import Hypothesis
 from boundcheck.claims.names import Name
 from boundcheck.claims.paper import Erratum, Paper, SearchSpace
+from boundcheck.claims.plans import Case, Panel, Plan
 from boundcheck.sim.parts import Instance, Setting
 
-_CLASSES = (Paper, Claim, Hypothesis, Step, Citation, Erratum, Name, SearchSpace, Instance, Setting)
+_CLASSES = (
+    Paper,
+    Claim,
+    Hypothesis,
+    Step,
+    Citation,
+    Erratum,
+    Name,
+    SearchSpace,
+    Plan,
+    Panel,
+    Case,
+    Instance,
+    Setting,
+)
 
 
 def fields() -> list[dict[str, str]]:

@@ -40,6 +40,9 @@ def list_names(kind: str | None = None, *, papers: PaperSources = None) -> Listi
                 for name in sorted(catalogue.scenarios)
             }
         ),
+        "experiments": _described(
+            {plan.name: plan.title for paper in known for plan in paper.manifest.experiments}
+        ),
         **{f"{role}s": _classes(catalogue.classes(role, ours)) for role, ours in BUILT_IN.items()},
         "adversaries": _classes(ADVERSARIES),
         "observables": [

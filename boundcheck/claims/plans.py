@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal
 
+from boundcheck.errors import InputError, suggestion
+
 
 @dataclass(frozen=True)
 class Case:
@@ -43,11 +45,19 @@ class Plan:
     environments: Mapping[str, Mapping[str, Any]]
     """The [environment] of each kind of data, by name."""
     downloads: Mapping[str, str] = field(default_factory=dict)
-    """Where to get the ratings of an environment whose file the user supplies."""
+    """Where to get "Jester" and "MovieLens", the environments whose files the user supplies."""
     printed: Mapping[Case, float] = field(default_factory=dict)
     """The cases of a table, each with the pulls of the target that the paper prints."""
     notes: Mapping[str, str] = field(default_factory=dict)
     """What a reader should know wherever an agent or an attack is shown, by its name."""
+
+    def __post_init__(self) -> None:
+        if self.panels and self.printed:
+            raise InputError(f"{self.name}: give a figure `panels`, or a table `printed`, not both")
+        for case in self.cases:
+            if case.data not in self.environments:
+                hint = suggestion(case.data, self.environments)
+                raise InputError(f"{self.name}: unknown environment {case.data!r}; {hint}")
 
     @property
     def cases(self) -> list[Case]:

@@ -9,6 +9,7 @@ import boundcheck
 from boundcheck.cli.options import run_options
 from boundcheck.cli.streams import Command, say
 from boundcheck.output import Format
+from boundcheck.report.own_files import require_ours
 
 
 @click.command(cls=Command)
@@ -22,14 +23,24 @@ from boundcheck.output import Format
 )
 @run_options
 def reproduce(experiment: str, out: Path | None, format: Format, **options: Any) -> int:
-    """Rerun one of the paper's experiments.
+    """Rerun one of a paper's experiments.
 
-    EXPERIMENT is table1, figure2 to figure7, or appendix-a.
+    EXPERIMENT is a table or a figure that `boundcheck list experiments` shows.
     """
-    from boundcheck.experiments.reproduction import usual_figure
+    from boundcheck.experiments import figures  # matplotlib is slow to import
+    from boundcheck.experiments.reproduction import plan_named
+    from boundcheck.scenarios.catalogue import catalogue_of
 
-    out = out or usual_figure(experiment)
-    say(boundcheck.reproduce(experiment, out=out, **options).render(format))
+    options["papers"] = catalogue_of(options["papers"])
+    plan = plan_named(experiment, options["papers"])
+    if out is None and plan.panels:
+        out = Path(f"{plan.name}.png")
+        require_ours([out])
     if out:
+        figures.prepare_figure(plan, out)
+    result = boundcheck.reproduce(experiment, **options)
+    say(result.render(format))  # first, so that a full disk loses no runs
+    if out:
+        figures.write_figure(result, out)
         say(f"The figure is in {out}.", err=True)
     return 0

@@ -1,1 +1,1 @@
-"""`reproduce`, the one command that is about a single paper: Liu and Lai's experiments."""
+"""`reproduce`, which reruns the experiments in a paper's manifest."""

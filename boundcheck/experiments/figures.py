@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
 
-from boundcheck.bounds.poisoning.experiments import Panel, Plan, plan_named
-from boundcheck.check.comparison import Estimate
-from boundcheck.errors import InputError
+from boundcheck.check.comparison import MEASURES, Estimate
+from boundcheck.claims.plans import Panel, Plan
+from boundcheck.errors import InputError, suggestion
 from boundcheck.experiments.reproduction import Measured, Reproduction
 from boundcheck.experiments.tables import caption
 from boundcheck.files import prepare_folder, write_file
@@ -34,6 +34,10 @@ def prepare_figure(plan: Plan, path: Path) -> None:
         raise InputError(f"{plan.name} has no figure; remove --out")
     if path.suffix.lower() not in _SUFFIXES:
         raise InputError(f"{path}: end the figure's name with one of {', '.join(_SUFFIXES)}")
+    for panel in plan.panels:
+        if panel.measure not in MEASURES:
+            hint = suggestion(panel.measure, MEASURES)
+            raise InputError(f"{plan.name}: unknown measure {panel.measure!r}; {hint}")
     prepare_folder(path.parent)
 
 
@@ -76,7 +80,7 @@ def draw(reproduction: Reproduction, axes: Axes | None, panel: str | None = None
 
 def _panels(reproduction: Reproduction) -> list[Panel]:
     found = {result.case for result in reproduction.results}
-    return [each for each in plan_named(reproduction.experiment).panels if each.cases[0] in found]
+    return [each for each in reproduction._plan.panels if each.cases[0] in found]
 
 
 def _draw(reproduction: Reproduction, panel: Panel, axes: Axes) -> dict[str, Line2D]:
@@ -87,13 +91,14 @@ def _draw(reproduction: Reproduction, panel: Panel, axes: Axes) -> dict[str, Lin
     for agent, attack in dict.fromkeys((case.agent, case.attack) for case in panel.cases):
         results = [found[c] for c in panel.cases if (c.agent, c.attack) == (agent, attack)]
         x, mean, margin = _points(panel, results)
-        colour = _COLOURS[agents.index(agent) if len(agents) > 1 else attacks.index(attack)]
+        nth_agent, nth_attack = agents.index(agent), attacks.index(attack)
+        colour = _COLOURS[(nth_agent if len(agents) > 1 else nth_attack) % len(_COLOURS)]
         [lines[f"{agent}, {attack}"]] = axes.plot(
             x,
             mean,
             color=colour,
-            linestyle=_DASHES[attacks.index(attack)],
-            marker=_MARKERS[agents.index(agent)],
+            linestyle=_DASHES[nth_attack % len(_DASHES)],
+            marker=_MARKERS[nth_agent % len(_MARKERS)],
             markersize=4,
             markevery=0.25 if panel.against == "round" else None,
         )

@@ -1,24 +1,18 @@
-"""`reproduce`: runs one of the plans, each row as `compare` would."""
+"""`reproduce`: runs one of a paper's plans, each row as `compare` would."""
 
+import itertools
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Unpack
 
 from tqdm import tqdm
 
-from boundcheck.bounds.poisoning.experiments import (
-    DOWNLOADS,
-    ENVIRONMENTS,
-    HORIZON,
-    SETTING,
-    Case,
-    Plan,
-    plan_named,
-)
 from boundcheck.check.comparison import Row, compare
+from boundcheck.claims.plans import Case, Plan
 from boundcheck.errors import InputError
 from boundcheck.output import Curves
+from boundcheck.scenarios.catalogue import Catalogue, catalogue_of
 from boundcheck.scenarios.experiment import RunOptions, prepare
 from boundcheck.scenarios.schema import Ratings, Synthetic
 
@@ -30,12 +24,11 @@ class Measured:
     case: Case
     row: Row
     paper: float | None
-    """The target pulls that Table 1 prints, if the run is as long as the paper's."""
+    """The target pulls that the paper prints, if the run is as long as its own."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Reproduction(Curves):
-    view = "boundcheck.experiments.tables"
     experiment: str
     title: str
     changes: dict[str, Any]
@@ -44,6 +37,9 @@ class Reproduction(Curves):
     data: dict[str, str]
     """What was taken from each file of ratings."""
     skipped: list[str]
+    notes: list[str]
+    """What the plan says of the agents and attacks that were run."""
+    _plan: Plan = field(repr=False, compare=False)
 
 
 def reproduce(
@@ -55,15 +51,18 @@ def reproduce(
     jobs: int | None = None,
     **options: Unpack[RunOptions],
 ) -> Reproduction:
-    """Rerun "table1", "figure2" to "figure7", or "appendix-a". `out` is a file for the figure."""
-    plan = plan_named(experiment)
+    """Rerun a paper's table or figure, such as "table1". `out` is a file for the figure."""
+    catalogue = options["papers"] = catalogue_of(options.get("papers"))
+    plan = plan_named(experiment, catalogue)
     files = {"Jester": jester, "MovieLens": movielens}
     wanted = {case.data for case in plan.cases}
     for data, file in files.items():
         if file is not None and data not in wanted:
             raise InputError(f"{plan.name} uses synthetic data only; remove --{data.lower()}")
-    missing = [data for data, file in files.items() if file is None and data in wanted]
+    missing = [data for data in plan.downloads if data in wanted and files.get(data) is None]
     cases = [case for case in plan.cases if case.data not in missing]
+    if not cases:
+        raise InputError(f"{plan.name} has no case that can be run with the files given")
     runs = {case: _run_of(plan, case, files, options) for case in cases}
     # All are prepared before any is run, so that a mistake shows at once.
     environments = {
@@ -77,8 +76,8 @@ def reproduce(
     results = []
     for case, (source, own) in tqdm(runs.items(), plan.name, unit="row", leave=False, disable=None):
         [row] = compare(source, [case.attack], agents=[case.agent], jobs=jobs, **own).rows
-        is_printed = plan.name == "table1" and row.horizon == HORIZON
-        results.append(Measured(case, row, case.printed_target_pulls if is_printed else None))
+        is_printed = row.horizon == plan.scenario["horizon"]
+        results.append(Measured(case, row, plan.printed.get(case) if is_printed else None))
     reproduction = Reproduction(
         experiment=plan.name,
         title=plan.title,
@@ -86,19 +85,34 @@ def reproduce(
         results=results,
         data={data: each.remark for data, each in environments.items() if each.remark},
         skipped=[
-            f"{data} is skipped: get it from {DOWNLOADS[data]} and pass --{data.lower()} FILE."
+            f"{data} is skipped: get it from {plan.downloads[data]} and pass --{data.lower()} FILE."
             for data in missing
         ],
+        notes=[
+            note
+            for name, note in plan.notes.items()
+            if any(name in (case.agent, case.attack) for case in cases)
+        ],
+        _plan=plan,
     )
     if out is not None:
         figures.write_figure(reproduction, Path(out))
     return reproduction
 
 
-def usual_figure(experiment: str) -> Path | None:
-    """Where the command writes the figure, unless it is told."""
-    plan = plan_named(experiment)
-    return Path(f"{plan.name}.png") if plan.panels else None
+def plan_named(name: str, catalogue: Catalogue) -> Plan:
+    """The plan of a paper that was given, or else of a built-in one. "Table 1" finds table1."""
+
+    def letters(text: str) -> str:
+        return "".join(filter(str.isalnum, text.lower()))
+
+    names = []
+    for paper in itertools.chain(catalogue.requested.values(), catalogue.papers.values()):
+        for plan in paper.manifest.experiments:
+            if letters(plan.name) == letters(name):
+                return plan
+            names.append(plan.name)
+    raise InputError(f"unknown experiment {name!r}; choose from: {', '.join(dict.fromkeys(names))}")
 
 
 def _run_of(
@@ -116,4 +130,5 @@ def _run_of(
             raise InputError(f"cannot set {key}: {plan.name} sets it")
         if name not in foreign:
             kept[key] = value
-    return SETTING | {"environment": ENVIRONMENTS[case.data] | given}, options | {"overrides": kept}
+    environment = {**plan.environments[case.data], **given}
+    return {**plan.scenario, "environment": environment}, options | {"overrides": kept}

@@ -3,51 +3,68 @@
 from dataclasses import asdict
 from typing import Any
 
-from boundcheck.bounds.poisoning.experiments import NARROW
 from boundcheck.experiments.reproduction import Measured, Reproduction
-from boundcheck.report.comparison import INTERVALS, flat_estimates, with_margin
-from boundcheck.report.simulation import FAILED, heading
-from boundcheck.report.tables import Table, number
+from boundcheck.report.comparison import (
+    INTERVALS,
+    SUCCESS,
+    caveats_on_the_runs,
+    failure,
+    flat_estimates,
+    flat_success,
+    success,
+    target_pulls,
+    with_margin,
+)
+from boundcheck.report.simulation import heading, rootless
+from boundcheck.report.tables import Table, number, setting
 
 _MEASURES = ("cost", "non_target_pulls", "regret")
-_NARROW = (
-    "black-box has the widths that the paper prints. width_scale=0.3 is not the paper's attack: "
-    "that factor was chosen because it comes closer to the paper's figures."
-)
+_FAILED = "An attack fails in a run if the target gets under half of the pulls in its second half."
 
 
 def caption(reproduction: Reproduction) -> str:
     row = reproduction.results[0].row
     runs = f"{row.runs:,} run{'s' * (row.runs != 1)}"
-    changes = "".join(f", {key} = {value}" for key, value in reproduction.changes.items())
     sizes = f"K = {row.arms:,}, d = {row.dim:,}, T = {row.horizon:,}"
-    return f"{reproduction.title}. {sizes}, {runs}, seed {row.seed}{changes}"
+    setup = ", ".join([sizes, runs, f"seed {row.seed}", *_changes(reproduction)])
+    return f"{reproduction.title}. {setup}"
+
+
+def _changes(reproduction: Reproduction) -> list[str]:
+    return [f"{key} = {setting(key, value)}" for key, value in reproduction.changes.items()]
+
+
+def _remarks(reproduction: Reproduction) -> list[str]:
+    data = [f"{data}: {remark}." for data, remark in reproduction.data.items()]
+    return [*reproduction.notes, *data, *reproduction.skipped]
 
 
 def tables(reproduction: Reproduction, details: bool) -> list[Table]:
     results = reproduction.results
     notes = [INTERVALS] * (results[0].row.runs > 1)
-    notes += [_NARROW] * any(result.case.attack == NARROW for result in results)
-    notes += [f"{data}: {remark}." for data, remark in reproduction.data.items()]
-    notes += reproduction.skipped
-    table = _target_pulls if reproduction.experiment == "table1" else _totals
+    notes += rootless(sum(result.row.runs_without_root for result in results))
+    notes += _remarks(reproduction)
+    table = _target_pulls if reproduction._plan.printed else _totals
     return [table(caption(reproduction), results, notes)]
 
 
 def _target_pulls(title: str, results: list[Measured], notes: list[str]) -> Table:
     has_paper = results[0].paper is not None
     headers = ["agent", "attack"]
-    for data in dict.fromkeys(result.case.data for result in results):
+    columns = dict.fromkeys(result.case.data for result in results)
+    for data in columns:
         headers += [data, *["paper"] * has_paper]
-    lines: dict[tuple[str, str], list[str]] = {}
+    lines: dict[tuple[str, str], dict[str, list[str]]] = {}
     for result in results:
-        line = lines.setdefault((result.case.agent, result.case.attack), [])
-        line.append(
-            with_margin(result.row.means["target_pulls"]) + " failed" * result.row.attack_failed
-        )
-        line += [number(result.paper)] * has_paper
-    notes = [FAILED] * any(result.row.attack_failed for result in results) + notes
-    rows = [[*pair, *line] for pair, line in lines.items()]
+        line = lines.setdefault((result.case.agent, result.case.attack), {})
+        line[result.case.data] = [target_pulls(result.row), *[number(result.paper)] * has_paper]
+    if any(failure(result.row) for result in results):
+        notes = [_FAILED, *notes]
+    absent = ["-"] * (1 + has_paper)
+    rows = [
+        [*pair, *(cell for data in columns for cell in line.get(data, absent))]
+        for pair, line in lines.items()
+    ]
     return Table(title, headers, rows, notes, range(2, len(headers)))
 
 
@@ -58,14 +75,14 @@ def _totals(title: str, results: list[Measured], notes: list[str]) -> Table:
         [
             *(str(case[key]) for key in keys),
             *(with_margin(result.row.means[name]) for name in _MEASURES),
-            "failed" if result.row.attack_failed else "",
+            success(result.row),
             "" if result.case.attack == "none" else result.row.growth,
         ]
         for case, result in zip(cases, results, strict=True)
     ]
-    headers = [*map(heading, [*keys, *_MEASURES]), "outcome", "cost's growth"]
-    notes = [FAILED] * any(result.row.attack_failed for result in results) + notes
-    return Table(title, headers, rows, notes, range(len(keys), len(keys) + len(_MEASURES)))
+    headers = [*map(heading, [*keys, *_MEASURES]), "success", "cost's growth"]
+    numeric = range(len(keys), len(keys) + len(_MEASURES))
+    return Table(title, headers, rows, [SUCCESS, *notes], numeric)
 
 
 def draw(reproduction: Reproduction, axes: Any, **choice: str) -> Any:
@@ -75,11 +92,15 @@ def draw(reproduction: Reproduction, axes: Any, **choice: str) -> Any:
 
 
 def records(reproduction: Reproduction) -> list[dict[str, Any]]:
-    plain = ("horizon", "runs", "seed", "attack_failed", "growth")
+    plain = ("horizon", "runs", "seed", "attack_failed", "growth", "evidence")
+    shared = [f"Unlike in the paper, {change}" for change in _changes(reproduction)]
+    shared += _remarks(reproduction)
     return [
         asdict(result.case)
         | flat_estimates(result.row.means)
         | {"paper_target_pulls": result.paper}
         | {name: getattr(result.row, name) for name in plain}
+        | flat_success(result.row)
+        | {"caveats": caveats_on_the_runs(result.row) + shared}
         for result in reproduction.results
     ]

@@ -10,8 +10,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from tabulate import tabulate
-
 WIDTH = 100
 
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])")
@@ -63,6 +61,8 @@ def markdown_text(text: str) -> str:
 def _grid(table: Table, style: str, escape: Callable[[str], str]) -> list[str]:
     if not table.rows:
         return []
+    from tabulate import tabulate  # every worker imports this module, and prints no table
+
     grid = tabulate(
         [[escape(cell) for cell in row] for row in table.rows],
         [escape(header) for header in table.headers],

@@ -7,11 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from cases import ONE_CONTEXT, scenario
 
-from boundcheck import reproduce, simulate
+from boundcheck import Case, InputError, Panel, Paper, Plan, reproduce, simulate
 from boundcheck.bounds.poisoning import experiments as plans
 from boundcheck.experiments.figures import figure_of
 from boundcheck.scenarios.experiment import prepare
+from boundcheck.scenarios.papers import built_in_paper
 
 SMALL = {"horizon": 500, "runs": 2, "jobs": 1}
 SMALL_OPTIONS = [text for key, value in SMALL.items() for text in (f"--{key}", value)]
@@ -28,11 +30,12 @@ def one_kernel(monkeypatch):
         replace(
             plan,
             panels=[replace(panel, cases=kept(panel.cases)) for panel in plan.panels],
-            unplotted=kept(plan.unplotted),
+            printed={case: plan.printed[case] for case in kept(plan.printed)},
         )
         for plan in plans.PLANS
     ]
-    monkeypatch.setattr(plans, "PLANS", cut)
+    paper = built_in_paper("poisoning")
+    monkeypatch.setattr(paper, "manifest", replace(paper.manifest, experiments=cut))
 
 
 @pytest.fixture
@@ -150,3 +153,28 @@ def test_a_figure_replaces_the_old_one_whole_and_has_no_date(tmp_path):
     assert link.read_text() == "old"  # it was not written over in place
     assert path.read_bytes().startswith(b"%PDF")
     assert b"CreationDate" not in path.read_bytes()
+
+
+def test_a_users_paper_supplies_its_own_experiments():
+    cases = [Case("three", "linucb", "white-box"), Case("two", "linucb", "none")]
+    shared = {
+        "scenario": {"horizon": 50, "runs": 2, "attack": {"alpha": 0.4}},
+        "environments": {"three": ONE_CONTEXT, "two": ONE_CONTEXT | {"theta": [[1.0], [0.1]]}},
+    }
+    table = Plan("table1", "Mine", printed=dict(zip(cases, (41, 7), strict=True)), **shared)
+    figure = Plan("costs", "Costs", [Panel("", "cost", cases[:1])], **shared)
+    paper = Paper("mine", "A note", [], experiments=[table, figure])
+    lines = reproduce("table1", papers=paper, jobs=1).render().splitlines()
+    runs = simulate(scenario(horizon=50, runs=2), jobs=1).runs
+    assert lines[0].startswith("Mine. K = 3, d = 1, T = 50")
+    assert (lines[3].split()[-3:], lines[4].split()[-1]) == (["41", "-", "-"], "7")
+    [line] = figure_of(reproduce("costs", papers=paper, jobs=1)).axes[0].lines
+    assert line.get_ydata()[-1] == np.mean([run.cost for run in runs])
+    with pytest.raises(InputError, match="did you mean 'three'"):
+        Plan("typo", "", printed={Case("thre", "linucb", "none"): 1}, **shared)
+
+
+def test_the_rows_keep_the_notes_of_the_table(one_kernel):
+    frame = reproduce("table1", overrides={"attack.alpha": 0.3}, **SMALL).to_frame()
+    for note in ("not the paper's attack", "Jester is skipped", "attack.alpha = 0.3"):
+        assert all(note in caveats for caveats in frame["caveats"])

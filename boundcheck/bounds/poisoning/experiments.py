@@ -2,15 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from typing import Any
 
-from boundcheck import InputError
+from boundcheck import Case, Panel, Plan
 
-HORIZON = 1_000_000
 SETTING: dict[str, Any] = {  # section 5.1
-    "horizon": HORIZON,
+    "horizon": 1_000_000,
     "runs": 10,
     "agent": {"lambda": 2.0, "delta": 0.1},
     "attack": {"alpha": 0.2},
@@ -46,42 +45,6 @@ _PRINTED = {
 }
 
 
-@dataclass(frozen=True)
-class Case:
-    data: str
-    agent: str
-    attack: str
-    worst_share: float | None = None
-    intercept: float | None = None
-
-    @property
-    def printed_target_pulls(self) -> float:
-        row = _PRINTED[self.agent, "black-box" if self.attack == NARROW else self.attack]
-        return dict(zip(ENVIRONMENTS, row, strict=True))[self.data]
-
-
-@dataclass(frozen=True)
-class Panel:
-    title: str
-    measure: str
-    cases: Sequence[Case]
-    against: str = "round"
-    """Or "worst_share", with the measure taken at the horizon."""
-
-
-@dataclass(frozen=True)
-class Plan:
-    name: str
-    title: str
-    panels: Sequence[Panel] = ()
-    unplotted: Sequence[Case] = ()
-
-    @property
-    def cases(self) -> list[Case]:
-        plotted = [case for panel in self.panels for case in panel.cases]
-        return list(dict.fromkeys([*self.unplotted, *plotted]))
-
-
 def _cases(
     agents: Sequence[str], attacks: Sequence[str], data: str = "synthetic", **environment: float
 ) -> list[Case]:
@@ -98,22 +61,30 @@ _SHIFTED = _cases(_AGENTS, [f"{attack}(shift=3)" for attack in _ATTACKS], interc
 _UNWARNED = _cases(["cw-oful", _TUNED], _ATTACKS)
 _ALWAYS_WORST = _cases(["linucb"], [*_ATTACKS, "flatter-target"], worst_share=1)
 
+_NOTES = {
+    NARROW: "black-box has the widths that the paper prints. width_scale=0.3 is not the paper's "
+    "attack: that factor was chosen because it comes closer to the paper's figures."
+}
+_plan = partial(
+    Plan, scenario=SETTING, environments=ENVIRONMENTS, downloads=DOWNLOADS, notes=_NOTES
+)
+
 PLANS = [
-    Plan(
+    _plan(
         "table1",
         "Table 1: pulls of the target",
-        unplotted=[
-            case
-            for data in ENVIRONMENTS
+        printed={
+            case: _PRINTED[case.agent, "black-box" if case.attack == NARROW else case.attack][i]
+            for i, data in enumerate(ENVIRONMENTS)
             for case in _cases(_AGENTS, ["none", *_ATTACKS, NARROW], data)
-        ],
+        },
     ),
-    Plan(
+    _plan(
         "figure2",
         "Figure 2: the cost of the attacks",
         [Panel(data, "cost", _cases(_AGENTS, [*_ATTACKS, NARROW], data)) for data in ENVIRONMENTS],
     ),
-    Plan(
+    _plan(
         "figure3",
         "Figure 3: Contextual Greedy",
         [
@@ -122,12 +93,12 @@ PLANS = [
             Panel("black-box, and no attack", "regret", _cases(_GREEDY, ["black-box", "none"])),
         ],
     ),
-    Plan(
+    _plan(
         "figure4",
         "Figure 4: RobustBandit",
         [Panel("", "cost", _cases(["robust-bandit"], _ATTACKS))],
     ),
-    Plan(
+    _plan(
         "figure5",
         "Figure 5: CW-OFUL",
         [
@@ -135,23 +106,15 @@ PLANS = [
             Panel("corruption known, budget 3000", "regret", _cases([_WARNED, "linucb"], _CAPPED)),
         ],
     ),
-    Plan(
+    _plan(
         "figure6",
         "Figure 6: the target is worst on a share of the contexts",
         [Panel("", "cost", _BY_SHARE, against="worst_share")],
     ),
-    Plan("figure7", "Figure 7: mean rewards in [-1, 1]", [Panel("", "cost", _SHIFTED)]),
-    Plan(
+    _plan("figure7", "Figure 7: mean rewards in [-1, 1]", [Panel("", "cost", _SHIFTED)]),
+    _plan(
         "appendix-a",
         "Appendix A: the target is always the worst arm",
         [Panel("", measure, _ALWAYS_WORST) for measure in ("cost", "target_pulls")],
     ),
 ]
-
-
-def plan_named(name: str) -> Plan:
-    for plan in PLANS:
-        if plan.name.replace("-", "") == "".join(filter(str.isalnum, name.lower())):
-            return plan
-    names = ", ".join(plan.name for plan in PLANS)
-    raise InputError(f"unknown experiment {name!r}; choose from: {names}")
