@@ -125,7 +125,7 @@ def check_scenario(
     curves: bool = False,
     log: "str | os.PathLike[str] | DataFrame | None" = None,
     columns: Mapping[str, str | Sequence[str]] | None = None,
-    first_arm: int = 0,
+    first_arm: int | None = None,
     first_round: int = 1,
     **options: Unpack[RunOptions],
 ) -> Check:
@@ -140,7 +140,7 @@ def check_scenario(
     is_several = isinstance(claims, Sequence | None) and not isinstance(claims, str)
     requested: Any = claims if is_several else [claims]
     if log is None:
-        if columns or (first_arm, first_round) != (0, 1):
+        if columns or first_arm or first_round != 1:
             raise InputError("--column, --first-arm and --first-round describe a log; give --log")
         return _with_counterexamples(
             check_simulated(experiment, catalogue, requested, jobs, curves)

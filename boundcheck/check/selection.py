@@ -2,7 +2,6 @@
 
 import difflib
 import functools
-import inspect
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -294,7 +293,8 @@ def functions_behind(selected: Sequence[Selected]) -> list[object]:
     """The functions that measure the claims' names, whose code a worker must be sent."""
     claims = [claim for each in selected for claim in (each.claim, *(each.conditions or ()))]
     own = [name for claim in claims for name in claim.vocabulary.own.values()]
-    return [n.measure for n in (*own, *names_behind(claims)) if inspect.isfunction(n.measure)]
+    names = (*own, *names_behind(claims))
+    return [name.measure for name in names if callable(name.measure) and name.formula is None]
 
 
 def why_unmeasurable(claims: Sequence[Claim], probe: Measurer) -> str | None:

@@ -42,7 +42,7 @@ def records(report: Report) -> list[dict[str, Any]]:
         for each in report.checks
         for row in check.records(each, false)
     ]
-    blank = dict.fromkeys(rows[0] if rows else ()) | {"caveats": []}
+    blank: dict[str, Any] = dict.fromkeys(rows[0] if rows else ()) | {"caveats": []}
     for each in report.statements:
         if not each.verdicts:
             own = {"claim": each.claim, "provenance": each.provenance, "reason": each.reason}

@@ -3,7 +3,6 @@
 import contextlib
 import difflib
 import functools
-import hashlib
 import importlib
 import inspect
 import os
@@ -24,7 +23,7 @@ from boundcheck.claims.names import Vocabulary
 from boundcheck.claims.paper import File, Paper
 from boundcheck.errors import InputError, suggestion, within
 from boundcheck.scenarios.folders import BUILT_IN_PAPERS, BUILT_IN_SCENARIOS, scenarios_in
-from boundcheck.usercode import load_module, member_of, source_of
+from boundcheck.usercode import load_module, member_of
 
 Papers = Callable[[], Mapping[str, "LoadedPaper"]]
 """Gives every known paper by its id."""
@@ -37,7 +36,7 @@ class LoadedPaper:
     """A paper with its vocabulary. Each claim is completed on first use, which saves a second."""
 
     def __init__(self, paper: Paper, folder: Path | None, version: str | None, others: Papers):
-        """`version` stands for the paper's code in the cache's keys, or is None if nothing can."""
+        """`version` is "built in", "no code" for a TOML file, or None for a user's Python."""
         self.manifest, self.id, self._others = paper, paper.id, others
         self.file: Path | None = None
         """What --paper would name, if it was loaded from a file."""
@@ -333,9 +332,7 @@ def load_paper(source: Paper | File, others: Papers) -> LoadedPaper:
     module = load_module(os.fspath(file))
     if not isinstance(paper := member_of(module, "PAPER", os.fspath(file)), Paper):
         raise InputError(f"{file}: PAPER must be a boundcheck.Paper")
-    sources = sorted((source_of(module.__name__) or {}).items())
-    version = hashlib.sha256(repr(sources).encode()).hexdigest()
-    loaded = LoadedPaper(paper, file.parent, version, others)
+    loaded = LoadedPaper(paper, file.parent, None, others)
     loaded.file = path
     return loaded
 

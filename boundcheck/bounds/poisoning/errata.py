@@ -25,7 +25,7 @@ ERRATA = [
         "erratum-2-lemma2",
         "lemma2.repaired",
         reason="Its proof applies Azuma's inequality to terms that are not martingale differences "
-        "and loses a factor sqrt(d), so it fails in dimension 701 (erratum 2).",
+        "and loses a factor sqrt(d), so it fails in dimension 1,001 (erratum 2).",
         grade="firm",
     ),
     Erratum(
