@@ -3,7 +3,7 @@
 import ast
 import functools
 import importlib.util
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from importlib import resources
 from pathlib import Path
 
@@ -36,7 +36,7 @@ def with_their_imports(modules: Iterable[str]) -> set[str]:
 def _imported_by(module: str) -> list[str]:
     """The names in its import statements. Only the text tells where a constant came from."""
     names = []
-    for node in ast.walk(ast.parse(package_source()[module])):
+    for node in _statements(ast.parse(package_source()[module])):
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
@@ -44,3 +44,11 @@ def _imported_by(module: str) -> list[str]:
             origin = importlib.util.resolve_name(written, module.rpartition(".")[0])
             names += [origin, *(f"{origin}.{alias.name}" for alias in node.names)]
     return names
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """Those inside the node, at any depth. `ast.walk` would visit every expression too."""
+    for block in ("body", "orelse", "handlers", "finalbody", "cases"):
+        for statement in getattr(node, block, ()):
+            yield statement
+            yield from _statements(statement)

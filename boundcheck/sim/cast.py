@@ -87,7 +87,8 @@ class Cast:
         labels = [each.label for each in self._recipe.components if each.is_compiled]
         try:
             what = " and ".join(labels) or "plain Python plug-ins"
-            return entry_point(function, frozen, arguments, what)
+            unrolls = self.parts["environment"].setting.specialised
+            return entry_point(function, frozen, arguments, unrolls, what)
         except InputError:
             raise
         except Exception as error:  # numba raises many kinds

@@ -55,19 +55,20 @@ _PARAMETERS = {
 _entry_points: dict[object, Any] = {}
 
 
-def compiled(function: F, *frozen: Record) -> F:
-    """The function, compiled for these frozen objects."""
+def compiled(function: F, *frozen: Record, unrolls: bool = False) -> F:
+    """The function, compiled for these frozen objects. To unroll its loops takes twice as long."""
     if numba.config.DISABLE_JIT:
         raise InputError("the simulator only runs compiled; unset NUMBA_DISABLE_JIT")
-    return cast(F, _compiled(function, *map(kind_of, frozen)))
+    return cast(F, _compiled(function, unrolls, *map(kind_of, frozen)))
 
 
 @functools.cache
-def _compiled(function: Any, *kinds: RecordType) -> Any:
+def _compiled(function: Any, unrolls: bool, *kinds: RecordType) -> Any:
     classes = [cls for kind in kinds for cls in kind.classes()]
     copy = FunctionType(function.__code__, function.__globals__, argdefs=function.__defaults__)
-    copy.__qualname__ = name_on_disk(function, classes, kinds)
+    copy.__qualname__ = name_on_disk(function, classes, (kinds, unrolls))
     dispatcher = _Dispatcher(copy, targetoptions=OURS | {"nopython": True})
+    dispatcher.unrolls = unrolls
     if all(map(is_ours, classes)):  # users' code can depend on anything, so it never goes to disk
         with contextlib.suppress(RuntimeError):  # no folder is writable: compile each time
             dispatcher._cache = DiskCache(copy)
@@ -76,7 +77,7 @@ def _compiled(function: Any, *kinds: RecordType) -> Any:
 
 class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
     def compile(self, signature: Any) -> Any:
-        with optimising_once():
+        with optimising_once(self.unrolls):
             return super().compile(signature)
 
 
@@ -97,16 +98,19 @@ def c_function(function: Callable[[float], float]) -> Any:
         return numba.cfunc("float64(float64)", error_model="numpy")(function)
 
 
-def entry_point(function: Any, frozen: Sequence[Any], arguments: Sequence[Any], what: str) -> Any:
+def entry_point(
+    function: Any, frozen: Sequence[Any], arguments: Sequence[Any], unrolls: bool, what: str
+) -> Any:
     """The machine code of `function(*frozen, *arguments)`, which does not look at types again.
 
     If that has to be compiled, a terminal is told for `what`.
     """
     given = *frozen, *map(_packed, arguments)
-    key = function, kind_of(given)
+    key = function, unrolls, kind_of(given)
     if key not in _entry_points:
         with _announcing(what):
-            code = compiled(function, *frozen).compile(tuple(map(numba.typeof, given)))
+            kernel: Any = compiled(function, *frozen, unrolls=unrolls)
+            code = kernel.compile(tuple(map(numba.typeof, given)))
         _entry_points[key] = lambda *values: code(*map(_packed, values))
     return _entry_points[key]
 

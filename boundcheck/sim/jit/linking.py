@@ -10,6 +10,7 @@ import gc
 from collections.abc import Iterator
 from typing import Any
 
+from llvmlite import binding as llvm
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.environment import lookup_environment
@@ -19,19 +20,21 @@ _ENVIRONMENT = "_ZN08NumbaEnv"  # how the name of a function's Python environmen
 
 
 @contextlib.contextmanager
-def optimising_once() -> Iterator[None]:
-    """Whatever numba compiles inside, its own helpers too, stays as IR until Python needs it."""
+def optimising_once(unrolls: bool = False) -> Iterator[None]:
+    """Whatever numba compiles inside, its own helpers too, stays as IR until Python needs it.
+
+    Loops are unrolled and vectorised only if it `unrolls`, since that doubles LLVM's time.
+    """
     with global_compiler_lock, _without_garbage_collection():
         cpu_target.target_context.refresh()  # numba's runtime is built in the ordinary way
         codegen = cpu_target.target_context.codegen()
-        before = dict(vars(codegen))
-        codegen._library_class = _Library
+        before = {name: getattr(codegen, name) for name in ("_library_class", "set_env")}
+        codegen._library_class = _UnrollingLibrary if unrolls else _Library
         codegen.set_env = functools.partial(_set_environment, codegen)
         try:
             yield
         finally:
-            for name in {"_library_class", "set_env"} - set(before):
-                delattr(codegen, name)
+            vars(codegen).update(before)
 
 
 @contextlib.contextmanager
@@ -54,6 +57,8 @@ def _set_environment(codegen: Any, name: str, environment: Any) -> None:
 
 class _Library(JITCodeLibrary):  # type: ignore[misc]
     """One function's IR. It becomes machine code only if that is asked for."""
+
+    unrolls = False
 
     def add_linking_library(self, library: Any) -> None:
         self._linking_libraries.append(library)
@@ -84,8 +89,17 @@ class _Library(JITCodeLibrary):  # type: ignore[misc]
                     _set_environment(self._codegen, name, found)
 
     def _optimize_final_module(self) -> None:
-        passes, builder = self._codegen._module_pass_manager(opt=2, loop_vectorize=False)
+        tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+        tuning.loop_unrolling = tuning.loop_vectorization = tuning.loop_interleaving = self.unrolls
+        tuning.slp_vectorization = False
+        builder = llvm.create_pass_builder(self._codegen._tm, tuning)
+        passes = builder.getModulePassManager()
+        passes.add_refprune_pass()
         passes.run(self._final_module, builder)
+
+
+class _UnrollingLibrary(_Library):
+    unrolls = True
 
 
 def _is_ir(library: Any) -> bool:
