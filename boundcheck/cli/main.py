@@ -22,7 +22,7 @@ from boundcheck.cli.options import (
 )
 from boundcheck.cli.pages import Pages, html_option, page_options, typed_command
 from boundcheck.cli.reproduce import reproduce
-from boundcheck.cli.streams import ClosedPipe, Group, end_with, say, write_utf8
+from boundcheck.cli.streams import ClosedPipe, Group, end_with, say, terminal, write_utf8
 from boundcheck.errors import InputError, RunError
 from boundcheck.files import prepare_folder, write_file
 from boundcheck.output import Format
@@ -49,16 +49,22 @@ def commands() -> None:
 @commands.command()
 @click.option("--out", type=Path, default="reports", metavar="DIR", help="Default: reports")
 @click.option("--all", "details", is_flag=True, help="Print the repairs and every table.")
-@click.option("--full", is_flag=True, help="Add the long scenarios, which take many minutes.")
+@click.option("--full", is_flag=True, help="Add the long scenarios and slow errata.")
 @run_options
 def report(out: Path, details: bool, format: Format, **options: Any) -> int:
     """Say which results of the built-in papers, or of --paper, are false, and why."""
-    from boundcheck.report.report import files_in, write_report
+    from boundcheck.report.report import answers_as_text, files_in, rest_as_text, write_report
 
     prepare_folder(out)
     require_ours(files_in(out))
-    result = boundcheck.make_report(**options)
-    say(result.render(format, details=details))
+    if format == "table" and (screen := terminal()):
+        result = boundcheck.make_report(
+            on_paper=lambda part: click.echo(answers_as_text(part, details), screen), **options
+        )
+        say(rest_as_text(result, details))
+    else:
+        result = boundcheck.make_report(**options)
+        say(result.render(format, details=details))
     paths = write_report(result, out, typed_command())
     say(f"Every table is in {', '.join(map(str, paths))}.", err=True)
     return OK if result.ok else UNEXPECTED

@@ -6,7 +6,7 @@ import io
 import os
 import sys
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TextIO
 
 import click
 
@@ -16,7 +16,7 @@ from boundcheck.notices import sending_our_warnings_to
 from boundcheck.report.tables import printable
 
 _STDOUT, _STDERR = 1, 2
-_SAID = "boundcheck.said"
+_SAID, _TERMINAL = "boundcheck.said", "boundcheck.terminal"
 
 
 class ClosedPipe(Exception):
@@ -26,6 +26,12 @@ class ClosedPipe(Exception):
 def say(text: str, err: bool = False) -> None:
     """Print the text when the command ends, so that a closed pipe costs none of its files."""
     click.get_current_context().meta[_SAID].append((text, err))
+
+
+def terminal() -> TextIO | None:
+    """Standard output, if a person is watching it. It takes text while the command still runs."""
+    stream: TextIO | None = click.get_current_context().meta[_TERMINAL]
+    return stream
 
 
 class Command(click.Command):
@@ -44,7 +50,10 @@ class Command(click.Command):
 
         ctx.meta[_SAID] = []
         try:
-            with _printing_to_stderr(), sending_our_warnings_to(lambda each: warn(str(each))):
+            with (
+                _printing_to_stderr() as ctx.meta[_TERMINAL],
+                sending_our_warnings_to(lambda each: warn(str(each))),
+            ):
                 return super().invoke(ctx)
         finally:
             for text, err in ctx.meta[_SAID]:
@@ -74,19 +83,24 @@ def _naming_a_closed_pipe() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _printing_to_stderr() -> Iterator[None]:
-    """Send what users' code prints to standard error.
+def _printing_to_stderr() -> Iterator[TextIO | None]:
+    """Send what users' code prints to standard error, and yield the terminal, if there is one.
 
     The descriptor is moved too, as workers, other programs and C libraries write to it.
     """
     with contextlib.ExitStack() as stack:
+        screen = None
         if sys.stdout and sys.stderr:  # either is None if the command was started without it
             original = os.dup(_STDOUT)
             stack.callback(os.close, original)
             stack.callback(os.dup2, original, _STDOUT)
+            if sys.stdout.isatty():
+                screen = stack.enter_context(
+                    open(original, "w", encoding="utf-8", errors="backslashreplace", closefd=False)
+                )
             os.dup2(_STDERR, _STDOUT)
         stack.enter_context(contextlib.redirect_stdout(sys.stderr))
-        yield
+        yield screen
 
 
 def write_utf8() -> None:
