@@ -15,7 +15,15 @@ from boundcheck.check.measures import applied, measures_of, value_of
 from boundcheck.check.measuring import Measurer
 from boundcheck.check.parallel import map_runs
 from boundcheck.check.plan import parameters_of
-from boundcheck.check.prices import Price, bounds_the_total, prices_of
+from boundcheck.check.prices import (
+    Price,
+    Values,
+    bounds_on,
+    bounds_the_total,
+    known_of_runs,
+    prices_of,
+    standing,
+)
 from boundcheck.check.selection import Selected, application, functions_behind
 from boundcheck.check.simulation import RUNS_WITHOUT_A_CLAIM, attack_failed
 from boundcheck.check.success import exact_interval, success_rate
@@ -23,9 +31,6 @@ from boundcheck.check.tracking import Follower
 from boundcheck.check.trend import doubling_rounds, trend
 from boundcheck.check.wording import wording
 from boundcheck.claims.claim import Claim
-from boundcheck.claims.evaluation import Scope
-from boundcheck.claims.expressions import names_in
-from boundcheck.claims.judging import failed_hypothesis
 from boundcheck.errors import InputError
 from boundcheck.output import Curves
 from boundcheck.scenarios.catalogue import Catalogue, ScenarioSource, catalogue_of
@@ -163,8 +168,7 @@ def compare(
 
 
 def _with_prices(catalogue: Catalogue, row: Row, experiment: Experiment, final: Array) -> Row:
-    totals = {name: final[:, column] for column, name in enumerate(MEASURES)}
-    return replace(row, prices=prices_of(experiment, catalogue, totals, row.yardstick))
+    return replace(row, prices=prices_of(experiment, catalogue, _totals(final), row.yardstick))
 
 
 def _labelled(sources: Any) -> list[tuple[str | None, Any]]:
@@ -237,7 +241,7 @@ def _curve(
     return measurer and yardstick and parameters_of(yardstick, measurer), totals, values
 
 
-def _yardstick(experiment: Experiment, catalogue: Catalogue) -> Claim | None:
+def _yardstick(experiment: Experiment, catalogue: Catalogue) -> Selected | None:
     """The theorem that a paper names for this attack, if the experiment has its parameters."""
     if experiment.attack.name == "none":
         return None
@@ -248,7 +252,8 @@ def _yardstick(experiment: Experiment, catalogue: Catalogue) -> Claim | None:
             claim = catalogue.claim(name, paper.id)
             if not bounds_the_total(claim, "cost"):
                 raise InputError(f"paper {paper.id}: yardstick: {claim.id} is no bound on the cost")
-            return claim if application(claim, probe, catalogue).is_measurable else None
+            selected = application(claim, probe, catalogue)
+            return selected if selected.is_measurable else None
     return None
 
 
@@ -266,8 +271,11 @@ def _measure(
     stops = sorted({*geometric_stops(horizon, 2), *doubling_rounds(horizon), *even})
     theorem = _yardstick(experiment, catalogue)
     own, names = [applied(each, experiment) for each in measures], [m.title for m in measures]
-    play, names = partial(_curve, experiment, stops, theorem, own), [*MEASURES, *names]
-    task = experiment.cache and (stops, wording(own), theorem and theorem.id)
+    play, names = (
+        partial(_curve, experiment, stops, theorem and theorem.claim, own),
+        [*MEASURES, *names],
+    )
+    task = experiment.cache and (stops, wording(own), theorem and theorem.claim.id)
     played = map_runs(play, task, experiment, runs, jobs, functions_behind(own))
     parameters, histories, measured = zip(*played, strict=True)
     values = np.array([[[getattr(at, m) for m in MEASURES] for at in run] for run in histories])
@@ -287,9 +295,8 @@ def _measure(
         evidence += "; but the attack failed in some runs, so this is not what success costs"
     yardstick, ratio, caveats = None, None, list[str]()
     if theorem and "cost" in growing:
-        costs = values[:, -1, MEASURES.index("cost")]
         yardstick, ratio, caveats = _against_theorem(
-            theorem, experiment, catalogue, parameters, costs
+            theorem, experiment, catalogue, parameters, values[:, -1]
         )
     row = Row(
         scenario=scenario.name,
@@ -329,28 +336,21 @@ def _estimates(by_run: Array, names: Sequence[str]) -> dict[str, Estimate]:
     }
 
 
+def _totals(final: Array) -> dict[str, Array]:
+    return {name: final[:, column] for column, name in enumerate(MEASURES)}
+
+
 def _against_theorem(
-    claim: Claim,
+    theorem: Selected,
     experiment: Experiment,
     catalogue: Catalogue,
-    parameters: Sequence[dict[str, float]],
-    costs: Array,
+    parameters: Values,
+    final: Array,
 ) -> tuple[str, float | None, list[str]]:
     """The theorem's id, the largest cost/bound over runs, and why it may be only a yardstick."""
-    scopes = [Scope(values.__getitem__) for values in parameters]
-    bounds = np.array([scope(claim.bound) for scope in scopes])
-    options = catalogue.papers[str(claim.paper)].manifest.options
-    caveats = {
-        f"hypothesis {hypothesis.name} fails": 2 * len(failures) > len(scopes)
-        for hypothesis in claim.hypotheses
-        if names_in(hypothesis.condition) <= parameters[0].keys()
-        for failures in [[scope for scope in scopes if failed_hypothesis(hypothesis, scope)]]
-    } | {
-        "its paper lacks an option that is set": not experiment.options.keys() <= set(options),
-        "the bound exceeds T": np.median(bounds) >= experiment.scenario.horizon,
-        "it is stated for another agent": experiment.agent.name not in (claim.agents or ()),
-        "the command check says whether it covers this attack": experiment.attack.name
-        not in (claim.attacks or ()),
-    }
-    ratio = float((costs / bounds).max()) if (bounds > 0).all() else None
-    return claim.id, ratio, [caveat for caveat, applies in caveats.items() if applies]
+    claim, totals = theorem.claim, _totals(final)
+    values = known_of_runs(claim, experiment, parameters, totals)
+    bounds = bounds_on(claim, values)
+    has_ratio = bounds is not None and (bounds > 0).all()
+    ratio = float((totals["cost"] / bounds).max()) if has_ratio else None
+    return claim.id, ratio, standing(theorem, catalogue, values)[1]

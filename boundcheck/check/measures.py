@@ -34,7 +34,7 @@ def measures_of(
 
 def applied(measure: Claim, experiment: Experiment) -> Selected:
     reason = why_unmeasurable([measure], Measurer(experiment, 0))
-    return Selected(measure, reason, None, is_measurable=not reason, is_known_false=False)
+    return Selected(measure, reason, None, is_measurable=not reason)
 
 
 def value_of(measure: Selected, measurer: Measurer) -> float:

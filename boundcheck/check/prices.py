@@ -6,18 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 import sympy as sp
 
+from boundcheck.check.applicability import forecast
 from boundcheck.check.measuring import Measurer
 from boundcheck.check.plan import parameters_of
+from boundcheck.check.refutations import counterexample
 from boundcheck.check.selection import Selected, application, names_the_attack
 from boundcheck.claims.claim import Claim
 from boundcheck.claims.evaluation import Scope
 from boundcheck.claims.expressions import inputs_of
-from boundcheck.claims.judging import beats_trivial, failed_hypothesis
 from boundcheck.scenarios.catalogue import Catalogue
 from boundcheck.scenarios.experiment import Experiment
 from boundcheck.sim.parts import Array
 
 TOTALS = ("cost", "reward_change", "context_change")
+Values = Sequence[Mapping[str, float]]
+"""What is known of each run."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,48 +81,48 @@ def _judged(
         selected = application(claim, runs[0], catalogue)
         if not selected.is_measurable:
             continue
-        core = claim.vocabulary.core
-        known = [name for name in totals if claim.vocabulary[name] is core[name]]
-        values = [
-            {name: totals[name][index] for name in known}
-            | {"t": experiment.horizon}
-            | parameters_of(claim, run)
-            for index, run in enumerate(runs)
-        ]
-        if inputs_of(claim.bound) <= values[0].keys():
-            scopes = [Scope(each.__getitem__) for each in values]
-            applies, reason = _applies(selected, catalogue, scopes, set(values[0]))
+        parameters = [parameters_of(claim, run) for run in runs]
+        values = known_of_runs(claim, experiment, parameters, totals)
+        if (bounds := bounds_on(claim, values)) is not None:
+            applies, reasons = standing(selected, catalogue, values)
             yield Price(
                 total=total,
                 claim=claim.id,
                 provenance=claim.provenance,
-                bound=float(np.max([scope(claim.bound) for scope in scopes])),
+                bound=float(bounds.max()),
                 applies=applies,
-                reason=reason,
+                reason=next(iter(reasons), None),
             )
 
 
-def _applies(
-    selected: Selected, catalogue: Catalogue, scopes: Sequence[Scope], known: set[str]
-) -> tuple[bool | None, str | None]:
-    """Whether the claim applies to most runs, or None if totals cannot tell; and any caveat."""
-    claim = selected.claim
-    paper = catalogue.papers[str(claim.paper)].manifest
-    if selected.mismatch:
-        return False, selected.mismatch
-    readable = [each for each in claim.hypotheses if inputs_of(each.condition) <= known]
-    failures = [
-        next(filter(None, (failed_hypothesis(each, scope) for each in readable)), None)
-        for scope in scopes
+def known_of_runs(
+    claim: Claim, experiment: Experiment, parameters: Values, totals: Mapping[str, Array]
+) -> Values:
+    """Each run's parameters, and those of its totals that mean the same to the claim."""
+    known = [name for name in totals if claim.vocabulary[name] is claim.vocabulary.core[name]]
+    return [
+        {**{name: totals[name][index] for name in known}, "t": experiment.horizon, **own}
+        for index, own in enumerate(parameters)
     ]
-    if 2 * sum(map(bool, failures)) > len(scopes):
-        return False, next(filter(None, failures))
-    if selected.is_known_false or claim.id in [paper.full_id(each.claim) for each in paper.errata]:
-        return False, "it has a counterexample"
-    if selected.conditions or claim.given or len(readable) < len(claim.hypotheses):
-        return None, "that depends on single rounds, which the command check follows"
-    if claim.trivial is not None and inputs_of(claim.trivial) <= known:
-        beats = [beats_trivial(claim, scope(claim.bound), scope(claim.trivial)) for scope in scopes]
-        if 2 * np.sum(beats) < len(scopes):
-            return True, "the bound is no better than the trivial one"
-    return True, None
+
+
+def bounds_on(claim: Claim, values: Values) -> Array | None:
+    """Each run's bound, unless that depends on single rounds."""
+    if not inputs_of(claim.bound) <= values[0].keys():
+        return None
+    return np.array([Scope(each.__getitem__)(claim.bound) for each in values])
+
+
+def standing(
+    selected: Selected, catalogue: Catalogue, values: Values
+) -> tuple[bool | None, list[str]]:
+    """Whether the bound applies, or None if totals cannot tell; and its caveats, gravest first."""
+    found, scenario = forecast(selected, values), counterexample(selected.claim, catalogue)
+    caveats = list(found.failures)
+    if scenario:
+        caveats.append(f"it has a counterexample, {scenario}")
+    if found.applies is None:
+        caveats.append("whether it applies depends on single rounds, which `check` follows")
+    if found.is_vacuous:
+        caveats.append("the bound is no better than the trivial one")
+    return False if scenario else found.applies, caveats

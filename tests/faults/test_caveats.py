@@ -5,9 +5,10 @@ import io
 import json
 
 import pytest
+from cases import ROOT
 from scipy.stats import binomtest
 
-from boundcheck import bound, compare, simulate
+from boundcheck import bound, check_proof, check_scenario, compare, falsify, simulate
 
 SHORT = {"horizon": 300, "runs": 2, "jobs": 1}
 STARVED = {"overrides": {"attack.budget": 15}, "runs": 30, "jobs": 1}
@@ -73,3 +74,31 @@ def test_two_attacks_with_one_label_each_keep_their_line_of_the_grid():
     attacks = ["a=white-box", "a=white-box(budget=0)"]
     grid = compare(["white-box", "erratum-1"], attacks, **SHORT).render().split("Target pulls")[1]
     assert [line.split()[0] for line in grid.splitlines()[3:]] == ["a", "a"]
+
+
+def test_a_ratio_to_a_false_theorem_says_so():
+    comparison = compare("white-box", overrides={"environment.link": "2*z"}, **SHORT)
+    assert comparison.rows[0].yardstick == "poisoning.thm3"
+    assert_always_said(comparison, "it has a counterexample, erratum-6")
+
+
+def test_simulate_and_check_count_the_lost_runs_too():
+    assert_always_said(simulate("white-box", **STARVED), "failed in 9 of 30 runs")
+    check = check_scenario("white-box", "poisoning.thm1", **STARVED)
+    assert_always_said(check, "failed in 9 of 30 runs")
+
+
+def test_a_verdict_keeps_the_counterexample_of_its_claim():
+    check = check_scenario("weak-white-box", "poisoning.lemma1", jobs=1)
+    assert check["poisoning.lemma1"].verdict == "holds"
+    assert_always_said(check, "erratum-2 refutes")
+
+
+def test_a_proof_keeps_what_it_assumed():
+    proof = check_proof(f"{ROOT}/examples/proof.toml", assume=["T >= 5"], jobs=1)
+    assert_always_said(proof, "Assumed throughout", "Only tested on runs")
+
+
+def test_a_search_that_found_nothing_says_how_little_that_means():
+    search = falsify("poisoning.thm1", "white-box", trials=1, horizon=20, jobs=1)
+    assert_always_said(search, "says nothing about instances that were not tried")

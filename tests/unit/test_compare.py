@@ -27,7 +27,7 @@ def test_intervals_and_paired_differences_match_scipy():
         assert interval == pytest.approx(tuple(test.confidence_interval()))
     assert (white.attack, white.differences, black.baseline) == ("white", None, 0)
     assert (white.yardstick, black.yardstick) == ("poisoning.thm1", "poisoning.thm2")
-    assert white.caveats == ["the bound exceeds T"]
+    assert white.caveats == ["the bound is no better than the trivial one"]
 
 
 def test_a_sweep_sets_a_parameter_only_where_it_exists():
