@@ -83,7 +83,7 @@ def test_a_slip_in_the_script_is_named_and_the_theorem_is_not_blamed(edits, name
     check = check_scenario(EXAMPLE / "scenario.toml", THEOREM, log="runs.csv", jobs=1)
     assert check[THEOREM].verdict == "inapplicable"
     assert re.search(named, check[THEOREM].reason)
-    assert check.ok
+    assert not check.ok  # the one claim that was asked about was not judged
 
 
 @pytest.mark.parametrize(
@@ -114,7 +114,7 @@ def test_a_trace_read_back_gives_the_verdicts_of_the_direct_check(name, options)
     options = {"horizon": 500, "runs": 3, "jobs": 1} | options
     direct = check_scenario(name, **options)
     simulate(name, trace="trace.csv.gz", **options | {"runs": direct.results[0].runs})
-    logged = check_scenario(name, log="trace.csv.gz", **options)
+    logged = check_scenario(name, log="trace.csv.gz", first_arm=0, **options)
     assert verdicts(logged) == verdicts(direct)
     assert any(result.ratio for result in direct)
     assert not re.search("departs|left out|not in the scenario", " ".join(logged.declaration))
