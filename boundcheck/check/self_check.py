@@ -1,12 +1,13 @@
 """Tests the simulator against its own trace, so that no verdict rests on a wrong simulation.
 
 Bounds are one-sided: a bug that lost regret, cost or noise would only make them hold better. So
-every total is computed again here, and the noise is tested from both sides.
+every total is computed again here, and the noise and the attack's coins are tested from both sides.
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
@@ -14,19 +15,26 @@ from scipy.special import ndtri
 from boundcheck.errors import RunError
 from boundcheck.sim.parts import Array
 from boundcheck.sim.run import Block, Run
-from boundcheck.sim.trace import TOTALS
+from boundcheck.sim.trace import TOTALS, Trace
 
 ROUNDS_ALWAYS_CHECKED = 20_000
 """A run that no claim needs traced is traced this far."""
 
-_SURPRISE = 50.0  # a sound simulator fails one test with probability 2 exp(-50), or 4e-22
+_SURPRISE = 50.0  # a sound simulator fails one test with a probability of order exp(-50)
 _ROUNDING = 1e-9
 _ROUNDS_FOR_EVERY_LAG = 2_048
 _SIGNS_IN_A_FINGERPRINT = 128
 _MEDIAN_SIZE = {"gaussian": float(ndtri(0.75)), "uniform": math.sqrt(3) / 2}  # in deviations
 
 NoiseSums = dict[str, tuple[float, float]]
-"""For each test of the noise: the sum of its terms, and of the squares of their spreads."""
+"""For each test of luck: the sum of its terms, and of the squares of their spreads."""
+
+
+class Luck(NamedTuple):
+    values: Array
+    """Given the past, each has mean 0, within an interval of length 1."""
+    is_random: Any
+    """The rounds in which it was not sure to be 0."""
 
 
 class SimulatorFault(RunError):
@@ -41,12 +49,14 @@ class SelfCheck:
         self._magnitude = 0.0
         """The sum of the sizes of the means so far, whose rounding the regret may have."""
         self.noise_sums: NoiseSums = {}
-        self._first_luck = self._last_luck = np.zeros(0)
+        self._first: dict[str, Luck] = defaultdict(lambda: Luck(np.zeros(0), np.zeros(0, bool)))
+        self._last = self._first.copy()
+        """For the noise and for the coin: the luck of the first rounds, and of the last block."""
 
     @property
     def fingerprints(self) -> set[bytes]:
         """Two runs have one in common only if they met the same noise."""
-        signs = self._first_luck[:_SIGNS_IN_A_FINGERPRINT] > 0
+        signs = self._first["noise"].values[:_SIGNS_IN_A_FINGERPRINT] > 0
         if self._recipe.rewards == "bernoulli" or len(signs) < _SIGNS_IN_A_FINGERPRINT:
             return set()
         return {signs.tobytes()}
@@ -78,7 +88,10 @@ class SelfCheck:
                 stated = f"{run.recipe.environment.label} states scores from {low:g} to {high:g}"
                 raise RunError(f"{stated}, but they run from {scores.min():g} to {scores.max():g}")
         self._check_totals(block, best - pulled)
-        self._check_noise(trace.reward, played, _ROUNDING * magnitude)
+        coins = self._check_coins(trace)
+        noise = self._check_noise(trace.reward, played, _ROUNDING * magnitude)
+        if coins and noise:
+            self._test_likeness("the noise follows the coin", coins.values, noise)
 
     def _check_totals(self, block: Block, regrets: Array) -> None:
         trace, tally = block.trace, self._run.tally
@@ -107,7 +120,7 @@ class SelfCheck:
         self._pulls += np.bincount(trace.arm, minlength=len(self._pulls))
         self._require((self._pulls == tally.pulls).all(), "the pulls are miscounted")
 
-    def _check_noise(self, rewards: Array, means: Array, rounding: float) -> None:
+    def _check_noise(self, rewards: Array, means: Array, rounding: float) -> Luck | None:
         kind, deviation, noise = self._recipe.rewards, self._recipe.noise, rewards - means
         if kind == "bernoulli":
             self._require(((rewards == 0) | (rewards == 1)).all(), "a reward is neither 0 nor 1")
@@ -115,33 +128,57 @@ class SelfCheck:
         elif deviation <= rounding:  # it is lost in the means' last digits
             is_small = np.abs(noise).max() <= _SURPRISE * deviation + rounding
             self._require(is_small, "the noise is larger than declared")
-            return
+            return None
         else:
             luck = (noise > 0) - 0.5
             is_large = np.abs(noise) > _MEDIAN_SIZE[kind] * deviation
-            self._test("the noise is larger or smaller than declared", is_large - 0.5, 1)
-        self._test("the noise is not centred", luck, 1)
-        self._check_freshness(luck, 1 if kind == "bernoulli" else 0.5)
+            self._test("the noise is larger or smaller than declared", is_large - 0.5, len(noise))
+        return self._check_luck("noise", Luck(luck, np.ones(len(luck), bool)))
 
-    def _check_freshness(self, luck: Array, spread: float) -> None:
-        """Look for a likeness to the last round, to the last block and, early on, at any lag."""
-        shared = min(len(luck), len(self._last_luck))
-        self._test("the noise follows that of the last round", luck[1:] * luck[:-1], spread)
-        self._test("the noise repeats", luck[:shared] * self._last_luck[:shared], spread)
-        self._last_luck = luck
-        if len(self._first_luck) < _ROUNDS_FOR_EVERY_LAG:
-            first = self._first_luck = np.append(self._first_luck, luck[:_ROUNDS_FOR_EVERY_LAG])
-            power = np.abs(np.fft.rfft(first, 2 * len(first))) ** 2
-            by_lag = np.abs(np.fft.irfft(power)[1 : len(first)])
-            is_fresh = by_lag <= _azuma(np.arange(len(first) - 1, 0, -1), spread)
-            self._require(is_fresh.all(), "the noise repeats")
+    def _check_coins(self, trace: Trace) -> Luck | None:
+        """The arm that was played should be a fresh draw from the attack's distribution."""
+        chance = trace.probabilities[trace.played, np.arange(len(trace.played))]
+        self._require(chance.min() > 0, "an arm was played that had no chance")
+        is_random = chance < 1 - _ROUNDING
+        if not is_random.any():
+            return None
+        # The event is that the arm lies at or below a cut, placed so that the odds are most even.
+        below = trace.probabilities[:, is_random].cumsum(axis=0)
+        cut, luck = np.abs(below - 0.5).argmin(axis=0), np.zeros(len(chance))
+        luck[is_random] = (trace.played[is_random] <= cut) - below[cut, np.arange(len(cut))]
+        return self._check_luck("coin", Luck(luck, is_random))
 
-    def _test(self, fault: str, terms: Any, spread: float) -> None:
-        """Given the past, each term should have mean 0, within an interval as long as `spread`."""
+    def _check_luck(self, source: str, luck: Luck) -> Luck:
+        """Look for a bias, and a likeness to the last round, the last block and, early on, any."""
+        values, is_random = luck
+        self._test(f"the {source} is not centred", values, np.count_nonzero(is_random))
+        later = Luck(values[1:], is_random[1:])
+        self._test_likeness(f"the {source} follows that of the last round", values, later)
+        self._test_likeness(f"the {source} repeats", self._last[source].values, luck)
+        self._last[source] = luck
+        if len(self._first[source].values) < _ROUNDS_FOR_EVERY_LAG:
+            pairs = zip(self._first[source], luck, strict=True)
+            first = Luck(*(np.append(old, new[:_ROUNDS_FOR_EVERY_LAG]) for old, new in pairs))
+            self._first[source] = first
+            limits = _azuma(_by_lag(first.values**2, first.is_random))
+            is_fresh = np.abs(_by_lag(first.values, first.values)) <= limits
+            self._require(is_fresh.all(), f"the {source} repeats")
+        return luck
+
+    def _test_likeness(self, fault: str, earlier: Array, later: Luck) -> None:
+        rounds = min(len(earlier), len(later.values))
+        weights = earlier[:rounds] * later.is_random[:rounds]
+        self._test(fault, weights * later.values[:rounds], weights @ weights)
+
+    def _test(self, fault: str, terms: Any, spreads: float) -> None:
+        """Given the past, each term should have mean 0, within an interval of known length.
+
+        `spreads` is the sum of the squares of those lengths.
+        """
         total, squares = self.noise_sums.get(fault, (0.0, 0.0))
-        total, squares = total + float(terms.sum()), squares + len(terms) * spread**2
+        total, squares = total + float(terms.sum()), squares + float(spreads)
         self.noise_sums[fault] = total, squares
-        self._require(abs(total) <= _azuma(squares, 1), fault)
+        self._require(abs(total) <= _azuma(squares), fault)
 
     def _require(self, condition: object, fault: str) -> None:
         if not condition:
@@ -154,9 +191,16 @@ def check_pooled_noise(runs: Sequence[NoiseSums]) -> None:
     """Test the noise of all runs together, since a short run alone can show no fault."""
     for fault in sorted({fault for sums in runs for fault in sums}):
         total, squares = np.sum([sums[fault] for sums in runs if fault in sums], axis=0)
-        if abs(total) > _azuma(squares, 1):
+        if abs(total) > _azuma(squares):
             raise SimulatorFault(f"the simulator fails its own check over all runs: {fault}")
 
 
-def _azuma(terms: Any, spread: float) -> Array:
-    return np.asarray(spread * np.sqrt(terms * _SURPRISE / 2))
+def _by_lag(earlier: Array, later: Array) -> Array:
+    """For each lag from 1, the sum over i of earlier[i] later[i + lag]."""
+    first, second = (np.fft.rfft(each, 2 * len(later)) for each in (earlier, later))
+    return np.fft.irfft(first.conj() * second)[1 : len(later)]
+
+
+def _azuma(squares: Any) -> Array:
+    """Azuma and Hoeffding's limit. The 1 keeps it above rounding where nothing was random."""
+    return np.asarray(np.sqrt((squares + 1) * _SURPRISE / 2))

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Unpack
 
 from boundcheck.check.parallel import map_runs
+from boundcheck.check.success import success_rate
 from boundcheck.output import Output
 from boundcheck.scenarios.catalogue import ScenarioSource
 from boundcheck.scenarios.experiment import (
@@ -28,6 +29,7 @@ class Simulation(Output):
     horizon: int
     seed: int
     attack_failed: bool
+    success_rate: float | None
     runs: list[RunTotals]
 
 
@@ -59,6 +61,7 @@ def simulate(
         horizon=loaded.horizon,
         seed=loaded.seed,
         attack_failed=attack_failed(experiment, totals),
+        success_rate=success_rate(experiment, totals),
         runs=totals,
     )
 

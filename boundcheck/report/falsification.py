@@ -2,7 +2,7 @@
 
 import itertools
 import json
-import shlex
+import os
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
@@ -12,6 +12,8 @@ import tomli_w
 
 from boundcheck.check.falsify.falsifying import Falsification
 from boundcheck.check.falsify.hunt import GIVEN_IS_CUT, RUN_FAILED
+from boundcheck.check.quoting import command_line
+from boundcheck.files import write_file
 from boundcheck.report.check import verdict_table
 from boundcheck.report.simulation import rootless
 from boundcheck.report.tables import Table, number
@@ -24,27 +26,42 @@ _IDLE = "it came before anything was learnt, or where the bound is over half of 
 def tables(hunt: Falsification, details: bool) -> list[Table]:
     if hunt.found:
         title = f"{hunt.claim}: a counterexample, confirmed on fresh seeds"
-        notes = []
     elif hunt.suspect:
         title = f"{hunt.claim}: a suspect is unconfirmed. It looks false, in too few runs to tell"
-        notes = [hunt.suspect.advice]
     else:
         title = f"{hunt.claim}: no counterexample found. The tightest instance, on fresh seeds"
-        notes = ["This says nothing about instances that were not tried."]
-        if hunt.idle_ratio:
-            notes.append(f"A ratio of {number(hunt.idle_ratio)} was set aside: {_IDLE}.")
-        if hunt.is_idle:
-            notes.append(f"This ratio says little: {_IDLE}.")
     instance = [
         [key, _shortened(json.dumps(value, ensure_ascii=False))]
         for key, value in _dotted(hunt.scenario).items()
         if key not in ("title", "conjecture")
     ]
     found = [
-        verdict_table(title, [hunt.result], notes + rootless(hunt.runs_without_root)),
+        verdict_table(title, [hunt.result], _caveats(hunt)),
         Table(f"The instance: {hunt.agent}, attack {hunt.attack}", rows=instance),
     ]
     return [*found, _searched(hunt, details or not hunt.found)]
+
+
+def _caveats(hunt: Falsification) -> list[str]:
+    notes = []
+    if hunt.suspect:
+        notes.append(hunt.suspect.advice)
+    elif not hunt.found:
+        notes.append("This says nothing about instances that were not tried.")
+        if hunt.idle_ratio:
+            notes.append(f"A ratio of {number(hunt.idle_ratio)} was set aside: {_IDLE}.")
+        if hunt.is_idle:
+            notes.append(f"This ratio says little: {_IDLE}.")
+    return notes + rootless(hunt.runs_without_root)
+
+
+def _passed_over(hunt: Falsification, commonest: int) -> list[str]:
+    """The commonest reasons, and any that the user has to know of."""
+    return [
+        f"Passed over {count:,}: {why}."
+        for rank, (why, count) in enumerate(hunt.rejected.items())
+        if why.startswith((RUN_FAILED, GIVEN_IS_CUT)) or rank < commonest
+    ]
 
 
 def _dotted(scenario: dict[str, Any]) -> dict[str, Any]:
@@ -64,11 +81,7 @@ def _searched(hunt: Falsification, details: bool) -> Table:
     )
     rows = [[name, _span(values)] for name, values in hunt.searched.items()]
     notes = [f"Exact tests on fresh seeds, each at level 1e-6: {hunt.confirmations}."]
-    notes += [
-        f"Passed over {count:,}: {why}."
-        for rank, (why, count) in enumerate(hunt.rejected.items())
-        if why.startswith((RUN_FAILED, GIVEN_IS_CUT)) or (details and rank < _REASONS_SHOWN)
-    ]
+    notes += _passed_over(hunt, _REASONS_SHOWN if details else 0)
     return Table(title, rows=rows if details else [], notes=notes)
 
 
@@ -85,7 +98,8 @@ def _shortened(text: str) -> str:
 def records(hunt: Falsification) -> list[dict[str, Any]]:
     result = {key: value for key, value in asdict(hunt.result).items() if key != "constants"}
     search = {"found": hunt.found, "trials": hunt.trials, "seconds": hunt.seconds}
-    return [search | result | {"suspect": hunt.suspect is not None}]
+    caveats = _caveats(hunt) + _passed_over(hunt, 0)
+    return [search | result | {"suspect": hunt.suspect is not None, "caveats": caveats}]
 
 
 def free_name(folder: Path, stem: str) -> Path:
@@ -93,6 +107,32 @@ def free_name(folder: Path, stem: str) -> Path:
     names = itertools.chain([stem], (f"{stem}-{n}" for n in itertools.count(2)))
     paths = (folder / f"{name}.toml" for name in names)
     return next(path for path in paths if not path.exists())
+
+
+def save(hunt: Falsification, out: Path | None) -> Path:
+    """Write the counterexample or the suspect. Only the former may replace a file, `out`."""
+    scenario, folder = dict(hunt.scenario), out.parent if out else Path()
+    if hunt.suspect:
+        scenario |= {"runs": hunt.suspect.runs, "seed": hunt.suspect.seed, "title": "A suspect"}
+    ratings = scenario.get("environment", {}).get("path")
+    if ratings and scenario["environment"].get("kind") == "ratings" and not Path(ratings).anchor:
+        from_the_file = Path(os.path.relpath(ratings, folder)).as_posix()
+        scenario["environment"] = scenario["environment"] | {"path": from_the_file}
+    if hunt.suspect or not out:
+        out = _new_file(folder, "suspect" if hunt.suspect else "counterexample")
+    write_file(out, scenario_file(scenario))
+    return out
+
+
+def _new_file(folder: Path, stem: str) -> Path:
+    """Make the first of stem.toml, stem-2.toml and so on that is free at this moment."""
+    path, numbers = folder / f"{stem}.toml", itertools.count(2)
+    while True:
+        try:
+            path.touch(exist_ok=False)
+            return path
+        except FileExistsError:
+            path = folder / f"{stem}-{next(numbers)}.toml"
 
 
 def check_command(path: Path, claim: str, options: Mapping[str, Any]) -> str:
@@ -104,7 +144,7 @@ def check_command(path: Path, claim: str, options: Mapping[str, Any]) -> str:
         spec = claim if name == "claim" else options[name]
         if spec and (set(spec) & set(":(") or name == "adversary"):
             words += [f"--{name}", spec]
-    return shlex.join(words)
+    return command_line(words)
 
 
 def scenario_file(scenario: dict[str, Any]) -> str:

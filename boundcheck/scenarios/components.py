@@ -2,7 +2,6 @@
 
 import ast
 import copy
-import difflib
 import inspect
 import os
 import re
@@ -13,23 +12,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boundcheck.errors import InputError, RunError, suggestion
+from boundcheck.scenarios.hooks import require_hooks
 from boundcheck.scenarios.loading import validated_value
 from boundcheck.sim.attacks.no_attack import NoAttack
 from boundcheck.sim.jit.compiler import is_ours
 from boundcheck.sim.parameter_types import Count
-from boundcheck.sim.parts import Adversary, Agent, Attack, Environment, implements
 from boundcheck.sim.randomness import USE_THE_SETTING, construct
 from boundcheck.sim.recipe import Component, Kind
 from boundcheck.usercode import is_same_class, load_object, user_traceback
 
 _TRIES_BESIDE_OTHER_THREADS = 5
-# A plug-in needs one method out of each group.
-_REQUIRED: dict[type, list[list[str]]] = {
-    Agent: [["choose(t, x)"]],
-    Attack: [["act(t, x, arm)", "reward(...)", "shown_context(t, x)"]],
-    Adversary: [["place(t, estimates, means)"]],
-    Environment: [["draw_instance(rng)"], ["draw_contexts(rng, done, rounds)"]],
-}
 
 
 class UnknownParameter(InputError):
@@ -131,10 +123,7 @@ def component_of(
     part: Any = _configured(role, source, section, own)
     kind = next((name for name, each in known.items() if is_same_class(cls, each)), None)
     if not (kind and is_ours(cls)):
-        for group in _REQUIRED[base]:
-            if not any(implements(part, method.partition("(")[0]) for method in group):
-                raise InputError(f"the {role} {label} needs a method {' or '.join(group)}")
-        _refuse_misspelt_methods(cls, base)
+        require_hooks(part, base, f"the {role} {label}")
     if not isinstance(source, type):
         given |= vars(part)
     return Component(label, part, kind, _changed(cls, given, is_registered=bool(kind)), budget)
@@ -182,18 +171,6 @@ def _own_keys(source: Any, section: Any) -> dict[str, Any]:
         key if key in names else spelled.get(key.lower(), key): value
         for key, value in section.model_extra.items()
     }
-
-
-def _refuse_misspelt_methods(cls: type, base: type) -> None:
-    """An optional method under a wrong name would silently never be called."""
-    unused = [name for name in dir(base) if getattr(cls, name) is getattr(base, name)]
-    methods = dict(inspect.getmembers(cls, inspect.isfunction))
-    called = {name for method in methods.values() for name in method.__code__.co_names}
-    for name in sorted(methods.keys() - called - set(dir(base))):
-        for meant in unused:
-            is_close = difflib.SequenceMatcher(None, name.lower(), meant).ratio() > 0.85
-            if is_close or sorted(name.lower()) == sorted(meant):
-                raise InputError(f"{cls.__name__}.{name} is never called; did you mean {meant!r}?")
 
 
 def _made(source: Any, arguments: dict[str, Any]) -> tuple[Any, bool]:

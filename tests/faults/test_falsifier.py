@@ -2,15 +2,21 @@
 
 import itertools
 import json
+import math
 import shlex
 import time
+from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 import sympy as sp
+from cases import scenario
 
-from boundcheck import Claim, falsify
+from boundcheck import Agent, Claim, RunError, falsify
 from boundcheck.check.falsify import playing
+from boundcheck.report.falsification import save
+from boundcheck.scenarios.loading import load_scenario
 
 regret, cost, epsilon, non_target_pulls = sp.symbols("regret cost epsilon non_target_pulls")
 T, alpha = sp.symbols("T alpha")
@@ -90,3 +96,58 @@ def test_a_claim_that_held_is_no_suspect(short_of_time, tmp_path):
     status, out, _ = short_of_time("cost <= T - 1", 500, "--format=json")
     assert (status, json.loads(out)["suspect"]) == (0, None)
     assert not list(tmp_path.glob("suspect*"))
+
+
+SIGNED = scenario({"kind": "finite", "contexts": [[1.0], [-1.0]], "theta": [[0.5], [0.2]]}, "none")
+
+
+def test_an_instance_outside_the_hypotheses_may_break_a_plug_in():
+    class Fussy(Agent):
+        def choose(self, t, x):
+            return 0
+
+        def learn(self, t, x, arm, reward):
+            math.sqrt(reward)
+
+    def search(*assume):
+        keys = {"id": "mine", "statement": "regret <= 9*T", "failure": 0, "assume": assume}
+        source = SIGNED | {"conjecture": [keys]}
+        options = {"horizon": 20, "overrides": {"environment.noise": 0}, "jobs": 1}
+        return falsify("mine", source, agent=Fussy, trials=3, budget=1e4, **options)
+
+    result = search("mean >= 0")
+    assert result.trials == 3
+    assert "a run failed where hypothesis mean >= 0 fails" in result.render()
+    assert "a run failed" in result.render("csv")
+    with pytest.raises(RunError, match="raised ValueError"):
+        search("mean >= -1000")
+
+
+def test_a_file_that_appears_during_the_search_is_kept(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    notes, follow = tmp_path / "counterexample.toml", playing.follow
+    monkeypatch.setattr(playing, "follow", lambda *a: notes.write_text("mine") and follow(*a))
+    text = '[[conjecture]]\nid = "mine"\nstatement = "cost <= 0"\nfailure = 0'
+    (tmp_path / "mine.toml").write_text(text)
+    status, _, errors = cli("falsify", "mine.toml", "--horizon=20", "--trials=3", "--jobs=1")
+    assert (status, notes.read_text()) == (1, "mine")
+    assert "counterexample-2.toml" in errors
+
+
+def test_a_ratings_file_is_found_from_the_scenario_and_from_what_is_written(
+    cli, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "data").mkdir()
+    rows = [f"{user},{item},{1 + user * item % 5}" for user in range(1, 9) for item in (1, 2, 3)]
+    (tmp_path / "data/r.csv").write_text("\n".join(["user,item,rating", *rows]))
+    (tmp_path / "data/s.toml").write_text(
+        'horizon = 20\n[environment]\nkind = "ratings"\npath = "r.csv"\narms = 3\ndim = 2\n'
+        '[[conjecture]]\nid = "mine"\nstatement = "regret <= 0"\nfailure = 0'
+    )
+    result = falsify("mine", "data/s.toml", trials=1, budget=1e4, jobs=1)
+    given = load_scenario("data/s.toml").environment.model_dump(exclude_unset=True)
+    (tmp_path / "out").mkdir()
+    on_ratings = {"horizon": 20, "environment": given | {"path": "data/r.csv"}}
+    path = save(replace(result, scenario=on_ratings, suspect=None), Path("out/found.toml"))
+    assert load_scenario(path).environment.path == "../data/r.csv"

@@ -6,8 +6,9 @@ These faults are planted in the Python around the loop. `make mutants` plants th
 import numpy as np
 import pytest
 from cases import ONE_CONTEXT, scenario
+from scipy.special import ndtr
 
-from boundcheck import RunError, check_scenario
+from boundcheck import Attack, RunError, check_scenario
 from boundcheck.sim import run as run_module
 
 NOISES = {
@@ -59,3 +60,43 @@ def test_a_total_that_is_too_small_is_noticed(row, name, monkeypatch):
     monkeypatch.setattr(run_module.Cast, "play", losing_some)
     with pytest.raises(RunError, match=f"its own check in run 0: {name} is"):
         check_scenario(scenario(), "poisoning.thm1", jobs=1)
+
+
+def plant_coins(monkeypatch, change):
+    sound = run_module.Cast.play
+
+    def play(cast, function, parts, *arguments):
+        *others, noise, coins = arguments
+        sound(cast, function, parts, *others, noise, change(coins, noise))
+
+    monkeypatch.setattr(run_module.Cast, "play", play)
+
+
+COINS = {
+    "shared by two rounds": lambda coins, _: np.repeat(coins, 2)[: len(coins)],
+    "with a period of 37": lambda coins, _: np.resize(coins[:37], len(coins)),
+    "bent": lambda coins, _: coins**1.5,
+    "made of the noise": lambda _, noise: ndtr(noise / 0.1),
+}
+
+
+class Tossing(Attack):
+    """It tosses in two rounds out of three, with odds that change."""
+
+    def act(self, t, x, arm):
+        return {0: 0.2, 1: 0.1 * (t % 3), 2: 0.8 - 0.1 * (t % 3)} if t % 3 else arm
+
+
+@pytest.mark.parametrize("fault", COINS)
+def test_wrong_coins_are_noticed(fault, monkeypatch):
+    source = scenario(horizon=12_000)
+    check_scenario(source, "poisoning.link.cost", attack=Tossing, jobs=1)
+    plant_coins(monkeypatch, COINS[fault])
+    with pytest.raises(RunError, match=r"its own check in run 0: .*the coin"):
+        check_scenario(source, "poisoning.link.cost", attack=Tossing, jobs=1)
+
+
+def test_coins_that_rounds_share_are_noticed_over_the_short_runs_of_the_papers_attack(monkeypatch):
+    plant_coins(monkeypatch, COINS["shared by two rounds"])
+    with pytest.raises(RunError, match="over all runs: the coin follows that of the last round"):
+        check_scenario(scenario(alpha=0.1, horizon=500, runs=30), "poisoning.thm1", jobs=1)

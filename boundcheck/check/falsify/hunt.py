@@ -5,6 +5,7 @@ import inspect
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from boundcheck.check.checking import require_independence
@@ -37,7 +38,7 @@ from boundcheck.scenarios.catalogue import Catalogue, ClaimSource, ScenarioSourc
 from boundcheck.scenarios.components import choice_of
 from boundcheck.scenarios.experiment import BUILT_IN, Experiment, prepare
 from boundcheck.scenarios.loading import load_conjectures, load_scenario
-from boundcheck.scenarios.schema import Conjecture, Scenario, Section
+from boundcheck.scenarios.schema import Conjecture, Ratings, Scenario, Section
 from boundcheck.sim.agents.linucb import LinUCB
 from boundcheck.sim.attacks.no_attack import NoAttack
 from boundcheck.sim.environments.adaptive import RULES
@@ -78,7 +79,7 @@ class Hunt:
         if scenario is not None:
             replaced = [] if changes["environment"] is None else ["environment"]
             given = load_scenario(scenario, changes["overrides"], replaced, self._catalogue)
-            paper = self._catalogue.scenario(scenario)[2]
+            _, file, paper = self._catalogue.scenario(scenario)
             own = conjectures_of(given, self._catalogue, paper)
         self.claim = _only(runnable(self._catalogue.resolve([claim], own, paper), True), claim)
         self._assumed = _hypotheses(assume, self.claim.vocabulary)
@@ -87,6 +88,9 @@ class Hunt:
         ]
         if given:
             self._base = source = _dumped(given, _OF_THE_RUNS)
+            if isinstance(given.environment, Ratings) and isinstance(file, Path):
+                # Each instance is read as a dict, whose paths start from the working folder.
+                source["environment"]["path"] = (file.parent / given.environment.path).as_posix()
         else:
             found = self._space_with(self._facts_of_the_claim())
             if found is None:
