@@ -151,7 +151,7 @@ class SelfCheck:
     def _check_luck(self, source: str, luck: Luck) -> Luck:
         """Look for a bias, and a likeness to the last round, the last block and, early on, any."""
         values, is_random = luck
-        self._test(f"the {source} is not centred", values, np.count_nonzero(is_random))
+        self._test(f"the {source} is not centred", values, is_random.sum())
         later = Luck(values[1:], is_random[1:])
         self._test_likeness(f"the {source} follows that of the last round", values, later)
         self._test_likeness(f"the {source} repeats", self._last[source].values, luck)

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Unpack
 
+from boundcheck.check.given import require_each_key_once
 from boundcheck.check.parallel import map_runs
 from boundcheck.check.success import success_rate
 from boundcheck.output import Output
@@ -46,6 +47,7 @@ def simulate(
 
     `trace` is a file to write every round to, as a log that `check` can read.
     """
+    require_each_key_once(options)
     experiment = prepare(scenario, agent, attack, **options)
     loaded = experiment.scenario
     runs = RUNS_WITHOUT_A_CLAIM if loaded.runs == "auto" else loaded.runs

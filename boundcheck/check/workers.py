@@ -184,6 +184,7 @@ def _thread_pools(modules_loaded: int) -> Any:
 
 
 _unpickled = functools.lru_cache(maxsize=1)(pickle.loads)  # formulas are slow to unpickle
+_one_at_a_time = threading.Lock()  # a Dask worker's threads would share a plug-in's globals
 
 
 def _in_a_worker(version: str, function: bytes, task: Any) -> tuple[Any, list[Warning]]:
@@ -191,5 +192,5 @@ def _in_a_worker(version: str, function: bytes, task: Any) -> tuple[Any, list[Wa
     if version != code_version():
         raise RunError("a worker has other versions of boundcheck or its libraries than this one")
     unshown: list[Warning] = []
-    with sending_our_warnings_to(unshown.append):
+    with _one_at_a_time, sending_our_warnings_to(unshown.append):
         return _on_one_thread(_unpickled(function), task), unshown

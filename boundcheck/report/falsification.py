@@ -4,7 +4,6 @@ import itertools
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -96,7 +95,7 @@ def _shortened(text: str) -> str:
 
 
 def records(hunt: Falsification) -> list[dict[str, Any]]:
-    result = {key: value for key, value in asdict(hunt.result).items() if key != "constants"}
+    result = hunt.result.record()
     search = {"found": hunt.found, "trials": hunt.trials, "seconds": hunt.seconds}
     caveats = _caveats(hunt) + _passed_over(hunt, 0)
     return [search | result | {"suspect": hunt.suspect is not None, "caveats": caveats}]

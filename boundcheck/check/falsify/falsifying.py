@@ -13,6 +13,7 @@ from boundcheck.check.falsify.playing import Clock, Players, play
 from boundcheck.check.falsify.search import Search
 from boundcheck.check.falsify.shrinking import Shrinking
 from boundcheck.check.falsify.trials import Trial
+from boundcheck.check.given import require_each_key_once
 from boundcheck.check.verdicts import Result, ratio_of
 from boundcheck.check.workers import workers
 from boundcheck.errors import InputError, RunError
@@ -82,6 +83,7 @@ def falsify(
 ) -> Falsification:
     """Search for `budget` seconds, or `trials` instances, for one that breaks the claim."""
     _refuse_bad_limits(budget, trials, seed)
+    require_each_key_once({"horizon": horizon, "overrides": overrides})
     assume = [assume] if isinstance(assume, str) else assume
     overrides = {**(overrides or {}), **({} if horizon is None else {"horizon": horizon})}
     changes: dict[str, Any] = {
