@@ -270,12 +270,13 @@ def _measure(
     even = [math.ceil(horizon * step / _EVEN_STOPS) for step in range(1, _EVEN_STOPS + 1)]
     stops = sorted({*geometric_stops(horizon, 2), *doubling_rounds(horizon), *even})
     theorem = _yardstick(experiment, catalogue)
+    claim = theorem.claim if theorem else None
     own, names = [applied(each, experiment) for each in measures], [m.title for m in measures]
     play, names = (
-        partial(_curve, experiment, stops, theorem and theorem.claim, own),
+        partial(_curve, experiment, stops, claim, own),
         [*MEASURES, *names],
     )
-    task = experiment.cache and (stops, wording(own), theorem and theorem.claim.id)
+    task = experiment.cache and (stops, wording(own), claim and claim.id)
     played = map_runs(play, task, experiment, runs, jobs, functions_behind(own))
     parameters, histories, measured = zip(*played, strict=True)
     values = np.array([[[getattr(at, m) for m in MEASURES] for at in run] for run in histories])
@@ -351,6 +352,7 @@ def _against_theorem(
     claim, totals = theorem.claim, _totals(final)
     values = known_of_runs(claim, experiment, parameters, totals)
     bounds = bounds_on(claim, values)
-    has_ratio = bounds is not None and (bounds > 0).all()
-    ratio = float((totals["cost"] / bounds).max()) if has_ratio else None
+    ratio = None
+    if bounds is not None and (bounds > 0).all():
+        ratio = float((totals["cost"] / bounds).max())
     return claim.id, ratio, standing(theorem, catalogue, values)[1]

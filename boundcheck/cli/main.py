@@ -140,7 +140,9 @@ def simulate(scenario: str, format: Format, **options: Any) -> int:
     callback=lambda _, __, texts: assignments(texts, str),
     help="The log's own name for a column, as in arm=action or x=age,price.",
 )
-@click.option("--first-arm", type=click.IntRange(0, 1), default=0, help="In the log. Default: 0")
+@click.option(
+    "--first-arm", type=click.IntRange(0, 1), help="In the log. Default: 0, if it shows arm 0"
+)
 @click.option("--first-round", type=click.IntRange(0, 1), default=1, help="In the log. Default: 1")
 @page_options
 @run_options
