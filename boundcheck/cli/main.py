@@ -221,26 +221,19 @@ def falsify(
 
     CLAIM is an id, file.toml or file.py:NAME. --horizon and --set fix a key in every instance.
     """
-    from boundcheck.report.falsification import check_command, free_name, scenario_file
+    from boundcheck.report.falsification import check_command, save
 
     if runs is not None:
         raise InputError("falsify chooses its own runs; leave out --runs")
     del options["cache"]  # every trial is new
-    path = out or free_name(Path(), "counterexample")
-    prepare_folder(path.parent)
+    prepare_folder(out.parent if out else Path())
     result = boundcheck.falsify(claim, **{k: v for k, v in options.items() if v is not None})
     say(result.render(format, details=details))
-    if result.suspect:
-        path = free_name(path.parent, "suspect")  # only a counterexample goes to --out
-        repeated = {"runs": result.suspect.runs, "seed": result.suspect.seed}
-        write_file(path, scenario_file(result.scenario | repeated | {"title": "A suspect"}))
-        say(f"To test the suspect: {printable(check_command(path, claim, options))}", err=True)
-    if not result.found:
-        return OK
-    write_file(path, scenario_file(result.scenario))
-    command = check_command(path, claim, options)
-    say(f"To see it refuted again: {printable(command)}", err=True)
-    return UNEXPECTED
+    if result.found or result.suspect:
+        command = check_command(save(result, out), claim, options)
+        purpose = "To see it refuted again" if result.found else "To test the suspect"
+        say(f"{purpose}: {printable(command)}", err=True)
+    return UNEXPECTED if result.found else OK
 
 
 @commands.command()
