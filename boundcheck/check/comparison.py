@@ -270,14 +270,12 @@ def _measure(
     even = [math.ceil(horizon * step / _EVEN_STOPS) for step in range(1, _EVEN_STOPS + 1)]
     stops = sorted({*geometric_stops(horizon, 2), *doubling_rounds(horizon), *even})
     theorem = _yardstick(experiment, catalogue)
-    claim = theorem.claim if theorem else None
-    own, names = [applied(each, experiment) for each in measures], [m.title for m in measures]
-    play, names = (
-        partial(_curve, experiment, stops, claim, own),
-        [*MEASURES, *names],
-    )
-    task = experiment.cache and (stops, wording(own), claim and claim.id)
-    played = map_runs(play, task, experiment, runs, jobs, functions_behind(own))
+    own = [applied(each, experiment) for each in measures]
+    names = [*MEASURES, *(each.title for each in measures)]
+    play = partial(_curve, experiment, stops, theorem.claim if theorem else None, own)
+    read = [*own, theorem] if theorem else own
+    task = experiment.cache and (stops, wording(read), len(own))
+    played = map_runs(play, task, experiment, runs, jobs, functions_behind(read))
     parameters, histories, measured = zip(*played, strict=True)
     values = np.array([[[getattr(at, m) for m in MEASURES] for at in run] for run in histories])
     values = np.concatenate([values, measured], axis=2)

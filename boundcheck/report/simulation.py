@@ -7,7 +7,6 @@ from typing import Any
 from boundcheck.check.simulation import Simulation
 from boundcheck.report.tables import Table, number
 
-FAILED = "The attack failed: the target got under half of the pulls in the second half of the runs."
 CHANGES = {"rewards_changed": "reward_change", "contexts_changed": "context_change"}
 """Totals that are shown only if the attack made such a change."""
 
@@ -21,9 +20,12 @@ def tables(simulation: Simulation, details: bool) -> list[Table]:
     rows = [[str(i), *map(number, row)] for i, row in enumerate(values)]
     rows.append(["mean", *(number(fmean(column)) for column in zip(*values, strict=True))])
     headers = ["run", *map(heading, names)]
-    notes = [FAILED] * simulation.attack_failed
-    notes += rootless(sum(run.fits_without_root > 0 for run in simulation.runs))
-    return [Table(simulation.description, headers, rows, notes, range(len(headers)))]
+    return [Table(simulation.description, headers, rows, _caveats(simulation), range(len(headers)))]
+
+
+def _caveats(simulation: Simulation) -> list[str]:
+    notes = lost_runs(simulation.success_rate, len(simulation.runs))
+    return notes + rootless(sum(run.fits_without_root > 0 for run in simulation.runs))
 
 
 def lost_runs(success_rate: float | None, runs: int) -> list[str]:
@@ -48,9 +50,11 @@ def heading(name: str) -> str:
 
 
 def records(simulation: Simulation) -> list[dict[str, Any]]:
+    caveats = _caveats(simulation)
     return [
         {"run": i}
         | {key: value for key, value in asdict(run).items() if key != "pulls"}
         | {f"pulls_{arm}": pulls for arm, pulls in enumerate(run.pulls)}
+        | {"caveats": caveats}
         for i, run in enumerate(simulation.runs)
     ]
