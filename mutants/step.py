@@ -4,10 +4,9 @@ import sys
 
 import boundcheck
 from boundcheck.check.self_check import SimulatorFault
-from boundcheck.check.suite import scenarios_of
 from boundcheck.scenarios.catalogue import Catalogue
 
-SCENARIOS = [name for paper in Catalogue().papers.values() for name in scenarios_of(paper)]
+SCENARIOS = [name for paper in Catalogue().papers.values() for name in paper.report_scenarios()]
 
 
 def unexpected(step: str) -> list[str]:

@@ -1,14 +1,11 @@
 """Ties the proof checker to a catalogue, and spreads the built-in proofs over the cores."""
 
-import collections
 import functools
 import inspect
 from collections.abc import Iterator, Mapping, Sequence
 
-import joblib
-
 from boundcheck.check.cache import cache_of_proofs
-from boundcheck.check.parallel import on_cores
+from boundcheck.check.workers import workers
 from boundcheck.claims.claim import Claim
 from boundcheck.claims.expressions import names_in
 from boundcheck.claims.names import Name
@@ -21,8 +18,6 @@ from boundcheck.scenarios.experiment import BUILT_IN
 from boundcheck.scenarios.papers import is_built_in
 
 _PROOFS_WORTH_A_PROCESS = 12
-_RESULTS_OF_BUILT_IN: dict[Claim, list[Result]] = {}
-"""They are the same in every catalogue, so a process finds them once."""
 
 
 def checked_graph(
@@ -38,22 +33,20 @@ def checked_graph(
         graph.assumed = [each for source in assume for each in _assumptions(source, catalogue)]
         return graph
     below = dict.fromkeys(each for claim in claims for each in (*graph.below(claim), claim))
-    missing = [claim for claim in below if is_built_in(claim) and claim not in _RESULTS_OF_BUILT_IN]
-    cache = cache_of_proofs() if missing else None
-    stored = cache.load(claim.id for claim in missing) if cache else {}
-    _RESULTS_OF_BUILT_IN.update({catalogue.claim(name): stored[name] for name in stored})
-    missing = [claim for claim in missing if claim.id not in stored]
-    for claim, results in _results_of_built_in(missing, jobs or joblib.cpu_count()):
-        _RESULTS_OF_BUILT_IN[claim] = results
+    built_in, cache = [claim for claim in below if is_built_in(claim)], cache_of_proofs()
+    stored = cache.load(claim.id for claim in built_in)
+    graph.known |= {claim: stored[claim.id] for claim in built_in if claim.id in stored}
+    missing = [claim for claim in built_in if claim not in graph.known]
+    for claim, results in _results_of_built_in(missing, graph.known, jobs):
         # The solver's backstop in time may be why a step is undecided.
-        if cache and all(each.decision.status != "undecided" for each in results):
-            cache.save(claim.id, results)
-    graph.known |= _RESULTS_OF_BUILT_IN
+        is_decided = all(each.decision.status != "undecided" for each in results)
+        cache.save(claim.id, results, is_lasting=is_decided)
+        graph.known[claim] = results
     return graph
 
 
 def _results_of_built_in(
-    claims: Sequence[Claim], jobs: int
+    claims: Sequence[Claim], known: Mapping[Claim, list[Result]], jobs: int | None
 ) -> Iterator[tuple[Claim, list[Result]]]:
     """Each claim with its results. Lemmas should come before the claims that cite them.
 
@@ -61,23 +54,21 @@ def _results_of_built_in(
     citations, and never wait, while this process adds the failure rates in order.
     """
     graph = _graph(Catalogue(), {})
-    graph.known |= _RESULTS_OF_BUILT_IN
-    waiting = collections.deque(claim for claim in claims if claim.has_proof)
-    if jobs > 1 and len(waiting) >= _PROOFS_WORTH_A_PROCESS:
-        found = {}
-        for name, results in on_cores(_steps_and_citations, [each.id for each in waiting], jobs):
-            found[name] = results
-            while waiting and waiting[0].id in found:
-                claim = waiting.popleft()
-                graph.known[claim] = [*found[claim.id], *graph.failure_rate(claim)]
+    graph.known |= known
+    proved = [claim for claim in claims if claim.has_proof]
+    if jobs != 1 and len(proved) >= _PROOFS_WORTH_A_PROCESS:
+        with workers(_steps_and_citations, jobs=jobs) as team:
+            for claim, results in zip(proved, team.map(each.id for each in proved), strict=True):
+                graph.known[claim] = [*results, *graph.failure_rate(claim)]
                 yield claim, graph.known[claim]
-    for claim in [*waiting, *(claim for claim in claims if not claim.has_proof)]:
+        claims = [claim for claim in claims if not claim.has_proof]
+    for claim in claims:
         yield claim, graph.results(claim)
 
 
-def _steps_and_citations(name: str) -> tuple[str, list[Result]]:
+def _steps_and_citations(name: str) -> list[Result]:
     catalogue = Catalogue()
-    return name, _graph(catalogue, {}).steps_and_citations(catalogue.claim(name))
+    return _graph(catalogue, {}).steps_and_citations(catalogue.claim(name))
 
 
 def _graph(catalogue: Catalogue, own: Mapping[str, Claim]) -> Graph:

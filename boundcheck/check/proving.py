@@ -8,6 +8,7 @@ from typing import Unpack, get_args
 import sympy as sp
 
 from boundcheck.check.proof_graph import checked_graph
+from boundcheck.check.refutations import counterexample
 from boundcheck.check.selection import conjectures_of
 from boundcheck.check.waterfall import Waterfall, waterfalls
 from boundcheck.claims.claim import Claim
@@ -19,6 +20,7 @@ from boundcheck.output import Output
 from boundcheck.scenarios.catalogue import Catalogue, ClaimSource, ScenarioSource, catalogue_of
 from boundcheck.scenarios.experiment import RunOptions, prepare
 
+_SETTLED = ("follows", "tested", "trusted")
 _MOST_VALUES = 10  # of a longer witness, a sentence gives only those in the step itself
 
 
@@ -32,8 +34,10 @@ class CheckedStep:
     status: Status
     reasons: list[str]
     witness: dict[str, float] | None
+    is_broken: bool = False
+    """Its witness meets the premises and makes the step false, and not just undefined."""
     expected: str | None
-    """Why it must have a gap."""
+    """Why it must have a gap, or may stay undecided."""
     unexpected: bool
     from_another_paper: bool = False
     """It is only cited, and its paper is that of no claim that was asked for."""
@@ -51,7 +55,8 @@ class Theorem:
     from_other_papers: list[str]
     unsettled: list[str]
     taken_on_trust: list[str]
-    """Lemmas with no proof and with variables, to which no run gives values."""
+    """Lemmas with no proof and with variables, to which no run gives values. Then what a paper
+    says of its own names and events."""
     known_false: list[str]
     """Lemmas that their own paper's errata refute, as they are stated."""
     caveats: list[str]
@@ -69,7 +74,7 @@ class Proof(Output):
 
     @property
     def ok(self) -> bool:
-        """There is no gap or contradiction but those that are expected, and all of those."""
+        """Every step was shown or is left to runs, but for what its paper expects of it."""
         return not any(each.unexpected for each in self.steps) and not any(
             each.unexpected for each in self.theorems
         )
@@ -114,7 +119,7 @@ def check_proof(
         if claim.has_proof and claim.kind == "probability" and not claim.variables
     ]
     # A claim that is left to runs may still cite wrongly, or understate its failure rate.
-    theorems = [c for c in chosen if c.has_proof or any(s.status != "tested" for s in steps[c])]
+    theorems = [c for c in chosen if c.has_proof or any(s.status not in _SETTLED for s in steps[c])]
     return Proof(
         steps=[step for own in steps.values() for step in own],
         theorems=[_theorem(claim, graph, catalogue, steps) for claim in theorems],
@@ -136,11 +141,15 @@ def _every_proof(catalogue: Catalogue) -> list[str]:
 
 def expected_gaps(claim: Claim, catalogue: Catalogue) -> dict[str, str]:
     """Why its paper expects a gap, by the `place` of each."""
+    return _expected(claim, catalogue, "gap")
+
+
+def _expected(claim: Claim, catalogue: Catalogue, status: Status) -> dict[str, str]:
     if claim.id not in catalogue.ids:
         return {}
     paper = catalogue.ids[claim.id].manifest
-    gaps = paper.expected_gaps.items()
-    return {key: why for (name, key), why in gaps if paper.full_id(name) == claim.id}
+    listed = paper.expected_gaps if status == "gap" else paper.expected_undecided
+    return {key: why for (name, key), why in listed.items() if paper.full_id(name) == claim.id}
 
 
 def place(result: Result, claim: Claim) -> str:
@@ -158,6 +167,7 @@ def _steps(
     claim: Claim, graph: Graph, catalogue: Catalogue, is_foreign: bool
 ) -> Iterator[CheckedStep]:
     known, lines, uses = expected_gaps(claim, catalogue), claim.lines, graph.uses(claim)
+    excused = _expected(claim, catalogue, "undecided")
     for step in range(1, len(lines)):
         is_last = step == len(lines) - 1
         # The claim's own row answers for every citation, as it is the claim that lacks something.
@@ -174,22 +184,30 @@ def _steps(
             owed.clear()
         missing = [f"it should have a gap ({known[key]})" for key in sorted(owed - found)]
         witnesses = [each.decision.witness for each in gaps if each.decision.witness is not None]
-        statuses: list[Status] = ["follows" if claim.has_proof else "tested"]
+        # A step with a gap is answered for, whatever else about it is undecided.
+        undecided = set() if gaps else {place(each, claim) for each in faults}
+        expected = {known[key] for key in found & known.keys()}
+        expected |= {excused[key] for key in undecided & excused.keys()}
+        unexpected = (found - known.keys()) | (undecided - excused.keys())
+        statuses: list[Status] = ["follows"]
+        if not claim.has_proof:
+            statuses.append("trusted" if claim.variables else "tested")
         is_contradictory = any(each.decision.status == "contradictory" for each in gaps)
-        untested = []
-        if not claim.has_proof and (claim.variables or not is_last):
-            untested = ["it is taken on trust, for no run tests a step or a claim with variables"]
+        status = _worst([*statuses, *(each.decision.status for each in faults)])
         reasons = [reason(each, _defined_terms(each, claim)) for each in faults]
+        if status == "trusted":
+            reasons.append("it is taken on trust, for no run tests a claim with variables")
         yield CheckedStep(
             claim=claim.id if is_last else f"{claim.id}, step {step}",
             provenance=claim.provenance,
             statement=f"{text(lines[step - 1])} {claim.relation} {text(lines[step])}",
             using=[use.claim.id for use in uses[step - 1]],
-            status=_worst([*statuses, *(each.decision.status for each in faults)]),
-            reasons=[*dict.fromkeys(reasons), *missing, *untested],
+            status=status,
+            reasons=[*dict.fromkeys(reasons), *missing],
             witness=numbers(witnesses[0]) if witnesses else None,
-            expected=", ".join(sorted({known[key] for key in found & known.keys()})) or None,
-            unexpected=bool(missing or found - known.keys() or is_contradictory),
+            is_broken=any(each.check == "algebra" and each.decision.is_broken for each in gaps),
+            expected=", ".join(sorted(expected)) or None,
+            unexpected=bool(missing or unexpected or is_contradictory),
             from_another_paper=is_foreign,
         )
 
@@ -236,7 +254,8 @@ def reason(result: Result, terms: Mapping[str, float] | None = None) -> str:
     witness = dict(decision.witness or {})
     if len(witness) > _MOST_VALUES:
         sizes = [x for x in witness if str(x) in ("K", "T")]  # a sum's step is about them too
-        witness = {x: value for x, value in witness.items() if x in (*decision.about, *sizes)}
+        varying = [x for x in witness if str(x).partition("[")[0] in decision.if_fixed]
+        witness = {x: v for x, v in witness.items() if x in (*decision.about, *sizes, *varying)}
     if witness:
         sentence += f" at {assignments(numbers(witness))}"
     if terms:
@@ -245,6 +264,12 @@ def reason(result: Result, terms: Mapping[str, float] | None = None) -> str:
         digits = 3 if decision.factor > 1.1 else 6
         factor = f"{decision.factor:.{digits}g}"
         sentence += f"; its premises let it be off by a factor of {factor} or more"
+    if decision.if_fixed:
+        sentence += (
+            f"; it would follow if {' and '.join(decision.if_fixed)} never changed. To declare a"
+            " parameter, make it an argument of the constructor, and list the class itself in the"
+            " `agents` or `attacks` of a Claim, or of its Paper"
+        )
     return sentence
 
 
@@ -253,11 +278,12 @@ def _theorem(
 ) -> Theorem:
     below = list(dict.fromkeys([*graph.below(claim), claim]))
     rows = [step for each in below for step in steps[each]]
-    unsettled = [step for step in rows if step.status not in ("follows", "tested")]
+    unsettled = [step for step in rows if step.status not in _SETTLED]
     foreign = [each for each in below if each.paper not in (None, claim.paper)]
     # That another paper expects its own gap does not excuse a proof that leans on it.
-    leans_on_a_gap = any(step.status == "gap" for each in foreign for step in steps[each])
+    leans_on_a_gap = any(step.status not in _SETTLED for each in foreign for step in steps[each])
     unproved = [each for each in below if not each.has_proof]
+    believed = sorted({premise for each in below for premise in graph.believed(each)})
     results = [result for each in below for result in graph.results(each)]
     caveats = [each.decision.reason for each in results if each.decision.status == "follows"]
     if claim.paper is None and any(map(graph.excludes_a_warm_start, below)):
@@ -270,15 +296,7 @@ def _theorem(
         tested=[each.id for each in unproved if not each.variables],
         from_other_papers=[each.id for each in foreign],
         unsettled=[step.claim for step in unsettled],
-        taken_on_trust=[each.id for each in unproved if each.variables],
-        known_false=[each.id for each in below[:-1] if _is_known_false(each, catalogue)],
+        taken_on_trust=[*(each.id for each in unproved if each.variables), *believed],
+        known_false=[each.id for each in below[:-1] if counterexample(each, catalogue)],
         caveats=list(dict.fromkeys(filter(None, caveats))),
     )
-
-
-def _is_known_false(claim: Claim, catalogue: Catalogue) -> bool:
-    if claim.id not in catalogue.ids:
-        return False
-    paper = catalogue.ids[claim.id].manifest
-    false = [*paper.known_false, *(erratum.claim for erratum in paper.errata)]
-    return claim.id in map(paper.full_id, false)

@@ -15,6 +15,7 @@ from boundcheck.claims.evaluation import Scope
 from boundcheck.claims.expressions import text
 from boundcheck.scenarios.catalogue import Catalogue
 from boundcheck.scenarios.experiment import Experiment
+from boundcheck.sim.isolation import isolated
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,11 +36,15 @@ def waterfalls(
     claims: Sequence[Claim], experiment: Experiment, catalogue: Catalogue
 ) -> list[Waterfall]:
     """The run is played twice: to find each claim's tightest round, and to stop there."""
-    measurer = Measurer(experiment, 0)
-    selected = [application(claim, measurer, catalogue) for claim in claims]
+    parts = [each.part for each in experiment.components]
+    with isolated(parts):
+        measurer = Measurer(experiment, 0)
+        selected = [application(claim, measurer, catalogue) for claim in claims]
+    with isolated(parts):
+        outcomes = follow(experiment, selected, 0).outcomes
     found: dict[Claim, Waterfall] = {}
     lines: list[Claim] = []
-    for claim, outcome in zip(claims, follow(experiment, selected, 0).outcomes, strict=True):
+    for claim, outcome in zip(claims, outcomes, strict=True):
         own = [replace(claim, observed=line, steps=()) for line in claim.lines]
         remarks, round = list(outcome.unmet), None
         if unmeasurable := why_unmeasurable(own, measurer):
@@ -50,7 +55,13 @@ def waterfalls(
             remarks.append("its `where` is never met")
         texts, remarks = list(map(text, claim.lines)), list(dict.fromkeys(remarks))
         found[claim] = Waterfall(claim=claim.id, lines=texts, round=round, remarks=remarks)
+    with isolated(parts):
+        return _with_values(found, lines, Measurer(experiment, 0))
 
+
+def _with_values(
+    found: dict[Claim, Waterfall], lines: Sequence[Claim], measurer: Measurer
+) -> list[Waterfall]:
     stops = [each.round for each in found.values() if each.round]
     plan = plan_for(tuple(lines))
     for block in measurer.run.blocks(plan.wanted(measurer), stops) if stops else ():

@@ -72,7 +72,7 @@ class Claim:
     rests_on: Sequence[str] = ()
     """The ids of the claims that its proof uses."""
     spends: sp.Expr = sp.S.Zero
-    """The failure probability that its own proof adds to its premises'."""
+    """The failure probability that its own proof adds to its premises'. It is listed as trusted."""
     growth: sp.Expr | None = None
     """Its stated order in T, such as log(T)**2, for the audit."""
     reduces_to: str | None = None
@@ -110,7 +110,7 @@ class Claim:
     using: Sequence[str | Citation] | None = None
     """What the last step cites. An empty list asks for it to follow from the hypotheses alone."""
     by: Literal["runs"] | None = None
-    """It is only tested, though its citations are checked."""
+    """It is only tested, though its citations are checked. Beside `steps` it has no effect."""
     typed: Mapping[str | int, tuple[sp.Basic, sp.Basic]] = field(default_factory=dict, repr=False)
     """For a field, or a hypothesis by its position: the formula, and the same unsimplified."""
     paper: str | None = field(default=None, repr=False)
@@ -129,6 +129,8 @@ class Claim:
         for name in (*formulas, "spends", "growth"):
             if getattr(self, name) is not None:
                 object.__setattr__(self, name, self._expression(getattr(self, name)))
+        if self.failure is not None and self.failure.is_zero:  # to sympy, 0.0 is not 0
+            object.__setattr__(self, "failure", sp.S.Zero)
         if self.range is not None:
             object.__setattr__(self, "range", tuple(map(self._expression, self.range)))
         choices = {"relation": Relation, "kind": Kind, "when": When, "provenance": Provenance}
@@ -167,7 +169,8 @@ class Claim:
     @property
     def has_proof(self) -> bool:
         """Whether it is to follow by algebra, as opposed to being tested on runs alone."""
-        return self.by is None and bool(self.steps or self.variables or self.using is not None)
+        is_asked_for = self.by is None and bool(self.variables or self.using is not None)
+        return is_asked_for or bool(self.steps)
 
     @property
     def lines(self) -> list[sp.Expr]:

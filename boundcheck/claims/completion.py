@@ -44,7 +44,8 @@ def completed(claim: Claim) -> Claim:
     """The claim with the trivial bound, range and scale that its left side implies."""
     with within(f"claim {claim.id!r}"):
         for step in claim.steps:
-            with_dependencies(claim.vocabulary[name] for name in sorted(names_in(step.bound)))
+            names = names_in(step.bound) - set(claim.constants)
+            with_dependencies(claim.vocabulary[name] for name in sorted(names))
         if claim.variables:  # no run judges it
             _validate_names(claim)
             return claim

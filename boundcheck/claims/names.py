@@ -48,7 +48,7 @@ class Name:
     it."""
     stands: Literal["before the round", "in the round", "after the round"] = "in the round"
     range: str = ""
-    """Comparisons that are always true, as in "0 <= N_i <= t". Proofs believe them."""
+    """Comparisons that are always true, as in "0 <= N_i <= t". Proofs list them as trusted."""
     whole: bool = False
     """It is a whole number."""
     trivial: str | None = None

@@ -64,7 +64,7 @@ def remarks(proof: Proof) -> list[str]:
 
 def status_of(checked: CheckedStep | Theorem) -> str:
     if checked.unexpected:
-        is_a_fault = checked.status in ("gap", "contradictory")
+        is_a_fault = checked.status in ("gap", "contradictory", "undecided")
         return checked.status.upper() if is_a_fault else f"{checked.status} (UNEXPECTED)"
     expected = checked.expected if isinstance(checked, CheckedStep) else None
     return f"{checked.status} ({expected})" if expected else checked.status
@@ -133,12 +133,14 @@ def _waterfall(fall: Waterfall, details: bool) -> Table:
 
 
 def records(proof: Proof) -> list[dict[str, Any]]:
+    theorems = {each.claim: [rests_on(each)] for each in proof.theorems}
     return [
         asdict(step)
         | {
             "using": " ".join(step.using),
             "reasons": "; ".join(step.reasons),
             "witness": assignments(step.witness or {}),
+            "caveats": [*theorems.get(step.claim, ()), *remarks(proof)],
         }
         for step in proof.steps
     ]

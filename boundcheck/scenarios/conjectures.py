@@ -28,9 +28,7 @@ def claim_of(conjecture: Conjecture, vocabulary: Vocabulary) -> Claim:
     }
     sides = [typed.observed, typed.bound]
     with within(f"conjecture {conjecture.id!r}"):
-        if not (
-            claim.variables or claim.steps or _measured(claim.observed, vocabulary, claim.constants)
-        ):
+        if not (claim.variables or claim.steps) and _has_its_bound_first(claim, vocabulary):
             claim = replace(
                 claim,
                 observed=claim.bound,
@@ -134,6 +132,11 @@ def _define(
         if early := [each for each in used if vocabulary[each].is_fixed]:
             raise InputError(f"{name} uses {min(early)}, so define {min(early)} before it")
     return names
+
+
+def _has_its_bound_first(claim: Claim, vocabulary: Vocabulary) -> bool:
+    left, right = (_measured(side, vocabulary, claim.constants) for side in claim.statement.args)
+    return not left and (right or not names_in(claim.observed).isdisjoint(claim.constants))
 
 
 def _measured(side: sp.Expr, vocabulary: Vocabulary, constants: Sequence[str]) -> bool:

@@ -342,9 +342,9 @@ def test_a_contradiction_between_sums_is_seen(check):
 
 def test_a_lemma_that_no_run_can_test_is_not_called_tested():
     x = sp.Symbol("x")
-    magic = Claim(id="magic", variables=["x"], observed=x, bound=0, by="runs")
+    magic = Claim(id="magic", variables=["x"], observed=sp.erf(x), bound=1, by="runs")
     using = [Citation("magic", {"x": run.regret})]
-    goal = Claim(id="goal", observed=run.regret, bound=0, failure=0, using=using)
+    goal = Claim(id="goal", observed=sp.erf(run.regret), bound=1, failure=0, using=using)
     [theorem] = check_proof(magic, goal).theorems
     assert (theorem.tested, theorem.taken_on_trust) == ([], ["magic"])
 

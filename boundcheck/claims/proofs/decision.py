@@ -38,6 +38,7 @@ _UNDEFINED = {
     "power": "it takes a power that is not a real number",
 }
 _MOST_HINTS = 20
+_FINITE = "each largest solution is taken to be finite"
 BROKEN = "these values meet the premises and break the step"
 """The reason for a gap in a step that is defined at its witness."""
 
@@ -54,6 +55,10 @@ class Decision:
     reason: str = ""
     about: Collection[sp.Symbol] = ()
     """Those of the witness's symbols that are in the goal."""
+    if_fixed: Sequence[str] = ()
+    """Attributes of a plug-in that may vary. The step would follow if they were parameters."""
+    is_broken: bool = False
+    """The goal is false at the witness, and not just undefined."""
 
 
 class _Question:
@@ -87,7 +92,7 @@ class _Question:
     @functools.cached_property
     def _hasty_solver(self) -> Solver:
         """It learns of the atoms only what needs no z3."""
-        solver = Solver(self._as_solved[0], is_plausible=lambda _: False)
+        solver = Solver(self._as_solved[0])
         solver.learn(self.wanted)
         return solver
 
@@ -100,10 +105,17 @@ class _Question:
     def is_easily_shown(self) -> bool:
         return all(map(self._hasty_solver.shows_at_once, self._as_solved[1]))
 
+    def is_routine(self) -> bool:
+        """Whether the premises can be met and the goal is easily shown, as most steps' are."""
+        search = Search(self.met, self.wanted, self.unknowns)
+        if search.is_broken_at_once() or not search.can_meet_premises():
+            return False
+        return self.is_easily_shown()
+
     def solve(self, is_thorough: bool = True) -> tuple[Solver, bool]:
         """The solver, and whether it showed the goal."""
         premises, parts = self._as_solved
-        solver = Solver(premises, self.search.is_plausible)
+        solver = Solver(premises, self.search)
         solver.learn(self.wanted)
         return solver, all(solver.shows(part, is_thorough=is_thorough) for part in parts)
 
@@ -126,6 +138,10 @@ def decide(
     except UnreadableError as error:
         return Decision("undecided", reason=str(error))
     search, atoms = question.search, (question.known & question.wanted).all_atoms
+    has_largest = any(atom.op == "largest" for atom in atoms)
+    follows = Decision("follows", reason=_FINITE if has_largest else "")
+    if question.is_routine():
+        return follows
     point = search.witness()
     if point is None:
         solver, is_shown = question.solve()
@@ -135,9 +151,7 @@ def decide(
         ):
             return Decision("contradictory", reason="the premises cannot all hold")
         if is_shown:
-            has_largest = any(atom.op == "largest" for atom in atoms)
-            reason = "each largest solution is taken to be finite" if has_largest else ""
-            return Decision("follows", reason=reason)
+            return follows
         point = search.witness_among(reversed(hints))
     if point is None:
         reason = "neither a proof nor a witness was found"
@@ -169,13 +183,17 @@ def _is_implied(
     question = _Question(premises, goal, whole)
     if question.wanted is TRUE or question.known is FALSE or question.is_evident():
         return True
-    if question.search.is_easily_broken():
+    if question.search.is_broken_at_once():
         return False
     if question.wanted is FALSE and not is_thorough:  # premises are seldom contradictory
         return None
+    if question.is_easily_shown():
+        return True
+    if question.search.is_easily_broken():
+        return False
     if is_thorough and question.search.witness(is_rounded=False) is not None:
         return False
-    return question.is_easily_shown() or question.solve(is_thorough)[1] or None
+    return question.solve(is_thorough)[1] or None
 
 
 def refute(
@@ -193,8 +211,8 @@ def are_contradictory(premises: Sequence[sp.Basic], *, whole: Collection[sp.Symb
     question = _Question(premises, sp.false, whole)
     if question.search.is_easily_broken():
         return False
-    solver = Solver([question.known], question.search.is_plausible)
-    solver.learn(TRUE)
+    solver = Solver([question.known], question.search)
+    solver.learn(TRUE, with_orders=False)
     return solver.shows(FALSE)
 
 
@@ -246,15 +264,14 @@ def _gap(question: _Question, point: Point, goal: sp.Basic) -> Decision:
         causes = [_UNDEFINED[atom.op] for atom in atoms if at.holds(~atom.domain)]
         reason = ": ".join(["the step is undefined", *causes[:1]])
         return Decision("gap", witness, reason=reason, about=about)
-    reason = BROKEN
     if not isinstance(goal, sp.Rel):
-        return Decision("gap", witness, reason=reason)
+        return Decision("gap", witness, reason=BROKEN, is_broken=True)
     values = [float(_shown(value)) for side in goal.args if (value := at(reader.term(side)))]
     factor = None
     if goal.rel_op not in ("==", "!="):
         factor = search.factor(*map(reader.term, sides(goal)))
     both = (values[0], values[1]) if len(values) == 2 else None
-    return Decision("gap", witness, both, factor, reason, about)
+    return Decision("gap", witness, both, factor, BROKEN, about, is_broken=True)
 
 
 def _shown(value: Interval) -> sp.Number:

@@ -1,6 +1,6 @@
 """Checks a claim's chain of steps and its citations, and those of all that it rests on."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -13,11 +13,11 @@ from boundcheck.claims.names import Name, Vocabulary, with_dependencies
 from boundcheck.claims.proofs.decision import Decision
 from boundcheck.claims.proofs.grounding import Statement, of_the_core
 from boundcheck.claims.proofs.identities import WITHOUT_AN_ATTACK
-from boundcheck.claims.proofs.prover import decide_mean, decide_step
+from boundcheck.claims.proofs.prover import decide_mean, decide_step, is_shown_by_ranges
 from boundcheck.claims.summary import stated_for
 from boundcheck.errors import InputError, suggestion, within
 
-Status = Literal["follows", "tested", "undecided", "contradictory", "gap"]
+Status = Literal["follows", "tested", "trusted", "undecided", "contradictory", "gap"]
 """From the best to the worst."""
 Check = Literal["algebra", "hypothesis", "citation", "failure rate"]
 Events = dict[Any, tuple[sp.Expr, "Use"]]
@@ -51,10 +51,7 @@ class Use:
     @property
     def is_algebra(self) -> bool:
         """It is about numbers alone, so it holds in every round for whatever is put in."""
-        claim = self.claim
-        is_fixed = all(name.is_fixed for name in claim.records)
-        has_operators = sp.Tuple(*claim.formulas).has(Operator)
-        return bool(claim.variables) and claim.failure == 0 and is_fixed and not has_operators
+        return bool(self.claim.variables) and self.claim.failure == 0 and _is_of_numbers(self.claim)
 
     @property
     def statement(self) -> Statement:
@@ -73,12 +70,20 @@ class Use:
     @property
     def hypotheses(self) -> list[tuple[str, Statement]]:
         """With those under which its names are defined."""
+        return [*self.own_hypotheses, *self.domains]
+
+    @property
+    def own_hypotheses(self) -> list[tuple[str, Statement]]:
         claim = self.claim
         whens = [
             "every round" if claim.is_of_each_round(h) else "horizon" for h in claim.hypotheses
         ]
         own = zip(self._conditions, whens, strict=True)
-        return [(name, self.states(each, when)) for (name, each), when in own] + [
+        return [(name, self.states(each, when)) for (name, each), when in own]
+
+    @property
+    def domains(self) -> list[tuple[str, Statement]]:
+        return [
             (f"{name.spelling} is defined only {each.name}", Statement(each.condition, name.home))
             for name in with_dependencies(self.claim.records)
             for each in name.only_where
@@ -100,12 +105,15 @@ class Graph:
     assumed: Sequence[Statement] = ()
     """What is granted of the parameters in every claim."""
     known: dict[Claim, list[Result]] = field(default_factory=dict)
+    _uses: dict[Claim, list[list[Use]]] = field(default_factory=dict)
 
     def uses(self, claim: Claim) -> list[list[Use]]:
         """What each step cites."""
-        citations = [*(step.using for step in claim.steps), claim.using or ()]
-        with within(f"claim {claim.id!r}"):
-            return [[self._use(claim, each) for each in step] for step in citations]
+        if claim not in self._uses:
+            citations = [*(step.using for step in claim.steps), claim.using or ()]
+            with within(f"claim {claim.id!r}"):
+                self._uses[claim] = [[self._use(claim, c) for c in step] for step in citations]
+        return self._uses[claim]
 
     def _use(self, claim: Claim, citation: str | Citation) -> Use:
         if isinstance(citation, str):
@@ -159,7 +167,9 @@ class Graph:
 
     def steps_and_citations(self, claim: Claim) -> list[Result]:
         """The checks that need no other claim's results."""
-        return [*self.algebra(claim), *self._citations(claim)]
+        steps = list(self.algebra(claim))
+        shown = {each.step for each in steps if each.decision.status == "follows"}
+        return [*steps, *self._citations(claim, shown)]
 
     def _assumed(self, claim: Claim) -> list[Statement]:
         assumed = [*(statement for _, statement in Use(claim).hypotheses), *self.assumed]
@@ -168,10 +178,15 @@ class Graph:
         return assumed
 
     def _decide(
-        self, claim: Claim, uses: Sequence[Use], goal: Statement, is_step: bool = False
+        self,
+        claim: Claim,
+        uses: Sequence[Use],
+        goal: Statement,
+        is_step: bool = False,
+        held_fixed: Collection[Name] = (),
     ) -> Decision:
         def is_parameter(name: Name) -> bool:
-            return self.is_parameter(claim, name)
+            return name in held_fixed or self.is_parameter(claim, name)
 
         usable = [use for use in uses if not self._misuse(claim, use)]
         sure = [use.statement for use in usable if use.claim.kind == "probability"]
@@ -183,17 +198,32 @@ class Graph:
 
     def algebra(self, claim: Claim) -> Iterator[Result]:
         """Whether each line of the chain follows from the one before, by what the step cites."""
-        if not claim.has_proof:
-            return
-        lines = claim.lines
-        for step, uses in enumerate(self.uses(claim), 1):
-            relation = sp.Rel(lines[step - 1], lines[step], claim.relation, evaluate=False)
-            goal = Use(claim).states(relation, claim.when, claim.exact("where"))
-            if claim.kind == "rate":
-                decision = Decision("undecided", reason="a rate states no constant to check")
-            else:
-                decision = self._decide(claim, uses, goal, is_step=True)
-            yield Result("algebra", step, decision)
+        if claim.has_proof:
+            for step in range(1, len(claim.lines)):
+                yield Result("algebra", step, self._step(claim, step))
+        elif claim.variables and _is_of_numbers(claim):  # no run can test it, but a witness can
+            decision = self._step(claim, 1)
+            if decision.status in ("gap", "contradictory"):
+                yield Result("algebra", 1, decision)
+
+    def _step(self, claim: Claim, step: int) -> Decision:
+        relation = sp.Rel(*claim.lines[step - 1 : step + 1], claim.relation, evaluate=False)
+        conditions = [claim.where, *(each.condition for each in claim.hypotheses)]
+        if names_in(relation, *conditions) & set(claim.constants):
+            return Decision("undecided", reason="a step with a rate's free constant is not decided")
+        goal = Use(claim).states(relation, claim.when, claim.exact("where"))
+        uses = self.uses(claim)[step - 1]
+        decision = self._decide(claim, uses, goal, is_step=True)
+        if decision.status not in ("gap", "undecided"):
+            return decision
+        varying = [
+            name
+            for name in self._names_in_proof(claim)
+            if name.kind == "attribute" and not self.is_parameter(claim, name)
+        ]
+        if varying and self._decide(claim, uses, goal, True, varying).status == "follows":
+            return replace(decision, if_fixed=[name.spelling for name in varying])
+        return decision
 
     def _misuse(self, claim: Claim, use: Use) -> str | None:
         """Why the lemma cannot be a premise of this claim at all."""
@@ -211,7 +241,7 @@ class Graph:
                 return f"{name.spelling} of {lemma.id} must be fixed before the run"
         return None
 
-    def _citations(self, claim: Claim) -> Iterator[Result]:
+    def _citations(self, claim: Claim, shown: Collection[int]) -> Iterator[Result]:
         steps = self.uses(claim)
         everything = [use for uses in steps for use in uses]
         for step, uses in enumerate(steps, 1):
@@ -221,10 +251,10 @@ class Graph:
                 if fault := fault or self._other_parameters(claim, lemma):
                     yield Result("citation", step, Decision("gap", reason=fault), lemma=lemma.id)
                     continue
-                if use.is_algebra:  # what is put in may vary, and other premises may bound it
+                if use.is_algebra and step not in shown and not _is_guarded(claim, step):
                     yield from self._instance_of(claim, step, use, [u for u in uses if u != use])
                 needed = [*use.hypotheses, *self._cold_start(claim, lemma)]
-                for name, hypothesis in () if use.is_algebra else needed:
+                for name, hypothesis in use.domains if use.is_algebra else needed:
                     if not _is_assumed(hypothesis, self._assumed(claim)):
                         decision = self._decide(claim, [], hypothesis)
                         subject = f"{lemma.id} needs {name}"
@@ -258,13 +288,14 @@ class Graph:
     def _instance_of(
         self, claim: Claim, step: int, use: Use, others: Sequence[Use]
     ) -> Iterator[Result]:
-        """The hypotheses of a lemma of algebra, with its variables replaced."""
-        for name, hypothesis in use.hypotheses:
+        """The hypotheses of a lemma of algebra, with its variables replaced.
+
+        A step uses the lemma only where they hold, so they can only say why a step was not shown.
+        """
+        for name, hypothesis in use.own_hypotheses:
             relation, vocabulary = hypothesis.relation, hypothesis.vocabulary
             goal = Statement(relation, vocabulary, claim.when, values=use.values)
             decision = self._decide(claim, others, goal)
-            if decision.status != "follows" and claim.where is not sp.true:
-                continue  # it may hold just where the claim does, and the step used it only there
             subject = f"{use.claim.id} needs {name}"
             if not use.values:
                 subject += " (`with` would say what its variables stand for)"
@@ -275,13 +306,20 @@ class Graph:
         events = self._events_of_proof(claim, (claim,))
         if claim.kind == "rate" or (claim.failure is None and not claim.has_proof):
             return
-        if not events and not (claim.failure and (claim.has_proof or claim.failure.is_negative)):
+        if not events and (
+            not claim.failure or _is_never_negative(claim.exact("failure"), Use(claim))
+        ):
             return
         last = len(claim.steps) + 1
         if claim.failure is None:
             reason = "what a lemma's failure adds to an expectation is not worked out"
             yield Result("failure rate", last, Decision("undecided", reason=reason))
             return
+        # A negative rate would cancel another lemma's.
+        counted = [
+            (rate if _is_never_negative(rate, use) else sp.Max(0, rate, evaluate=False), use)
+            for rate, use in events.values()
+        ]
         # Each rate is read in its own lemma's names, so it is put in for a variable of this sum.
         rates = {f"rate {i}": Name("", kind="parameter") for i in range(len(events))}
         scope = Vocabulary(claim.id, rates, claim.vocabulary)
@@ -290,7 +328,7 @@ class Graph:
                 use.states(sp.Eq(sp.Symbol(key), rate, evaluate=False)),
                 vocabulary=Vocabulary(claim.id, {key: scope[key]}, use.claim.vocabulary),
             )
-            for key, (rate, use) in zip(rates, events.values(), strict=True)
+            for key, (rate, use) in zip(rates, counted, strict=True)
         ]
         total = sp.Le(sp.Add(*map(sp.Symbol, rates)), claim.exact("failure"), evaluate=False)
         for assumed in ([], self._assumed(claim)):  # few rates need a hypothesis, and those cost
@@ -302,9 +340,11 @@ class Graph:
             )
             if decision.status == "follows":
                 break
-        if not events and decision.status == "follows":
+        # A rate that is left to runs need not be shown, as no citation counts it below 0.
+        is_harmless = decision.status == "undecided" and not claim.has_proof
+        if not events and (decision.status == "follows" or is_harmless):
             return
-        shown = sp.factor(sp.Add(*(_shown(*event) for event in events.values())))
+        shown = sp.factor(sp.Add(*(_shown(*event) for event in counted)))
         if decision.witness:
             witness = {x: v for x, v in decision.witness.items() if x.name not in rates}
             decision = replace(
@@ -326,17 +366,57 @@ class Graph:
     def _events_of_lemma(self, use: Use, path: tuple[Claim, ...]) -> Events:
         """A lemma whose proof is not itemised is taken at its word."""
         lemma = use.claim
-        if lemma.failure and use.values:  # or a negative level would cancel another lemma's rate
-            return {use: (sp.Max(0, lemma.exact("failure"), evaluate=False), use)}
-        if lemma.failure and not (lemma.spends or lemma.has_proof):
+        if lemma.failure and (use.values or not (lemma.spends or lemma.has_proof)):
             return {use: (lemma.exact("failure"), use)}
         if lemma.failure and not lemma.spends and not self._is_shown(lemma, path[0]):
             return {use: (lemma.exact("failure"), use)}
         return self._events_of_proof(lemma, path)
 
+    def believed(self, claim: Claim) -> list[str]:
+        """What checking the claim takes from its paper's word, though no run tests it."""
+        events = self._events_of_proof(claim, (claim,)).values()
+        found = [
+            f"that {use.claim.id} spends only {text(rate)}"
+            for rate, use in events
+            if rate is use.claim.spends and not use.claim.has_proof
+        ]
+        if not claim.has_proof:
+            return found
+        for name in self._names_in_proof(claim):
+            if name.home is not CORE and (name.range or name.implies or name.whole):
+                found.append(f"the range of {name.spelling}")
+            elif name.kind == "attribute" and self.is_parameter(claim, name):
+                found.append(f"that {name.spelling} never changes")
+        return found
+
+    def _names_in_proof(self, claim: Claim) -> list[Name]:
+        """Those of its lines, of what it cites and of their definitions."""
+        uses = [use for step in self.uses(claim) for use in step]
+        formulas = [*claim.lines, *(value for use in uses for _, value, _ in use.values)]
+        written = sorted(names_in(*formulas) - set(claim.constants))
+        cited = [name for each in (claim, *self.cited(claim)) for name in each.records]
+        return with_dependencies([*(claim.vocabulary[name] for name in written), *cited])
+
     def _is_shown(self, lemma: Claim, citing: Claim) -> bool:
         is_circular = citing in self.below(lemma) or lemma in self.below(lemma)
         return not is_circular and all(r.decision.status == "follows" for r in self.results(lemma))
+
+
+def _is_of_numbers(claim: Claim) -> bool:
+    """Whether nothing in it is measured on a run."""
+    has_operators = sp.Tuple(*claim.formulas).has(Operator)
+    return all(name.is_fixed for name in claim.records) and not has_operators
+
+
+def _is_guarded(claim: Claim, step: int) -> bool:
+    """Whether the step may need a lemma only in some cases: its `where`, or a conditional's."""
+    lines = sp.Tuple(*claim.lines[step - 1 : step + 1])
+    return claim.where is not sp.true or lines.has(sp.Piecewise)
+
+
+def _is_never_negative(rate: sp.Expr, use: Use) -> bool:
+    """Whether the ranges of its names show it."""
+    return is_shown_by_ranges(use.states(sp.Ge(rate, 0, evaluate=False)))
 
 
 def _shown(rate: sp.Expr, use: Use) -> sp.Expr:

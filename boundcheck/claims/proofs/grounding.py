@@ -12,7 +12,7 @@ from typing import Any
 import sympy as sp
 
 from boundcheck.claims.core import CORE, PER_ARM
-from boundcheck.claims.expressions import Named, Operator, text
+from boundcheck.claims.expressions import Named, Operator, names_in, text
 from boundcheck.claims.names import Name, Vocabulary
 from boundcheck.claims.parsing import Parser
 from boundcheck.claims.proofs import identities
@@ -171,15 +171,39 @@ class Grounding:
         at = replace(at, vocabulary=name.home)
         return [self._fact(each, at) for each in _conditions(name, name.checked_by)]
 
-    def relations(
-        self, at: At, names: set[Name], table: Mapping[str, str] = identities.RELATIONS
-    ) -> Iterator[sp.Basic]:
+    def relations(self, at: At, names: set[Name]) -> Iterator[sp.Basic]:
         """The core's identities between these names."""
-        for source, condition in table.items():
-            relation = of_the_core(source)
-            own = {each.name for each in relation.free_symbols} - {"t", "T", "arm", "is_target"}
-            if all(CORE[each] in names for each in own):
-                yield implies(self._fact(of_the_core(condition), at), self._fact(relation, at))
+        for source, condition in identities.RELATIONS.items():
+            if _names_of(source) <= names:
+                yield self._identity(source, condition, at)
+
+    def ties(self, at: At, names: set[Name]) -> Iterator[sp.Basic]:
+        """All that a witness must meet. The condition of one identity may bring in another."""
+        names, found = set(names), dict[str, str]()
+        table = identities.RELATIONS | identities.OF_A_WITNESS
+        while more := {s: c for s, c in table.items() if s not in found and _binds(s, c, names)}:
+            found |= more
+            names.update(*(_names_of(*pair) for pair in more.items()))
+        return (self._identity(*pair, at) for pair in found.items())
+
+    def _identity(self, source: str, condition: str, at: At) -> sp.Basic:
+        return implies(self._fact(of_the_core(condition), at), self._fact(of_the_core(source), at))
+
+
+@functools.cache
+def _names_of(*sources: str) -> frozenset[Name]:
+    """The names of an identity, but for those that every run has."""
+    everywhere = {"t", "T", "K", "arm", "played", "is_target"}
+    return frozenset(CORE[each] for each in names_in(*map(of_the_core, sources)) - everywhere)
+
+
+def _binds(source: str, condition: str, names: set[Name]) -> bool:
+    """Whether an identity restricts these names, whatever values the others take."""
+    if not _names_of(source) - {CORE["is_pulled"]} <= names:
+        return False
+    # A parameter that nothing else names can be chosen to break the condition.
+    is_optional = any(name.is_fixed and name not in names for name in _names_of(condition))
+    return source in identities.RELATIONS or not is_optional
 
 
 @functools.cache

@@ -34,11 +34,42 @@ OF_A_WITNESS = {
     "after(N_i) == non_target_pulls": "K + is_target == 2",
     "N_i == M": "K + is_target == 2",
     "regret <= largest_gap*T": "",
+    "played_regret <= largest_gap*T": "",
+    "max_arms(mean) - mean <= largest_gap": "",
+    "abs(score) <= largest_theta*context_norm": "",
+    "abs(score) <= largest_theta*largest_context": "",
+    "abs(mean) <= largest_theta*largest_context": "has_link == 0",
+    "score == at_target(score)": "shared_theta - context_per_arm == 1",
+    "reward == at_played(mean)": "noise_level == 0",
+    "play_probability > 0": "is_played == 1",
+    # Without an attack.
+    "play_probability == is_pulled": "attacked == 0",
+    "is_played == is_pulled": "attacked == 0",
+    "shown_reward == reward": "attacked == 0",
+    **{
+        f"{total} == 0": "attacked == 0"
+        for total in ("cost", "rewards_changed", "reward_change", "contexts_changed")
+    },
+    "context_change == 0": "contexts_changed == 0",
+    "context_change > 0": "contexts_changed > 0",
+    # The checker's regression.
+    "after(log_det) == log_det": "is_pulled + shared_theta == 0",
+    "after(ridge_error) == ridge_error": "is_pulled + shared_theta == 0",
+    "after(log_det) == log_det + log(1 + ridge_norm**2)": "is_pulled == 1",
+    "log_det == 0": "t + warm_samples == 1",
+    "ridge_estimate == 0": "t + warm_samples == 1",
+    "_warm_rewards == 0": "warm_samples == 0",
+    "ridge_norm*sqrt(lambda) <= context_norm": "contexts_changed == 0",
+    "ridge_norm*sqrt(lambda) <= largest_context": "contexts_changed == 0",
+    "abs(ridge_estimate - score) <= ridge_error*ridge_norm": "contexts_changed == 0",
 }
 """More of the same, which no proof is given, but which a witness must meet."""
 
 WELL_RELATED = ("cost", "regret", "target_pulls", "non_target_pulls", "M", "N_i")
 """Those two tables say all that ties these together, so a witness need not give their terms."""
+
+IN_A_TOTAL = ("is_pulled", "is_played", "mean", "score", "reward", "shown_reward")
+"""The last round's terms of the totals are made of these."""
 
 TIED_TO_OTHERS = ("arm", "played", "play_probability")
 """Like a name with a definition, each constrains names that a step may not mention."""

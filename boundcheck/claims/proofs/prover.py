@@ -46,6 +46,11 @@ from boundcheck.claims.proofs.small_runs import witness_on_a_small_run
 
 _DEEPEST_SUM = 2
 _CONTRADICTORY = Decision("contradictory", reason="the premises cannot all hold")
+_CONTRADICTORY_AT_AN_ARM = Decision(
+    "contradictory",
+    reason="the premises cannot all hold: one about an arm is about every arm, the target and the"
+    " pulled arm too, so put a choice of arms in `where`",
+)
 _UNDECIDED = Decision("undecided", reason="neither a proof nor a witness was found")
 
 
@@ -65,8 +70,8 @@ def decide_step(
                 decision = prover.as_on_a_run(decision, known)
             if decision.status != "undecided" or not prover.run.labels(prover.goal):
                 return decision
-        if checks_premises and are_contradictory(known, whole=prover.run.whole):
-            return _CONTRADICTORY
+        if checks_premises and (contradiction := prover.contradiction(known)):
+            return contradiction
         if not prover.shows_the_step():
             if gap := witness_on_a_small_run(premises, goal, is_parameter):
                 return gap
@@ -78,6 +83,15 @@ def decide_step(
     except UnreadableError as error:
         return Decision("undecided", reason=str(error))
     return Decision("follows")
+
+
+def is_shown_by_ranges(goal: Statement) -> bool:
+    """Whether it follows from no premise, with little work."""
+    try:
+        prover = Prover([], goal, lambda _: False)
+        return prover.shows_directly(prover.goal) and prover.are_summands_defined()
+    except UnreadableError:
+        return False
 
 
 class Prover:
@@ -113,6 +127,30 @@ class Prover:
                 return False
         return arms <= {SOME_ARM}
 
+    def contradiction(self, known: Sequence[sp.Basic]) -> Decision | None:
+        """Whether the premises clash at the goal's arms, or at one that every round has.
+
+        Some arm is the target, some arm is pulled and some arm is played. As there are at least
+        two, some arm is not.
+        """
+        run = self.run
+        instances = [self.instance(each, self.round, SOME_ARM) for each in self.premises]
+        read = [run.readings.get(s) for s in symbols_of(*itertools.chain(*instances))]
+        flags = [each for each in read if each and each.core_name in PICKED_BY]
+        arms, unpicked = [], []
+        for flag in dict.fromkeys(each.name for each in flags if each.arm == SOME_ARM):
+            role = PICKED_BY[flag.spelling]
+            other = Label(f"not {role}", round=None if role == "target" else self.round)
+            arms += [picked(role, self.round), other]
+            unpicked.append(sp.Eq(run.name(flag, At(self.round, other)), 0))
+        everywhere = list(known)
+        if arms:
+            everywhere = [*self.facts([self.goal, self.where], False, arms=arms), *unpicked]
+        if not are_contradictory(everywhere, whole=run.whole):
+            return None
+        is_of_every_arm = any(w is sp.true and SOME_ARM in run.labels(r) for w, r in instances)
+        return _CONTRADICTORY_AT_AN_ARM if is_of_every_arm else _CONTRADICTORY
+
     def as_on_a_run(self, gap: Decision, known: Sequence[sp.Basic]) -> Decision:
         """A gap stands only if the totals in its witness could all be those of one run."""
         run, symbols = self.run, symbols_of(self.goal, *known)
@@ -124,14 +162,12 @@ class Prover:
         is_alone = len(totals) == 1 and "" not in totals
         if not (is_alone or totals <= set(identities.WELL_RELATED)):
             return _UNDECIDED
-        if names & {CORE[each] for each in identities.TIED_TO_OTHERS}:
+        tied = (*identities.TIED_TO_OTHERS, *(identities.IN_A_TOTAL if totals else ()))
+        if names & {CORE[each] for each in tied}:
             return _UNDECIDED
         places = dict.fromkeys((at.round, at.arm) for at in map(run.place_of, read))
-        more = [
-            fact
-            for round, arm in places
-            for fact in run.relations(At(round, arm), names, identities.OF_A_WITNESS)
-        ]
+        more = [fact for round, arm in places for fact in run.ties(At(round, arm), names)]
+        more = [fact for fact in more if fact not in known]
         if not more:
             return gap
         known = self._with_identities([self.goal], [*known, *more], with_sums=False)
@@ -213,10 +249,14 @@ class Prover:
         ]
 
     def facts(
-        self, about: Sequence[sp.Basic], with_sums: bool, with_premises: bool = True
+        self,
+        about: Sequence[sp.Basic],
+        with_sums: bool,
+        with_premises: bool = True,
+        arms: Sequence[Label] = (),
     ) -> list[sp.Basic]:
         """The premises at the places that the formulas speak of, and what the core adds."""
-        labels = self.run.labels(*about)
+        labels = self.run.labels(*about).union(*(arm.within for arm in arms))
         rounds = [each for each in _ordered(labels) if each.is_round]
         rounds = [r for r in rounds if not any(r == other.round for other in rounds)]
         known = [self.where]
@@ -337,9 +377,14 @@ def decide_mean(
 ) -> Decision:
     """Whether the goal holds in expectation, if `sure` hold on every run and `means` on average."""
     pointwise = decide_step([*sure, *means], goal, is_parameter)
-    if pointwise.status != "follows" or not means:
+    if pointwise.status in ("gap", "undecided") or not means:
         return pointwise  # a run that is always the same is a witness, and has these means
     prover = Prover(sure, goal, is_parameter, is_thorough=True)
+    # Means that no one run has may still be those of many: 1/2 is the mean of 0 and 1.
+    if pointwise.status == "contradictory":
+        alone = decide_step(sure, goal, is_parameter)
+        if alone.status == "contradictory":
+            return alone
     known = [prover.instance(each, HORIZON, SOME_ARM) for each in means]
     known += [
         (sp.true, each) for each in prover.facts([prover.goal, *(r for _, r in known)], False)
@@ -351,6 +396,8 @@ def decide_mean(
         if prover.is_defined(relation)
     ]
     is_goal_kept = prover.where is sp.true and prover.is_defined(prover.goal)
+    if is_goal_kept and are_contradictory(averaged[:-1], whole=prover.run.whole):
+        return _CONTRADICTORY
     if is_goal_kept and is_implied(averaged[:-1], averaged[-1], whole=prover.run.whole):
         return Decision("follows")
     return Decision("undecided", reason="an expectation follows only by linearity")

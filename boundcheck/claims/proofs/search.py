@@ -17,6 +17,9 @@ Point = Mapping[Term, Fraction]
 
 _DECADES = (2, 6, 14)  # values lie within so many powers of ten of 1; round ones are tried first
 _POINTS, _KEPT, _GENERATIONS, _CONFIRMATIONS = 600, 60, 14, 8
+_UNBOUNDED = Fraction(10**9)  # a ratio beyond it may not fit in a float
+_FIRST_GENERATIONS, _MOST_GENERATIONS = 3, 60
+_PATIENCE, _GAIN = 6, 0.01  # the least gain in slack, in so many generations, that is progress
 _ROWS = 256  # in a table of random numbers
 _ROUND = (1, 2, 0, 10, 0.5, 0.1, -1, 3, 4, 5, 100, 0.25, 0.01, -2, 1000, 0.001, 1e4, 1e6)
 
@@ -40,6 +43,7 @@ class Search:
         ]
         self._random = np.random.default_rng(0)
         self._allowed = np.empty((len(self._free), 0))  # points that seem to meet the premises
+        self._short_search: list[Any] = []  # its generations so far
 
     def witness(self, is_rounded: bool = True) -> Point | None:
         ranks = self._random.geometric(0.25, (len(self._free), 5 * _POINTS)) % len(_ROUND)
@@ -52,14 +56,26 @@ class Search:
                 return point
         return None
 
+    def is_broken_at_once(self) -> bool:
+        """Whether the first few generations hold a witness. Most false side questions have one."""
+        return self._is_broken_within(_FIRST_GENERATIONS)
+
     def is_easily_broken(self) -> bool:
         """Whether a short search finds a witness, which spares the solver a hopeless question."""
-        generations = self._generations(self._broken, _DECADES[0])
-        for points, is_promising in itertools.islice(generations, _GENERATIONS * 2 // 3):
+        if self._is_broken_within(_GENERATIONS * 2 // 3):
+            return True
+        hints = self._likely(self._short_search[-1], self._broken)
+        return self.witness_among(hints, is_rounded=False) is not None
+
+    def _is_broken_within(self, generations: int) -> bool:
+        """Takes the short search on from where it stopped."""
+        while len(self._short_search) < generations:
+            last = self._short_search[-1] if self._short_search else None
+            points, is_promising = self._generation(self._broken, _DECADES[0], last)
+            self._short_search.append(points)
             if is_promising and self._is_witness(self._exact(points[:, 0])):
                 return True
-        hints = self._likely(points, self._broken)
-        return self.witness_among(hints, is_rounded=False) is not None
+        return False
 
     def witness_among(self, hints: Iterable[Point], is_rounded: bool = True) -> Point | None:
         for hint in hints:
@@ -77,6 +93,20 @@ class Search:
         slack = self._value(self._in_free(condition), self._allowed)
         return not np.any((slack < -1e-6) & (slack > -2))
 
+    def has_a_sample(self, given: Sequence[Term], broken: Term) -> bool:
+        """Whether some blind draw seems to meet these conditions, and clearly breaks that one."""
+        with np.errstate(all="ignore"):
+            slack = self._draws(broken)
+            fits = (slack < -1e-6) & (slack > -2)
+            for condition in given:
+                fits = fits & (self._draws(condition) >= 0)
+        return bool(np.any(fits))
+
+    @functools.cached_property
+    def _draws(self) -> Rough:
+        free = dict(zip(self._free, self._first_points(_DECADES[0]), strict=True))
+        return Rough(free | {x: Rough(free)(value) for x, value in self._solved.items()})
+
     def factor(self, left: Term, right: Term) -> float | None:
         """The largest left/right seen, unless it keeps growing as the values range further."""
         left, right = self._in_free(left), self._in_free(right)
@@ -86,7 +116,7 @@ class Search:
                 at = self.at(point)
                 a, b = at(left), at(right)
                 if a and b and a[0] > b[1] and at.holds(self._premises):
-                    ratios.append(a[0] / b[1] if b[0] > 0 else Fraction(10**9))
+                    ratios.append(min(a[0] / b[1], _UNBOUNDED) if b[0] > 0 else _UNBOUNDED)
                     break
         if not ratios or max(ratios) > min(10**6, 1.1 * max(ratios[:2])):
             return None
@@ -132,27 +162,33 @@ class Search:
         return np.broadcast_to(values, points.shape[1:])
 
     def _climb(self, aim: Term, decades: int) -> Any:
-        """The last generation."""
-        *_, (points, _) = itertools.islice(self._generations(aim, decades), _GENERATIONS)
+        """The last generation. A climb that is short of its aim goes on while it gains."""
+        points, slacks = None, []
+        for count in range(1, _MOST_GENERATIONS):
+            points, is_promising = self._generation(aim, decades, points)
+            if count >= _GENERATIONS - _PATIENCE:
+                slacks.append(self._value(aim, points[:, :1])[0])
+            if count >= _GENERATIONS and (is_promising or slacks[-1] < slacks[-_PATIENCE] + _GAIN):
+                break
         return points
 
-    def _generations(self, aim: Term, decades: int) -> Iterator[tuple[Any, bool]]:
+    def _generation(self, aim: Term, decades: int, parents: Any) -> tuple[Any, bool]:
         """Evolves points to meet the premises, and then the aim with most slack.
 
-        Each generation comes best first, with whether the best seems to meet both.
+        The new generation comes best first, with whether the best seems to meet both.
         """
-        points = self._first_points(decades)
-        while True:
-            with np.errstate(all="ignore"):
-                rough = Rough(dict(zip(self._free, points, strict=True)))
-                zeros = np.zeros(points.shape[1])
-                shortfall = sum((np.minimum(rough(p), 0) for p in conjuncts(self._premises)), zeros)
-                slack = zeros + rough(aim)
-            self._allowed = np.hstack([self._allowed, points[:, shortfall == 0][:, -_KEPT:]])
-            best = np.lexsort((-slack, -shortfall))[:_KEPT]
-            points = points[:, best]
-            yield points, shortfall[best[0]] == 0 and slack[best[0]] >= 0
-            points = np.hstack([points, self._offspring(points, decades)])
+        if parents is None:
+            points = self._first_points(decades)
+        else:
+            points = np.hstack([parents, self._offspring(parents, decades)])
+        with np.errstate(all="ignore"):
+            rough = Rough(dict(zip(self._free, points, strict=True)))
+            zeros = np.zeros(points.shape[1])
+            shortfall = sum((np.minimum(rough(p), 0) for p in conjuncts(self._premises)), zeros)
+            slack = zeros + rough(aim)
+        self._allowed = np.hstack([self._allowed, points[:, shortfall == 0][:, -_KEPT:]])
+        best = np.lexsort((-slack, -shortfall))[:_KEPT]
+        return points[:, best], shortfall[best[0]] == 0 and slack[best[0]] >= 0
 
     def _drawn(self, table: Any) -> Any:
         """A row of the table for each unknown."""

@@ -18,7 +18,7 @@ from boundcheck.claims.proofs.grounding import (
     of_the_core,
     symbols_of,
 )
-from boundcheck.claims.proofs.identities import OF_A_WITNESS, RELATIONS
+from boundcheck.claims.proofs.identities import NEVER_FALL
 
 # The number of arms, and the arm pulled in each round. The last arm is the target.
 _RUNS = ((2, [0]), (2, [1]), (2, [0, 0]), (2, [0, 1]), (3, [0, 1]), (2, [0, 0, 0, 0]))
@@ -39,6 +39,8 @@ class SmallRun(Grounding):
         numbers |= {"arm": pulled, "played": played, "is_target": at.arm == target}
         numbers |= {"is_pulled": at.arm == pulled, "is_played": at.arm == played}
         at = replace(at, vocabulary=name.home)
+        if name is CORE["_warm_rewards"]:  # it is the same in every round
+            at = replace(at, round=1)
         if name.home is CORE and name.spelling in numbers:
             value = sp.Integer(int(numbers[name.spelling]))
         elif definitions := definitions_of(name):
@@ -73,7 +75,7 @@ class SmallRun(Grounding):
         """The ranges and identities of every name that has been read."""
         names = {name for name, _ in self.used}
         for round, arm in itertools.product(self.rounds, self.arms):
-            yield from self.relations(At(round, arm), names, RELATIONS | OF_A_WITNESS)
+            yield from self.ties(At(round, arm), names)
             if CORE["play_probability"] in names:
                 yield self.term(of_the_core("1 == sum_arms(play_probability)"), At(round, 0))
             if {CORE["mean"], CORE["score"]} <= names:  # a link is increasing
@@ -83,6 +85,8 @@ class SmallRun(Grounding):
                         for each in ("score", "mean")
                     )
                     yield implies(sp.Le(*scores, evaluate=False), sp.Le(*means, evaluate=False))
+        if CORE["attacked"] in names and self.picked["played"] != self.picked["pulled"]:
+            yield self.term(of_the_core("attacked == 1"), At(1, 0))
         done: set[tuple[Name, At]] = set()
         while pending := [each for each in self.used if each not in done]:
             for name, at in pending:
@@ -93,12 +97,19 @@ class SmallRun(Grounding):
             for round in self.rounds:
                 checks = self.checks_of(name, At(round, 0))
                 yield from (each for each in checks if read.issuperset(symbols_of(each)))
-        growing = [s for s, reading in self.readings.items() if reading.core_name == "log_det"]
+        growing = [s for s, reading in self.readings.items() if reading.core_name in NEVER_FALL]
         for a, b in itertools.permutations(growing, 2):
             first, second = self.readings[a], self.readings[b]
             times = first.round + first.after, second.round + second.after
-            if first.arm == second.arm and times[0] <= times[1]:
+            if (first.name, first.arm) == (second.name, second.arm) and times[0] <= times[1]:
                 yield a <= b if times[0] < times[1] else sp.Eq(a, b, evaluate=False)
+
+    def cases(self) -> list[sp.Basic]:
+        """The regressions obey equations whether arms share theta or not. No sample would."""
+        read = {reading.core_name: symbol for symbol, reading in self.readings.items()}
+        if "shared_theta" in read and read.keys() & {"log_det", "ridge_error"}:
+            return [sp.Eq(read["shared_theta"], value) for value in (0, 1)]
+        return [sp.true]
 
     def described(self) -> dict[sp.Symbol, sp.Number]:
         """What a witness gives besides its unknowns."""
@@ -124,6 +135,7 @@ def witness_on_a_small_run(
             if (question := (frozenset(known), relation)) in tried:
                 continue
             tried.add(question)
-            if found := refute(known, relation, whole=run.whole):
-                return replace(found, witness={**run.described(), **(found.witness or {})})
+            for case in run.cases():
+                if found := refute([*known, case], relation, whole=run.whole):
+                    return replace(found, witness={**run.described(), **(found.witness or {})})
     return None

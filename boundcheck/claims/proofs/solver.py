@@ -5,16 +5,20 @@ from the inside out, and the step is then tried with as few atoms opened as will
 fact out can only lose a proof, so none of these choices bears on soundness.
 """
 
+import contextlib
 import functools
 import itertools
 import math
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+import signal
+import threading
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from fractions import Fraction
 
 import z3  # type: ignore[import-untyped]
 
 from boundcheck.allocator import keep_freed_memory
 from boundcheck.claims.proofs import facts
+from boundcheck.claims.proofs.search import Search
 from boundcheck.claims.proofs.signs import Signs
 from boundcheck.claims.proofs.terms import (
     FALSE,
@@ -29,7 +33,8 @@ from boundcheck.claims.proofs.terms import (
 )
 
 # Limits on z3's own count of its work, which is the same however busy the machine is.
-_LITTLE, _MUCH, _IN_ALL = 20_000, 300_000, 3_000_000
+_LITTLE, _MUCH = 20_000, 300_000  # for one question
+_BRIEF, _IN_ALL = 100_000, 3_000_000  # for one goal
 _BACKSTOP_MILLISECONDS = 60_000
 _HEEDLESS_OF_THE_LIMIT = ("nra", "grobner", "horner")
 _DEPTHS = (0, 1, 2, 3, 99)
@@ -39,11 +44,12 @@ _Outcome = tuple[z3.CheckSatResult, Mapping[str, Fraction]]
 
 
 class Solver:
-    def __init__(self, premises: Sequence[Term], is_plausible: Callable[[Term], bool]) -> None:
+    def __init__(self, premises: Sequence[Term], search: Search | None = None) -> None:
+        """The search's samples say which lemmas are worth a question. Without it, none is."""
         self.models: list[dict[Term, Fraction]] = []
         """Values that z3 could not rule out. They are only hints for the search."""
         self._premises = unique(part for premise in premises for part in conjuncts(premise))
-        self._is_plausible = is_plausible
+        self._search = search
         self._lemmas: list[Term] = []
         self._settled: dict[Term, Term] = {}
         self._simpler: dict[Term, Term] = {}
@@ -52,7 +58,7 @@ class Solver:
         self._spent = 0
         self._used: list[Sequence[Term]] = []
 
-    def learn(self, goal: Term) -> None:
+    def learn(self, goal: Term, with_orders: bool = True) -> None:
         """Show what can be shown quickly of each atom: its domain, its sign and its order."""
         atoms = unique(atom for each in [*self._premises, goal] for atom in each.all_atoms)
         for _ in range(2):  # a premise is of use only once its own terms are known to be defined
@@ -61,7 +67,7 @@ class Solver:
                     self._try(atom.args[0] > 0)
                 self._try(atom.domain, is_needed=True)
                 any(self._try(sign) for sign in (atom > 0, atom >= 0, atom < 0, atom <= 0))
-                for other in atoms[:i]:
+                for other in atoms[:i] if with_orders else ():
                     if facts.are_alike(atom, other) and _may_be_ordered(atom, other):
                         self._try(atom <= other)
                         self._try(other <= atom)
@@ -75,7 +81,12 @@ class Solver:
             return True
         # Premises are seldom contradictory, so that question gets less work.
         is_thorough = is_thorough and goal is not FALSE
-        works, in_all = ([_LITTLE, _MUCH], _IN_ALL) if is_thorough else ([_LITTLE], _MUCH)
+        works, in_all = ([_LITTLE, _MUCH], _IN_ALL) if is_thorough else ([_LITTLE], _BRIEF)
+        # Most hard steps need only all the premises, the atoms' definitions and enough work.
+        for depth in _DEPTHS:
+            if self._answer(self._question(goal, self._premises, depth, 0, hint), works[-1]):
+                return True
+        self._spent = 0
         for work, depth in itertools.product(works, _DEPTHS):
             for stage in range(facts.STAGES if depth else 1):
                 for premises in self._selections(goal):
@@ -112,7 +123,8 @@ class Solver:
         if self.is_known(lemma):
             return True
         questions = (self._question(lemma, *each) for each in self._attempts(lemma, is_needed))
-        if not self._signs.show(lemma) and not any(self._refutes(q, _LITTLE) for q in questions):
+        hopeful = (each for each in questions if not self._is_met_by_a_sample(each))
+        if not self._signs.show(lemma) and not any(self._refutes(q, _LITTLE) for q in hopeful):
             return False
         self._signs.learn(lemma)
         self._lemmas.append(lemma)
@@ -125,11 +137,20 @@ class Solver:
         self._simpler.clear()
         return True
 
+    def _is_met_by_a_sample(self, question: Sequence[Term]) -> bool:
+        """Then z3 would only find values too. Facts about atoms hold at any sample."""
+        known = {part for each in self._known() for part in conjuncts(each)}
+        given = [each for each in question[1:] if each in known]
+        return self._search is not None and self._search.has_a_sample(given, ~question[0])
+
+    def _known(self) -> list[Term]:
+        return [*map(self._simplified, self._premises), *self._lemmas]
+
     def _attempts(self, lemma: Term, is_needed: bool) -> list[tuple[Sequence[Term], int, int]]:
         """The premises, depth and stage of each question that a lemma is worth."""
         # What z3 could show of a bare unknown is linear, and so it sees that in any question.
         is_bare = all(atom.op == "unknown" for atom in lemma.atoms)
-        if (is_bare and not is_needed) or not self._is_plausible(lemma):
+        if (is_bare and not is_needed) or not (self._search and self._search.is_plausible(lemma)):
             return []
         further = [((), 3, 1), (self._premises, 1, 0), (self._premises, 3, 1)]
         return [((), 1, 0), *(further if is_needed else ())]
@@ -163,7 +184,7 @@ class Solver:
             inner = [self._simplified(fact) for a in more for fact in facts.about([a], stage)]
             reach = _atoms([*reach, *inner])
         chosen += map(self._simplified, facts.about(opened, stage))
-        known = [*map(self._simplified, self._premises), *self._lemmas]
+        known = self._known()
         within = _linked(reach, [each for each in known if _is_linear(each)])
         chosen += [each for each in known if within.issuperset(each.atoms)]
         return [chosen[0], *unique(part for each in chosen[1:] for part in conjuncts(each))]
@@ -187,7 +208,7 @@ class Solver:
 
     def _answer(self, question: Sequence[Term], work: int) -> bool | None:
         key = tuple(question)
-        if self._answers.get((key, _LITTLE)) is False:
+        if False in (self._answers.get((key, each)) for each in (_LITTLE, _MUCH)):
             return False
         if (key, work) not in self._answers:
             self._answers[key, work] = self._ask(question, work)[0]
@@ -202,7 +223,8 @@ class Solver:
         differences = [x for each in question for x in facts.whole_differences(each)]
         gaps = [(x <= -1) | x.equals(0) | (x >= 1) for x in unique([*whole, *differences])]
         script = "".join(f"(declare-const {name} Real)" for name in names.values())
-        script += "".join(f"(assert {_written(each, names)})" for each in [*question, *gaps])
+        written = dict(names)
+        script += "".join(f"(assert {_written(each, written)})" for each in [*question, *gaps])
         for cuts in range(_CUTS):
             # The first tactic is complete for real numbers. The second suits long products, but
             # with much work it may run for minutes within its limit.
@@ -218,7 +240,7 @@ class Solver:
                 break
             for atom in broken:
                 below = math.floor(values[atom])
-                script += f"(assert {_written((atom <= below) | (atom >= below + 1), names)})"
+                script += f"(assert {_written((atom <= below) | (atom >= below + 1), written)})"
         is_refuted = result == z3.unsat
         if result == z3.sat and broken:
             # With both products and integers z3 overruns its limit, so products are opaque here.
@@ -230,9 +252,26 @@ class Solver:
         return (False, values) if result == z3.sat else (None, {})
 
     def _check(self, tactic: str, script: str, work: int, is_linear: bool = False) -> _Outcome:
-        result, values = _checked(tactic, script, work, is_linear)
+        with _interrupts_deferred():
+            result, values = _checked(tactic, script, work, is_linear)
         self._spent += work if result == z3.unknown else len(script)  # even if it was remembered
         return result, values
+
+
+@contextlib.contextmanager
+def _interrupts_deferred() -> Iterator[None]:
+    """Holds Ctrl-C until z3 has answered. Python would drop one raised in z3's destructors."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    held: list[int] = []
+    handler = signal.signal(signal.SIGINT, lambda number, _: held.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if held:
+            signal.raise_signal(signal.SIGINT)
 
 
 @functools.lru_cache(maxsize=4096)
@@ -240,7 +279,7 @@ def _checked(tactic: str, script: str, work: int, is_linear: bool) -> _Outcome:
     """Runs z3 in a fresh context, so that no earlier question sways the answer."""
     keep_freed_memory()
     solver = z3.Tactic(tactic, z3.Context()).solver()
-    solver.set(rlimit=work, timeout=_BACKSTOP_MILLISECONDS)
+    solver.set(rlimit=work, timeout=_BACKSTOP_MILLISECONDS, ctrl_c=False)  # or it says unknown
     for method in _HEEDLESS_OF_THE_LIMIT if tactic == "smt" else ():
         solver.set(f"arith.nl.{method}", False)
     if is_linear:
@@ -278,16 +317,18 @@ def _linked(atoms: Collection[Term], conditions: Sequence[Term]) -> set[Term]:
     return found
 
 
-def _written(term: Term, names: dict[Term, str]) -> str:
-    """The term in SMT-LIB."""
-    if term in names:
-        return names[term]
+def _written(term: Term, known: dict[Term, str]) -> str:
+    """The term in SMT-LIB. `known` has the atoms' names, and gains each part that is written."""
+    if term in known:
+        return known[term]
     if term.op == "number":
         size = f"(/ {abs(term.data.numerator)}.0 {term.data.denominator}.0)"
-        return size if term.data >= 0 else f"(- {size})"
-    if not term.args:
-        return "true" if term is TRUE else "false"
-    return f"({term.op} {' '.join(_written(part, names) for part in term.args)})"
+        known[term] = size if term.data >= 0 else f"(- {size})"
+    elif term.args:
+        known[term] = f"({term.op} {' '.join([_written(part, known) for part in term.args])})"
+    else:
+        known[term] = "true" if term is TRUE else "false"
+    return known[term]
 
 
 def _fraction(value: z3.ExprRef) -> Fraction:
