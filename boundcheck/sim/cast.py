@@ -30,6 +30,7 @@ class Cast:
         self.parts: dict[str, Any] = {}
         """By role: "agent", "attack", "adversary" or "environment"."""
         self._bridges: dict[str, Bridge] = {}
+        self._records: dict[str, Any] = {}
         self._entry_points: dict[Any, Any] = {}
 
     def call(self, role: str, method: str, *arguments: Any) -> Any:
@@ -42,7 +43,10 @@ class Cast:
                     self._seeds.reseed(self.parts[role])
             if method == "start":
                 self.parts[role].setting = arguments[0]
-            return getattr(self.parts[role], method)(*arguments)
+            answer = getattr(self.parts[role], method)(*arguments)
+            if role in self._records and freeze(self.parts[role]) != self._records[role]:
+                raise TypeError("with `compiled = True`, only the entries of arrays can change")
+            return answer
 
     def start(self, role: str, setting: Setting) -> None:
         self.call(role, "start", setting)
@@ -64,7 +68,10 @@ class Cast:
             self._bridges[role] = Bridge(part, part.setting, self._now)
             return freeze(self._bridges[role].stand_in)
         with self.blaming(f"{component.class_name}.start"):
-            return freeze(part)
+            record = freeze(part)
+        if component.is_plugin:  # an environment still draws its contexts in plain Python
+            self._records[role] = record
+        return record
 
     def _would_pull(self, t: int, x: Array) -> int:
         agent = self.parts["agent"]

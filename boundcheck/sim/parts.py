@@ -72,7 +72,8 @@ class Setting(Freezable):
 
     def log_term(self, pulls: float, q: float = 2.0) -> float:
         """What is under the root in the confidence radii of Algorithms 2 and 3."""
-        growth = math.log(1 + pulls * self.volume_per_pull)
+        # In plain Python, a NumPy integer times a float takes three times as long as the rest.
+        growth = math.log(1 + float(pulls) * self.volume_per_pull)
         return q * self.log_union + self.dim * growth
 
     def omega(self, pulls: float) -> float:

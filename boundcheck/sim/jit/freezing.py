@@ -31,13 +31,26 @@ def freeze(thing: Any) -> Any:
 
 def _version(cls: type) -> str:
     """A user's methods are pickled with the globals that they read, so any edit changes this."""
-    methods = [method for _, method in inspect.getmembers(cls, inspect.isfunction)]
+    members = (_function_behind(member) for _, member in inspect.getmembers(cls))
+    methods = list(filter(inspect.isfunction, members))
     return digest(id(cls), dumps_with_code(methods, methods))
 
 
 def _public_names(cls: type, *of_the_object: str) -> list[str]:
-    names = [name for name in dir(cls) if not inspect.isfunction(getattr(cls, name, None))]
+    names = [name for name in dir(cls) if not _is_code(getattr(cls, name, None))]
     return sorted(name for name in {*names, *of_the_object} if not name.startswith("_"))
+
+
+def _function_behind(member: Any) -> Any:
+    if isinstance(member, functools.cached_property):
+        return member.func
+    return member.fget if isinstance(member, property) else member
+
+
+def _is_code(member: Any) -> bool:
+    """Our own properties do not change after `start`, so they are read once."""
+    function = _function_behind(member)
+    return inspect.isfunction(function) and (function is member or not is_ours(function))
 
 
 _our_public_names = functools.cache(_public_names)  # a user's class may change between runs

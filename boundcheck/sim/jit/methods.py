@@ -9,9 +9,10 @@ import numba
 from numba import types
 from numba.core.errors import TypingError
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
-from numba.extending import lower_builtin
+from numba.extending import lower_builtin, lower_getattr_generic
 
-from boundcheck.sim.jit.records import RecordType
+from boundcheck.sim.jit.like_python import LikePython
+from boundcheck.sim.jit.records import RecordType, load_field
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -22,6 +23,7 @@ OURS = {"fastmath": {"contract"}, "error_model": "numpy", "_nrt": False, "no_cfu
 # Without a wrapper for Python, a function stays as IR: see linking.py.
 INNER = OURS | {"forceinline": True, "no_cpython_wrapper": True}
 _ALLOCATING = INNER | {"_nrt": True, "boundscheck": True}
+_USERS = _ALLOCATING | {"fastmath": False, "pipeline_class": LikePython}
 
 
 def is_ours(definition: Any) -> bool:
@@ -53,11 +55,28 @@ class _OfRecord(AttributeTemplate):  # type: ignore[misc]
     key = RecordType
 
     def generic_resolve(self, record: RecordType, name: str) -> Any:
+        if getter := _getter(record, name):
+            return getter.get_call_type(self.context, (), {}).return_type
         if name not in record.fields:
             return _bound_method(record, record.source, name)
         if (kind := record.fields[name][0]) is None:
             raise TypingError(f"{record.source.__name__}.{name} is not a number or an array")
         return kind
+
+
+@lower_getattr_generic(RecordType)  # type: ignore[untyped-decorator]
+def _lower_attribute(context: Any, builder: Any, kind: RecordType, record: Any, name: str) -> Any:
+    if getter := _getter(kind, name):
+        signature = getter.get_call_type(context.typing_context, (), {})
+        return context.get_function(getter, signature)(builder, [record])
+    return load_field(context, builder, kind, record, name)
+
+
+def _getter(record: RecordType, name: str) -> Any:
+    """A user's property is computed at each use, as the arrays that it reads may change."""
+    member = getattr(record.source, name, None)
+    is_computed = isinstance(member, property) and name not in record.fields
+    return _bound_method(record, record.source, name) if is_computed else None
 
 
 @infer_getattr
@@ -72,11 +91,11 @@ class _OfTuple(AttributeTemplate):  # type: ignore[misc]
 @functools.cache
 def _bound_method(receiver: Any, cls: type, name: str) -> Any:
     """Resolves `receiver.name` as numba's own jitclass does."""
-    method = getattr(cls, name, None)
+    member = getattr(cls, name, None)
+    method = member.fget if isinstance(member, property) else member
     if not inspect.isfunction(method):
         return None
-    is_lean = is_ours(method) and not hasattr(method, "counts_references")
-    callee = types.Dispatcher(dispatcher := numba.njit(**INNER if is_lean else _ALLOCATING)(method))
+    callee = types.Dispatcher(dispatcher := numba.njit(**_options(cls, method))(method))
 
     class Call(AbstractTemplate):  # type: ignore[misc]
         key = (dispatcher, name)
@@ -91,3 +110,12 @@ def _bound_method(receiver: Any, cls: type, name: str) -> Any:
         return call(builder, arguments)
 
     return types.BoundFunction(Call, receiver)
+
+
+def _options(cls: type, method: Any) -> dict[str, Any]:
+    if not is_ours(method):
+        return _USERS
+    if hasattr(method, "counts_references"):
+        return _ALLOCATING
+    # A user's subclass may call a method that it inherits with any arm.
+    return INNER if is_ours(cls) else INNER | {"boundscheck": True}

@@ -14,13 +14,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import (
-    NativeValue,
-    lower_getattr_generic,
-    models,
-    register_model,
-    unbox,
-)
+from numba.extending import NativeValue, models, register_model, unbox
 from numba.np.arrayobj import populate_array
 
 _WORD = 8
@@ -62,6 +56,10 @@ class Record:
             _record_types[key] = RecordType(source, fields, version)
         self._numba_type_ = _record_types[key]
         self._packed = b"".join(filter(None, pieces))
+
+    def __eq__(self, other: Any) -> bool:
+        """Whether compiled code would see the same numbers and the same arrays in both."""
+        return kind_of(self) is kind_of(other) and self._packed == other._packed
 
 
 def digest(*pieces: object) -> str:
@@ -158,7 +156,6 @@ def load_field(context: Any, builder: Any, kind: RecordType, record: Any, name: 
 
 
 register_model(RecordType)(models.OpaqueModel)
-lower_getattr_generic(RecordType)(load_field)
 
 
 @unbox(RecordType)  # type: ignore[untyped-decorator]
