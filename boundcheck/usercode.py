@@ -11,7 +11,6 @@ import marshal
 import site
 import sys
 import sysconfig
-import time
 import traceback
 import types
 import uuid
@@ -26,10 +25,8 @@ from boundcheck.errors import InputError, RunError, suggestion
 
 _PACKAGE = Path(__file__).parent
 _PREFIX = "plugin_"
-_STARTED = time.time()
 _LOOKS_UP_ANY_NAME = {"getattr", "globals", "vars", "__dict__"}
 _REMEMBERING = type(functools.cache(print))
-_sources: dict[str, dict[str, bytes]] = {}
 
 
 def user_traceback(error: BaseException) -> str:
@@ -97,18 +94,6 @@ def is_same_class(first: type, second: type) -> bool:
     return first is second or (is_reloaded and places(first) == places(second) != [])
 
 
-def source_of(module: str) -> dict[str, bytes] | None:
-    """Its file and those that were imported from beside it, by path.
-
-    None for a notebook's code, and for a file that may have been edited since it was imported.
-    """
-    file = getattr(sys.modules.get(module), "__file__", None)
-    if not file:
-        return _sources.get(module)
-    path = Path(file)
-    return {path.name: path.read_bytes()} if path.stat().st_mtime < _STARTED else None
-
-
 @contextlib.contextmanager
 def _importing_from(folders: list[Path]) -> Iterator[None]:
     """Allow imports from folders, then forget them, so that they are pickled with their code."""
@@ -122,12 +107,9 @@ def _importing_from(folders: list[Path]) -> Iterator[None]:
         for folder in folders:
             sys.path.remove(str(folder))
         sys.dont_write_bytecode = wrote_bytecode
-        sources: dict[str, bytes] = {}
         for name in set(sys.modules) - before:
             if name.startswith(_PREFIX) or any(_lies_in(folder, name) for folder in folders):
-                if file := getattr(sys.modules.pop(name), "__file__", None):
-                    sources[file] = Path(file).read_bytes()
-                _sources[name] = sources
+                del sys.modules[name]
 
 
 def _lies_in(folder: Path, module: str) -> bool:
@@ -282,6 +264,9 @@ class CodePickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, thing: Any) -> Any:
         if isinstance(thing, types.CodeType):  # keeps the file's name, for tracebacks
             return marshal.loads, (marshal.dumps(thing, 2),)  # later versions vary between calls
+        for owner, generator in global_generators().items():
+            if thing is generator:  # as behind `from random import gauss`
+                return _global_generator, (owner,)
         if isinstance(thing, functools.cached_property):
             return type(thing), (thing.func,), {"attrname": thing.attrname}
         if is_remembering(thing) and self.reach.is_users(thing.__wrapped__):
@@ -298,6 +283,17 @@ class _GlobalsOf:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return vars, (self._module,)
+
+
+@functools.cache
+def global_generators() -> dict[str, Any]:
+    """Each process has its own, which are seeded for each run, so they are never copied."""
+    owners = "random", "numpy.random"
+    return {owner: importlib.import_module(owner).uniform.__self__ for owner in owners}
+
+
+def _global_generator(owner: str) -> Any:
+    return global_generators()[owner]
 
 
 def _new_module(name: str) -> types.ModuleType:

@@ -19,10 +19,8 @@ import types
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-import numpy as np
-
 from boundcheck.errors import InputError
-from boundcheck.usercode import Reach, codes_in, is_definition, is_remembering
+from boundcheck.usercode import Reach, codes_in, global_generators, is_definition, is_remembering
 
 _LOCKS = type(threading.Lock()), type(threading.RLock())
 
@@ -35,8 +33,7 @@ def isolated(user_objects: Iterable[object]) -> Iterator[None]:
         yield
         return
     things, imported = reach.things.values(), set(sys.modules)
-    # The global generators are seeded for each run.
-    shared = [np.random.rand.__self__, random.random.__self__, *filter(_is_shared, things)]  # type: ignore[attr-defined]
+    shared = [*global_generators().values(), *filter(_is_shared, things)]
     copies = {id(thing): thing for thing in shared}
     records = _only_appended_to(reach.definitions)
     with contextlib.ExitStack() as stack:

@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import random
 import subprocess
 import sys
 import textwrap
@@ -183,6 +184,16 @@ def test_runs_are_independent_in_workers_too():
     Path("lib/far.py").write_text(COUNTING)
     for place in ("a helper", "a cached function", "the class"):
         assert regrets(agent(*STATES[place]), runs=6, jobs=2) == [5] * 6
+
+
+@pytest.mark.slow
+def test_global_generators_give_the_same_runs_in_workers_and_can_be_keyed(capsys):
+    top = "from random import random\nfrom numpy.random import rand\nfrom scipy.stats import norm"
+    mine = agent(top, "return int(random() + rand() + norm.rvs() < 1)")
+    here = regrets(mine, cache=True)
+    random.seed()
+    assert regrets(mine, jobs=2) == here == regrets(mine, cache=True)
+    assert "2 of 2 runs" in capsys.readouterr().err
 
 
 def test_an_observable_starts_each_run_afresh():
