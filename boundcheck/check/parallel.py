@@ -79,8 +79,3 @@ def _play(
         with noting_rounds(file, index), isolated(own):
             results[index] = function(index)
     return results
-
-
-def on_cores(function: Callable[[Any], Any], tasks: Sequence[Any], jobs: int) -> Any:
-    with workers(function, jobs=jobs) as team:
-        yield from team.map(tasks)

@@ -101,13 +101,6 @@ def records(hunt: Falsification) -> list[dict[str, Any]]:
     return [search | result | {"suspect": hunt.suspect is not None, "caveats": caveats}]
 
 
-def free_name(folder: Path, stem: str) -> Path:
-    """The first of stem.toml, stem-2.toml and so on that is not in the folder."""
-    names = itertools.chain([stem], (f"{stem}-{n}" for n in itertools.count(2)))
-    paths = (folder / f"{name}.toml" for name in names)
-    return next(path for path in paths if not path.exists())
-
-
 def save(hunt: Falsification, out: Path | None) -> Path:
     """Write the counterexample or the suspect. Only the former may replace a file, `out`."""
     scenario, folder = dict(hunt.scenario), out.parent if out else Path()
