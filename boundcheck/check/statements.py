@@ -191,7 +191,7 @@ class _Evidence:
             reason=_sentence(f"On {tightest.scenario}: {tightest.reason}"),
             scenario=tightest.scenario,
             horizon=check.horizon,
-            violations=tightest.violations,
+            violations=None if claim.is_event else tightest.violations,  # an event may not happen
             runs=tightest.runs,
             looseness=1 / tightest.ratio if tightest.ratio else None,
             informative_from=first,

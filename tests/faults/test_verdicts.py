@@ -251,7 +251,8 @@ def test_a_lemma_about_the_users_own_widths_is_not_shown_as_printed(claim, agent
 def test_a_plain_python_plugin_may_report_an_infinite_width():
     source = scenario(THREE_CONTEXTS, "black-box", agent=GLM_AGENT)
     same = type("Same", (boundcheck.BlackBox,), {})
-    assert check_scenario(source, "poisoning.lemma6", attack=same, jobs=1).ok
+    [result] = check_scenario(source, "poisoning.lemma6", attack=same, jobs=1)
+    assert (result.observed is not None, result.unexpected) == (True, False)
 
 
 @pytest.mark.parametrize(
