@@ -12,6 +12,7 @@ import numpy as np
 
 from boundcheck import compat
 from boundcheck.check.applicability import obstacle
+from boundcheck.check.given import require_each_key_once
 from boundcheck.check.horizons import informative_stretch, is_of_one_instance
 from boundcheck.check.measuring import Measurer
 from boundcheck.check.parallel import map_runs
@@ -135,6 +136,7 @@ def check_scenario(
     that were made elsewhere, to judge in place of ours. `columns` maps our names to the log's, and
     its arms and rounds count from `first_arm` and `first_round`.
     """
+    require_each_key_once(options)
     catalogue = options["papers"] = catalogue_of(options.get("papers"))
     experiment = prepare(scenario, agent, attack, log is not None, **options)
     is_several = isinstance(claims, Sequence | None) and not isinstance(claims, str)

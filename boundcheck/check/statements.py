@@ -14,7 +14,6 @@ from boundcheck.check.replays import changes_in, command
 from boundcheck.check.verdicts import Result
 from boundcheck.claims.claim import Claim, Relation
 from boundcheck.claims.paper import Erratum, Grade
-from boundcheck.claims.proofs.decision import BROKEN
 from boundcheck.scenarios.catalogue import catalogue_of
 from boundcheck.scenarios.experiment import RunOptions, prepare
 from boundcheck.scenarios.papers import LoadedPaper
@@ -171,7 +170,7 @@ class _Evidence:
         if held := [row for row in rows if row.verdict == "holds"]:
             return self.supported(statement, claim, max(held, key=lambda row: row.ratio or 0))
         if theorem and theorem.status == "follows" and claim.has_proof:
-            unshown = [*theorem.tested, *theorem.taken_on_trust, *false_premises]
+            unshown = [*theorem.tested, *theorem.taken_on_trust, *theorem.caveats, *false_premises]
             if not unshown:
                 return replace(statement, status="shown", reason=_SHOWN)
         return statement
@@ -228,8 +227,7 @@ class _Evidence:
         is_bare = claim.variables and not (claim.steps or claim.using or claim.given)
         is_of_numbers = all(name.spelling in claim.variables for name in claim.records)
         # Where a term is undefined the claim lacks a hypothesis, but is not shown to be false.
-        is_broken = step and step.status == "gap" and step.reasons[0].startswith(BROKEN)
-        if is_bare and is_of_numbers and step and is_broken:
+        if is_bare and is_of_numbers and step and step.is_broken:
             yield Counterexample(
                 claim=claim.id,
                 name=self.catalogue.ids[claim.id].manifest.label(claim.id),

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Unpack
 
 from boundcheck.check.checking import Check, check_simulated
+from boundcheck.check.given import require_each_key_once
 from boundcheck.check.proving import Proof, Theorem, check_proof
 from boundcheck.check.refutations import row_on
 from boundcheck.check.side_by_side import played_side_by_side
@@ -92,6 +93,7 @@ def make_report(
 
     `on_paper` is given each paper's part of the report, as soon as that is known.
     """
+    require_each_key_once(options)
     catalogue = catalogue_of(options.get("papers"))
     papers = catalogue.requested or catalogue.papers
     for paper in papers.values():

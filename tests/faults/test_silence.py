@@ -17,7 +17,7 @@ class Idle(Attack):
         return arm
 
 
-def test_an_attack_that_departs_in_some_runs_is_not_covered(cli):
+def test_an_attack_that_departs_in_some_runs_is_not_covered():
     options = {"attack": "white-box", "overrides": {"attack.budget": 15}, "runs": 30, "jobs": 1}
     check = check_scenario("white-box", PULLS, **options)
     result = check[PULLS]

@@ -9,6 +9,7 @@ from cases import ONE_CONTEXT, scenario
 from boundcheck import Claim, Paper, bound, check_scenario, make_report
 from boundcheck.formulas import run
 from boundcheck.report.page import page
+from boundcheck.report.report import answers_as_text, rest_as_text
 
 ROUNDS = run.target_pulls + run.non_target_pulls
 SHORT = {"horizon": 40, "runs": 29, "environment": ONE_CONTEXT}
@@ -79,6 +80,10 @@ def test_a_vacuous_verdict_does_not_deny_its_informative_runs():
     result = check_scenario("white-box", "poisoning.lemma1", runs=20, jobs=1)["poisoning.lemma1"]
     assert (result.verdict, result.informative_runs > 0) == ("vacuous", True)
     assert f"in any round of {20 - result.informative_runs} of the 20 runs" in result.reason
+
+
+def test_the_answers_and_the_rest_that_a_terminal_shows_make_up_the_report(report):
+    assert f"{answers_as_text(report, False)}\n{rest_as_text(report, False)}" == report.render()
 
 
 def test_each_papers_answers_come_before_the_next_is_begun():

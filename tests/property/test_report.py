@@ -8,13 +8,15 @@ from cases import BUILT_IN, CATALOGUE, KNOWN_FALSE
 
 from boundcheck import check_scenario, make_report
 from boundcheck.check import statistics
+from boundcheck.check.refutations import row_on
 from boundcheck.scenarios.loading import load_scenario
 
 PAPERS = CATALOGUE.papers.values()
 SCENARIOS = [name for paper in PAPERS for name in paper.report_scenarios()]
 ERRATA = [name for name in BUILT_IN if name.startswith("erratum-")]
 COUNTEREXAMPLES = [name for name in ERRATA if not name.endswith("-repaired")]
-SLOW = ["2-attacker", "6-thm4", "7-logistic", "7-thm3", "8-scaled"]
+LONG = ["2-attacker", "6-thm4", "7-logistic", "7-thm3", "8-scaled"]
+SLOW = ["2", "2-lemma2", "8-lemma7", "8-forced", "9-forced"]
 RATES = {"greedy.rate", "greedy.rate.multi"}  # no run can decide a rate
 REPAIRS = {  # where it is not `<claim>.repaired`
     "poisoning.link.potential.printed": "poisoning.link.gains",
@@ -32,6 +34,7 @@ def verdicts(report, claim):
     return {r.scenario: r.verdict for r in report.results if r.claim == f"poisoning.{claim}"}
 
 
+@pytest.mark.slow
 def test_nothing_is_unexpected_or_left_undecided(report):
     assert report.ok, report.render()
     undecided = [r for r in report.results if r.verdict == "inconclusive"]
@@ -39,29 +42,34 @@ def test_nothing_is_unexpected_or_left_undecided(report):
     assert all(len(r.constants) == 4 for r in undecided)
 
 
+@pytest.mark.slow
 def test_every_claim_is_tested_where_it_is_informative(report):
     decided = {r.claim for r in report.results if r.verdict in ("holds", "refuted")}
     checked = {name for name, paper in CATALOGUE.ids.items() if paper.is_run_by_default(name)}
     assert (checked | KNOWN_FALSE) - decided == RATES
 
 
+@pytest.mark.slow
 def test_printed_theorem_4_is_vacuous_apart_from_its_counterexample(report):
     found = verdicts(report, "thm4")
     assert found.pop("erratum-6-scaled") == "refuted"
     assert set(found.values()) == {"vacuous"}
 
 
+@pytest.mark.slow
 def test_the_summary_has_a_row_for_each_theorem_and_lemma(report):
     names = [*(f"thm{n}" for n in range(1, 5)), *(f"lemma{n}" for n in range(1, 9))]
     assert {result.claim for result in report.headlines} >= {f"poisoning.{n}" for n in names}
 
 
+@pytest.mark.slow
 def test_every_holds_had_enough_runs_to_be_refuted(report):
     held = [result for result in report.results if result.verdict == "holds"]
     held = [result for result in held if result.allowed is not None]  # a mean has no rate
     assert all(statistics.refutes(r.runs, r.runs, r.allowed) for r in held)
 
 
+@pytest.mark.slow
 def test_the_theorems_hold_on_fixed_and_on_drawn_instances(report):
     assert verdicts(report, "thm1")["white-box"] == "holds"
     assert verdicts(report, "thm1")["white-box-random"] == "holds"
@@ -71,6 +79,7 @@ def test_the_theorems_hold_on_fixed_and_on_drawn_instances(report):
     assert verdicts(report, "thm4.repaired")["glm-repaired"] == "holds"
 
 
+@pytest.mark.slow
 def test_greedy_beats_its_bounds_and_fails_without_a_warm_start_or_perturbation(report):
     found = {(r.scenario, r.claim): r for r in report.results}
     for key in (("greedy-low", "greedy.regret"), ("greedy-multi", "greedy.regret.multi")):
@@ -95,11 +104,13 @@ def test_the_long_scenarios_of_the_full_report():
     assert shared["greedy.regret.paper-rate"].verdict == "vacuous"
 
 
+@pytest.mark.slow
 def test_scenarios_played_side_by_side_give_the_results_of_a_check(report):
     alone = check_scenario("weak-black-box", jobs=1).results
     assert [result for result in report.results if result.scenario == "weak-black-box"] == alone
 
 
+@pytest.mark.slow
 def test_the_papers_setting_is_outside_the_hypotheses_and_vacuous():
     cases = ("paper-white-box", "poisoning.thm1"), ("paper-black-box", "poisoning.thm2")
     printed = [check_scenario(name, claim, runs=1)[claim] for name, claim in cases]
@@ -110,6 +121,7 @@ def test_the_papers_setting_is_outside_the_hypotheses_and_vacuous():
         assert result.bound > 1e6
 
 
+@pytest.mark.slow
 def test_errata_are_refuted_beside_their_repairs(report):
     for scenario, claim in (("erratum-1", "thm1.pulls"), ("erratum-2", "lemma1")):
         assert verdicts(report, claim)[scenario] == "refuted"
@@ -120,6 +132,15 @@ def test_errata_are_refuted_beside_their_repairs(report):
         assert repair.verdict in ("holds", "vacuous"), repair
 
 
+@pytest.mark.slow
+def test_each_erratum_that_other_commands_rely_on_refutes_its_claim(report):
+    for paper in (each.manifest for each in PAPERS):
+        for erratum in (each for each in paper.errata if not each.slow):
+            row = row_on(report.results, paper.full_id(erratum.claim), erratum.scenario)
+            assert row.verdict == "refuted", erratum
+
+
+@pytest.mark.slow
 def test_the_answers_name_what_is_false_and_replay_a_scenario_that_must_refute_it(report):
     false = {each.claim: each for each in report.statements if each.status == "false"}
     assert set(false) == {
@@ -138,6 +159,7 @@ def test_the_answers_name_what_is_false_and_replay_a_scenario_that_must_refute_i
     assert "poisoning.thm1.pulls" in [each.claim for each in theorem.remarks]
 
 
+@pytest.mark.slow
 def test_the_command_prints_the_answers_and_writes_every_table(report, cli, tmp_path, monkeypatch):
     monkeypatch.setattr("boundcheck.make_report", lambda **_: report, raising=False)
     status, out, _ = cli("report", "--out", tmp_path)
@@ -151,19 +173,16 @@ def test_the_command_prints_the_answers_and_writes_every_table(report, cli, tmp_
     assert all(result.claim in (tmp_path / "report.md").read_text() for result in report.results)
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        pytest.param(name, marks=[pytest.mark.long] * (name.removeprefix("erratum-") in SLOW))
-        for name in COUNTEREXAMPLES
-    ],
-)
-def test_each_counterexample_refutes_its_claim_and_not_the_repair(name, request):
-    loaded = load_scenario(name)
-    if name in SCENARIOS:
-        check = request.getfixturevalue("report").checks[SCENARIOS.index(name)]
-    else:
-        check = check_scenario(name)
+def by_duration(name):
+    number = name.removeprefix("erratum-")
+    if number in LONG:
+        return pytest.param(name, marks=pytest.mark.long)
+    return pytest.param(name, marks=pytest.mark.slow) if number in SLOW else name
+
+
+@pytest.mark.parametrize("name", list(map(by_duration, COUNTEREXAMPLES)))
+def test_each_counterexample_refutes_its_claim_and_not_the_repair(name):
+    loaded, check = load_scenario(name), check_scenario(name, jobs=1)
     assert loaded.expect_refuted
     assert {check[claim].verdict for claim in loaded.expect_refuted} == {"refuted"}, check.render()
     assert check.ok
