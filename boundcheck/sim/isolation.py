@@ -11,7 +11,6 @@ import enum
 import functools
 import inspect
 import io
-import itertools
 import random
 import sys
 import threading
@@ -23,6 +22,7 @@ from boundcheck.errors import InputError
 from boundcheck.usercode import Reach, codes_in, global_generators, is_definition, is_remembering
 
 _LOCKS = type(threading.Lock()), type(threading.RLock())
+_LOADS = {"LOAD_GLOBAL", "LOAD_DEREF", "LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM"}
 
 
 @contextlib.contextmanager
@@ -35,7 +35,7 @@ def isolated(user_objects: Iterable[object]) -> Iterator[None]:
     things, imported = reach.things.values(), set(sys.modules)
     shared = [*global_generators().values(), *filter(_is_shared, things)]
     copies = {id(thing): thing for thing in shared}
-    records = _only_appended_to(reach.definitions)
+    records = _only_filled_by(reach.definitions)
     with contextlib.ExitStack() as stack:
         for remembering in filter(is_remembering, things):
             if reach.is_users(remembering.__wrapped__):
@@ -44,11 +44,14 @@ def isolated(user_objects: Iterable[object]) -> Iterator[None]:
         places = [place for each in reach.definitions for place in _places(each, reach)]
         for owner in {id(owner): owner for owner, _ in places}.values():
             stack.callback(_restore, owner, _variables(owner))
-        for owner, values in places:
-            for name, value in values.items():
-                is_record = type(value) is list and records.get(name)
-                if not is_record and (own := _copied(name, value, copies)) is not value:
-                    _assign(owner, name, own)
+        variables = [(owner, *pair) for owner, values in places for pair in values.items()]
+        for _, name, value in variables:
+            # A record that no run reads passes nothing on, and the user wants it back.
+            if not (name in records and isinstance(value, list | dict)):
+                _copy(name, value, copies)
+        for owner, name, value in variables:
+            if copies.get(id(value), value) is not value:
+                _assign(owner, name, copies[id(value)])
         stack.callback(_forget_imports, imported, reach)
         yield
 
@@ -108,9 +111,9 @@ def _restore(owner: Any, before: dict[str, Any]) -> None:
             _assign(owner, name, value)
 
 
-def _copied(name: str, value: Any, copies: dict[int, Any]) -> Any:
+def _copy(name: str, value: Any, copies: dict[int, Any]) -> None:
     try:
-        return copy.deepcopy(value, copies)
+        copy.deepcopy(value, copies)
     except Exception as error:  # an object decides for itself how copying fails
         raise InputError(
             f"every run would share {name}, as it cannot be copied ({error}), so the runs may not "
@@ -118,21 +121,36 @@ def _copied(name: str, value: Any, copies: dict[int, Any]) -> Any:
         ) from None
 
 
-def _only_appended_to(definitions: list[Any]) -> dict[str, bool]:
-    """For each variable, whether it is a record that no run reads, which the user wants back."""
-    found: dict[str, bool] = {}
-    for function in filter(inspect.isfunction, definitions):
-        for code in codes_in(function):
-            for name, is_appended_to in _uses_in(code):
-                found[name] = found.get(name, True) and is_appended_to
-    return found
+def _only_filled_by(definitions: list[Any]) -> set[str]:
+    functions = filter(inspect.isfunction, definitions)
+    uses = {use for each in functions for code in codes_in(each) for use in _uses_in(code)}
+    return {name for name, is_filled in uses if is_filled and (name, False) not in uses}
 
 
 @functools.lru_cache(maxsize=1024)
 def _uses_in(code: types.CodeType) -> list[tuple[str, bool]]:
-    reading = {"LOAD_GLOBAL", "LOAD_DEREF", "LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM"}
-    pairs = itertools.pairwise(dis.get_instructions(code))
-    return [(a.argval, b.argval == "append") for a, b in pairs if a.opname in reading]
+    """Each use of a variable, and whether that only fills it. A string may be used to read one."""
+    steps = list(dis.get_instructions(code))
+    loads = [(i, step.argval) for i, step in enumerate(steps) if step.opname in _LOADS]
+    strings = [(each, False) for each in code.co_consts if isinstance(each, str)]
+    return [*strings, *((name, _only_fill(steps[i + 1 :])) for i, name in loads)]
+
+
+def _only_fill(steps: list[dis.Instruction]) -> bool:
+    """Whether these steps, after x is loaded, are `x[key] = ...` or `x[key].append(...)`.
+
+    There may be any number of keys.
+    """
+    above = 0  # the values on the stack above x
+    for step in steps:
+        if step.opname == "STORE_SUBSCR":
+            return above == 1
+        if step.opname in ("LOAD_ATTR", "LOAD_METHOD") and above == 0:
+            return bool(step.argval == "append")
+        above += dis.stack_effect(step.opcode, step.arg)
+        if above < 0 or step.opcode in dis.hasjrel or step.opname == "COPY":
+            break
+    return False
 
 
 def _forget_imports(before: set[str], reach: Reach) -> None:

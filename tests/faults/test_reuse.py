@@ -154,6 +154,8 @@ def test_workers_use_a_helper_as_it_is_now(body):
 # Each agent pulls the worse arm 10 times in all, which costs 5, and counts that in another place.
 STATES = {
     "a list": ("SEEN = []", "SEEN.append(t)\nreturn int(len(SEEN) <= 10)"),
+    "an alias": ("A = B = {}", "A[object()] = t\nreturn int(len(B) <= 10)"),
+    "an item": ("N = {0: 0}", "N[0] = N[0] + 1\nreturn int(N[0] <= 10)"),
     "a number": ("n = 0", "global n\nn += 1\nreturn int(n <= 10)"),
     "a new global": ("", "global n\nn = globals().get('n', 0) + 1\nreturn int(n <= 10)"),
     "the class": ("", "Mine.n = getattr(Mine, 'n', 0) + 1\nreturn int(Mine.n <= 10)"),
@@ -213,16 +215,19 @@ def test_state_that_cannot_be_copied_is_refused():
         regrets(agent("ARMS = (int(n < 10) for n in range(9999))", "return next(ARMS)"))
 
 
-def test_a_list_that_runs_only_append_to_is_left_to_the_user():
-    rounds = []
+def test_a_record_that_runs_only_fill_is_left_to_the_user():
+    rounds, by_arm, last = [], {0: []}, {}
 
     class Noting(Agent):
         def choose(self, t, x):
             rounds.append(t)
+            by_arm[t * 0].append(t)
+            last[f"round {t}"] = t
             return 0
 
     regrets(Noting, horizon=2)
-    assert rounds == [1, 2, 1, 2]
+    assert rounds == by_arm[0] == [1, 2, 1, 2]
+    assert last == {"round 1": 1, "round 2": 2}
 
 
 @pytest.mark.slow
