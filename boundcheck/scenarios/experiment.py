@@ -1,7 +1,6 @@
 """A scenario with its parts resolved to objects: all that a run needs."""
 
 import contextlib
-import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypedDict, Unpack
@@ -10,7 +9,7 @@ import numpy as np
 
 from boundcheck.errors import InputError, within
 from boundcheck.scenarios import schema
-from boundcheck.scenarios.catalogue import PaperSources, ScenarioSource, catalogue_of
+from boundcheck.scenarios.catalogue import Catalogue, PaperSources, ScenarioSource, catalogue_of
 from boundcheck.scenarios.components import (
     Choice,
     UnknownParameter,
@@ -30,6 +29,7 @@ from boundcheck.sim.environments.linear import Linear
 from boundcheck.sim.environments.listed import Cycle, Finite, spokes
 from boundcheck.sim.environments.smoothed import Smoothed
 from boundcheck.sim.environments.synthetic import Box
+from boundcheck.sim.isolation import isolated
 from boundcheck.sim.parts import Adversary, Agent, Attack, Environment, implements
 from boundcheck.sim.recipe import Component, Recipe
 from boundcheck.sim.run import Run
@@ -58,6 +58,8 @@ class RunOptions(TypedDict, total=False):
 @dataclass(frozen=True, kw_only=True)
 class Experiment(Recipe):
     scenario: schema.Scenario
+    shape: tuple[int, int]
+    """The number of arms and the dimension."""
     paper: str | None
     """The id of the paper whose scenario it is."""
     has_own_parts: bool
@@ -78,13 +80,6 @@ class Experiment(Recipe):
     @property
     def as_declared(self) -> "Experiment":
         return replace(self, agent=self.declared or self.agent, declared=None)
-
-    @functools.cached_property
-    def shape(self) -> tuple[int, int]:
-        """The number of arms and the dimension."""
-        if self.environment.is_plugin:
-            return Run(self, 0).theta.shape
-        return self.scenario.environment.shape
 
     @property
     def options(self) -> dict[str, Any]:
@@ -116,63 +111,92 @@ def prepare(
     is_logged: bool = False,
     **options: Unpack[RunOptions],
 ) -> Experiment:
+    """Resolve, in this order: the parts that were named, the scenario, and the objects."""
     if unknown := options.keys() - RunOptions.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-    catalogue, overrides = catalogue_of(options.get("papers")), dict(options.get("overrides") or {})
+    catalogue = catalogue_of(options.get("papers"))
     known = {role: catalogue.classes(role, classes) for role, classes in BUILT_IN.items()}
-    given = {"agent": agent, "attack": attack, "environment": options.get("environment")}
-    chosen = {
-        role: choice_of(role, part, known[role]) for role, part in given.items() if part is not None
-    }
-    for role, choice in chosen.items():
-        overrides |= {f"{role}.{key}": value for key, value in choice.parameters.items()}
-    is_altered = options.get("adversary") is not None or any("." in key for key in overrides)
-    for key, value in options.items():
-        if key in ("horizon", "runs", "seed") and value is not None:
-            overrides[key] = value
+    chosen = choices_of(
+        catalogue, agent=agent, attack=attack, environment=options.get("environment")
+    )
+    overrides = _overrides(options, chosen)
     scenario = load_scenario(source, overrides, chosen, catalogue)
-    section = scenario.environment
     with within(scenario._origin):
-        adversary = _adversary(scenario, options.get("adversary"))
         declared, radius = _declaration(scenario, chosen.get("agent"), known["agent"], is_logged)
-        parts: dict[str, Component[Any]] = {
-            "agent": component_of(Agent, scenario.agent, chosen.get("agent"), known["agent"]),
-            "attack": component_of(Attack, scenario.attack, chosen.get("attack"), known["attack"]),
-            "environment": _environment(
-                scenario, adversary, chosen.get("environment"), known["environment"]
-            ),
-        }
-        _refuse_what_cannot_work(scenario, parts, is_chosen="agent" in chosen)
-        link = _link(section.link)
-    shared = scenario.agent.model_dump(exclude={"kind", *(scenario.agent.model_extra or ())})
+        recipe = _recipe(scenario, chosen, known, options.get("adversary"))
+    has_own_parts = (
+        (declared or recipe.agent).kind == scenario.agent.kind
+        and recipe.attack.kind == scenario.attack.kind
+        and "environment" not in chosen
+    )
+    is_altered = options.get("adversary") is not None or any("." in key for key in overrides)
     return Experiment(
-        origin=scenario._origin,
-        horizon=scenario.horizon,
-        seed=scenario.seed,
-        instance_seed=getattr(section, "instance_seed", None),
-        agent=parts["agent"],
-        attack=parts["attack"],
-        environment=parts["environment"],
-        adversary=adversary,
-        rewards=section.rewards,
-        noise=section.noise,
-        link=link,
-        known=shared
-        | section.model_dump(include={"L", "S", "R", "target"})
-        | {"alpha": scenario.attack.alpha, "sigma": section.sigma if adversary else 0.0},  # type: ignore[union-attr]
+        **vars(recipe),
         scenario=scenario,
+        shape=_shape(recipe, scenario),
         paper=catalogue.scenario(source)[2],
-        has_own_parts=all(
-            part.kind == getattr(scenario, role).kind
-            for role, part in (("agent", declared or parts["agent"]), ("attack", parts["attack"]))
-        )
-        and "environment" not in chosen,
+        has_own_parts=has_own_parts,
         is_altered=is_altered or scenario._has_lost_keys,
         cache=options.get("cache", False),
         scheduler=options.get("scheduler"),
         declared=declared,
         radius=radius,
     )
+
+
+def choices_of(catalogue: Catalogue, **given: Any) -> dict[str, Choice]:
+    """The parts that were named, by role, with their classes loaded."""
+    built_in = BUILT_IN | {"adversary": ADVERSARIES}
+    return {
+        role: choice_of(role, part, catalogue.classes(role, built_in[role]))
+        for role, part in given.items()
+        if part is not None
+    }
+
+
+def _overrides(options: RunOptions, chosen: Mapping[str, Choice]) -> dict[str, Any]:
+    overrides = dict(options.get("overrides") or {})
+    for role, choice in chosen.items():
+        overrides |= {f"{role}.{key}": value for key, value in choice.parameters.items()}
+    own = {key: options.get(key) for key in ("horizon", "runs", "seed")}
+    return overrides | {key: value for key, value in own.items() if value is not None}
+
+
+def _recipe(
+    scenario: schema.Scenario,
+    chosen: Mapping[str, Choice],
+    known: Mapping[str, Mapping[str, type]],
+    given_adversary: Any,
+) -> Recipe:
+    section, adversary = scenario.environment, _adversary(scenario, given_adversary)
+    shared = scenario.agent.model_dump(exclude={"kind", *(scenario.agent.model_extra or ())})
+    recipe = Recipe(
+        origin=scenario._origin,
+        horizon=scenario.horizon,
+        seed=scenario.seed,
+        instance_seed=getattr(section, "instance_seed", None),
+        agent=component_of(Agent, scenario.agent, chosen.get("agent"), known["agent"]),
+        attack=component_of(Attack, scenario.attack, chosen.get("attack"), known["attack"]),
+        environment=_environment(
+            scenario, adversary, chosen.get("environment"), known["environment"]
+        ),
+        adversary=adversary,
+        rewards=section.rewards,
+        noise=section.noise,
+        link=_link(section.link),
+        known=shared
+        | section.model_dump(include={"L", "S", "R", "target"})
+        | {"alpha": scenario.attack.alpha, "sigma": section.sigma if adversary else 0.0},  # type: ignore[union-attr]
+    )
+    _refuse_what_cannot_work(scenario, recipe, is_chosen="agent" in chosen)
+    return recipe
+
+
+def _shape(recipe: Recipe, scenario: schema.Scenario) -> tuple[int, int]:
+    if not recipe.environment.is_plugin:
+        return scenario.environment.shape
+    with isolated([recipe.environment.part]):  # it tells its size only by drawing an instance
+        return Run(recipe, 0).theta.shape
 
 
 def _declaration(
@@ -204,10 +228,8 @@ def _link(source: str) -> Any:
     return link_formula(source)
 
 
-def _refuse_what_cannot_work(
-    scenario: schema.Scenario, parts: Mapping[str, Component[Any]], is_chosen: bool
-) -> None:
-    agent, environment = parts["agent"], parts["environment"].part
+def _refuse_what_cannot_work(scenario: schema.Scenario, recipe: Recipe, is_chosen: bool) -> None:
+    agent, environment = recipe.agent, recipe.environment.part
     idle = scenario.agent.model_fields_set & {"forced_pulls", "extend_link"}
     if idle and not is_chosen and type(agent.part) is not UcbGlm:
         raise InputError(f"agent.{min(idle)}: only ucb-glm takes it; set agent.kind")

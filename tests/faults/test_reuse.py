@@ -181,6 +181,10 @@ def test_runs_are_independent_wherever_the_state_is_kept(place):
     assert regrets(agent(*STATES[place]), runs=3) == [5, 5, 5]
 
 
+def test_runs_are_independent_under_a_trace():
+    assert regrets(agent(*STATES["a number"]), horizon=20, trace="rounds.csv") == [5, 5]
+
+
 @pytest.mark.slow
 def test_runs_are_independent_in_workers_too():
     Path("lib/far.py").write_text(COUNTING)

@@ -54,6 +54,7 @@ def test_it_finds_a_claim_false_only_in_a_corner_and_shrinks_to_its_edge():
     assert check_scenario(found.scenario, corner, jobs=1)["corner"].verdict == "refuted"
 
 
+@pytest.mark.slow
 def test_it_climbs_to_a_narrow_window_between_the_listed_values(tmp_path):
     """It fails only within 2% of alpha = 0.137 and delta = 0.073, which no list has."""
     statement = "min(cost + 1, 1) <= 0.98 + max(abs(alpha/0.137 - 1), abs(delta/0.073 - 1))"
@@ -71,6 +72,7 @@ def test_it_meets_an_equality_between_parameters(tmp_path):
 
 
 @pytest.mark.parametrize(("allowed", "is_false"), [(0.01, True), (0.04, False)])
+@pytest.mark.slow
 def test_a_violation_at_three_times_the_allowed_rate_is_found(tmp_path, allowed, is_false):
     """A standard normal exceeds 1.881 with probability 0.03, whatever the instance."""
     keys = {"statement": "reward - at_pulled(mean) <= 1.881", "where": "t == 1", "failure": allowed}
@@ -101,6 +103,7 @@ def test_it_tries_contexts_that_adapt_unless_the_claim_needs_them_drawn():
     assert "adapt" not in hunt(replace(claim, hypotheses=[drawn]), trials=5, horizon=10).searched
 
 
+@pytest.mark.slow
 def test_the_number_of_workers_changes_nothing():
     def outcome(claim, jobs):
         result = hunt(claim, trials=60, jobs=jobs, seed=3)
@@ -233,7 +236,9 @@ def test_the_command_writes_what_check_refutes_again(cli, tmp_path, monkeypatch)
     [again] = json.loads(out)["results"]
     assert (status, again["violations"]) == (1, found["result"]["violations"])
 
-    status, out, _ = cli("falsify", "poisoning.thm1", *options, "--trials", 2, "--out", "no.toml")
+    status, out, _ = cli(
+        "falsify", "poisoning.thm1", *options[2:], "--trials=2", "--out", "no.toml"
+    )
     assert (status, "no counterexample" in out, (tmp_path / "no.toml").exists()) == (0, True, False)
 
 

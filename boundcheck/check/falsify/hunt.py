@@ -35,14 +35,12 @@ from boundcheck.claims.paper import Knobs, SearchSpace
 from boundcheck.claims.parsing import Parser
 from boundcheck.errors import InputError, RunError, within
 from boundcheck.scenarios.catalogue import Catalogue, ClaimSource, ScenarioSource
-from boundcheck.scenarios.components import choice_of
-from boundcheck.scenarios.experiment import BUILT_IN, Experiment, prepare
+from boundcheck.scenarios.experiment import BUILT_IN, Experiment, choices_of, prepare
 from boundcheck.scenarios.loading import load_conjectures, load_scenario
 from boundcheck.scenarios.schema import Conjecture, Ratings, Scenario, Section
 from boundcheck.sim.agents.linucb import LinUCB
 from boundcheck.sim.attacks.no_attack import NoAttack
 from boundcheck.sim.environments.adaptive import RULES
-from boundcheck.sim.environments.adversaries import ADVERSARIES
 from boundcheck.sim.isolation import isolated
 from boundcheck.sim.recipe import Component
 
@@ -69,7 +67,9 @@ class Hunt:
     ) -> None:
         """`changes` are the parts, the overrides and the papers of every instance."""
         self._catalogue: Catalogue = changes["papers"]
-        self._changes = changes | self._loaded_once(changes)
+        # They are loaded here, so that no trial reads, and compiles, a user's file again.
+        named = {role: changes[role] for role in (*BUILT_IN, "adversary")}
+        self._changes: dict[str, Any] = changes | choices_of(self._catalogue, **named)
         given, own, paper = None, {}, None
         if scenario is None and changes["environment"] is not None:
             stated = _only(self._catalogue.resolve([claim]), claim)
@@ -129,15 +129,6 @@ class Hunt:
         if not given and changes["attack"] is None and self._kinds(self.claim.attacks):
             self.choices["attack"] = self._kinds(self.claim.attacks)
         self._place_the_start(first, given is not None)
-
-    def _loaded_once(self, changes: Mapping[str, Any]) -> dict[str, Any]:
-        """The parts that were named, so that no trial reads, and compiles, a user's file again."""
-        known = {role: self._catalogue.classes(role, each) for role, each in BUILT_IN.items()}
-        return {
-            role: choice_of(role, changes[role], classes)
-            for role, classes in (known | {"adversary": ADVERSARIES}).items()
-            if changes[role] is not None
-        }
 
     def _facts_of_the_claim(self) -> dict[str, float]:
         facts = dict(self.claim.pinned)
