@@ -95,7 +95,7 @@ class Cast:
         try:
             what = " and ".join(labels) or "plain Python plug-ins"
             unrolls = self.parts["environment"].setting.specialised
-            return entry_point(function, frozen, arguments, unrolls, what)
+            return entry_point(function, (*frozen, *arguments), unrolls, what)
         except InputError:
             raise
         except Exception as error:  # numba raises many kinds

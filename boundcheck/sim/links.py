@@ -5,7 +5,7 @@ import math
 from typing import Any, Self
 
 from boundcheck.errors import InputError
-from boundcheck.sim.jit.compiler import Freezable, call_address, kernel
+from boundcheck.sim.jit.compiler import Freezable, call_address, compiled
 
 
 class Link(Freezable):
@@ -77,6 +77,6 @@ class FormulaLink(Link):
 _LEAST_SLOPE_RATIO = 1e-9  # flatter than this, a reward no longer tells scores apart
 
 
-@kernel
+@compiled
 def _call(address: int, score: float) -> float:
     return float(call_address(address, (score + 0.0,)))

@@ -1,6 +1,5 @@
 """The whole extension surface: what a plug-in is told, and what it implements."""
 
-import functools
 import math
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
@@ -49,6 +48,13 @@ class Setting(Freezable):
     specialised: bool = True
     """The loop is compiled for this very dimension. That changes its speed, and no result."""
 
+    def __post_init__(self) -> None:
+        self.log_union: float
+        self.volume_per_pull: float
+        # A frozen setting holds these as numbers, so the loop does not recompute them.
+        object.__setattr__(self, "log_union", math.log(self.arms / self.delta))
+        object.__setattr__(self, "volume_per_pull", self.L**2 / (self.dim * self.lam))
+
     def per_arm(self, initial: ArrayLike) -> NDArray[Any]:
         """One copy for each arm. If they are pooled, all the copies are the same memory."""
         copies = np.array([initial] * (1 if self.pooled else self.arms))
@@ -60,15 +66,6 @@ class Setting(Freezable):
     def smoothed(self) -> bool:
         """The released name of `context_per_arm`."""
         return self.context_per_arm
-
-    @functools.cached_property
-    def log_union(self) -> float:
-        """A frozen setting holds this as a number, so the loop does not recompute it."""
-        return math.log(self.arms / self.delta)
-
-    @functools.cached_property
-    def volume_per_pull(self) -> float:
-        return self.L**2 / (self.dim * self.lam)
 
     def log_term(self, pulls: float, q: float = 2.0) -> float:
         """What is under the root in the confidence radii of Algorithms 2 and 3."""

@@ -88,7 +88,7 @@ class Sums(Freezable):
 def both(method):
     """The method in plain Python, and compiled."""
     caller = eval(f"lambda part, n: part.{method}(n)", globals())
-    return lambda n: caller(Sums(), n), lambda n: compiled(caller, part := freeze(Sums()))(part, n)
+    return lambda n: caller(Sums(), n), lambda n: compiled(caller)(freeze(Sums()), n)
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")

@@ -29,9 +29,10 @@ class BlackBox(Decoying):
         """A subclass's radius may depend on anything, so it is asked for at each use."""
         union = math.log(2.0 * setting.arms * setting.horizon / setting.delta)
         self.azuma = setting.L * setting.S * math.sqrt(union / 2)
+        c, k = setting.link.c, setting.link.k
+        self.slope_ratio = k / c
         self.radii[:] = [self.width_scale * self.radius(arm) for arm in range(setting.arms)]
         self.last_decoy, self.last_epsilon = np.zeros(1, np.int64), np.zeros(1)
-        c, k = setting.link.c, setting.link.k
         self.least_epsilon, self.greatest_epsilon = c / (c + k), 1 - setting.alpha * c / k
         self.forced_rounds = setting.arms * setting.forced_pulls
         self.origin = 0.0
@@ -42,8 +43,8 @@ class BlackBox(Decoying):
 
     def phi(self, arm: int) -> float:
         """The largest importance weight that the arm's samples can get."""
-        slopes = self.setting.link.k / self.setting.link.c
-        return 1 + slopes if arm == self.setting.target else slopes / self.setting.alpha
+        s = self.setting
+        return 1 + self.slope_ratio if arm == s.target else self.slope_ratio / s.alpha
 
     def radius(self, arm: int) -> float:
         """beta0, defined after (15) and (88)."""
@@ -65,15 +66,18 @@ class BlackBox(Decoying):
 
     def decoy(self, x: Array) -> int:
         """(15) and (88)."""
-        if self.scan.is_on:
-            if not self.keeps_radii:
-                for arm in range(self.setting.arms):
+        scan, target = self.scan, self.setting.target
+        if scan.is_on:
+            for arm in range(0 if self.keeps_radii else self.setting.arms):
+                if arm != target:
                     self.radii[arm] = self.width_scale * self.radius(arm)
-            return int(self.scan.extreme(x, self.radii, -1.0, self.setting.target))
+            return int(scan.extreme(x, self.radii, -1.0, target))
         worst, lowest = -1, math.inf
         for arm in range(self.setting.arms):
+            if arm == target:
+                continue
             estimate, width = self.interval(x, arm)
-            if arm != self.setting.target and estimate - width < lowest:
+            if estimate - width < lowest:
                 worst, lowest = arm, estimate - width
         return worst
 
@@ -94,10 +98,11 @@ class BlackBox(Decoying):
 
     def observe(self, t: int, x: Array, arm: int, played: int, reward: float) -> None:
         """(17) and (18): an arm that could have been played gets a sample, zero if it was not."""
-        target, decoy, epsilon = self.setting.target, self.last_decoy[0], self.last_epsilon[0]
+        target = self.setting.target
         if arm == target:
             self.record(x, target, 1.0, reward)
         else:
+            decoy, epsilon = int(self.last_decoy[0]), float(self.last_epsilon[0])
             self.record(x, target, 1 / epsilon if played == target else 0.0, reward)
             self.record(x, decoy, 1 / (1 - epsilon) if played == decoy else 0.0, reward)
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from boundcheck.sim.estimators.ridge import axes_of, check_shape
-from boundcheck.sim.jit.compiler import Freezable, kernel
+from boundcheck.sim.jit.compiler import Freezable, compiled
 from boundcheck.sim.parts import Array, Setting
 
 _NEGLIGIBLE = 1e-10  # a smaller share of a context outside the span is rounding
@@ -59,7 +59,7 @@ class Gram(Freezable):
                 z[j] -= factors[arm, j, i] * z[i]
 
 
-@kernel
+@compiled
 def _load(axes: Any, factors: Array, scratch: Array, x: Array, arm: int) -> float:
     """Copy x, and return the size below which a part of it is rounding."""
     check_shape(axes, len(factors), x, arm)
@@ -70,7 +70,7 @@ def _load(axes: Any, factors: Array, scratch: Array, x: Array, arm: int) -> floa
     return _NEGLIGIBLE * size
 
 
-@kernel
+@compiled
 def _substitute(axes: Any, factors: Array, z: Array, arm: int) -> None:
     """Replace z by the solution of U'y = z."""
     for j in range(len(axes)):
@@ -78,7 +78,7 @@ def _substitute(axes: Any, factors: Array, z: Array, arm: int) -> None:
             z[i] -= factors[arm, j, i] * z[j]
 
 
-@kernel
+@compiled
 def _norm(axes: Any, factors: Array, z: Array, x: Array, arm: int) -> float:
     negligible = _load(axes, factors, z, x, arm)
     _substitute(axes, factors, z, arm)

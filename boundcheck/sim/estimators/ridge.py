@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from boundcheck.sim.jit.compiler import Freezable, context_of, kernel
+from boundcheck.sim.jit.compiler import Freezable, compiled, context_of
 from boundcheck.sim.parts import Array, Setting
 
 LARGEST_UNROLLED_DIM = 12
@@ -52,18 +52,26 @@ class Ridge(Freezable):
 
     def update(self, x: Array, arm: int, response: float, weight: float = 1.0) -> None:
         """V gains weight x x', and b gains weight response x. The weight is above 0."""
-        own = context_of(x, arm)
-        _update(self.axes, self.factors, self.scratch, self.theta, own, arm, response, weight)
-        self.samples[arm] += 1
+        _update(
+            self.axes,
+            self.factors,
+            self.scratch,
+            self.theta,
+            self.samples,
+            x,
+            arm,
+            response,
+            weight,
+        )
 
 
-@kernel
+@compiled
 def check_shape(axes: Any, arms: int, x: Array, arm: int) -> None:
     if x.shape[-1] != len(axes) or not 0 <= arm < arms:
         raise IndexError("the arm is out of range, or the context has the wrong length")
 
 
-@kernel
+@compiled
 def score(axes: Any, theta: Array, x: Array, arm: int) -> float:
     """x.theta[arm]."""
     check_shape(axes, len(theta), x, arm)
@@ -73,7 +81,7 @@ def score(axes: Any, theta: Array, x: Array, arm: int) -> float:
     return total
 
 
-@kernel
+@compiled
 def _project(axes: Any, factors: Array, scratch: Array, x: Array, arm: int) -> None:
     """In high dimension, put U'x in scratch[0]. Zeros of x cost nothing."""
     check_shape(axes, len(factors), x, arm)
@@ -86,7 +94,7 @@ def _project(axes: Any, factors: Array, scratch: Array, x: Array, arm: int) -> N
                     scratch[0, j] += factors[arm, j, i] * x[i]
 
 
-@kernel
+@compiled
 def _projected(axes: Any, factors: Array, scratch: Array, x: Array, arm: int, j: int) -> float:
     """(U'x)[j], after `_project`. In low dimension it never leaves the registers."""
     if len(axes) > LARGEST_UNROLLED_DIM:
@@ -98,7 +106,7 @@ def _projected(axes: Any, factors: Array, scratch: Array, x: Array, arm: int, j:
     return float(total)
 
 
-@kernel
+@compiled
 def _norm(axes: Any, factors: Array, scratch: Array, x: Array, arm: int) -> float:
     _project(axes, factors, scratch, x, arm)
     total = 0.0
@@ -109,19 +117,22 @@ def _norm(axes: Any, factors: Array, scratch: Array, x: Array, arm: int) -> floa
     return math.sqrt(total)
 
 
-@kernel
+@compiled
 def _update(
     axes: Any,
     factors: Array,
     scratch: Array,
     theta: Array,
-    x: Array,
+    samples: Any,
+    contexts: Array,
     arm: int,
     response: float,
     weight: float,
 ) -> None:
     """Bierman's update. `spread` ends as 1/weight + x'V^-1 x, and scratch[1] as V^-1 x."""
+    x = context_of(contexts, arm)
     residual = response - score(axes, theta, x, arm)
+    samples[arm] += 1
     _project(axes, factors, scratch, x, arm)
     spread, inverse = 1 / weight, weight
     for j in range(len(axes)):

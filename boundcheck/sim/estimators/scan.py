@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from boundcheck.sim.estimators.ridge import Ridge, check_shape
-from boundcheck.sim.jit.compiler import Freezable, kernel
+from boundcheck.sim.jit.compiler import Freezable, compiled
 from boundcheck.sim.jit.lanes import WIDTH, load, root, store, times_plus
 from boundcheck.sim.parts import Array
 
@@ -52,7 +52,8 @@ def can_scan(part: Any, original: type) -> bool:
     fits = (
         setting.arms >= _FEWEST_ARMS and setting.dim <= _LARGEST_DIM and not setting.context_per_arm
     )
-    return is_original and fits and setting.specialised
+    is_plain = not vars(type(part)).get("compiled")  # then one call replaces two for each arm
+    return is_original and fits and (setting.specialised or is_plain)
 
 
 def scan_of(part: Any) -> NoScan:
@@ -69,7 +70,7 @@ def scan_of(part: Any) -> NoScan:
     return scan
 
 
-@kernel
+@compiled
 def _extreme(
     axes: Any,
     theta: Array,

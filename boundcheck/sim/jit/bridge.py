@@ -38,6 +38,7 @@ _ACT, _REWARD, _OBSERVE, _CHOOSE, _LEARN, _INTERVAL, _NORM, _PLACE, _SHOW, _ADAP
 _PULL_INDEX = 10
 _TIMED = (_OBSERVE, _LEARN, _PLACE, _ADAPT)  # also called in the warm start, where t <= 0
 _CALLBACK = ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_int64] * 4, ctypes.c_double)
+_REALS = float, numbers.Real  # a union would be built anew for each test
 _SPREAD = -1  # act's answer when the distribution is in the stand-in's `probabilities`
 
 
@@ -144,6 +145,9 @@ class Bridge:
         self._callback = _CALLBACK(self._call)
         address = ctypes.cast(self._callback, ctypes.c_void_p).value or 0
         self.stand_in = StandIn(address, [implements(part, name) for name in _METHODS], setting)
+        # Python reads and writes single entries faster through a memoryview.
+        self._probabilities: Any = self.stand_in.probabilities.data
+        self._zeros = np.zeros(setting.arms).data
 
     def _call(self, method: int, t: int, arm: int, played: int, reward: float) -> float:
         if self.failure:
@@ -178,6 +182,8 @@ class Bridge:
         return math.nan
 
     def _arm(self, arm: Any) -> int:
+        if type(arm) is int and 0 <= arm < self._arms:
+            return arm
         if not isinstance(arm, int | np.integer) or isinstance(arm, bool):
             raise InvalidAnswer(f"returned {arm!r} for an arm, which must be an integer")
         if not 0 <= arm < self._arms:
@@ -188,17 +194,23 @@ class Bridge:
         if isinstance(action, int):  # first, as it is the commonest and the cheapest test
             return self._arm(action)
         if isinstance(action, Mix):
-            if action.probability == 1:
-                return self._arm(action.first)
-            pairs = [(action.first, action.probability), (action.second, 1 - action.probability)]
+            first, probability, second = action
+            if probability == 1:
+                return self._arm(first)
+            if type(probability) is float and 0 <= probability < 1:  # nothing more to check
+                self._probabilities[:] = self._zeros
+                self._probabilities[self._arm(first)] = probability
+                self._probabilities[self._arm(second)] += 1 - probability
+                return _SPREAD
+            pairs = [(first, probability), (second, 1 - probability)]
         elif isinstance(action, Mapping):
             pairs = list(action.items())
         else:
             return self._arm(action)
-        probabilities, total = self.stand_in.probabilities, 0.0
-        probabilities.fill(0)
-        for arm, probability in pairs:
-            if _finite(probability) < -1e-12:
+        probabilities, total = self._probabilities, 0.0
+        probabilities[:] = self._zeros
+        for arm, given in pairs:
+            if (probability := _finite(given)) < -1e-12:
                 raise InvalidAnswer(f"returned the negative probability {probability}")
             probabilities[self._arm(arm)] += probability
             total += probability
@@ -232,6 +244,6 @@ def _size(value: Any) -> float:
 
 
 def _finite(value: Any) -> float:
-    if not (isinstance(value, float | numbers.Real) and math.isfinite(value)):
+    if not (isinstance(value, _REALS) and math.isfinite(value)):
         raise InvalidAnswer(f"returned {value!r} where a finite number is needed")
     return float(value)

@@ -1,8 +1,8 @@
 """Compiles a function for the objects that it is given. The rest of the package imports this.
 
 `freeze` turns an ordinary object into a record of its attributes, whose methods numba resolves to
-the object's own and inlines. `compiled` gives each combination of records its own copy of a
-function, with its own entry on disk.
+the object's own and inlines. Each combination of records gets its own machine code, with its own
+entry on disk.
 """
 
 import contextlib
@@ -19,12 +19,12 @@ from numba.core.registry import CPUDispatcher
 from tqdm import tqdm
 
 from boundcheck.errors import InputError
-from boundcheck.sim.jit.disk_cache import DiskCache, name_on_disk
+from boundcheck.sim.jit.disk_cache import entry_on_disk
 from boundcheck.sim.jit.freezing import Freezable, freeze
 from boundcheck.sim.jit.linking import optimising_once
 from boundcheck.sim.jit.methods import OURS, handling_new_arrays, inline, is_ours, with_methods
 from boundcheck.sim.jit.primitives import call_address, context_of
-from boundcheck.sim.jit.records import Record, RecordType, kind_of
+from boundcheck.sim.jit.records import Record, kind_of
 
 __all__ = [
     "Freezable",
@@ -40,7 +40,6 @@ __all__ = [
     "handling_new_arrays",
     "inline",
     "is_ours",
-    "kernel",
     "with_methods",
 ]
 
@@ -55,41 +54,33 @@ _PARAMETERS = {
 _entry_points: dict[object, Any] = {}
 
 
-def compiled(function: F, *frozen: Record, unrolls: bool = False) -> F:
-    """The function, compiled for these frozen objects. To unroll its loops takes twice as long."""
-    if numba.config.DISABLE_JIT:
-        raise InputError("the simulator only runs compiled; unset NUMBA_DISABLE_JIT")
-    return cast(F, _compiled(function, unrolls, *map(kind_of, frozen)))
-
-
-@functools.cache
-def _compiled(function: Any, unrolls: bool, *kinds: RecordType) -> Any:
-    classes = [cls for kind in kinds for cls in kind.classes()]
-    copy = FunctionType(function.__code__, function.__globals__, argdefs=function.__defaults__)
-    copy.__qualname__ = name_on_disk(function, classes, (kinds, unrolls))
-    dispatcher = _Dispatcher(copy, targetoptions=OURS | {"nopython": True})
-    dispatcher.unrolls = unrolls
-    if all(map(is_ours, classes)):  # users' code can depend on anything, so it never goes to disk
-        with contextlib.suppress(RuntimeError):  # no folder is writable: compile each time
-            dispatcher._cache = DiskCache(copy)
-    return dispatcher
-
-
 class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
-    def compile(self, signature: Any) -> Any:
-        with optimising_once(self.unrolls):
+    """Compiles a function for each set of types that it is called with."""
+
+    def __init__(self, function: Any, unrolls: bool) -> None:
+        copy = FunctionType(function.__code__, function.__globals__, argdefs=function.__defaults__)
+        super().__init__(copy, targetoptions=OURS | {"nopython": True})
+        self._function, self._unrolls = function, unrolls
+
+    def compile(self, signature: tuple[Any, ...]) -> Any:
+        if numba.config.DISABLE_JIT:
+            raise InputError("the simulator only runs compiled; unset NUMBA_DISABLE_JIT")
+        with optimising_once(self._unrolls):
+            self._cache = entry_on_disk(self.py_func, signature, self._unrolls)
             return super().compile(signature)
 
+    @property
+    def _numba_type_(self) -> Any:
+        """Compiled code inlines the function, and does not call this copy."""
+        return inline(self._function)._numba_type_
 
-def kernel(function: F) -> F:
-    """Compile a function that plain Python calls too."""
-    for_python = functools.cache(lambda: compiled(function))
 
-    @functools.wraps(inline(function))  # compiled code sees through this
-    def call(*arguments: Any) -> Any:
-        return for_python()(*arguments)
+_dispatcher = functools.cache(_Dispatcher)
 
-    return cast(F, call)
+
+def compiled(function: F) -> F:
+    """The function as machine code, which both plain Python and compiled code can call."""
+    return cast(F, _dispatcher(function, False))
 
 
 def c_function(function: Callable[[float], float]) -> Any:
@@ -98,19 +89,16 @@ def c_function(function: Callable[[float], float]) -> Any:
         return numba.cfunc("float64(float64)", error_model="numpy")(function)
 
 
-def entry_point(
-    function: Any, frozen: Sequence[Any], arguments: Sequence[Any], unrolls: bool, what: str
-) -> Any:
-    """The machine code of `function(*frozen, *arguments)`, which does not look at types again.
+def entry_point(function: Any, arguments: Sequence[Any], unrolls: bool, what: str) -> Any:
+    """The machine code of `function(*arguments)`, which does not look at types again.
 
-    If that has to be compiled, a terminal is told for `what`.
+    If that has to be compiled, a terminal is told for `what`. See linking.py for `unrolls`.
     """
-    given = *frozen, *map(_packed, arguments)
+    given = tuple(map(_packed, arguments))
     key = function, unrolls, kind_of(given)
     if key not in _entry_points:
         with _announcing(what):
-            kernel: Any = compiled(function, *frozen, unrolls=unrolls)
-            code = kernel.compile(tuple(map(numba.typeof, given)))
+            code = _dispatcher(function, unrolls).compile(tuple(map(numba.typeof, given)))
         _entry_points[key] = lambda *values: code(*map(_packed, values))
     return _entry_points[key]
 
@@ -167,7 +155,6 @@ def compile_for_python(thing: Freezable, method: str) -> None:
 
     @functools.cache
     def bound() -> Callable[..., Any]:
-        frozen = freeze(thing)
-        return functools.partial(compiled(getattr(type(thing), method), frozen), frozen)
+        return functools.partial(compiled(getattr(type(thing), method)), freeze(thing))
 
     setattr(thing, method, lambda *arguments: bound()(*arguments))

@@ -10,18 +10,25 @@ import numba
 from numba.core import caching, serialize
 from numba.core.registry import cpu_target
 
-from boundcheck.sim.jit.records import digest
+from boundcheck.sim.jit.methods import is_ours
+from boundcheck.sim.jit.records import RecordType, digest
 from boundcheck.sources import package_source, with_their_imports
 
 
-def name_on_disk(function: Any, classes: Sequence[type], kinds: object) -> str:
-    """One name for each signature, source and processor.
+def entry_on_disk(function: Any, signature: Sequence[Any], variant: object) -> Any:
+    """The cache for the function with these types. Numba names it after the function's qualname.
 
-    Two processes that add to one entry can mix up its files, and the machines of a cluster share
-    a folder.
+    Each signature and processor has its own: two processes that add to one entry can mix up its
+    files, and the machines of a cluster share a folder.
     """
-    target = numba.__version__, cpu_target.target_context.codegen().magic_tuple()
-    return f"{function.__name__}_{digest(str(kinds), target, _source_behind(function, classes))}"
+    classes = [cls for kind in signature if isinstance(kind, RecordType) for cls in kind.classes()]
+    if all(map(is_ours, [function, *classes])):  # users' code can depend on anything
+        target = numba.__version__, cpu_target.target_context.codegen().magic_tuple()
+        made_from = str(signature), variant, target, _source_behind(function, classes)
+        function.__qualname__ = f"{function.__name__}_{digest(*made_from)}"
+        with contextlib.suppress(RuntimeError):  # no folder is writable: compile each time
+            return _DiskCache(function)
+    return caching.NullCache()
 
 
 def _source_behind(function: Any, classes: Sequence[type]) -> list[tuple[str, bytes]]:
@@ -45,7 +52,7 @@ class _Compressed(caching.CompileResultCacheImpl):  # type: ignore[misc]
         return super().rebuild(context, pickle.loads(zlib.decompress(stored)))
 
 
-class DiskCache(caching.FunctionCache):  # type: ignore[misc]
+class _DiskCache(caching.FunctionCache):  # type: ignore[misc]
     """Numba's cache, except that a damaged file or a full disk only costs a compilation."""
 
     _impl_class = _Compressed

@@ -31,10 +31,14 @@ def is_ours(definition: Any) -> bool:
     return bool(definition.__module__.startswith("boundcheck."))
 
 
+@functools.cache
+def _inner(function: Any) -> Any:
+    return numba.njit(**INNER)(function)
+
+
 def inline(function: F) -> F:
     """Leave a function as it is for plain Python, and let compiled code call it."""
-    function._numba_type_ = types.Dispatcher(inner := numba.njit(**INNER)(function))  # type: ignore[attr-defined]
-    function._inner = inner  # type: ignore[attr-defined]  # the type holds it only weakly
+    function._numba_type_ = types.Dispatcher(_inner(function))  # type: ignore[attr-defined]
     return function
 
 
