@@ -75,9 +75,25 @@ def test_algebra_that_is_left_to_runs_is_searched_and_never_called_tested(prove,
     assert (proof["lemma0"].status, proof.ok) == (status, status == "trusted")
 
 
-def test_an_undecided_step_fails_the_command(cli):
-    note = ROOT / "examples/note.toml"
-    assert cli("proof", "--paper", note, "--assume", "T >= 5")[0] == 1
+def test_a_gap_is_found_though_the_horizon_is_assumed_long(cli, prove):
+    status, out, _ = cli("proof", "--paper", ROOT / "examples/note.toml", "--assume", "T >= 5")
+    assert (status, "GAP" in out) == (1, True)
+    row = prove(claim("K*log(T) <= log(T)", "T >= 5", "mean <= 1"))["goal"]
+    assert (row.status, row.witness["T"] >= 5) == ("gap", True)
+    assert prove("non_target_pulls <= 100 + sum_rounds(mean**2)")["goal"].status == "gap"
+
+
+@pytest.mark.parametrize("round", ["t", "sum_rounds(1)"])
+def test_a_long_witness_meets_a_premise_in_each_of_its_rounds(prove, round):
+    # In the last round alone the premise allows a reward of 1, and the sum would be T.
+    lemma = claim(f"reward <= {round}**2/T**2", when="every round")
+    assert prove(lemma, claim("sum_rounds(reward) <= T/2", "T >= 5"))["goal"].status != "gap"
+
+
+def test_an_undecided_step_fails(prove):
+    lemma = claim("after(N_i) <= log(T)", where="is_target == 0")
+    proof = prove(lemma, "non_target_pulls <= 4*log(T)")
+    assert (proof["goal"].status, proof.ok) == ("undecided", False)
 
 
 def test_only_its_own_paper_can_expect_a_step_to_stay_undecided():
@@ -130,6 +146,7 @@ def test_a_power_too_large_for_a_float_still_has_its_gap(prove, statement):
         claim("after(log_det) == log_det", "shared_theta == 0", where="is_pulled == 0"),
         claim("at_pulled(after(log_det) - log_det) <= at_pulled(ridge_norm)**2"),
         claim("cost <= 0", "attacked == 0"),
+        claim("sum_arms(after(N_i)) >= T", "T >= 5"),
         claim("is_pulled - is_played <= cost"),
         claim("shown_reward - reward <= reward_change"),
         claim("mean <= largest_theta*largest_context", "has_link == 0"),

@@ -1,5 +1,6 @@
 """Seeks a witness among runs of a few rounds, in which every sum is written out."""
 
+import contextlib
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -7,6 +8,7 @@ from dataclasses import replace
 import sympy as sp
 
 from boundcheck.claims.core import CORE
+from boundcheck.claims.expressions import OVER_ROUNDS
 from boundcheck.claims.names import Name
 from boundcheck.claims.proofs.decision import Decision, refute
 from boundcheck.claims.proofs.grounding import (
@@ -22,6 +24,7 @@ from boundcheck.claims.proofs.identities import NEVER_FALL
 
 # The number of arms, and the arm pulled in each round. The last arm is the target.
 _RUNS = ((2, [0]), (2, [1]), (2, [0, 0]), (2, [0, 1]), (3, [0, 1]), (2, [0, 0, 0, 0]))
+_REPEATED = ((2, [0]), (2, [1]), (3, [0]))
 
 
 class SmallRun(Grounding):
@@ -32,6 +35,8 @@ class SmallRun(Grounding):
         self.arms, self.rounds = range(arms), range(1, len(pulled) + 1)
         self.picked = {"pulled": pulled, "played": played, "target": [arms - 1] * len(pulled)}
         self.used: dict[tuple[Name, At], sp.Expr] = {}
+        self.is_sound = True
+        """Whether it can stand for a run, for all that has been read of it."""
 
     def name(self, name: Name, at: At) -> sp.Expr:
         pulled, played, target = (each[at.round - 1] for each in self.picked.values())
@@ -122,17 +127,58 @@ class SmallRun(Grounding):
         return {sp.Symbol(name): sp.Integer(value) for name, value in numbers.items()}
 
 
+class RepeatedRound(SmallRun):
+    """A run of any length whose rounds are all alike. It is read in its last round.
+
+    What must hold in every round, or is summed, may therefore read nothing that grows.
+    """
+
+    _is_of_every_round = False
+
+    def name(self, name: Name, at: At) -> sp.Expr:
+        if not (name.is_fixed or definitions_of(name)):
+            grows = name is CORE["t"] or name.timing == "after the round"
+            is_free = name.home is CORE and name.timing != "before the round"
+            self.is_sound &= is_free and not (grows and self._is_of_every_round)
+        if name in (CORE["t"], CORE["T"]):
+            return self.used.setdefault((CORE["T"], at), self.reading(CORE["T"], at, False))
+        return super().name(name, at)
+
+    def operator(self, label: str, operand: sp.Expr, at: At) -> sp.Expr:
+        if label not in OVER_ROUNDS:
+            return super().operator(label, operand, at)
+        self.is_sound &= not self._is_of_every_round
+        with self._in_every_round(True):
+            term = self.term(operand, replace(at, after=False))
+        rounds = self.name(CORE["T"], at) - int(label == "sum_before" and not at.after)
+        return term if label == "max_rounds" else sp.Mul(rounds, term, evaluate=False)
+
+    def instances(self, statement: Statement) -> Iterator[sp.Basic]:
+        with self._in_every_round(statement.when != "horizon"):
+            yield from super().instances(statement)
+
+    @contextlib.contextmanager
+    def _in_every_round(self, is_so: bool) -> Iterator[None]:
+        before, self._is_of_every_round = self._is_of_every_round, is_so
+        yield
+        self._is_of_every_round = before
+
+    def described(self) -> dict[sp.Symbol, sp.Number]:
+        return {x: value for x, value in super().described().items() if x.name != "T"}
+
+
 def witness_on_a_small_run(
     premises: Sequence[Statement], goal: Statement, is_parameter: Callable[[Name], bool]
 ) -> Decision | None:
     tried = set()
-    for arms, pulled in _RUNS:
+    runs = [(SmallRun, *each) for each in _RUNS] + [(RepeatedRound, *each) for each in _REPEATED]
+    for kind, arms, pulled in runs:
         for played, arm in itertools.product(([arms - 1] * len(pulled), pulled), (0, arms - 1)):
-            run = SmallRun(is_parameter, arms, pulled, played)
+            run = kind(is_parameter, arms, pulled, played)
             where, relation = run.statement(goal, len(pulled), arm)
             known = [where, *(each for premise in premises for each in run.instances(premise))]
             known = list(dict.fromkeys([*known, *run.facts()]))
-            if (question := (frozenset(known), relation)) in tried:
+            if not run.is_sound or (question := (frozenset(known), relation)) in tried:
                 continue
             tried.add(question)
             for case in run.cases():
