@@ -303,6 +303,9 @@ def _isolated(x: Term, left: Term, right: Term) -> Term | None:
         match left.op:
             case "+":
                 right = right - make("+", *others, ZERO)
+            case "*" if right is ZERO:
+                if is_whole(x):  # a count such as T is seldom the factor that is 0
+                    return None
             case "*":
                 right = right * make("*", *others) ** -1
             case "1/" | "log" | "exp":
