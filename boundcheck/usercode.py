@@ -147,8 +147,9 @@ def codes_in(function: types.FunctionType) -> list[types.CodeType]:
 @functools.cache
 def _is_installed(file: str, depth: int) -> bool:
     """Whether the file of a module, whose name has so many dots, belongs to a library."""
-    path, paths = Path(file).resolve(), sysconfig.get_paths()
-    folders = [paths["stdlib"], *site.getsitepackages(), site.getusersitepackages()]
+    path = Path(file).resolve()
+    folders = {sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()}
+    folders.discard(sys.prefix)  # Windows lists it, and it may be the user's project
     if path.suffix != ".py" or any(path.is_relative_to(Path(each).resolve()) for each in folders):
         return True
     # `pip install --target` and the like put a library anywhere, beside its record.
