@@ -14,6 +14,8 @@ _PLAIN = {
     Plain.BOUND_LOST_IN_ROUNDING: "the bound is smaller than the rounding of the terms that it is "
     "compared with",
     Plain.BOUND_OUTSIDE_RANGE: "the bound is outside the range",
+    Plain.TIGHTEST_ROUND_IS_VACUOUS: "the bound comes closest where it is vacuous, and is looser "
+    "where it says something",
     Plain.ROUNDING_COULD_EXPLAIN_IT: "but rounding, in a log's digits or between near-tied arms, "
     "could explain that",
     Plain.THE_LOG_MAY_BE_OF_ANOTHER_SCENARIO: "either the claim is wrong, or the scenario is not "

@@ -12,6 +12,7 @@ class Plain(Enum):
     INFINITE_BOUND = auto()
     BOUND_LOST_IN_ROUNDING = auto()
     BOUND_OUTSIDE_RANGE = auto()
+    TIGHTEST_ROUND_IS_VACUOUS = auto()
     ROUNDING_COULD_EXPLAIN_IT = auto()
     THE_LOG_MAY_BE_OF_ANOTHER_SCENARIO = auto()
     REFUTATION_IS_MISSING = auto()

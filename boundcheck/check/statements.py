@@ -9,6 +9,7 @@ from boundcheck.check.checking import Check
 from boundcheck.check.horizons import informative_stretch
 from boundcheck.check.proof_graph import checked_graph
 from boundcheck.check.proving import Proof
+from boundcheck.check.reasons import Plain
 from boundcheck.check.refutations import TriedErratum, tried_errata
 from boundcheck.check.replays import changes_in, command
 from boundcheck.check.verdicts import Result
@@ -65,6 +66,8 @@ class Statement:
     violations: int | None = None
     runs: int | None = None
     looseness: float | None = None
+    is_closest_where_vacuous: bool = False
+    """So the bound is looser than `looseness` wherever it says something."""
     informative_from: int | None = None
     informative_until: int | None = None
     proof: str | None
@@ -193,6 +196,7 @@ class _Evidence:
             violations=None if claim.is_event else tightest.violations,  # an event may not happen
             runs=tightest.runs,
             looseness=1 / tightest.ratio if tightest.ratio else None,
+            is_closest_where_vacuous=Plain.TIGHTEST_ROUND_IS_VACUOUS in tightest.grounds,
             informative_from=first,
             informative_until=last,
         )

@@ -18,6 +18,7 @@ from boundcheck.check.tracking import Outcome, RunRecord
 from boundcheck.claims.claim import ROUNDING, Claim, Kind
 from boundcheck.claims.evaluation import Scope
 from boundcheck.claims.expressions import text, unfolded
+from boundcheck.claims.judging import beats_trivial
 from boundcheck.errors import InputError
 from boundcheck.sim.parts import Array
 
@@ -159,6 +160,8 @@ def judge(selected: Selected, scenario: str, records: Sequence[RunRecord], posit
             grounds += _why_vacuous(evidence)
     else:
         verdict, grounds = _JUDGES[claim.kind](evidence)
+        if verdict == "holds" and point and _is_vacuous_at(point, claim):
+            grounds.append(Plain.TIGHTEST_ROUND_IS_VACUOUS)
         if len(met) < runs:
             grounds.append(reasons.AppliesToSome(len(met), runs))
 
@@ -197,6 +200,12 @@ def judge(selected: Selected, scenario: str, records: Sequence[RunRecord], posit
         covered_runs=covered if is_tested or selected.conditions is not None else None,
         caveat=claim.caveat,
     )
+
+
+def _is_vacuous_at(point: Point, claim: Claim) -> bool:
+    if point.trivial is None or claim.kind != "probability" or claim.is_event:
+        return False
+    return not beats_trivial(claim, point.bound, point.trivial)
 
 
 def _sides(evidence: _Evidence, tightest: Point | None) -> tuple[float | None, float | None]:

@@ -105,6 +105,8 @@ def slack(statement: Statement) -> str:
     else:
         side = "below" if statement.relation == ">=" else "above"
         loose = f"{place} the bound is {side} what the runs give by a factor of {number(factor)}."
+    if statement.is_closest_where_vacuous:
+        loose += " That is where it is vacuous; where it says something, it is looser."
     if not statement.has_trivial:
         return f"{loose} It has no trivial bound, and may be vacuous."
     end = ", and is vacuous after that" if statement.informative_until else ""
@@ -116,6 +118,8 @@ def _slack_in_brief(statement: Statement) -> str:
         return f"{statement.violations:,} of {statement.runs:,} break it"
     if statement.looseness is None or statement.relation == "==":
         return "-"
+    if statement.is_closest_where_vacuous:
+        return f"over {number(statement.looseness)}"
     return "tight" if statement.looseness < _TIGHT else number(statement.looseness)
 
 

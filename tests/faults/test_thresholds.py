@@ -70,10 +70,11 @@ def test_a_lemma_of_algebra_that_follows_is_shown(report):
 
 
 def test_the_plot_of_a_claim_that_holds_leaves_the_grey():
-    check = check_scenario("weak-black-box", "poisoning.lemma3", runs=5, curves=True, jobs=1)
+    check = check_scenario("weak-black-box", "poisoning.lemma3", runs=14, curves=True, jobs=1)
     curves = check._curves["poisoning.lemma3"]
     outside = sum(any(point.bound < point.trivial for point in curve) for curve in curves)
-    assert outside == check["poisoning.lemma3"].informative_runs > 0
+    assert (check["poisoning.lemma3"].verdict, outside) == ("holds", len(curves))
+    assert "the bound comes closest where it is vacuous" in page(check, "")
 
 
 def test_a_vacuous_verdict_does_not_deny_its_informative_runs():

@@ -14,6 +14,7 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 from boundcheck.check.calculator import Bounds, Evaluation
 from boundcheck.check.checking import Check
 from boundcheck.check.comparison import Comparison, Row
+from boundcheck.check.reasons import Plain
 from boundcheck.check.suite import Report
 from boundcheck.errors import InputError, suggestion
 from boundcheck.report.bounds import settings
@@ -163,6 +164,8 @@ def _draw_claim(axes: Axes, section: Section) -> Legend:
         if result.observable == "cost":
             missed = section.check.means["non_target_pulls"] if is_mean else result.non_target_pulls
             label += f"\n({number(missed)} missed pulls)"
+        if Plain.TIGHTEST_ROUND_IS_VACUOUS in result.grounds:
+            label += "\n(where vacuous)"
         for value, colour, shape in ((result.bound, _BOUND, "s"), (result.observed, _RUNS, "o")):
             [legend[label]] = axes.plot(
                 result.round, _finite(value), shape, color=colour, ms=5, mec="white", clip_on=False
