@@ -155,7 +155,7 @@ from boundcheck.bounds.paper import loop, part
 from boundcheck.sim.jit.compiler import compiled, freeze
 
 frozen = freeze(part.Part())
-kernel = compiled(loop.play, frozen)
+kernel = compiled(loop.play)
 print(kernel(frozen), "loaded" if kernel.stats.cache_hits else "compiled")
 """
 
