@@ -99,6 +99,7 @@ def test_a_proof_keeps_what_it_assumed():
     assert_always_said(proof, "Assumed throughout", "Only tested on runs")
 
 
+@pytest.mark.slow
 def test_a_search_that_found_nothing_says_how_little_that_means():
     search = falsify("poisoning.thm1", "white-box", trials=1, horizon=20, jobs=1)
     assert_always_said(search, "says nothing about instances that were not tried")

@@ -1,5 +1,6 @@
 """Standard output holds only results, and a mishap gets one line and never the status 1."""
 
+import contextlib
 import json
 import os
 import subprocess
@@ -8,6 +9,7 @@ import warnings
 
 import click
 import pytest
+from cases import ROOT
 
 from boundcheck import InputError, errors, simulate
 from boundcheck.cli.main import main
@@ -78,6 +80,7 @@ def test_a_killed_worker_gets_one_line():
     assert (status, err.count("\n"), "a worker died" in err) == (3, 1, True), err
 
 
+@pytest.mark.slow
 def test_a_killed_scheduler_gets_one_line(tmp_path):
     distributed = pytest.importorskip("distributed")
     local = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
@@ -177,3 +180,17 @@ def test_a_label_or_a_folder_may_hold_signs_and_brackets(cli, tmp_path, spec, la
 def test_a_mistake_after_such_a_label_is_named(spec, cause):
     with pytest.raises(InputError, match=cause):
         simulate("white-box", attack=spec)
+
+
+def test_a_terminal_gets_the_same_report_as_a_pipe(cli):
+    pty = pytest.importorskip("pty")
+    arguments = ["report", f"--paper={ROOT}/examples/note.toml", *SHORT, "--jobs=1"]
+    screen, terminal = pty.openpty()
+    command(*arguments, stdout=terminal)
+    os.close(terminal)
+    shown = b""
+    with contextlib.suppress(OSError):  # Linux ends a terminal's output with an error
+        while piece := os.read(screen, 4096):
+            shown += piece
+    os.close(screen)
+    assert shown.decode().replace("\r\n", "\n") == cli(*arguments)[1]

@@ -157,9 +157,9 @@ def test_a_bad_command_gets_one_line(cli, command, named):
     ],
 )
 def test_a_scenario_as_people_save_it_gives_the_same_result(cli, file, text, encoding):
-    clean = cli("check", file(), "--format", "csv")
+    clean = cli("check", file(), "--format", "csv", "--no-cache")
     assert clean[0] == 0
-    assert cli("check", file(text, encoding=encoding), "--format", "csv") == clean
+    assert cli("check", file(text, encoding=encoding), "--format", "csv", "--no-cache") == clean
 
 
 def test_an_unexpected_refutation_exits_with_1_and_users_text_stays_text(cli, file):
@@ -174,6 +174,7 @@ def test_an_unexpected_refutation_exits_with_1_and_users_text_stays_text(cli, fi
     assert next(csv.DictReader(io.StringIO(outputs["csv"][1])))["claim"].startswith("'=a|")
 
 
+@pytest.mark.slow
 def test_an_edit_reaches_a_cached_kernel_and_the_package_folder_need_not_be_writable(tmp_path):
     package = tmp_path / "boundcheck"
     shutil.copytree(ROOT / "boundcheck", package, ignore=shutil.ignore_patterns("__pycache__"))

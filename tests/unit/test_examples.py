@@ -49,6 +49,7 @@ def test_narrow_widths_get_the_attackers_lemmas_checked():
     assert plain == compiled != simulate(source).runs
 
 
+@pytest.mark.slow
 def test_the_frugal_attack_beats_the_papers_on_instances_it_was_not_tuned_on():
     attacks = ["black-box", example("frugal.py:Frugal")]
     frugal = compare("paper-black-box", attacks, horizon=100_000, runs=6, seed=11, jobs=1).rows[1]

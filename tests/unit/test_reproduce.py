@@ -91,7 +91,8 @@ def test_the_title_shows_a_changed_key_as_text(one_kernel, tmp_path):
 
 def test_the_command_writes_the_figure(one_kernel, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert cli("reproduce", "figure7", *SMALL_OPTIONS)[0] == 0
+    for _ in range(2):  # it replaces its own figure
+        assert cli("reproduce", "figure7", *SMALL_OPTIONS)[0] == 0
     assert (tmp_path / "figure7.png").read_bytes().startswith(b"\x89PNG")
     assert cli("reproduce", "figure7", "--out", "new/f.PDF", *SMALL_OPTIONS)[0] == 0
     assert (tmp_path / "new" / "f.PDF").read_bytes().startswith(b"%PDF")
@@ -146,10 +147,10 @@ def test_no_attack_is_cheap_when_the_target_is_always_worst():
     assert {row.growth for row in (white, black, flatter)} == {"linear"}
 
 
-def test_a_figure_replaces_the_old_one_whole_and_has_no_date(tmp_path):
+def test_a_figure_replaces_the_old_one_whole_and_has_no_date(one_kernel, tmp_path):
     (path := tmp_path / "figure.PDF").write_text("old")
     (link := tmp_path / "link").hardlink_to(path)
-    reproduce("figure4", horizon=50, runs=1, out=path)
+    reproduce("figure7", horizon=50, runs=1, out=path)
     assert link.read_text() == "old"  # it was not written over in place
     assert path.read_bytes().startswith(b"%PDF")
     assert b"CreationDate" not in path.read_bytes()
