@@ -42,7 +42,7 @@ class Selected:
     conditions: Sequence[Claim] | None
     """What the attack must do to be covered; None if the claim is stated for it."""
     is_measurable: bool
-    is_known_false: bool = False
+    is_expected_to_fail: bool = False
     """Its paper lists it under `known_false`, so a refutation is no surprise anywhere."""
     expected: bool = False
     """The scenario expects a refutation."""
@@ -274,7 +274,7 @@ def application(claim: Claim, probe: Measurer, catalogue: Catalogue) -> Selected
         mismatch=next(filter(None, reasons), None),
         conditions=None if unmeasurable else conditions or None,
         is_measurable=not unmeasurable,
-        is_known_false=paper is not None and claim.id in paper.known_false,
+        is_expected_to_fail=paper is not None and claim.id in paper.known_false,
     )
 
 

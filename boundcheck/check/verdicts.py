@@ -170,7 +170,7 @@ def judge(selected: Selected, scenario: str, records: Sequence[RunRecord], posit
     is_owed = selected.expected and could_refute and not selected.may_not_appear
     if is_missing := is_owed and verdict != "refuted":
         grounds.insert(0, Plain.REFUTATION_IS_MISSING)
-    expected = selected.expected or (verdict == "refuted" and selected.is_known_false)
+    expected = selected.expected or (verdict == "refuted" and selected.is_expected_to_fail)
     covered = sum(not (outcome.uncovered or outcome.departure) for outcome in outcomes)
     is_tested = selected.is_of_the_declared_agent and not selected.mismatch
     observed, bound = _sides(evidence, point)
