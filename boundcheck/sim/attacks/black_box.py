@@ -8,7 +8,7 @@ from boundcheck.sim.attacks.decoying import Decoying
 from boundcheck.sim.estimators.glm_fit import GlmFit
 from boundcheck.sim.estimators.ridge import Ridge
 from boundcheck.sim.estimators.scan import can_scan, scan_of
-from boundcheck.sim.jit.compiler import is_ours
+from boundcheck.sim.jit.compiler import is_ours, out_of_line
 from boundcheck.sim.parameter_types import Size
 from boundcheck.sim.parts import Array, Mix, Setting, mix
 
@@ -106,6 +106,7 @@ class BlackBox(Decoying):
             self.record(x, target, 1 / epsilon if played == target else 0.0, reward)
             self.record(x, decoy, 1 / (1 - epsilon) if played == decoy else 0.0, reward)
 
+    @out_of_line
     def record(self, x: Array, arm: int, weight: float, reward: float) -> None:
         self.estimator.update(x, arm, self.origin + weight * (reward + self.shift - self.origin))
         self.radii[arm] = self.width_scale * self.radius(arm)

@@ -13,7 +13,7 @@ from boundcheck.errors import InputError
 from boundcheck.sim.estimators.gram import Gram
 from boundcheck.sim.estimators.history import History
 from boundcheck.sim.estimators.ridge import axes_of, score
-from boundcheck.sim.jit.compiler import Freezable, compile_for_python, context_of
+from boundcheck.sim.jit.compiler import Freezable, compile_for_python, context_of, out_of_line
 from boundcheck.sim.parts import Array, Setting
 
 SHARE_OF_WIDTH = 0.01
@@ -71,6 +71,7 @@ class GlmFit(Freezable):
         in_v = abs(score(self.axes, self.gradient, step, arm)) / self.link.c
         return self.link.curvature / (2 * self.link.c) * self.L * math.sqrt(length * in_v)
 
+    @out_of_line
     def refit(self, arm: int, tolerance: float) -> None:
         """Newton's method, backing off from any step that passes the minimum along its line."""
         direction, history = self.direction, self.history

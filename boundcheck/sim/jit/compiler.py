@@ -22,7 +22,14 @@ from boundcheck.errors import InputError
 from boundcheck.sim.jit.disk_cache import entry_on_disk
 from boundcheck.sim.jit.freezing import Freezable, freeze
 from boundcheck.sim.jit.linking import optimising_once
-from boundcheck.sim.jit.methods import OURS, handling_new_arrays, inline, is_ours, with_methods
+from boundcheck.sim.jit.methods import (
+    OURS,
+    handling_new_arrays,
+    inline,
+    is_ours,
+    out_of_line,
+    with_methods,
+)
 from boundcheck.sim.jit.primitives import call_address, context_of
 from boundcheck.sim.jit.records import Record, kind_of
 
@@ -40,6 +47,7 @@ __all__ = [
     "handling_new_arrays",
     "inline",
     "is_ours",
+    "out_of_line",
     "with_methods",
 ]
 
