@@ -1,5 +1,6 @@
 """Speed on one core at the paper's K = 10, d = 6, random numbers included. No time is asserted."""
 
+import os
 import subprocess
 import sys
 import time
@@ -76,6 +77,23 @@ def test_start(note):
         return time.perf_counter() - start
 
     note(f"a warm check of 100 rounds: {min(seconds() for _ in range(3)):.1f} s")
+
+
+@pytest.mark.parametrize("scenario", ["white-box", "black-box", "glm-black-box-forced"])
+def test_first_check(note, tmp_path, scenario):
+    """In processor time, with no kernel and no run on disk; and then with the kernels."""
+
+    def seconds():
+        command = "check", scenario, "--horizon=1000", "--runs=2", "--jobs=1", "--no-cache"
+        variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+        before = os.times()
+        subprocess.check_output([sys.executable, "-m", "boundcheck", *command], env=variables)
+        return sum(os.times()[2:4]) - sum(before[2:4])
+
+    first = seconds()
+    kernels = sorted(tmp_path.rglob("*.nbc"))
+    note(f"a first check of {scenario}: {first:.1f} s, and then {seconds():.1f} s")
+    assert sorted(tmp_path.rglob("*.nbc")) == kernels != []
 
 
 def test_greedy(against_numpy):

@@ -8,7 +8,7 @@ from boundcheck.sim.attacks.decoying import Decoying
 from boundcheck.sim.estimators.glm_fit import GlmFit
 from boundcheck.sim.estimators.ridge import Ridge
 from boundcheck.sim.estimators.scan import can_scan, scan_of
-from boundcheck.sim.jit.compiler import is_ours, out_of_line
+from boundcheck.sim.jit.compiler import is_ours
 from boundcheck.sim.parameter_types import Size
 from boundcheck.sim.parts import Array, Mix, Setting, mix
 
@@ -98,15 +98,13 @@ class BlackBox(Decoying):
 
     def observe(self, t: int, x: Array, arm: int, played: int, reward: float) -> None:
         """(17) and (18): an arm that could have been played gets a sample, zero if it was not."""
-        target = self.setting.target
-        if arm == target:
-            self.record(x, target, 1.0, reward)
-        else:
-            decoy, epsilon = int(self.last_decoy[0]), float(self.last_epsilon[0])
-            self.record(x, target, 1 / epsilon if played == target else 0.0, reward)
+        target, epsilon = self.setting.target, float(self.last_epsilon[0])
+        weight = 1.0 if arm == target else 1 / epsilon if played == target else 0.0
+        self.record(x, target, weight, reward)
+        if arm != target:
+            decoy = int(self.last_decoy[0])
             self.record(x, decoy, 1 / (1 - epsilon) if played == decoy else 0.0, reward)
 
-    @out_of_line
     def record(self, x: Array, arm: int, weight: float, reward: float) -> None:
         self.estimator.update(x, arm, self.origin + weight * (reward + self.shift - self.origin))
         self.radii[arm] = self.width_scale * self.radius(arm)

@@ -42,6 +42,7 @@ class GlmFit(Freezable):
     def norm(self, x: Array, arm: int) -> float:
         return self.design.norm(context_of(x, arm), arm)
 
+    @out_of_line
     def update(self, x: Array, arm: int, response: float) -> None:
         own = context_of(x, arm)
         self.design.add(own, arm, 1.0)
@@ -119,6 +120,7 @@ class UnextendedFit(GlmFit):
         self.scale = setting.S
         compile_for_python(self, "update")
 
+    @out_of_line
     def update(self, x: Array, arm: int, response: float) -> None:
         self.design.add(x, arm, 1.0)
         self.samples[arm] += 1

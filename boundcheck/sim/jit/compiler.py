@@ -66,7 +66,8 @@ class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
     """Compiles a function for each set of types that it is called with."""
 
     def __init__(self, function: Any, unrolls: bool) -> None:
-        copy = FunctionType(function.__code__, function.__globals__, argdefs=function.__defaults__)
+        parts = function.__globals__, None, function.__defaults__, function.__closure__
+        copy = FunctionType(function.__code__, *parts)  # it is renamed for each entry on disk
         super().__init__(copy, targetoptions=OURS | {"nopython": True})
         self._function, self._unrolls = function, unrolls
 

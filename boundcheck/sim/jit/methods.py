@@ -49,7 +49,7 @@ def handling_new_arrays(method: F) -> F:
 
 
 def out_of_line(method: F) -> F:
-    """Keep one copy of a large method that several places call. LLVM is a third quicker."""
+    """Keep one copy of a large method, and call it. A GLM loop compiles a third quicker."""
     method.is_inlined = False  # type: ignore[attr-defined]
     return method
 
