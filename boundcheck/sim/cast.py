@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -21,6 +22,7 @@ from boundcheck.sim.recipe import Recipe
 from boundcheck.usercode import user_traceback
 
 _LINES_OF_NUMBA = 20
+_CHATTER_OF_NUMBA = re.compile(r"^(Failed in |- Resolution failure|During: |None$).*\n?", re.M)
 
 
 class Cast:
@@ -99,11 +101,12 @@ class Cast:
         except InputError:
             raise
         except Exception as error:  # numba raises many kinds
+            lines = filter(None, _CHATTER_OF_NUMBA.sub("", str(error)).splitlines())
             raise RunError(
                 f"{self._compiled_plugins()} cannot be compiled. With `compiled = True`, "
                 "attributes are numbers, arrays or a Ridge, only arrays can change, x is "
                 "read-only, and act always returns an arm or always a mix(...). Numba says:\n"
-                + "\n".join(str(error).strip().splitlines()[:_LINES_OF_NUMBA])
+                + "\n".join(list(lines)[:_LINES_OF_NUMBA])
             ) from error
 
     def _compiled_plugins(self) -> str:

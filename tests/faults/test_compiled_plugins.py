@@ -81,6 +81,12 @@ class Sums(Freezable):
     def inverses(self, n):
         return (self.counts**-1).sum()
 
+    def caught(self, n):
+        try:
+            return n**4
+        except Exception:
+            return 0
+
     def flat(self, n):
         return self.values.flat[n]
 
@@ -112,6 +118,7 @@ def both(method):
         ("truths", [], {0: "True"}),
         ("inverted", [], {1: "not"}),
         ("inverses", [], {1: "exponent"}),
+        ("caught", [], {100_000: "try"}),
         ("flat", [], {9: "flat"}),
     ],
 )
@@ -132,7 +139,7 @@ def test_an_integer_that_would_wrap_stops_the_run_and_names_the_line():
             return int(math.log(float(t**8)) > 0)
 
     line = Wraps.choose.__code__.co_firstlineno + 1
-    with pytest.raises(RunError, match=rf"(?s)Wraps, run 0, round 235: .*64 bits.*py:{line}"):
+    with pytest.raises(RunError, match=rf"(?s)Wraps, run 0, round 235: .*line {line}.*64 bits"):
         simulate(scenario(horizon=300), agent=Wraps)
 
 

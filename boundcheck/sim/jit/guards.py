@@ -140,7 +140,7 @@ class GuardedLower(Lower):  # type: ignore[misc]
     def _raise_if(self, fault: Fault) -> None:
         condition, error, message = fault
         with self.builder.if_then(condition, likely=False):
-            self.return_exception(error, (f"{message} ({self.loc.short()})",), self.loc)
+            self.return_exception(error, (message,), self.loc)
 
     def _is(self, variable: Any, *kinds: type) -> bool:
         return isinstance(self.typeof(variable.name), kinds)

@@ -8,6 +8,7 @@ from numba import types
 from numba.core import analysis, compiler, ir, ir_utils, typed_passes, untyped_passes
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.errors import TypingError
+from numba.core.unsafe import eh
 
 from boundcheck.sim.jit.guards import POWERS, GuardedLower, is_numpys, operation_of
 
@@ -101,7 +102,11 @@ class _RefuseWhatDiffers(_Step):
         definitions = ir_utils.build_definitions(blocks)
         for statement in (each for block in blocks.values() for each in block.body):
             node = statement.value if isinstance(statement, ir.Assign) else statement
-            if advice := _of_index(node, state) or _of_operator(node, definitions, state.typemap):
+            if isinstance(node, ir.Global) and node.value is eh.mark_try_block:
+                advice: str | None = "`try` would also catch errors that only compiled code raises"
+            else:
+                advice = _of_index(node, state) or _of_operator(node, definitions, state.typemap)
+            if advice:
                 raise TypingError(advice, loc=statement.loc)
         return False
 

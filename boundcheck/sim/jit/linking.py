@@ -77,7 +77,6 @@ class _Library(JITCodeLibrary):  # type: ignore[misc]
             module, own = self._final_module, {each.name for each in self.get_defined_functions()}
             for library in reversed(_callees_first(self, {})):
                 if library is not self:
-                    self._reload_init.update(library._reload_init)
                     module.link_in(_module_of(library), preserve=True)
             for function in self.get_defined_functions():
                 if function.name not in own:  # so that it is dropped once it is inlined
