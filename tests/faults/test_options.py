@@ -23,7 +23,7 @@ SINGLE = [
 def test_no_option_of_any_command_keeps_only_its_last_value(cli):
     assert {("check", "--log"), ("check", "--agent"), ("simulate", "--attack")} <= set(SINGLE)
     for command, flag in SINGLE:
-        status, out, err = cli(command, flag, "1", f"{flag}=2")
+        status, out, err = cli(command, flag, "1", f"{flag}=2", "--help")  # so that nothing runs
         assert (status, out, err.count("\n")) == (2, "", 1)
         assert f"{flag} is given 2 times" in err
 
