@@ -1,13 +1,15 @@
 """The package's own source, of which the keys of both caches are made."""
 
-import ast
 import functools
 import importlib.util
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable
 from importlib import resources
 from pathlib import Path
 
 _FOLDER = Path(str(resources.files("boundcheck")))
+# To parse the modules would add 0.15 s to each check. A name too many does no harm.
+_IMPORT = re.compile(r"^ *(?:from ([\w.]+) )?import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 @functools.cache
@@ -36,19 +38,8 @@ def with_their_imports(modules: Iterable[str]) -> set[str]:
 def _imported_by(module: str) -> list[str]:
     """The names in its import statements. Only the text tells where a constant came from."""
     names = []
-    for node in _statements(ast.parse(package_source()[module])):
-        if isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            written = "." * node.level + (node.module or "")
-            origin = importlib.util.resolve_name(written, module.rpartition(".")[0])
-            names += [origin, *(f"{origin}.{alias.name}" for alias in node.names)]
+    for written, listed in _IMPORT.findall(package_source()[module].decode()):
+        origin = importlib.util.resolve_name(written, module.rpartition(".")[0])
+        members = re.findall(r"[\w.]+", listed)
+        names += [origin, *(f"{origin}.{name}" for name in members)] if origin else members
     return names
-
-
-def _statements(node: ast.AST) -> Iterator[ast.AST]:
-    """Those inside the node, at any depth. `ast.walk` would visit every expression too."""
-    for block in ("body", "orelse", "handlers", "finalbody", "cases"):
-        for statement in getattr(node, block, ()):
-            yield statement
-            yield from _statements(statement)

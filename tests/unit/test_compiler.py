@@ -1,5 +1,6 @@
 """Each use of numba's internals under sim/jit/. If one fails after an upgrade, look there."""
 
+import ast
 import gc
 import math
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from cases import scenario
 from numba.core.registry import cpu_target
 from numba.core.runtime import nrt, rtsys
 
-from boundcheck import Attack, RunError, mix, simulate
+from boundcheck import Attack, RunError, mix, simulate, sources
 from boundcheck.sim.jit import compiler
 from boundcheck.sim.jit.compiler import Freezable, compiled, freeze, inline, with_methods
 
@@ -165,3 +166,13 @@ def test_all_plain_python_attacks_share_one_loop():
     with pytest.raises(RunError, match="finite"):
         simulate(scenario(horizon=2), attack=Second, jobs=1)
     assert len(compiler._entry_points) == loops
+
+
+def test_a_kernel_is_keyed_on_every_import_that_pythons_parser_finds():
+    for module, text in sources.package_source().items():
+        found = set(sources._imported_by(module))
+        for node in ast.walk(ast.parse(text)):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                origin = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                names = {origin + alias.name for alias in node.names}
+                assert {name for name in names if name.startswith("boundcheck")} <= found, module

@@ -187,11 +187,12 @@ def test_random_instances_meet_the_hypotheses(arms, dim, alpha):
         assert facts["L"] <= 1
 
 
-def test_the_compiled_normals_are_numpys_own_into_the_tails():
+def test_the_compiled_normals_are_numpys_own_into_the_tails(monkeypatch):
+    monkeypatch.setattr("boundcheck.sim.jit.normals._left_to_numpy", 200_000)  # the first block
     ours, theirs = np.random.default_rng(0), np.random.default_rng(0)
     drawn = np.concatenate([draw_normals(ours, 0.3, 100_000, 2) for _ in range(5)])
     assert np.abs(drawn).max() > 4.5 * 0.3
-    np.testing.assert_allclose(drawn, theirs.normal(0, 0.3, drawn.shape), rtol=1e-14)
+    np.testing.assert_array_equal(drawn, theirs.standard_normal(drawn.shape) * 0.3)
 
 
 def test_memory_does_not_grow_with_the_horizon():
