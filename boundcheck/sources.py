@@ -37,7 +37,7 @@ def with_their_imports(modules: Iterable[str]) -> set[str]:
 @functools.cache
 def _imported_by(module: str) -> list[str]:
     """The names in its import statements. Only the text tells where a constant came from."""
-    names = []
+    names: list[str] = []
     for written, listed in _IMPORT.findall(package_source()[module].decode()):
         origin = importlib.util.resolve_name(written, module.rpartition(".")[0])
         members = re.findall(r"[\w.]+", listed)
