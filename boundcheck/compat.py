@@ -7,9 +7,11 @@ from dataclasses import replace
 
 import sympy as sp
 
-from boundcheck.claims.claim import Claim, Model
+from boundcheck.claims.claim import Model
 from boundcheck.claims.hypothesis import Hypothesis
+from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.claims.names import Name
+from boundcheck.formulas.symbolic import term_of
 
 RELEASED_PAPERS = ("poisoning", "greedy")
 """Any claim can use their names, and their claims are checked on any scenario by default."""
@@ -32,18 +34,20 @@ _MODELS: dict[Model, list[sp.Basic]] = {
 }
 
 
-def modernised(claim: Claim, is_of_a_paper: bool) -> Claim:
+def modernised(claim: LoadedClaim, is_of_a_paper: bool) -> LoadedClaim:
     """Turn a claim's `model` into hypotheses, or name the model that its hypotheses amount to."""
-    stated = {hypothesis.condition for hypothesis in claim.hypotheses}
+    stated = {hypothesis.comparison for hypothesis in claim.hypotheses}
     if not is_of_a_paper and ".link." in claim.id:
         claim = replace(claim, is_step=True)
     if claim.model is None:
-        models = (model for model, conditions in _MODELS.items() if stated >= set(conditions))
+        models = (
+            model for model, conditions in _MODELS.items() if stated >= {*map(term_of, conditions)}
+        )
         return replace(claim, model=next(models, None))
     missing = [
         Hypothesis(f"that the model is {claim.model}", condition, selects=True)
         for condition in _MODELS[claim.model]
-        if condition not in stated
+        if term_of(condition) not in stated
     ]
     if claim.model == "generalized" and missing:  # its agent has no ridge
         claim = replace(claim, best_case={"norm": 1 / sp.sqrt(sp.Symbol("T")), **claim.best_case})

@@ -13,6 +13,8 @@ class UnknownName(InputError):
     """A formula uses a name that it was not given."""
 
     name: str
+    hint: str
+    """The end of the message, which says what to do about it."""
 
 
 class RunError(RuntimeError):

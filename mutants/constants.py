@@ -11,24 +11,23 @@ import sys
 from collections import Counter
 from dataclasses import replace
 
-import sympy as sp
-
 from boundcheck.check.proof_graph import checked_graph
-from boundcheck.claims.expressions import Named, text
-from boundcheck.claims.proofs.reading import rebuilt
+from boundcheck.formulas.printing import text
+from boundcheck.formulas.structure import normal
+from boundcheck.formulas.terms import ZERO, make, number
 from boundcheck.scenarios.catalogue import Catalogue
 
-FACTORS = (sp.Rational(99, 100), sp.Rational(101, 100))
+FACTORS = (number(99) / 100, number(101) / 100)
 
 
-def moved(node, factor):
+def moved(term, factor):
     """The formula with each of its numbers multiplied by the factor in turn, and that number."""
-    if node.is_Number and node != 0:
-        yield node * factor, node
-    elif isinstance(node, sp.Add | sp.Mul | sp.Pow | sp.Min | sp.Max | sp.log):
-        for i, part in enumerate(node.args[:1] if node.is_Pow else node.args):
-            for new, number in () if isinstance(part, Named) else moved(part, factor):
-                yield rebuilt(node, [*node.args[:i], new, *node.args[i + 1 :]]), number
+    if term.op == "number" and term is not ZERO:
+        yield term * factor, text(term)
+    elif term.op in ("+", "*", "1/", "power", "min", "max", "log"):
+        for i, part in enumerate(term.args[:1] if term.op == "power" else term.args):
+            for new, constant in moved(part, factor):
+                yield make(term.op, *term.args[:i], new, *term.args[i + 1 :]), constant
 
 
 def status(graph, claim, step, line):
@@ -48,7 +47,7 @@ def main(patterns):
         for result in graph.algebra(claim):
             if result.decision.status != "follows":
                 continue
-            line = claim.lines[result.step]
+            line = normal(claim.lines[result.step])
             lower, higher = ([(each * line, "the factor"), *moved(line, each)] for each in FACTORS)
             for pair in zip(lower, higher, strict=True):
                 statuses = (status(graph, claim, result.step, new) for new, _ in pair)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from boundcheck.check.reasons import Departed, Unmet
 from boundcheck.check.selection import Selected
 from boundcheck.check.tracking import Outcome
-from boundcheck.claims.evaluation import Scope
-from boundcheck.claims.expressions import inputs_of
 from boundcheck.claims.judging import beats_trivial, failed_hypothesis
+from boundcheck.formulas.evaluation import Scope
+from boundcheck.formulas.structure import inputs_of
 
 
 @dataclass(frozen=True)
@@ -51,15 +51,16 @@ def forecast(selected: Selected, runs: Sequence[Mapping[str, float]]) -> Forecas
     """`runs` has the values that are known of each run: its parameters, and any totals."""
     claim, known = selected.claim, runs[0].keys()
     scopes = [Scope(values.__getitem__) for values in runs]
-    readable = [each for each in claim.hypotheses if inputs_of(each.condition) <= known]
+    readable = [each for each in claim.hypotheses if inputs_of(each.comparison) <= known]
 
     def outcome(scope: Scope) -> Outcome:
         failures = [selected.mismatch, *(failed_hypothesis(each, scope) for each in readable)]
         return Outcome(unmet=tuple(dict.fromkeys(filter(None, failures))))
 
     is_vacuous = False
-    if claim.trivial is not None and inputs_of(claim.bound, claim.trivial) <= known:
-        beats = [beats_trivial(claim, scope(claim.bound), scope(claim.trivial)) for scope in scopes]
+    trivial = claim.trivial_from(known)
+    if trivial is not None and inputs_of(claim.bound) <= known:
+        beats = [beats_trivial(claim, scope(claim.bound), scope(trivial)) for scope in scopes]
         is_vacuous = not is_half_or_more(sum(map(bool, beats)), len(runs))
     if found := obstacle(selected, list(map(outcome, scopes))):
         return Forecast(False, found.failures, is_vacuous)

@@ -8,7 +8,7 @@ from boundcheck.check.proving import expected_gaps, numbers, place, reason
 from boundcheck.check.selection import runnable
 from boundcheck.claims.audit import premises, trends, units
 from boundcheck.claims.audit.evidence import Evidence, Status
-from boundcheck.claims.claim import Claim
+from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.claims.proofs.graph import Check, Graph
 from boundcheck.output import Output
 from boundcheck.scenarios.catalogue import Catalogue, ClaimSource, PaperSources, catalogue_of
@@ -66,7 +66,7 @@ def audit(*claims: ClaimSource, papers: PaperSources = None) -> Audit:
     return Audit(claims=[claim.id for claim in chosen], findings=findings)
 
 
-def _findings(claim: Claim, catalogue: Catalogue, graph: Graph) -> Iterator[Finding]:
+def _findings(claim: LoadedClaim, catalogue: Catalogue, graph: Graph) -> Iterator[Finding]:
     checks = (
         units.check(claim),
         trends.check_growth(claim),
@@ -99,7 +99,7 @@ def _findings(claim: Claim, catalogue: Catalogue, graph: Graph) -> Iterator[Find
             )
 
 
-def _check_counting(claim: Claim, catalogue: Catalogue, graph: Graph) -> Iterator[Evidence]:
+def _check_counting(claim: LoadedClaim, catalogue: Catalogue, graph: Graph) -> Iterator[Evidence]:
     if claim.has_proof:
         return _from_the_proof(claim, graph, "algebra")
     papers = dict.fromkeys(catalogue.claim(premise).paper for premise in claim.rests_on)
@@ -112,7 +112,7 @@ def _check_counting(claim: Claim, catalogue: Catalogue, graph: Graph) -> Iterato
     return premises.check_count(claim, catalogue.claim, theorems)
 
 
-def _from_the_proof(claim: Claim, graph: Graph, check: Check) -> Iterator[Evidence]:
+def _from_the_proof(claim: LoadedClaim, graph: Graph, check: Check) -> Iterator[Evidence]:
     """What `proof` finds. Of a witness it keeps what `bound` can take."""
     for result in graph.results(claim):
         if result.check == check:

@@ -10,12 +10,15 @@ import numpy as np
 
 from boundcheck.check.refutations import counterexample
 from boundcheck.claims.claim import ROUNDING, Claim
-from boundcheck.claims.evaluation import Scope
-from boundcheck.claims.expressions import inputs_of
 from boundcheck.claims.judging import beats_trivial, failed_hypothesis, is_in_range
+from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.claims.names import Vocabulary
-from boundcheck.claims.summary import Bound, checked_values, describe
+from boundcheck.claims.summary import Bound, checked_values, describe, with_the_round
 from boundcheck.errors import InputError
+from boundcheck.formulas.evaluation import Scope
+from boundcheck.formulas.printing import text
+from boundcheck.formulas.structure import inputs_of
+from boundcheck.formulas.terms import Term
 from boundcheck.output import Curves
 from boundcheck.scenarios.catalogue import Catalogue, PaperSources, ScenarioSource, catalogue_of
 
@@ -132,8 +135,8 @@ class _Calculator:
         self._known = Vocabulary("any", {}, catalogue.vocabulary, *vocabularies)
         self._names = {name for each in self.claims for name in (*each.names, *each.constants)}
         self._bounds = {c: c.vocabulary.with_the_horizon_shown(c.bound) for c in self.claims}
-        self._from_scenario: dict[Claim, dict[str, float]] = {}
-        self._measured: dict[Claim, dict[str, float]] = {}
+        self._from_scenario: dict[LoadedClaim, dict[str, float]] = {}
+        self._measured: dict[LoadedClaim, dict[str, float]] = {}
         if scenario is not None:  # only then is the simulator imported
             from boundcheck.check.horizons import measured_by_a_short_run
             from boundcheck.check.parameters import parameters_on
@@ -143,7 +146,7 @@ class _Calculator:
             self._from_scenario = {each: parameters_on(each, experiment) for each in self.claims}
             self._measured = {c: measured_by_a_short_run(c, experiment) for c in self.claims}
 
-    def parameters(self, claim: Claim, given: Values) -> dict[str, float]:
+    def parameters(self, claim: LoadedClaim, given: Values) -> dict[str, float]:
         """The values given, less those that only another claim names, over the scenario's."""
         foreign = self._names - {*claim.names, *claim.constants}
         own = {
@@ -161,24 +164,23 @@ class _Calculator:
             found |= self._measured[claim]
         return {key: value for key, value in found.items() if math.isfinite(value)}
 
-    def evaluated(self, claim: Claim, given: Values) -> Evaluation:
+    def evaluated(self, claim: LoadedClaim, given: Values) -> Evaluation:
         defaults = {each.spelling: each.default for each in claim.records}
         parameters = self.parameters(claim, given)
         known = {key: value for key, value in defaults.items() if value is not None} | parameters
-        if "T" in known:  # a bound for every round is taken in the last
-            known.setdefault("t", known["T"])
+        known = with_the_round(known)
         scope = Scope(known.__getitem__)
 
-        def number(*formulas: Any) -> float | None:
+        def number(*formulas: Term | None) -> float | None:
             usable = [f for f in formulas if f is not None and inputs_of(f) <= known.keys()]
             return float(scope(usable[0])) if usable else None
 
-        value, trivial = number(claim.bound, self._bounds[claim]), number(claim.trivial)
+        value, trivial = number(claim.bound, self._bounds[claim]), number(claim.trivial_from(known))
         informative = None
         if value is not None and trivial is not None:
             beats = is_in_range(value) and beats_trivial(claim, value, trivial)
             informative = bool(beats) and (number(claim.failure) or 0) < 1
-        readable = [each for each in claim.hypotheses if inputs_of(each.condition) <= known.keys()]
+        readable = [each for each in claim.hypotheses if inputs_of(each.comparison) <= known.keys()]
         missing = inputs_of(claim.bound) - known.keys() if value is None else ()
         return Evaluation(
             claim=claim.id,
@@ -188,7 +190,7 @@ class _Calculator:
             trivial=trivial,
             informative=informative,
             unmet=[each.name for each in readable if failed_hypothesis(each, scope)],
-            missing=sorted(map(str.__str__, missing)),
+            missing=sorted(map(text, missing)),
         )
 
     def is_whole(self, name: str) -> bool:
@@ -239,10 +241,12 @@ class _Line:
     def rounded(self, x: float) -> float:
         return float(round(x) if self.is_whole else x)
 
-    def at(self, claim: Claim, x: float) -> Evaluation:
+    def at(self, claim: LoadedClaim, x: float) -> Evaluation:
         return self.calculator.evaluated(claim, {**self.given, self.name: x})
 
-    def crossings(self, first: Claim, second: Claim, where: dict[str, float]) -> Iterator[Crossing]:
+    def crossings(
+        self, first: LoadedClaim, second: LoadedClaim, where: dict[str, float]
+    ) -> Iterator[Crossing]:
         pairs = zip(self.points, self.curves[first], self.curves[second], strict=True)
         signs = [(x, sign) for x, one, other in pairs if (sign := _sign(one, other))]
         for (low, before), (high, after) in itertools.pairwise(signs):
@@ -263,7 +267,7 @@ class _Line:
                 caveats=list(self.caveats(first, second, high)),
             )
 
-    def caveats(self, first: Claim, second: Claim, x: float) -> Iterator[str]:
+    def caveats(self, first: LoadedClaim, second: LoadedClaim, x: float) -> Iterator[str]:
         """Why a crossing at x may mean little."""
         if (first.observed, first.relation) != (second.observed, second.relation):
             yield "they do not bound the same thing"

@@ -28,9 +28,9 @@ from boundcheck.check.tracker import Point
 from boundcheck.check.tracking import RunRecord, follow
 from boundcheck.check.verdicts import Result, judge, runs_for_holds, runs_for_refuted
 from boundcheck.check.wording import wording
-from boundcheck.claims.claim import Claim
-from boundcheck.claims.evaluation import Scope
+from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.errors import InputError, within
+from boundcheck.formulas.evaluation import Scope
 from boundcheck.output import Curves
 from boundcheck.scenarios.catalogue import Catalogue, ClaimSource, ScenarioSource, catalogue_of
 from boundcheck.scenarios.experiment import (
@@ -89,7 +89,7 @@ class Check(Curves):
     """The claims whose bounds have the same parameters in every run."""
     _is_attacked: bool = field(repr=False, compare=False)
     _catalogue: Catalogue = field(repr=False, compare=False)
-    _claims: dict[str, Claim] = field(repr=False, compare=False)
+    _claims: dict[str, LoadedClaim] = field(repr=False, compare=False)
     """As they were judged."""
     _curves: dict[str, list[tuple[Point, ...]]] = field(repr=False, compare=False)
     """For each claim that is no step, the first few runs' curves, if they were asked for."""
@@ -273,7 +273,7 @@ def _gathered(
     )
 
 
-def _with_its_horizon(result: Result, claim: Claim, experiment: Experiment) -> Result:
+def _with_its_horizon(result: Result, claim: LoadedClaim, experiment: Experiment) -> Result:
     """If the bound is vacuous, say from which horizon it would not be."""
     grounds = list(result.grounds)
     for i, reason in enumerate(grounds):
@@ -288,7 +288,7 @@ def _is_low_perturbation(probe: Measurer, catalogue: Catalogue) -> bool | None:
     if not probe.experiment.adversary:
         return None
     paper, [regime] = named_hypotheses(compat.LOW_PERTURBATION, catalogue.papers)
-    return bool(Scope(lambda name: probe.fixed(paper.vocabulary[name]))(regime.condition))
+    return bool(Scope(lambda name: probe.fixed(paper.vocabulary[name]))(regime.comparison))
 
 
 def _number_of_runs(probe: Measurer, selected: Sequence[Selected]) -> int:

@@ -30,7 +30,7 @@ from boundcheck.check.success import exact_interval, success_rate
 from boundcheck.check.tracking import Follower
 from boundcheck.check.trend import doubling_rounds, trend
 from boundcheck.check.wording import wording
-from boundcheck.claims.claim import Claim
+from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.errors import InputError
 from boundcheck.output import Curves
 from boundcheck.scenarios.catalogue import Catalogue, ScenarioSource, catalogue_of
@@ -101,7 +101,7 @@ class Row:
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Comparison(Curves):
     rows: list[Row]
-    _yardsticks: dict[str, Claim] = field(repr=False, compare=False, default_factory=dict)
+    _yardsticks: dict[str, LoadedClaim] = field(repr=False, compare=False, default_factory=dict)
 
 
 def compare(
@@ -223,7 +223,7 @@ def _in_force(experiment: Experiment, key: str, setting: dict[str, Any]) -> Any:
 def _curve(
     experiment: Experiment,
     stops: list[int],
-    yardstick: Claim | None,
+    yardstick: LoadedClaim | None,
     own: Sequence[Selected],
     index: int,
 ) -> tuple[Any, list[RunTotals], list[list[float]]]:
@@ -260,7 +260,7 @@ def _yardstick(experiment: Experiment, catalogue: Catalogue) -> Selected | None:
 def _measure(
     experiment: Experiment,
     setting: dict[str, Any],
-    measures: Sequence[Claim],
+    measures: Sequence[LoadedClaim],
     catalogue: Catalogue,
     jobs: int | None,
 ) -> tuple[Row, Array]:

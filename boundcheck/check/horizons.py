@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -10,11 +9,12 @@ from boundcheck.check.measuring import Measurer
 from boundcheck.check.parameters import parameters_on
 from boundcheck.check.selection import Selected, why_unmeasurable
 from boundcheck.check.tracking import Outcome, follow
-from boundcheck.claims.claim import Claim
-from boundcheck.claims.evaluation import Scope
-from boundcheck.claims.expressions import inputs_of
 from boundcheck.claims.judging import beats_trivial
+from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.claims.summary import informative_horizons
+from boundcheck.formulas.evaluation import Scope
+from boundcheck.formulas.structure import inputs_of, names_in
+from boundcheck.formulas.terms import Term
 from boundcheck.scenarios.experiment import Experiment
 
 _ROUNDS_OF_A_SHORT_RUN = 50_000
@@ -31,19 +31,19 @@ class Stretch:
     """It rests on a value that a short run measured, so a check may differ near its ends."""
 
 
-def is_of_one_instance(claim: Claim, outcomes: Sequence[Outcome]) -> bool:
+def is_of_one_instance(claim: LoadedClaim, outcomes: Sequence[Outcome]) -> bool:
     """Whether all the runs give the bound the same parameters, so that one horizon fits them."""
-    inputs = inputs_of(*_deciding(claim)) & outcomes[0].parameters.keys() - _measured(claim)
+    inputs = names_in(*_deciding(claim)) & outcomes[0].parameters.keys() - _measured(claim)
     return all(len({each.parameters.get(name) for each in outcomes}) == 1 for name in inputs)
 
 
 def informative_stretch(
-    claim: Claim, experiment: Experiment, around: int | None = None
+    claim: LoadedClaim, experiment: Experiment, around: int | None = None
 ) -> Stretch | None:
     """The stretch that `bound` gives, if the formula settles what a check would say there."""
     known = parameters_on(claim, experiment)
-    formulas = [claim.vocabulary.with_the_horizon_shown(each) for each in _deciding(claim)]
-    if claim.trivial is None or any(each is None for each in formulas):
+    formulas = _with_the_horizon_shown(claim)
+    if len(formulas) < len(("bound", "trivial", "where")):
         return None
     if inputs_of(*formulas) - {*known, *_measured(claim), "t"}:
         return None
@@ -62,7 +62,7 @@ def informative_stretch(
     return Stretch(first, last, is_estimated=bool(measured))
 
 
-def measured_by_a_short_run(claim: Claim, experiment: Experiment) -> dict[str, float]:
+def measured_by_a_short_run(claim: LoadedClaim, experiment: Experiment) -> dict[str, float]:
     """The observables that the sides treat as constants, such as random play's regret a round.
 
     The run has one length at any horizon, so that every command finds the same values.
@@ -78,21 +78,26 @@ def measured_by_a_short_run(claim: Claim, experiment: Experiment) -> dict[str, f
     return {name: outcome.parameters[name] for name in names}
 
 
-def _deciding(claim: Claim) -> list[Any]:
-    return [each for each in (claim.bound, claim.trivial, claim.where) if each is not None]
+def _deciding(claim: LoadedClaim) -> list[Term]:
+    formulas = claim.bound, claim.trivial_before_a_run, claim.where
+    return [each for each in formulas if each is not None]
 
 
-def _measured(claim: Claim) -> set[str]:
+def _with_the_horizon_shown(claim: LoadedClaim) -> list[Term]:
+    shown = map(claim.vocabulary.with_the_horizon_shown, _deciding(claim))
+    return [each for each in shown if each is not None]
+
+
+def _measured(claim: LoadedClaim) -> set[str]:
     settling = {n.spelling for n in claim.records if n.default is not None and not n.is_fixed}
-    return settling & inputs_of(*_deciding(claim))
+    return settling & names_in(*_deciding(claim))
 
 
-def _informs(claim: Claim, known: Mapping[str, float], horizon: int) -> bool:
+def _informs(claim: LoadedClaim, known: Mapping[str, float], horizon: int) -> bool:
     """Whether the bound beats the trivial one in some round that a check would judge."""
     rounds = np.array([float(horizon)])
     if claim.when != "horizon":
         rounds = np.ceil(np.geomspace(1, float(horizon), _ROUNDS_SAMPLED))
     scope = Scope({**known, "T": float(horizon), "t": rounds}.__getitem__)
-    shown = claim.vocabulary.with_the_horizon_shown
-    bound, trivial, where = (scope(shown(each)) for each in _deciding(claim))
+    bound, trivial, where = map(scope, _with_the_horizon_shown(claim))
     return bool(np.any(where & np.isfinite(bound) & beats_trivial(claim, bound, trivial)))

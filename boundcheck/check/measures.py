@@ -10,29 +10,32 @@ import numpy as np
 
 from boundcheck.check.measuring import Measurer
 from boundcheck.check.selection import Selected, why_unmeasurable
-from boundcheck.claims.claim import Claim
-from boundcheck.claims.parsing import Parser
+from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.errors import InputError, RunError, within
+from boundcheck.formulas.parsing import Parser
+from boundcheck.formulas.terms import ZERO
 from boundcheck.scenarios.catalogue import Catalogue
 from boundcheck.scenarios.experiment import Experiment
 
 
 def measures_of(
     sources: Mapping[str, str], experiments: Sequence[Experiment], catalogue: Catalogue
-) -> list[Claim]:
+) -> list[LoadedClaim]:
     """Each must have a value in one of the experiments at least. Its title is its name."""
     measures = []
     for name, source in sources.items():
         with within(f"--measure {name}"):
             formula = Parser(catalogue.vocabulary.public).expression(str(source))
-            claim = Claim(id=f"measure {name}", title=name, observed=formula, bound=0, failure=0)
+            claim = LoadedClaim(
+                id=f"measure {name}", title=name, observed=formula, bound=ZERO, failure=ZERO
+            )
             measures.append(catalogue.attach(claim))
             if not any(applied(measures[-1], each).is_measurable for each in experiments):
                 raise InputError(str(applied(measures[-1], experiments[0]).mismatch))
     return measures
 
 
-def applied(measure: Claim, experiment: Experiment) -> Selected:
+def applied(measure: LoadedClaim, experiment: Experiment) -> Selected:
     reason = why_unmeasurable([measure], Measurer(experiment, 0))
     return Selected(measure, reason, None, is_measurable=not reason)
 

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,16 @@ import numpy as np
 from boundcheck.check.recorded import RECORDED
 from boundcheck.check.rounds import Rounds
 from boundcheck.check.stated import stated_by
-from boundcheck.claims.evaluation import Scope, Value
-from boundcheck.claims.expressions import Operator, Running
+from boundcheck.claims.claim import ROUNDING
+from boundcheck.claims.core import usual_size
 from boundcheck.claims.judging import failed_hypothesis
 from boundcheck.claims.names import Name, Vocabulary
 from boundcheck.errors import InputError, RunError
+from boundcheck.formulas.evaluation import Scope, Value
+from boundcheck.formulas.operations import row_of
+from boundcheck.formulas.structure import Input
+from boundcheck.formulas.terms import Term
+from boundcheck.formulas.units import magnitude
 from boundcheck.scenarios.experiment import Experiment
 from boundcheck.sim.jit.compiler import for_any_layout
 from boundcheck.sim.parts import Array
@@ -41,6 +46,7 @@ class Measurer:
         self.values: dict[Any, Value] = {}
         """What has been measured on the present block."""
         self._fixed: dict[Name, Value] = {}
+        self._sizes: dict[tuple[Term, Vocabulary], float] = {}
         self._defined: set[Name] = set()
         self._fixed_scopes: dict[Vocabulary, Scope] = {}
 
@@ -56,18 +62,49 @@ class Measurer:
         key = (Scope, vocabulary, after)
         if key not in self.values:
             look_up = functools.partial(self.look_up, vocabulary=vocabulary, after=after)
-            self.values[key] = Scope(look_up, self.fixed_scope(vocabulary), vocabulary.constants)
+            self.values[key] = self._scope_of(look_up, vocabulary)
         return self.values[key]  # type: ignore[no-any-return]
 
     def last_round(self, vocabulary: Vocabulary) -> Scope:
-        def look_up(name: str) -> Value:
+        def look_up(name: Input) -> Value:
             value = self.look_up(name, vocabulary)
             return value[..., -1:] if np.ndim(value) else value
 
         key = (Scope, vocabulary, "last")
         if key not in self.values:
-            self.values[key] = Scope(look_up, self.fixed_scope(vocabulary), vocabulary.constants)
+            self.values[key] = self._scope_of(look_up, vocabulary)
         return self.values[key]  # type: ignore[no-any-return]
+
+    def _scope_of(self, look_up: Callable[[Input], Value], vocabulary: Vocabulary) -> Scope:
+        uncertainty = functools.partial(self._uncertainty, vocabulary)
+        return Scope(look_up, self.fixed_scope(vocabulary), vocabulary.constants, uncertainty)
+
+    def _uncertainty(self, vocabulary: Vocabulary, term: Term, value: Value) -> Value:
+        """How far off a measured value may be. Near 0 it is still made of terms of a usual size."""
+        name = vocabulary.get(term.data) if term.op == "name" else None
+        if term.op == "name" and (name is None or name.whole):
+            return 0.0
+        if name and name.is_fixed:
+            return ROUNDING * np.abs(value)
+        return ROUNDING * (np.abs(value) + self._usual_size(term, vocabulary))
+
+    def _usual_size(self, term: Term, vocabulary: Vocabulary) -> float:
+        def of_a_name(spelling: str) -> float:
+            name = vocabulary[spelling]
+            if name.is_fixed:
+                return abs(float(self.fixed(name)))
+            if name.formula is not None:
+                return self._usual_size(name.formula, name.home)
+            return float(self.fixed_scope(vocabulary.core)(usual_size(name.unit)))
+
+        if (term, vocabulary) not in self._sizes:
+            size = float(Scope(of_a_name)(magnitude(term)))
+            self._sizes[term, vocabulary] = size if math.isfinite(size) else 0.0
+        return self._sizes[term, vocabulary]
+
+    def release(self) -> None:
+        """Let go of the last block. Its scopes refer back here, so nothing else would free it."""
+        self.block, self.values, self.memory, self._fixed_scopes = None, {}, {}, {}
 
     def fixed_scope(self, vocabulary: Vocabulary) -> Scope:
         """The parameters and the facts, whose terms are computed once for the run."""
@@ -133,9 +170,9 @@ class Measurer:
                     raise Undefined(f"{name.spelling} is defined only {hypothesis.name}")
             self._defined.add(name)
 
-    def look_up(self, spelling: str, vocabulary: Vocabulary, after: bool = False) -> Value:
-        if isinstance(spelling, Running):
-            return self._running(spelling.node, vocabulary, after)
+    def look_up(self, spelling: Input, vocabulary: Vocabulary, after: bool = False) -> Value:
+        if isinstance(spelling, Term):
+            return self._running(spelling, vocabulary, after)
         name = vocabulary[spelling]
         if name.is_fixed or (name.kind == "attribute" and self.is_stated(name)):
             return self.fixed(name)
@@ -190,16 +227,17 @@ class Measurer:
     def failure(self, name: Name, what: str) -> RunError:
         return RunError(f"observable {name.spelling}, run {self.label}: {what}")
 
-    def _running(self, node: Operator, vocabulary: Vocabulary, after: bool) -> Value:
-        if node.label == "after":
-            return self.scope(vocabulary, after=True)(node.operand)
-        is_largest = node.label == "max_rounds"
-        key = vocabulary, is_largest, node.operand
+    def _running(self, term: Term, vocabulary: Vocabulary, after: bool) -> Value:
+        operand, fold = term.args[0], row_of(term).fold
+        if fold == "after":
+            return self.scope(vocabulary, after=True)(operand)
+        is_largest = fold == "max"
+        key = vocabulary, is_largest, operand
         if key not in self.values:
-            terms = self.scope(vocabulary)(node.operand)
+            terms = self.scope(vocabulary)(operand)
             self.values[key] = self.accumulate(key, terms, is_largest)
         running = self.values[key]
-        return running[..., :-1] if node.label == "sum_before" and not after else running[..., 1:]
+        return running[..., :-1] if term.op == "sum_before" and not after else running[..., 1:]
 
     def accumulate(self, key: Any, values: Value, is_largest: bool = False) -> Value:
         """The running sum or maximum since round 1: before the block, then after each round."""

@@ -4,13 +4,13 @@ import contextlib
 from collections.abc import Mapping
 
 from boundcheck.check.measuring import Measurer, Undefined
-from boundcheck.claims.claim import Claim
-from boundcheck.claims.evaluation import Scope
+from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.claims.names import Name, with_dependencies
+from boundcheck.formulas.evaluation import Scope
 from boundcheck.scenarios.experiment import Experiment
 
 
-def parameters_on(claim: Claim, experiment: Experiment, run: int = 0) -> dict[str, float]:
+def parameters_on(claim: LoadedClaim, experiment: Experiment, run: int = 0) -> dict[str, float]:
     """Those of the run's instance. A parameter that the scenario does not define is left out."""
     measurer, found = Measurer(experiment, run), {}
     for spelling, name in _fixed_names(claim).items():
@@ -20,7 +20,7 @@ def parameters_on(claim: Claim, experiment: Experiment, run: int = 0) -> dict[st
 
 
 def changed(
-    claim: Claim, parameters: Mapping[str, float], changes: Mapping[str, float]
+    claim: LoadedClaim, parameters: Mapping[str, float], changes: Mapping[str, float]
 ) -> dict[str, float]:
     """The parameters with some changed. One that depends on those is recomputed, or left out."""
     names, found = _fixed_names(claim), {**parameters, **changes}
@@ -36,7 +36,7 @@ def changed(
     return found
 
 
-def _fixed_names(claim: Claim) -> dict[str, Name]:
+def _fixed_names(claim: LoadedClaim) -> dict[str, Name]:
     behind = {each.spelling: each for each in with_dependencies(claim.records)}
     visible = {key: name for key, name in behind.items() if claim.vocabulary.get(key) is name}
     named = {key: claim.vocabulary[key] for key in ("T", *claim.names) if key in claim.vocabulary}

@@ -5,15 +5,16 @@ from collections.abc import Sequence
 
 from boundcheck.check.measuring import Measurer
 from boundcheck.check.selection import names_behind, recordings_for, with_premises
-from boundcheck.claims.claim import Claim
-from boundcheck.claims.completion import fixed_formulas
-from boundcheck.claims.expressions import Running, names_in, text
+from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.claims.names import Name, Vocabulary
+from boundcheck.formulas.printing import text
+from boundcheck.formulas.structure import Input, names_in
+from boundcheck.formulas.terms import ZERO, Term
 from boundcheck.sim.parts import implements
 
 
 class Plan:
-    def __init__(self, claims: Sequence[Claim], checks_facts: bool) -> None:
+    def __init__(self, claims: Sequence[LoadedClaim], checks_facts: bool) -> None:
         self.facts = facts_to_check(claims) if checks_facts else []
         self.tracked = with_premises([*claims, *self.facts])
         self.has_checkpoints = any(claim.when == "checkpoints" for claim in self.tracked)
@@ -39,23 +40,23 @@ class Plan:
 
 
 @functools.lru_cache(maxsize=8)
-def plan_for(claims: tuple[Claim, ...], checks_facts: bool = False) -> Plan:
+def plan_for(claims: tuple[LoadedClaim, ...], checks_facts: bool = False) -> Plan:
     return Plan(claims, checks_facts)
 
 
-def facts_to_check(claims: Sequence[Claim]) -> list[Claim]:
+def facts_to_check(claims: Sequence[LoadedClaim]) -> list[LoadedClaim]:
     """What the environment has stated and the claims rely on, as sure claims."""
     if not claims:
         return []
     relied_on = dict.fromkeys([claims[0].vocabulary.core["largest_context"], *names_behind(claims)])
     return [
-        Claim(
+        LoadedClaim(
             id=name.spelling,
             title=text(condition),
-            observed=condition.lhs,
-            relation=condition.rel_op,
-            bound=condition.rhs,
-            failure=0,
+            observed=condition.left,
+            relation=condition.op,  # type: ignore[arg-type]
+            bound=condition.right,
+            failure=ZERO,
             when="every round",
             vocabulary=name.home,
         )
@@ -64,9 +65,10 @@ def facts_to_check(claims: Sequence[Claim]) -> list[Claim]:
     ]
 
 
-def _needed_on_every_block(claims: list[Claim]) -> list[tuple[str, Vocabulary]]:
-    running = [(key, c.vocabulary) for c in claims for key in c.inputs if isinstance(key, Running)]
-    direct = [c.vocabulary[key] for c in claims for key in c.inputs if not isinstance(key, Running)]
+def _needed_on_every_block(claims: list[LoadedClaim]) -> list[tuple[Input, Vocabulary]]:
+    inputs = [(key, claim.vocabulary) for claim in claims for key in claim.inputs]
+    running = [(key, vocabulary) for key, vocabulary in inputs if isinstance(key, Term)]
+    direct = [vocabulary[key] for key, vocabulary in inputs if isinstance(key, str)]
     for name in direct:  # that which is measured only at checkpoints may read what is not
         if name.when == "checkpoints":
             direct += name.dependencies
@@ -74,18 +76,18 @@ def _needed_on_every_block(claims: list[Claim]) -> list[tuple[str, Vocabulary]]:
     return list(dict.fromkeys([*running, *((name.spelling, name.home) for name in names)]))
 
 
-def _attributes_taken_as_fixed(claims: list[Claim]) -> list[Name]:
-    names = [c.vocabulary[name] for c in claims for name in names_in(*fixed_formulas(c))]
+def _attributes_taken_as_fixed(claims: list[LoadedClaim]) -> list[Name]:
+    names = [c.vocabulary[name] for c in claims for name in names_in(*c.fixed_formulas)]
     return [name for name in names if name.kind == "attribute"]
 
 
-def parameters_of(claim: Claim, measurer: Measurer) -> dict[str, float]:
+def parameters_of(claim: LoadedClaim, measurer: Measurer) -> dict[str, float]:
     """The claim's parameters and facts, which are known before a run."""
     return {spelling: measurer.fixed(name) for spelling, name in _fixed_names(claim)}
 
 
 @functools.lru_cache(maxsize=1024)
-def _fixed_names(claim: Claim) -> list[tuple[str, Name]]:
-    fixed = {"T", *names_in(*fixed_formulas(claim))}
+def _fixed_names(claim: LoadedClaim) -> list[tuple[str, Name]]:
+    fixed = {"T", *names_in(*claim.fixed_formulas)}
     fixed |= {name for name in claim.names if claim.vocabulary[name].is_fixed}
     return [(spelling, claim.vocabulary[spelling]) for spelling in sorted(fixed)]

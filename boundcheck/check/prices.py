@@ -4,16 +4,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import sympy as sp
 
 from boundcheck.check.applicability import forecast
 from boundcheck.check.measuring import Measurer
 from boundcheck.check.plan import parameters_of
 from boundcheck.check.refutations import counterexample
 from boundcheck.check.selection import Selected, application, names_the_attack
-from boundcheck.claims.claim import Claim
-from boundcheck.claims.evaluation import Scope
-from boundcheck.claims.expressions import inputs_of
+from boundcheck.claims.loaded import LoadedClaim
+from boundcheck.formulas import terms
+from boundcheck.formulas.evaluation import Scope
+from boundcheck.formulas.structure import inputs_of
+from boundcheck.formulas.symbolic import term_of
+from boundcheck.formulas.terms import TRUE
 from boundcheck.scenarios.catalogue import Catalogue
 from boundcheck.scenarios.experiment import Experiment
 from boundcheck.sim.parts import Array
@@ -52,26 +54,32 @@ def prices_of(
     return prices
 
 
-def _stated_bounds(total: str, experiment: Experiment, catalogue: Catalogue) -> Iterator[Claim]:
+def _stated_bounds(
+    total: str, experiment: Experiment, catalogue: Catalogue
+) -> Iterator[LoadedClaim]:
     """The results that name this attack and bound this total of a whole run. A user's go first."""
     for paper in {**catalogue.requested, **catalogue.papers}.values():
         for name, written in paper.written.items():
-            if str(written.observed) != total or written.is_step or written.variables:
+            if (
+                term_of(written.observed) is not terms.name(total)
+                or written.is_step
+                or written.variables
+            ):
                 continue
             claim = paper.claim(name)
             if bounds_the_total(claim, total) and names_the_attack(claim, experiment):
                 yield claim
 
 
-def bounds_the_total(claim: Claim, total: str) -> bool:
-    is_a_bound = claim.relation == "<=" and claim.kind != "rate" and claim.where is sp.true
+def bounds_the_total(claim: LoadedClaim, total: str) -> bool:
+    is_a_bound = claim.relation == "<=" and claim.kind != "rate" and claim.where is TRUE
     is_the_total = claim.vocabulary[total] is claim.vocabulary.core[total]
-    return is_a_bound and is_the_total and str(claim.observed) == total
+    return is_a_bound and is_the_total and claim.observed is terms.name(total)
 
 
 def _judged(
     total: str,
-    claims: Sequence[Claim],
+    claims: Sequence[LoadedClaim],
     experiment: Experiment,
     catalogue: Catalogue,
     totals: Mapping[str, Array],
@@ -96,7 +104,7 @@ def _judged(
 
 
 def known_of_runs(
-    claim: Claim, experiment: Experiment, parameters: Values, totals: Mapping[str, Array]
+    claim: LoadedClaim, experiment: Experiment, parameters: Values, totals: Mapping[str, Array]
 ) -> Values:
     """Each run's parameters, and those of its totals that mean the same to the claim."""
     known = [name for name in totals if claim.vocabulary[name] is claim.vocabulary.core[name]]
@@ -106,7 +114,7 @@ def known_of_runs(
     ]
 
 
-def bounds_on(claim: Claim, values: Values) -> Array | None:
+def bounds_on(claim: LoadedClaim, values: Values) -> Array | None:
     """Each run's bound, unless that depends on single rounds."""
     if not inputs_of(claim.bound) <= values[0].keys():
         return None

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from boundcheck.check.cache import cache_of_proofs
 from boundcheck.check.workers import workers
-from boundcheck.claims.claim import Claim
-from boundcheck.claims.expressions import names_in
+from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.claims.names import Name
 from boundcheck.claims.proofs.graph import Graph, Result
 from boundcheck.claims.proofs.grounding import Statement
-from boundcheck.claims.proofs.reading import ExactParser
 from boundcheck.errors import InputError, within
+from boundcheck.formulas.parsing import Parser
+from boundcheck.formulas.structure import names_in
 from boundcheck.scenarios.catalogue import Catalogue
 from boundcheck.scenarios.experiment import BUILT_IN
 from boundcheck.scenarios.papers import is_built_in
@@ -22,10 +22,10 @@ _PROOFS_WORTH_A_PROCESS = 12
 
 def checked_graph(
     catalogue: Catalogue,
-    claims: Sequence[Claim],
+    claims: Sequence[LoadedClaim],
     assume: Sequence[str] = (),
     jobs: int | None = None,
-    others: Mapping[str, Claim] | None = None,
+    others: Mapping[str, LoadedClaim] | None = None,
 ) -> Graph:
     """The graph in which `claims` may cite one another, `others` and the catalogue."""
     graph = _graph(catalogue, {**(others or {}), **{claim.id: claim for claim in claims}})
@@ -46,8 +46,8 @@ def checked_graph(
 
 
 def _results_of_built_in(
-    claims: Sequence[Claim], known: Mapping[Claim, list[Result]], jobs: int | None
-) -> Iterator[tuple[Claim, list[Result]]]:
+    claims: Sequence[LoadedClaim], known: Mapping[LoadedClaim, list[Result]], jobs: int | None
+) -> Iterator[tuple[LoadedClaim, list[Result]]]:
     """Each claim with its results. Lemmas should come before the claims that cite them.
 
     Only a failure rate reads the results of other proofs. So workers check the steps and
@@ -71,16 +71,16 @@ def _steps_and_citations(name: str) -> list[Result]:
     return _graph(catalogue, {}).steps_and_citations(catalogue.claim(name))
 
 
-def _graph(catalogue: Catalogue, own: Mapping[str, Claim]) -> Graph:
-    def find(name: str, citing: Claim) -> Claim:
+def _graph(catalogue: Catalogue, own: Mapping[str, LoadedClaim]) -> Graph:
+    def find(name: str, citing: LoadedClaim) -> LoadedClaim:
         if name in own and (citing.paper is None or own[name].paper == citing.paper):
             return own[name]
         return catalogue.claim(name, citing.paper)
 
-    def is_listed(claim: Claim) -> bool:
+    def is_listed(claim: LoadedClaim) -> bool:
         return claim.id in catalogue.ids and catalogue.claim(claim.id) is claim
 
-    def options(claim: Claim) -> Sequence[str]:
+    def options(claim: LoadedClaim) -> Sequence[str]:
         paper = catalogue.papers.get(claim.paper or "")
         return paper.manifest.options if paper else ()
 
@@ -91,21 +91,21 @@ def _graph(catalogue: Catalogue, own: Mapping[str, Claim]) -> Graph:
 def _assumptions(source: str, catalogue: Catalogue) -> list[Statement]:
     vocabulary = catalogue.vocabulary
     with within(f"--assume {source!r}"):
-        conditions = ExactParser(vocabulary.public).comparisons(source)
+        conditions = Parser(vocabulary.public).comparisons(source)
         for name in sorted(names_in(*conditions)):
             if not vocabulary[name].is_fixed:
                 raise InputError(f"{name} is not fixed before a run; put it in a claim's `assume`")
     return [Statement(condition, vocabulary) for condition in conditions]
 
 
-def _classes(catalogue: Catalogue, claim: Claim, role: str) -> list[type | None]:
+def _classes(catalogue: Catalogue, claim: LoadedClaim, role: str) -> list[type | None]:
     """The classes that the claim names for a role. One that no paper lists is None."""
     kinds = {"agent": claim.agents, "attack": claim.attacks}.get(role) or ()
     known = catalogue.classes(role, BUILT_IN[role]) if kinds else {}
     return [known.get(kind) if isinstance(kind, str) else kind for kind in kinds]
 
 
-def _is_parameter(catalogue: Catalogue, claim: Claim, name: Name) -> bool:
+def _is_parameter(catalogue: Catalogue, claim: LoadedClaim, name: Name) -> bool:
     role, _, attribute = name.spelling.partition(".")
     classes = _classes(catalogue, claim, role)
     if not classes or (role == "attack" and claim.covers is not None):
@@ -113,7 +113,7 @@ def _is_parameter(catalogue: Catalogue, claim: Claim, name: Name) -> bool:
     return all(cls and attribute in inspect.signature(cls).parameters for cls in classes)
 
 
-def _can_be_set(catalogue: Catalogue, claim: Claim, spelling: str) -> bool:
+def _can_be_set(catalogue: Catalogue, claim: LoadedClaim, spelling: str) -> bool:
     role, _, attribute = spelling.partition(".")
     return any(
         spelling == "attack.budget" or attribute in {*dir(cls), *inspect.signature(cls).parameters}

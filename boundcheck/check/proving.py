@@ -3,19 +3,19 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from fractions import Fraction
 from typing import Unpack, get_args
-
-import sympy as sp
 
 from boundcheck.check.proof_graph import checked_graph
 from boundcheck.check.refutations import counterexample
 from boundcheck.check.selection import conjectures_of
 from boundcheck.check.waterfall import Waterfall, waterfalls
-from boundcheck.claims.claim import Claim
-from boundcheck.claims.evaluation import Scope
-from boundcheck.claims.expressions import Named, Operator, text
+from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.claims.proofs.graph import Graph, Result, Status
 from boundcheck.errors import InputError
+from boundcheck.formulas.evaluation import Scope
+from boundcheck.formulas.printing import text
+from boundcheck.formulas.structure import has_operators, inputs_of, shown_parts
 from boundcheck.output import Output
 from boundcheck.scenarios.catalogue import Catalogue, ClaimSource, ScenarioSource, catalogue_of
 from boundcheck.scenarios.experiment import RunOptions, prepare
@@ -139,12 +139,12 @@ def _every_proof(catalogue: Catalogue) -> list[str]:
     ]
 
 
-def expected_gaps(claim: Claim, catalogue: Catalogue) -> dict[str, str]:
+def expected_gaps(claim: LoadedClaim, catalogue: Catalogue) -> dict[str, str]:
     """Why its paper expects a gap, by the `place` of each."""
     return _expected(claim, catalogue, "gap")
 
 
-def _expected(claim: Claim, catalogue: Catalogue, status: Status) -> dict[str, str]:
+def _expected(claim: LoadedClaim, catalogue: Catalogue, status: Status) -> dict[str, str]:
     if claim.id not in catalogue.ids:
         return {}
     paper = catalogue.ids[claim.id].manifest
@@ -152,7 +152,7 @@ def _expected(claim: Claim, catalogue: Catalogue, status: Status) -> dict[str, s
     return {key: why for (name, key), why in listed.items() if paper.full_id(name) == claim.id}
 
 
-def place(result: Result, claim: Claim) -> str:
+def place(result: Result, claim: LoadedClaim) -> str:
     """How a paper names a gap: "bound", "step 2", "failure rate", or a cited lemma's id."""
     if result.check == "algebra":
         return "bound" if result.step > len(claim.steps) else f"step {result.step}"
@@ -164,7 +164,7 @@ def _worst(statuses: list[Status]) -> Status:
 
 
 def _steps(
-    claim: Claim, graph: Graph, catalogue: Catalogue, is_foreign: bool
+    claim: LoadedClaim, graph: Graph, catalogue: Catalogue, is_foreign: bool
 ) -> Iterator[CheckedStep]:
     known, lines, uses = expected_gaps(claim, catalogue), claim.lines, graph.uses(claim)
     excused = _expected(claim, catalogue, "undecided")
@@ -212,7 +212,7 @@ def _steps(
         )
 
 
-def numbers(witness: Mapping[object, float]) -> dict[str, float]:
+def numbers(witness: Mapping[str, Fraction]) -> dict[str, float]:
     return dict(sorted((str(name), float(value)) for name, value in witness.items()))
 
 
@@ -220,20 +220,20 @@ def assignments(values: Mapping[str, float]) -> str:
     return " ".join(f"{name}={value:.12g}" for name, value in values.items())
 
 
-def _defined_terms(result: Result, claim: Claim) -> dict[str, float]:
+def _defined_terms(result: Result, claim: LoadedClaim) -> dict[str, float]:
     """The value at a gap's witness of each defined term that only its parameters decide."""
     if not result.decision.sides:
         return {}
     formulas = {
         "algebra": claim.lines[result.step - 1 : result.step + 1],
-        "failure rate": [claim.failure or 0],
+        "failure rate": claim.fixed_formulas,
     }
     values, known = numbers(result.decision.witness or {}), claim.vocabulary
-    fixed = {sp.Symbol(name) for name in values if name in known and known[name].is_fixed}
+    fixed = {name for name in values if name in known and known[name].is_fixed}
     found = {
         text(term): float(Scope(values.__getitem__)(term))
-        for term in sp.preorder_traversal(sp.Tuple(*formulas.get(result.check, ())))
-        if isinstance(term, Named) and term.free_symbols <= fixed and not term.has(Operator)
+        for term in shown_parts(*formulas.get(result.check, ()))
+        if term.op == "named" and inputs_of(term) <= fixed and not has_operators(term)
     }
     return {term: value for term, value in found.items() if math.isfinite(value)}
 
@@ -253,8 +253,8 @@ def reason(result: Result, terms: Mapping[str, float] | None = None) -> str:
         sentence += ": the left side is {:.6g} and the right {:.6g}".format(*decision.sides)
     witness = dict(decision.witness or {})
     if len(witness) > _MOST_VALUES:
-        sizes = [x for x in witness if str(x) in ("K", "T")]  # a sum's step is about them too
-        varying = [x for x in witness if str(x).partition("[")[0] in decision.if_fixed]
+        sizes = [x for x in witness if x in ("K", "T")]  # a sum's step is about them too
+        varying = [x for x in witness if x.partition("[")[0] in decision.if_fixed]
         witness = {x: v for x, v in witness.items() if x in (*decision.about, *sizes, *varying)}
     if witness:
         sentence += f" at {assignments(numbers(witness))}"
@@ -274,7 +274,10 @@ def reason(result: Result, terms: Mapping[str, float] | None = None) -> str:
 
 
 def _theorem(
-    claim: Claim, graph: Graph, catalogue: Catalogue, steps: dict[Claim, list[CheckedStep]]
+    claim: LoadedClaim,
+    graph: Graph,
+    catalogue: Catalogue,
+    steps: dict[LoadedClaim, list[CheckedStep]],
 ) -> Theorem:
     below = list(dict.fromkeys([*graph.below(claim), claim]))
     rows = [step for each in below for step in steps[each]]

@@ -4,17 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import sympy as sp
 
 from boundcheck.check.measuring import Measurer
 from boundcheck.check.selection import Selected
 from boundcheck.claims.claim import ROUNDING
 from boundcheck.claims.core import CORE
-from boundcheck.claims.evaluation import Value
-from boundcheck.claims.expressions import names_in, text
 from boundcheck.claims.names import with_dependencies
-from boundcheck.claims.parsing import Parser
 from boundcheck.errors import InputError, within
+from boundcheck.formulas.evaluation import Value
+from boundcheck.formulas.parsing import Parser
+from boundcheck.formulas.printing import text
+from boundcheck.formulas.structure import names_in
+from boundcheck.formulas.symbolic import term_of
+from boundcheck.formulas.terms import Term
 from boundcheck.sim.parts import Array, implements
 from boundcheck.sim.replay import Due
 from boundcheck.sim.run import Block
@@ -66,7 +68,7 @@ class PullTest:
         self._ranged = [each for each in selected if each.radii and self.found.radius]
         self._out_of_range: dict[str, str] = {}
 
-    def _declared_radius(self) -> sp.Expr | None:
+    def _declared_radius(self) -> Term | None:
         source, agent = self._measurer.experiment.radius, self._measurer.experiment.agent
         if source is None:
             return None
@@ -82,7 +84,7 @@ class PullTest:
     def look(self, block: Block, due: Due) -> None:
         """Call it on each block, once the measurer has moved to it."""
         self._test(self.found.agent, block, due.indices if self._has_index else None, due.arm)
-        if not self.found.radius:
+        if not self.found.radius or self._radius is None:
             return
         _, widths, norms = block.trace.agent
         radius = np.broadcast_to(self._measurer.scope(CORE)(self._radius), norms.shape)
@@ -142,7 +144,10 @@ class PullTest:
 
     def _test_range(self, selected: Selected, block: Block, radius: Array, is_free: Value) -> None:
         assert selected.radii
-        scope, ends = self._measurer.scope(selected.claim.vocabulary), sp.Tuple(*selected.radii)
+        scope, ends = (
+            self._measurer.scope(selected.claim.vocabulary),
+            [*map(term_of, selected.radii)],
+        )
         low, high = (np.broadcast_to(scope(end), radius.shape) for end in ends)
         is_outside = is_free & ~(
             (low * (1 - ROUNDING) <= radius) & (radius <= high * (1 + ROUNDING))

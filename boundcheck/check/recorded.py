@@ -8,8 +8,8 @@ import numpy as np
 
 from boundcheck.check.regression import Regression
 from boundcheck.check.rounds import Rounds
-from boundcheck.claims.evaluation import Value
 from boundcheck.errors import InputError, RunError
+from boundcheck.formulas.evaluation import Value
 from boundcheck.sim.trace import TOTALS
 
 

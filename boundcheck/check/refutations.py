@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from boundcheck.claims.claim import Claim
+from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.claims.paper import Erratum
 from boundcheck.scenarios.catalogue import Catalogue
 from boundcheck.scenarios.papers import LoadedPaper
@@ -24,14 +25,16 @@ class TriedErratum:
         return self.row.verdict == "refuted" if self.row else not self.erratum.slow
 
 
-def counterexample(claim: Claim, catalogue: Catalogue, rows: Iterable["Result"] = ()) -> str | None:
+def counterexample(
+    claim: LoadedClaim, catalogue: Catalogue, rows: Iterable["Result"] = ()
+) -> str | None:
     """The scenario that refutes the claim, if it is known to be false. This may play runs."""
     standing = (each for each in tried_errata(claim, catalogue, rows) if each.stands)
     return next((each.erratum.scenario for each in standing), None)
 
 
 def tried_errata(
-    claim: Claim, catalogue: Catalogue, rows: Iterable["Result"] = ()
+    claim: LoadedClaim, catalogue: Catalogue, rows: Iterable["Result"] = ()
 ) -> Iterator[TriedErratum]:
     """Each erratum of the claim, with its verdict: from `rows`, or else from a run made now.
 

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boundcheck.sim.jit.compiler import compiled, inline
+from boundcheck.sim.jit.compiler import compiled
+from boundcheck.sim.jit.methods import inline
 from boundcheck.sim.parts import Array
 
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from boundcheck.check.regression import Fit, Regression
-from boundcheck.claims.evaluation import Value
 from boundcheck.claims.names import Name
 from boundcheck.errors import InputError
+from boundcheck.formulas.evaluation import Value
 from boundcheck.sim.parts import Array
 
 

@@ -9,14 +9,14 @@ from typing import Any
 from boundcheck import compat
 from boundcheck.check.measuring import Measurer, Undefined
 from boundcheck.claims.claim import Claim
-from boundcheck.claims.completion import fixed_formulas
-from boundcheck.claims.evaluation import Scope
-from boundcheck.claims.expressions import names_in
 from boundcheck.claims.hypothesis import Hypothesis
 from boundcheck.claims.judging import failed_hypothesis
+from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.claims.names import Name, Vocabulary, with_dependencies
 from boundcheck.claims.summary import stated_for
 from boundcheck.errors import InputError, within
+from boundcheck.formulas.evaluation import Scope
+from boundcheck.formulas.structure import names_in
 from boundcheck.scenarios.catalogue import Catalogue, ClaimSource
 from boundcheck.scenarios.conjectures import claim_of
 from boundcheck.scenarios.experiment import BUILT_IN, Experiment
@@ -36,10 +36,10 @@ _OWN_WIDTHS = (
 class Selected:
     """A claim as it applies to one experiment."""
 
-    claim: Claim
+    claim: LoadedClaim
     mismatch: str | None
     """Why the claim cannot apply to this experiment, whatever its runs do."""
-    conditions: Sequence[Claim] | None
+    conditions: Sequence[LoadedClaim] | None
     """What the attack must do to be covered; None if the claim is stated for it."""
     is_measurable: bool
     is_expected_to_fail: bool = False
@@ -77,7 +77,7 @@ def select(
         listed = []
     declared = Measurer(experiment.as_declared, 0) if experiment.declared else probe
 
-    def is_declared(claim: Claim) -> bool:
+    def is_declared(claim: LoadedClaim) -> bool:
         agents = experiment.agent, declared.experiment.agent
         return [_is_among(claim.agents, agent) for agent in agents] == [False, True]
 
@@ -104,7 +104,7 @@ def select(
 
 
 def _by_behaviour(
-    claim: Claim, probe: Measurer, declared: Measurer, catalogue: Catalogue
+    claim: LoadedClaim, probe: Measurer, declared: Measurer, catalogue: Catalogue
 ) -> Selected:
     """A claim about the scenario's agent, where a plug-in plays in its place."""
     selected = replace(application(claim, declared, catalogue), is_of_the_declared_agent=True)
@@ -115,7 +115,7 @@ def _by_behaviour(
     return selected
 
 
-def runnable(claims: Sequence[Claim], is_requested: bool) -> list[Claim]:
+def runnable(claims: Sequence[LoadedClaim], is_requested: bool) -> list[LoadedClaim]:
     """Leave out the claims with variables, which no run gives values for."""
     kept = [claim for claim in claims if not claim.variables]
     if is_requested and claims and not kept:
@@ -123,7 +123,9 @@ def runnable(claims: Sequence[Claim], is_requested: bool) -> list[Claim]:
     return kept
 
 
-def conjectures_of(scenario: Scenario, catalogue: Catalogue, paper: str | None) -> dict[str, Claim]:
+def conjectures_of(
+    scenario: Scenario, catalogue: Catalogue, paper: str | None
+) -> dict[str, LoadedClaim]:
     """The scenario's own conjectures. In a paper's scenario they can use the paper's names."""
     if not scenario.conjecture:
         return {}
@@ -138,7 +140,7 @@ def conjectures_of(scenario: Scenario, catalogue: Catalogue, paper: str | None) 
         return catalogue.by_id([catalogue.load(claim, vocabulary) for claim in claims])
 
 
-def _relevant(probe: Measurer, catalogue: Catalogue) -> Iterator[Claim]:
+def _relevant(probe: Measurer, catalogue: Catalogue) -> Iterator[LoadedClaim]:
     """The claims that get a row by default. A paper's scenario shows only that paper's."""
     owner = probe.experiment.paper
     papers = [owner] if owner else _papers_for(probe, catalogue)
@@ -172,7 +174,10 @@ def _papers_for(probe: Measurer, catalogue: Catalogue) -> list[str]:
 
 def _gets_a_row(claim: Claim, paper: LoadedPaper, probe: Measurer, is_a_variant: bool) -> bool:
     """Whether a claim is about this experiment. A result is also shown beside another agent."""
-    experiment, claim = probe.experiment, compat.modernised(claim, is_of_a_paper=True)
+    experiment, claim = (
+        probe.experiment,
+        compat.modernised(LoadedClaim.of(claim), is_of_a_paper=True),
+    )
     if _failure_among([each for each in claim.hypotheses if each.selects], probe, paper.vocabulary):
         return False
     if claim.is_step and not _is_among(claim.agents, experiment.agent):
@@ -191,7 +196,7 @@ def _failure_among(
     scope = Scope(lambda name: probe.fixed(vocabulary[name]))
     for hypothesis in hypotheses:
         try:
-            is_fixed = all(vocabulary[name].is_fixed for name in names_in(hypothesis.condition))
+            is_fixed = all(vocabulary[name].is_fixed for name in names_in(hypothesis.comparison))
             if is_fixed and (failure := failed_hypothesis(hypothesis, scope)):
                 return failure
         except Undefined as reason:
@@ -211,12 +216,12 @@ def _is_among(kinds: Sequence[str | type] | None, component: Component[Any]) -> 
     )
 
 
-def names_the_attack(claim: Claim, experiment: Experiment) -> bool:
+def names_the_attack(claim: LoadedClaim, experiment: Experiment) -> bool:
     return claim.attacks is not None and _is_among(claim.attacks, experiment.attack)
 
 
 def _why_not_for(
-    claim: Claim, role: str, component: Component[Any], options: Sequence[str]
+    claim: LoadedClaim, role: str, component: Component[Any], options: Sequence[str]
 ) -> str | None:
     """A claim is stated for a class. It allows another value of a parameter only if it names it."""
     kinds = claim.agents if role == "agent" else claim.attacks
@@ -238,11 +243,12 @@ def _why_not_for(
 
 
 @functools.lru_cache(maxsize=256)  # a plan is found again by the identity of its claims
-def _for_a_variant(claim: Claim) -> Claim:
+def _for_a_variant(claim: LoadedClaim) -> LoadedClaim:
+    assert claim.variant_bound is not None
     return replace(claim, bound=claim.variant_bound, provenance="conjecture", note=_OWN_WIDTHS)
 
 
-def application(claim: Claim, probe: Measurer, catalogue: Catalogue) -> Selected:
+def application(claim: LoadedClaim, probe: Measurer, catalogue: Catalogue) -> Selected:
     experiment, paper = probe.experiment, catalogue.papers.get(claim.paper or "")
     options = paper.manifest.options if paper else ()
     other_attack, conditions = _why_not_for(claim, "attack", experiment.attack, options), None
@@ -278,13 +284,13 @@ def application(claim: Claim, probe: Measurer, catalogue: Catalogue) -> Selected
     )
 
 
-def with_premises(claims: Sequence[Claim]) -> list[Claim]:
+def with_premises(claims: Sequence[LoadedClaim]) -> list[LoadedClaim]:
     """The claims, and all that they are given, however indirectly."""
     given = [other for claim in claims for other in claim.given]
     return list(dict.fromkeys([*claims, *(with_premises(given) if given else ())]))
 
 
-def names_behind(claims: Sequence[Claim]) -> list[Name]:
+def names_behind(claims: Sequence[LoadedClaim]) -> list[Name]:
     """Every name that judging the claims measures, as far as their observables say."""
     return with_dependencies(name for claim in with_premises(claims) for name in claim.records)
 
@@ -297,7 +303,7 @@ def functions_behind(selected: Sequence[Selected]) -> list[object]:
     return [name.measure for name in names if callable(name.measure) and name.formula is None]
 
 
-def why_unmeasurable(claims: Sequence[Claim], probe: Measurer) -> str | None:
+def why_unmeasurable(claims: Sequence[LoadedClaim], probe: Measurer) -> str | None:
     experiment = probe.experiment
     try:
         for name in names_behind(claims):
@@ -316,14 +322,14 @@ def why_unmeasurable(claims: Sequence[Claim], probe: Measurer) -> str | None:
                 elif not hasattr(probe.started_parts[role], attribute):
                     return f"the {role} has no attribute {attribute} once it has started"
         for claim in claims:
-            for spelling in names_in(*fixed_formulas(claim)):
+            for spelling in names_in(*claim.fixed_formulas):
                 probe.fixed(claim.vocabulary[spelling])
     except Undefined as reason:
         return str(reason)
     return None
 
 
-def recordings_for(claims: Sequence[Claim]) -> set[str]:
+def recordings_for(claims: Sequence[LoadedClaim]) -> set[str]:
     """What a run must record to judge the claims: "rounds", optional methods, or "anything"."""
     needs = {"rounds" for claim in with_premises(claims) if claim.when != "horizon"}
     for name in names_behind(claims):

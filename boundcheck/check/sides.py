@@ -9,11 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boundcheck.claims.claim import ROUNDING, Relation
-from boundcheck.claims.evaluation import Value
-from boundcheck.sim.jit.compiler import for_any_layout, inline
+from boundcheck.formulas.evaluation import Value
+from boundcheck.sim.jit.compiler import for_any_layout
+from boundcheck.sim.jit.methods import inline
 from boundcheck.sim.parts import Array
 
 SMALLEST, LARGEST = 1e-300, 1e300
+NEGLIGIBLE = 1e-280
+"""So that 0 against a bound of 0 is not a claim's tightest round."""
 _DIRECTIONS = {"<=": 1.0, ">=": -1.0, "==": 0.0}
 _ABSENT = np.zeros((0, 0))
 
@@ -26,7 +29,7 @@ class Scan(NamedTuple):
 
     tightest: Place
     violation: Place
-    """The worst arm of the first round that violates, if the size of the terms was given."""
+    """The worst arm of the first round that violates."""
     first_nan: int
     """A round within the block, or -1."""
     least_scale: float
@@ -49,20 +52,23 @@ class Sides:
         self.where, self.observed = as_table(where, bool), as_table(observed)
         self.bound, self.scale = as_table(bound), as_table(scale)
 
-    def scan(self, relation: Relation, size: Value | None = None) -> Scan:
-        loop = for_any_layout(_scan, "mask, table, table, table, table, number")
-        tables = self.observed, self.bound, self.scale, _optional(size)
-        return Scan(*loop(self.where, *tables, _DIRECTIONS[relation]))
+    def scan(self, relation: Relation) -> Scan:
+        loop = for_any_layout(_scan, "mask, table, table, table, number")
+        return Scan(*loop(self.where, self.observed, self.bound, self.scale, _DIRECTIONS[relation]))
 
     def informs(
-        self, relation: Relation, trivial: Value | None, size: Value | None = None
+        self, relation: Relation, trivial: Value | None, is_beyond_rounding: bool = False
     ) -> tuple[bool, bool]:
         """Whether the bound is ever finite and beats the trivial one, and whether that is ever NaN.
 
-        With the size of the terms, the bound must also stand out from their rounding.
+        With `is_beyond_rounding`, the bound must also stand out from the allowance for rounding.
         """
-        loop = for_any_layout(_informs, "mask, table, table, table, table, number")
-        tables = self.bound, self.scale, _optional(trivial), _optional(size)
+        loop = for_any_layout(_informs, "mask, table, table, table, number")
+        tables = (
+            self.bound,
+            _optional(self.scale if is_beyond_rounding else None),
+            _optional(trivial),
+        )
         informs, is_undefined = loop(self.where, *tables, _DIRECTIONS[relation])
         return informs, is_undefined
 
@@ -90,15 +96,8 @@ def _at(table: Any, arm: int, i: int) -> Any:
     return table[np.uint64(row), np.uint64(column)]  # unsigned, to spare the test for a negative
 
 
-@inline
-def _finite_or_zero(size: float) -> float:
-    return size if math.isfinite(size) else 0.0
-
-
-def _scan(
-    where: Any, observed: Array, bound: Array, scale: Array, size: Array, direction: float
-) -> Any:
-    arms, rounds = _shape_of(where, (observed, bound, scale, size))
+def _scan(where: Any, observed: Array, bound: Array, scale: Array, direction: float) -> Any:
+    arms, rounds = _shape_of(where, (observed, bound, scale))
     tightest, violation = (-math.inf, 0, 0), (-math.inf, 0, rounds)
     first_nan, least_scale, entries = rounds, 0.0, 0
     for arm in range(arms):
@@ -107,28 +106,27 @@ def _scan(
                 continue
             limit, allowance = _at(bound, arm, i), _at(scale, arm, i)
             gap = _at(observed, arm, i) - limit
-            gap = (gap * direction if direction else abs(gap)) - ROUNDING * allowance
+            gap = (gap * direction if direction else abs(gap)) - ROUNDING * allowance - NEGLIGIBLE
             excess = gap / min(max(abs(limit), SMALLEST), LARGEST)
             entries += excess > -math.inf
             if allowance < least_scale:
                 least_scale = allowance
-            if excess < tightest[0] and not size.size:  # as nearly all are
+            if excess < tightest[0] and excess <= ROUNDING:  # as nearly all are
                 continue
             if math.isnan(excess):
                 first_nan = min(first_nan, i)
             if excess > tightest[0] or (excess == tightest[0] and i < tightest[2]):
                 tightest = excess, arm, i
-            if size.size and excess > ROUNDING:
-                is_first = i < violation[2] or (i == violation[2] and excess > violation[0])
-                if is_first and gap > ROUNDING * _finite_or_zero(_at(size, arm, i)):
-                    violation = excess, arm, i
+            is_first = i < violation[2] or (i == violation[2] and excess > violation[0])
+            if is_first and excess > ROUNDING:
+                violation = excess, arm, i
     return tightest, violation, first_nan if first_nan < rounds else -1, least_scale, entries
 
 
 def _informs(
-    where: Any, bound: Array, scale: Array, trivial: Array, size: Array, direction: float
+    where: Any, bound: Array, scale: Array, trivial: Array, direction: float
 ) -> tuple[bool, bool]:
-    arms, rounds = _shape_of(where, (bound, scale, trivial, size))
+    arms, rounds = _shape_of(where, (bound, scale, trivial))
     is_useful = is_undefined = False
     for arm in range(arms):
         for i in range(rounds):
@@ -143,11 +141,11 @@ def _informs(
                     continue
                 if direction >= 0 and not limit < plain * (1 - slack):
                     continue
-            if size.size:
-                rounding = ROUNDING * (_at(scale, arm, i) + _finite_or_zero(_at(size, arm, i)))
+            if scale.size:
+                rounding = ROUNDING * _at(scale, arm, i)
                 if not (math.isfinite(rounding) and (abs(limit) > rounding or limit == 0)):
                     continue
             is_useful = True
-            if size.size or not trivial.size:  # there is no NaN left to look for
+            if scale.size or not trivial.size:  # there is no NaN left to look for
                 return is_useful, is_undefined
     return is_useful, is_undefined

@@ -16,6 +16,7 @@ def stated_by(experiment: Experiment, run: Run) -> dict[str, float]:
     """The values of the names that have no measure of their own, by their spelling."""
     setting, scenario = run.setting, experiment.scenario
     largest_theta = float(np.linalg.norm(run.theta, axis=1).max())
+    largest_score = _largest_score(run, largest_theta)
     is_unbounded = experiment.adversary and not run.environment.truncate
     values: dict[str, Any] = {
         "T": setting.horizon,
@@ -42,7 +43,9 @@ def stated_by(experiment: Experiment, run: Run) -> dict[str, float]:
         "largest_context": math.inf if is_unbounded else run.instance.largest_context,
         "largest_theta": largest_theta,
         "noise_level": experiment.noise_level,
-        "largest_gap": 2 * setting.link.k * _largest_score(run, largest_theta),
+        "largest_gap": 2 * setting.link.k * largest_score,
+        "largest_mean": abs(setting.link.true_means(np.zeros(1))[0])
+        + setting.link.k * largest_score,
     }
     is_adaptive = implements(run.environment, "adapt") or implements(run.environment, "observe")
     if not setting.forced_pulls:

@@ -13,7 +13,8 @@ from boundcheck.check.reasons import Plain
 from boundcheck.check.refutations import TriedErratum, tried_errata
 from boundcheck.check.replays import changes_in, command
 from boundcheck.check.verdicts import Result
-from boundcheck.claims.claim import Claim, Relation
+from boundcheck.claims.claim import Relation
+from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.claims.paper import Erratum, Grade
 from boundcheck.scenarios.catalogue import catalogue_of
 from boundcheck.scenarios.experiment import RunOptions, prepare
@@ -129,7 +130,7 @@ class _Evidence:
         rows = [row for row in self.rows(name) if row.verdict == "refuted" or not self.changes]
         return list(tried_errata(self.catalogue.claim(name), self.catalogue, rows))
 
-    def statement(self, claim: Claim) -> Statement:
+    def statement(self, claim: LoadedClaim) -> Statement:
         rows, theorem = self.rows(claim.id), self.theorems.get(claim.id)
         fallen = [each for each in self.tried(claim.id) if not each.stands]
         against = {name: list(self.counterexamples(name)) for name in self.premises(claim)}
@@ -178,7 +179,7 @@ class _Evidence:
                 return replace(statement, status="shown", reason=_SHOWN)
         return statement
 
-    def supported(self, statement: Statement, claim: Claim, tightest: Result) -> Statement:
+    def supported(self, statement: Statement, claim: LoadedClaim, tightest: Result) -> Statement:
         checks = self.checks_of(self.paper.id)
         check = next(each for each in checks if each.scenario == tightest.scenario)
         stretch = None
@@ -201,7 +202,7 @@ class _Evidence:
             informative_until=last,
         )
 
-    def premises(self, claim: Claim) -> list[str]:
+    def premises(self, claim: LoadedClaim) -> list[str]:
         """What its proof cites, however indirectly."""
         found, pending = {claim.id: claim}, self.cited_by(claim)
         while pending:
@@ -210,7 +211,7 @@ class _Evidence:
                 pending += self.cited_by(found[name])
         return list(found)[1:]
 
-    def cited_by(self, claim: Claim) -> list[str]:
+    def cited_by(self, claim: LoadedClaim) -> list[str]:
         """The lemmas that it cites and, if no proof is written out, those that it rests on."""
         cited = [lemma.id for lemma in self.graph.cited(claim)]
         return cited if claim.has_proof else [*cited, *claim.rests_on]
@@ -225,7 +226,7 @@ class _Evidence:
         yield from (self.counterexample(name, each) for each in standing)
         yield from self.witnesses(self.catalogue.claim(name))
 
-    def witnesses(self, claim: Claim) -> Iterator[Counterexample]:
+    def witnesses(self, claim: LoadedClaim) -> Iterator[Counterexample]:
         """Values that break algebra which cites nothing: they refute it, and not just its proof."""
         step = self.steps.get(claim.id)
         is_bare = claim.variables and not (claim.steps or claim.using or claim.given)
@@ -281,7 +282,7 @@ def _what_failed(tried: TriedErratum) -> str:
     return f"Simulation gives {row.observed:,.6g} for {left}, against a bound of {row.bound:,.6g}."
 
 
-def _why_untested(claim: Claim, rows: Sequence[Result]) -> str:
+def _why_untested(claim: LoadedClaim, rows: Sequence[Result]) -> str:
     if claim.variables:
         return "It is algebra, which no run can judge."
     if not rows:

@@ -12,13 +12,13 @@ from boundcheck.check.pulls import PullFindings, PullTest
 from boundcheck.check.selection import Selected
 from boundcheck.check.self_check import ROUNDS_ALWAYS_CHECKED, NoiseSums, SelfCheck
 from boundcheck.check.tracker import Curve, Point, Tracker
-from boundcheck.claims.claim import Claim
-from boundcheck.claims.evaluation import Scope
-from boundcheck.claims.expressions import text
 from boundcheck.claims.hypothesis import Hypothesis
 from boundcheck.claims.judging import failed_hypothesis
+from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.claims.names import Vocabulary
 from boundcheck.errors import InputError, RunError
+from boundcheck.formulas.evaluation import Scope
+from boundcheck.formulas.printing import text
 from boundcheck.scenarios.experiment import Experiment
 from boundcheck.sim.replay import Replay
 from boundcheck.sim.run import Block, RunTotals, geometric_stops
@@ -93,6 +93,8 @@ def follow(
     outcomes = {each.claim: own.outcome(each) for each in own.selected}
     if shadow:
         outcomes |= {each.claim: shadow.outcome(each) for each in declared}
+    for follower in followers:
+        follower.measurer.release()
     return RunRecord(
         run.totals(),
         [outcomes[each.claim] for each in selected],
@@ -154,14 +156,14 @@ class Follower:
             scopes = measurer.scope(claim.vocabulary), measurer.last_round(claim.vocabulary)
             plot.look(*scopes, block, end in self._doublings)
 
-    def broken_fact(self, preface: str, claim: Claim | None = None) -> str | None:
+    def broken_fact(self, preface: str, claim: LoadedClaim | None = None) -> str | None:
         """The first stated fact that the rounds broke, of those that this or any claim rests on."""
         facts = self._plan.facts
         relied_on = {fact.id for fact in (facts_to_check([claim]) if claim else facts)}
         trackers = [self._trackers[fact] for fact in facts if fact.id in relied_on]
         return _first_broken(trackers, self.measurer.label, preface)
 
-    def _failed_hypotheses(self, claim: Claim, last: Scope) -> Iterator[str | None]:
+    def _failed_hypotheses(self, claim: LoadedClaim, last: Scope) -> Iterator[str | None]:
         for hypothesis in claim.hypotheses_of_each_round:
             if failure := self._failures.get((hypothesis, claim.vocabulary, "round")):
                 yield failure
@@ -202,7 +204,8 @@ class Follower:
             departure=departure,
             unmet=unmet,
             tightest=tracker.tightest,
-            first_violation=tracker.first_violation,
+            first_violation=tracker.first_violation or tracker.first_doubt,
+            is_in_doubt=bool(tracker.first_doubt and not tracker.first_violation),
             is_informative=tracker.is_informative,
             is_lost_in_rounding=tracker.is_lost_in_rounding,
             constant=_fitted_constant(claim, last) if claim.kind == "rate" else None,
@@ -248,7 +251,7 @@ def doubted(outcome: Outcome, first_excused: int | None) -> Outcome:
     """A pull that passes only within rounding may itself be the cause of a later violation."""
     point = outcome.first_violation or outcome.tightest
     is_in_doubt = bool(point and first_excused and first_excused <= point.round)
-    return replace(outcome, is_in_doubt=is_in_doubt)
+    return replace(outcome, is_in_doubt=is_in_doubt or outcome.is_in_doubt)
 
 
 def _first_broken(trackers: list[Tracker], run: str, preface: str) -> str | None:
@@ -263,7 +266,7 @@ def _first_broken(trackers: list[Tracker], run: str, preface: str) -> str | None
     )
 
 
-def _fitted_constant(claim: Claim, scope: Scope) -> float:
+def _fitted_constant(claim: LoadedClaim, scope: Scope) -> float:
     """The value that, given to every free constant, makes the rate just true on this run."""
 
     def is_true(constant: float) -> bool:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
 
 import numpy as np
-import sympy as sp
 
 from boundcheck.check import reasons, statistics
 from boundcheck.check.applicability import is_half_or_more, obstacle
@@ -15,11 +14,12 @@ from boundcheck.check.reasons import Plain, Reason
 from boundcheck.check.selection import Selected
 from boundcheck.check.tracker import Point
 from boundcheck.check.tracking import Outcome, RunRecord
-from boundcheck.claims.claim import ROUNDING, Claim, Kind
-from boundcheck.claims.evaluation import Scope
-from boundcheck.claims.expressions import text, unfolded
+from boundcheck.claims.claim import ROUNDING, Kind
 from boundcheck.claims.judging import beats_trivial
+from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.errors import InputError
+from boundcheck.formulas.evaluation import Scope
+from boundcheck.formulas.printing import text
 from boundcheck.sim.parts import Array
 
 Verdict = Literal["inapplicable", "refuted", "vacuous", "holds", "inconclusive"]
@@ -66,20 +66,19 @@ class Result:
         return {name: getattr(self, name) for name in names}
 
 
-def allowed_rate(claim: Claim, parameters: Mapping[str, float]) -> float:
+def allowed_rate(claim: LoadedClaim, parameters: Mapping[str, float]) -> float:
+    assert claim.failure is not None
     rate = float(Scope(parameters.__getitem__)(claim.failure))
     if claim.is_event and math.isnan(rate):  # outside its hypotheses, as at sigma = 0
         return 1.0
     if not rate >= 0:
         raise InputError(f"claim {claim.id!r}: failure is {rate:g}; it must be a probability")
-    if rate == 0 and claim.failure != 0:  # exp(-1000) rounds to 0, but is no sure claim
-        formula = unfolded(claim.failure)
-        values = {symbol: parameters[symbol.name] for symbol in formula.free_symbols}
-        return 0.0 if formula.xreplace(sp.Dict(values)).evalf().is_zero else math.ulp(0)
+    if rate == 0 and Scope(parameters.__getitem__)(claim.failure > 0):
+        return math.ulp(0)  # exp(-1000) rounds to 0, but is no sure claim
     return rate
 
 
-def runs_for_holds(claim: Claim, parameters: Mapping[str, float]) -> float:
+def runs_for_holds(claim: LoadedClaim, parameters: Mapping[str, float]) -> float:
     """The fewest runs that could give `holds`."""
     if claim.kind == "rate":
         return math.inf
@@ -92,7 +91,7 @@ def runs_for_holds(claim: Claim, parameters: Mapping[str, float]) -> float:
     return 1 if claim.algebra and claim.when == "every round" else statistics.RUNS_FOR_A_SURE_CLAIM
 
 
-def runs_for_refuted(claim: Claim, parameters: Mapping[str, float]) -> float:
+def runs_for_refuted(claim: LoadedClaim, parameters: Mapping[str, float]) -> float:
     """The fewest runs that could give `refuted`."""
     if claim.kind == "rate":
         return math.inf
@@ -101,7 +100,7 @@ def runs_for_refuted(claim: Claim, parameters: Mapping[str, float]) -> float:
     return statistics.fewest_runs_to_refute(allowed_rate(claim, parameters))
 
 
-def _share_of_the_range(claim: Claim, parameters: Mapping[str, float]) -> float:
+def _share_of_the_range(claim: LoadedClaim, parameters: Mapping[str, float]) -> float:
     low, limit, high = _mean_terms(claim, parameters)
     return (limit - low) / (high - low)
 
@@ -110,7 +109,7 @@ def _share_of_the_range(claim: Claim, parameters: Mapping[str, float]) -> float:
 class _Evidence:
     """The runs that a verdict is about: those to which the claim applies, or else all."""
 
-    claim: Claim
+    claim: LoadedClaim
     outcomes: dict[int, Outcome]
     """By their places in `records`."""
     records: Sequence[RunRecord]
@@ -202,7 +201,7 @@ def judge(selected: Selected, scenario: str, records: Sequence[RunRecord], posit
     )
 
 
-def _is_vacuous_at(point: Point, claim: Claim) -> bool:
+def _is_vacuous_at(point: Point, claim: LoadedClaim) -> bool:
     if point.trivial is None or claim.kind != "probability" or claim.is_event:
         return False
     return not beats_trivial(claim, point.bound, point.trivial)
@@ -222,7 +221,7 @@ def _sides(evidence: _Evidence, tightest: Point | None) -> tuple[float | None, f
     return float(np.mean(observed)) if is_a_share else tightest.observed, tightest.bound
 
 
-def ratio_of(claim: Claim, observed: float | None, bound: float | None) -> float | None:
+def ratio_of(claim: LoadedClaim, observed: float | None, bound: float | None) -> float | None:
     """Above 1 is on the wrong side of the bound."""
     if observed is None or bound is None:
         return None
@@ -282,7 +281,7 @@ def _refuted(grounds: list[Reason], is_in_doubt: bool) -> _Ruling:
     return "refuted", grounds
 
 
-def _mean_terms(claim: Claim, parameters: Mapping[str, float]) -> tuple[float, float, float]:
+def _mean_terms(claim: LoadedClaim, parameters: Mapping[str, float]) -> tuple[float, float, float]:
     """Range and bound, negated for a lower bound so that the claim reads "mean <= limit"."""
     assert claim.range
     scope = Scope(parameters.__getitem__)

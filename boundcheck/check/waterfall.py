@@ -10,9 +10,9 @@ from boundcheck.check.measuring import Measurer
 from boundcheck.check.plan import plan_for
 from boundcheck.check.selection import application, why_unmeasurable
 from boundcheck.check.tracking import follow
-from boundcheck.claims.claim import Claim
-from boundcheck.claims.evaluation import Scope
-from boundcheck.claims.expressions import text
+from boundcheck.claims.loaded import LoadedClaim
+from boundcheck.formulas.evaluation import Scope
+from boundcheck.formulas.printing import text
 from boundcheck.scenarios.catalogue import Catalogue
 from boundcheck.scenarios.experiment import Experiment
 from boundcheck.sim.isolation import isolated
@@ -33,7 +33,7 @@ class Waterfall:
 
 
 def waterfalls(
-    claims: Sequence[Claim], experiment: Experiment, catalogue: Catalogue
+    claims: Sequence[LoadedClaim], experiment: Experiment, catalogue: Catalogue
 ) -> list[Waterfall]:
     """The run is played twice: to find each claim's tightest round, and to stop there."""
     parts = [each.part for each in experiment.components]
@@ -42,8 +42,8 @@ def waterfalls(
         selected = [application(claim, measurer, catalogue) for claim in claims]
     with isolated(parts):
         outcomes = follow(experiment, selected, 0).outcomes
-    found: dict[Claim, Waterfall] = {}
-    lines: list[Claim] = []
+    found: dict[LoadedClaim, Waterfall] = {}
+    lines: list[LoadedClaim] = []
     for claim, outcome in zip(claims, outcomes, strict=True):
         own = [replace(claim, observed=line, steps=()) for line in claim.lines]
         remarks, round = list(outcome.unmet), None
@@ -60,7 +60,7 @@ def waterfalls(
 
 
 def _with_values(
-    found: dict[Claim, Waterfall], lines: Sequence[Claim], measurer: Measurer
+    found: dict[LoadedClaim, Waterfall], lines: Sequence[LoadedClaim], measurer: Measurer
 ) -> list[Waterfall]:
     stops = [each.round for each in found.values() if each.round]
     plan = plan_for(tuple(lines))
@@ -76,14 +76,14 @@ def _with_values(
     return list(found.values())
 
 
-def _at_the_tightest_arm(claim: Claim, scope: Scope) -> list[float]:
+def _at_the_tightest_arm(claim: LoadedClaim, scope: Scope) -> list[float]:
     where, *lines = map(np.ravel, np.broadcast_arrays(*map(scope, (claim.where, *claim.lines))))
     excess = (lines[0] - lines[-1]) / np.maximum(np.abs(lines[-1]), np.finfo(float).tiny)
     arm = np.where(where, -excess if claim.relation == ">=" else excess, -np.inf).argmax()
     return [float(line[arm]) for line in lines]
 
 
-def _factors(claim: Claim, values: Sequence[float]) -> list[float | None]:
+def _factors(claim: LoadedClaim, values: Sequence[float]) -> list[float | None]:
     power = -1 if claim.relation == ">=" else 1
     pairs = itertools.pairwise(values)
     return [(later / line) ** power if min(line, later) > 0 else None for line, later in pairs]

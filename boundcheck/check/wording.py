@@ -6,8 +6,10 @@ from typing import Any
 
 import sympy as sp
 
-from boundcheck.claims.claim import Claim
+from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.claims.names import Name, Vocabulary
+from boundcheck.formulas.symbolic import term_of
+from boundcheck.formulas.terms import Term, remembered
 from boundcheck.scenarios.papers import is_built_in
 
 
@@ -24,12 +26,10 @@ def wording(value: object) -> object:
         if value.home and value.home.version == "built in":
             return value.spelling, wording(value.home)
         return {key: wording(item) for key, item in _fields_of(value).items() if key != "home"}
-    if isinstance(value, Claim) and is_built_in(value):
+    if isinstance(value, LoadedClaim) and is_built_in(value):
         return value.id
-    if isinstance(value, sp.Dummy):  # each process numbers them differently
-        return sp.Dummy, value.name
-    if isinstance(value, sp.Basic):
-        return type(value), wording(value.args) if value.args else sp.srepr(value)
+    if isinstance(value, Term | sp.Basic):
+        return _spelled_out(term_of(value))
     if is_dataclass(value) and not callable(value):
         return wording(_fields_of(value))
     if isinstance(value, Mapping):
@@ -37,6 +37,12 @@ def wording(value: object) -> object:
     if isinstance(value, list | tuple):
         return [wording(item) for item in value]
     return value
+
+
+@remembered
+def _spelled_out(term: Term) -> object:
+    data = term.data.function if term.op == "foreign" else str(term.data)
+    return term.op, data, [_spelled_out(each) for each in term.args]
 
 
 def _fields_of(value: Any) -> dict[str, Any]:

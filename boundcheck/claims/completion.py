@@ -2,18 +2,19 @@
 
 from dataclasses import replace
 
-import sympy as sp
-
-from boundcheck.claims.audit.units import usual_size
-from boundcheck.claims.claim import Claim
-from boundcheck.claims.expressions import OVER_ROUNDS, Operator, names_in, text, unfolded
+from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.claims.names import Name, Vocabulary, with_dependencies
+from boundcheck.claims.timing import is_settled_at_the_horizon
+from boundcheck.claims.trivial import extremes_of, trivial_of
 from boundcheck.errors import InputError, within
+from boundcheck.formulas.printing import text
+from boundcheck.formulas.structure import names_in
+from boundcheck.formulas.terms import Term
 
 _NO_TRIVIAL = "Without a `trivial` bound, {} is not tested for being vacuous."
 
 
-def in_vocabulary(claim: Claim, outer: Vocabulary) -> Claim:
+def in_vocabulary(claim: LoadedClaim, outer: Vocabulary) -> LoadedClaim:
     """The claim, with its names looked up among its own observables and then in `outer`."""
     own = {
         spelling: measure if isinstance(measure, Name) else Name("the claim's own", measure)
@@ -36,61 +37,70 @@ def note_on_shadowing(claim: str, name: str) -> str:
     return f"In {claim}, {name} is its own, not the built-in one."
 
 
-def _with_notes(claim: Claim, *notes: str) -> str:
+def _with_notes(claim: LoadedClaim, *notes: str) -> str:
     return " ".join([claim.note, *(note for note in notes if note not in claim.note)]).strip()
 
 
-def completed(claim: Claim) -> Claim:
-    """The claim with the trivial bound, range and scale that its left side implies."""
+def completed(claim: LoadedClaim) -> LoadedClaim:
+    """The claim with the trivial bound and the range that its left side implies."""
     with within(f"claim {claim.id!r}"):
-        for step in claim.steps:
-            names = names_in(step.bound) - set(claim.constants)
-            with_dependencies(claim.vocabulary[name] for name in sorted(names))
+        in_steps = names_in(*claim.lines) - set(claim.constants)
+        with_dependencies(claim.vocabulary[name] for name in sorted(in_steps))
+        _validate_names(claim)
+        _validate_hypotheses(claim)
         if claim.variables:  # no run judges it
-            _validate_names(claim)
             return claim
         _validate(claim)
         # A paper's step need only be true, and its rate cannot be vacuous.
         needs_no_trivial = claim.paper is not None and (claim.is_step or claim.kind == "rate")
-        if claim.trivial is None and claim.relation != "==" and not needs_no_trivial:
-            extremes = _extremes(claim, is_sure=False)
-            claim = replace(claim, trivial=extremes and extremes[claim.relation == "<="])
+        if claim.relation != "==" and not needs_no_trivial:
+            claim = replace(claim, trivial=trivial_of(claim))
             if claim.trivial is None and claim.kind == "probability":
                 subject = claim.id if claim.paper else "a conjecture"
                 claim = replace(claim, note=_with_notes(claim, _NO_TRIVIAL.format(subject)))
-        if claim.scale == 0:  # so that rounding cannot break a bound of 0
-            claim = replace(claim, scale=claim.vocabulary.from_the_core(usual_size(claim)))
         if claim.kind == "expectation" and claim.range is None:
-            claim = replace(claim, range=_extremes(claim, is_sure=True))
-            if claim.range is None:
-                observed = text(claim.observed)
-                raise InputError(
-                    f"a test of a mean needs range = [low, high], which {observed} can never leave"
-                )
+            claim = replace(claim, range=_range_of(claim))
     return claim
 
 
-def _validate(claim: Claim) -> None:
-    def varying(*formulas: sp.Basic) -> list[str]:
-        names = names_in(*formulas) - set(claim.constants)
-        return sorted(name for name in names if not claim.vocabulary[name].is_fixed)
+def _range_of(claim: LoadedClaim) -> tuple[Term, Term]:
+    low, high = extremes_of(claim, is_sure=True)
+    if low is None or high is None or not all(x.is_fixed for x in claim.records_of(low, high)):
+        observed = text(claim.observed)
+        raise InputError(
+            f"a test of a mean needs range = [low, high], which {observed} can never leave"
+        )
+    return low, high
 
-    _validate_names(claim)
-    if not set(varying(claim.statement)) - {"t"} and not claim.has_proof:
-        raise InputError("it names no observable, so no run could break it")
-    for name in varying(*fixed_formulas(claim)):
-        if claim.vocabulary[name].kind != "attribute":
+
+def _validate_hypotheses(claim: LoadedClaim) -> None:
+    """Beside a statement about every round, `N_i >= 1` could be about the last or about each."""
+    for hypothesis in claim.hypotheses if claim.when == "every round" else ():
+        condition = hypothesis.comparison
+        is_clear = hypothesis in claim.hypotheses_of_each_round
+        if not (is_clear or is_settled_at_the_horizon(condition, claim.vocabulary)):
             raise InputError(
-                f"{name} is random, so it cannot be in a failure rate, range or mean's bound"
+                f"the hypothesis {text(condition)} changes from round to round, and the statement "
+                "is about every round; put it in `where`, to judge the rounds in which it is true, or "
+                "ask it of all rounds with max_rounds"
+            )
+
+
+def _validate(claim: LoadedClaim) -> None:
+    def varying(*formulas: Term) -> list[Name]:
+        return [name for name in claim.records_of(*formulas) if not name.is_fixed]
+
+    if all(name.spelling == "t" for name in varying(claim.statement)) and not claim.has_proof:
+        raise InputError("it names no observable, so no run could break it")
+    for name in varying(*claim.fixed_formulas):
+        if name.kind != "attribute":
+            raise InputError(
+                f"{name.spelling} is random, so it cannot be in a failure rate, range or "
+                "mean's bound"
             )
     if unused := set(claim.constants) - names_in(claim.bound):
         raise InputError(f"the constant {min(unused)} is not in the bound")
-    running = [
-        node.operand
-        for formula in claim.formulas
-        for node in unfolded(formula).atoms(Operator)
-        if node.label in OVER_ROUNDS
-    ]
+    running = [each for each in claim.inputs if isinstance(each, Term)]
     if inside := names_in(*running) & set(claim.constants):
         raise InputError(f"the constant {min(inside)} must stand outside a sum over rounds")
     always = claim.names if claim.when == "every round" else names_in(*running)
@@ -99,59 +109,9 @@ def _validate(claim: Claim) -> None:
             raise InputError(f"{record.spelling} is not measured in every round")
 
 
-def fixed_formulas(claim: Claim) -> list[sp.Basic]:
-    """The formulas that must have one value for a whole run."""
-    if claim.kind == "expectation":
-        return [claim.bound, *(claim.range or ())]
-    return [] if claim.failure is None else [claim.failure]
-
-
-def _validate_names(claim: Claim) -> None:
+def _validate_names(claim: LoadedClaim) -> None:
     """Look up the claim's names, and those of every claim that its verdict depends on."""
     with_dependencies(claim.vocabulary[name] for name in sorted(claim.names))
     for other in (*claim.given, *(claim.covers or ())):
         with within(f"its premise {other.id!r}"):
             _validate_names(other)
-
-
-def _extremes(claim: Claim, is_sure: bool) -> tuple[sp.Expr, sp.Expr] | None:
-    """The least and the greatest value of a left side that is linear in counts and regret.
-
-    They need no theory. If `is_sure`, no run can pass them.
-    """
-    observed, vocabulary = unfolded(claim.observed), claim.vocabulary
-    for node in observed.atoms(Operator):  # one arm's count, or a later one, has the same ends
-        is_alone = node.operand.is_Symbol and observed.count(node.operand) == 1
-        if is_alone and (node.label == "after" or node.label.startswith("at_")):
-            observed = observed.xreplace({node: node.operand})
-    rounds = sp.Symbol("T" if claim.when == "horizon" else "t")
-    counts = {node: sp.Dummy() for node in observed.atoms(Operator) if _counts_rounds(node)}
-    observed = observed.xreplace(counts)
-    if observed.has(Operator, sp.Piecewise):
-        return None
-    largest = dict.fromkeys(counts.values(), rounds)
-    for spelling in names_in(observed) - names_in(*counts.values()):
-        name = vocabulary[spelling]
-        if limit := name.ceiling if is_sure else name.trivial:
-            most = name.parsed(limit).subs(sp.Symbol("t"), rounds)
-            largest[sp.Symbol(spelling)] = (
-                vocabulary.from_the_core(most) if name.home is vocabulary.core else most
-            )
-    at_zero = observed.subs(dict.fromkeys(largest, 0))
-    slopes = {total: observed.diff(total) for total in largest}
-    if any(slope.has(*largest) for slope in slopes.values()):
-        return None
-    if not all(vocabulary[n].is_fixed for n in names_in(at_zero, *slopes.values()) - {"t"}):
-        return None
-    known = names_in(*largest.values()) | {"T", "t"}
-    positive = {sp.Symbol(name): sp.Dummy(positive=True) for name in known}
-    back = {dummy: symbol for symbol, dummy in positive.items()}
-    ends = [(slopes[total] * most).subs(positive) for total, most in largest.items()]
-    low, high = (at_zero + sum(pick(end, 0) for end in ends) for pick in (sp.Min, sp.Max))
-    return low.xreplace(back), high.xreplace(back)
-
-
-def _counts_rounds(node: Operator) -> bool:
-    """Whether it has the form sum_rounds(1 if ... else 0)."""
-    is_a_choice = node.label == "sum_rounds" and isinstance(node.operand, sp.Piecewise)
-    return is_a_choice and {value for value, _ in node.operand.args} == {0, 1}

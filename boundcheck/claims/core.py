@@ -1,8 +1,10 @@
 """The names that every claim can use. One with no formula is stated by the run or by its trace."""
 
-from functools import partial
+from functools import cache, partial
 
 from boundcheck.claims.names import Name, Unit, Vocabulary
+from boundcheck.formulas.parsing import Parser
+from boundcheck.formulas.terms import Term, make
 
 NUMBER, REWARD, SCORE, CONTEXT = Unit(), Unit(rewards=1), Unit(scores=1), Unit(contexts=1)
 THETA, SLOPE = Unit(scores=1, contexts=-1), Unit(rewards=1, scores=-1)
@@ -11,13 +13,13 @@ NORMS = {"norm", "attacker_norm", "ridge_norm"}
 
 parameter = partial(Name, kind="parameter", unit=NUMBER)
 fact = partial(Name, kind="fact", unit=NUMBER)
-total = partial(Name, stands="after the round")
+total = partial(Name, stands="after the round", never_falls=True)
 count = partial(total, unit=NUMBER, whole=True, trivial="t", ceiling="t", typical=(1, "T"))
 traced = partial(Name, needs=["rounds"])
 earlier = partial(Name, stands="before the round")
-regressed = partial(earlier, needs=["rounds"])
-agents = partial(earlier, unit=SCORE, needs=["rounds", "agent.interval"])
-attackers = partial(earlier, unit=SCORE, needs=["rounds", "attack.interval"], about_attack=True)
+regressed = partial(earlier, needs=["rounds"], is_fitted=True)
+agents = partial(regressed, unit=SCORE, needs=["rounds", "agent.interval"])
+attackers = partial(regressed, unit=SCORE, needs=["rounds", "attack.interval"], about_attack=True)
 _SMALLEST_NORM = "L/sqrt(lambda + T*L**2)"  # of an arm that is always pulled on one longest context
 _MOST_LAMBDA = "(J*L**2/d if J > 0 else 1000)"  # what the forced pulls' least eigenvalue can be
 
@@ -45,18 +47,22 @@ _PARAMETERS = {
         range="q > 0", default=2, typical=(1, 2),
         caveat="The reading of the GLM's constant q is uncertain: it is 1 or 2, and 2 unless set."),
 }
+_FLAGS = {
+    "shared_theta": "1 if the arms share one theta, else 0",
+    "context_per_arm": "1 if each arm has a context of its own, else 0",
+    "has_link": "1 if a mean is not the score itself, else 0",
+    "smoothed": "1 if the environment is of kind smoothed, else 0",
+    "attacked": "0 if the attack is none, else 1",
+    "link_is_extended": "1 if the key agent.extend_link is set, else 0",
+    "iid_contexts": "1 if contexts are independent draws from one distribution, else 0",
+    "gaussian_noise": "1 if the rewards' noise is Gaussian, else 0",
+}
 _FACTS = {
-    "shared_theta": fact("1 if the arms share one theta, else 0"),
-    "context_per_arm": fact("1 if each arm has a context of its own, else 0"),
-    "has_link": fact("1 if a mean is not the score itself, else 0"),
-    "smoothed": fact("1 if the environment is of kind smoothed, else 0"),
-    "attacked": fact("0 if the attack is none, else 1"),
+    **{flag: fact(meaning, range=f"0 <= {flag} <= 1", whole=True, typical=(0, 1))
+       for flag, meaning in _FLAGS.items()},
     "warm_samples": fact(
         "each arm's samples in the warm start, which is the key agent.warm_start",
         range="warm_samples >= 0", whole=True),
-    "link_is_extended": fact("1 if the key agent.extend_link is set, else 0"),
-    "iid_contexts": fact("1 if contexts are independent draws from one distribution, else 0"),
-    "gaussian_noise": fact("1 if the rewards' noise is Gaussian, else 0"),
     "largest_context": fact(
         "the largest norm of any context; Gaussian contexts have none", unit=CONTEXT,
         range="largest_context >= 0", checked_by="context_norm <= largest_context"),
@@ -67,6 +73,8 @@ _FACTS = {
     "largest_gap": fact(
         "a bound on a run's regret per round, whatever is pulled", unit=REWARD,
         range="largest_gap >= 0"),
+    "largest_mean": fact(
+        "a bound on the size of a mean reward", unit=REWARD, range="largest_mean >= 0"),
     "forced_eigenvalue": fact(
         "the least eigenvalue of an arm's design matrix after the forced pulls",
         unit=Unit(contexts=2)),
@@ -74,7 +82,7 @@ _FACTS = {
 _TOTALS = {
     "t": Name(
         "the round, counted from 1", unit=NUMBER, range="1 <= t <= T", whole=True, best_case="T",
-        typical=(1, "T")),
+        typical=(1, "T"), never_falls=True),
     "cost": count("actions changed so far", range="0 <= cost <= t", about_attack=True),
     "target_pulls": count(
         "pulls of the target so far", range="0 <= target_pulls <= t", about_attack=True),
@@ -107,11 +115,15 @@ _TOTALS = {
         "sum_rounds((reward - at_played(mean))**2)"),
 }
 _OF_A_ROUND = {
-    "arm": traced("the arm that the agent pulled", unit=NUMBER),
-    "played": traced("the arm that the attack played", unit=NUMBER, about_attack=True),
-    "reward": traced("the true reward", unit=REWARD),
+    "arm": traced("the arm that the agent pulled", unit=NUMBER, trivial="K - 1", ceiling="K - 1"),
+    "played": traced(
+        "the arm that the attack played", unit=NUMBER, trivial="K - 1", ceiling="K - 1",
+        about_attack=True),
+    "reward": traced("the true reward", unit=REWARD, size="largest_mean + 10*noise_level"),
     "shown_reward": traced("the reward that the agent saw", unit=REWARD, about_attack=True),
-    "round_regret": Name("this round's regret", "max_arms(mean) - at_pulled(mean)"),
+    "round_regret": Name(
+        "this round's regret", "max_arms(mean) - at_pulled(mean)",
+        trivial="max_arms(mean) - sum_arms(mean)/K", ceiling="largest_gap"),
     "context_norm": traced(
         "the norm of this round's longest true context", unit=CONTEXT, range="context_norm >= 0"),
     "non_target": Name(
@@ -119,7 +131,8 @@ _OF_A_ROUND = {
         about_attack=True),
     "M": Name(
         "non-target pulls before this round", "sum_before(non_target)", range="0 <= M <= t",
-        whole=True, trivial="t", ceiling="t", best_case="T", typical=(1, "T"), about_attack=True),
+        whole=True, trivial="t", ceiling="t", best_case="T", typical=(1, "T"), about_attack=True,
+        never_falls=True),
     "target_mean": Name("the target's true mean", "at_target(mean)", about_attack=True),
     "target_score": Name("x.theta_K", "at_target(score)", about_attack=True),
     "least_mean": Name("the worst arm's true mean", "min_arms(mean)"),
@@ -129,8 +142,8 @@ _OF_A_ROUND = {
         "estimate + width of the target", "at_target(estimate + width)", about_attack=True),
 }
 _OF_AN_ARM = {
-    "score": traced("per arm: x.theta_i", unit=SCORE),
-    "mean": traced("per arm: its true mean, mu(score)", unit=REWARD),
+    "score": traced("per arm: x.theta_i", unit=SCORE, size="largest_gap/(2*k_mu)"),
+    "mean": traced("per arm: its true mean, mu(score)", unit=REWARD, size="largest_mean"),
     "play_probability": traced(
         "per arm: the probability that the attack plays it", unit=NUMBER,
         range="0 <= play_probability <= 1", about_attack=True),
@@ -145,7 +158,7 @@ _OF_AN_ARM = {
         whole=True, about_attack=True),
     "N_i": Name(
         "per arm: its pulls before this round", "sum_before(is_pulled)", range="0 <= N_i <= t",
-        whole=True, trivial="t", ceiling="t", best_case="T", typical=(1, "T")),
+        whole=True, trivial="t", ceiling="t", best_case="T", typical=(1, "T"), never_falls=True),
     "estimate": agents("per arm: the agent's estimate of its score"),
     "width": agents("per arm: the agent's half-width", range="width >= 0"),
     "norm": agents(
@@ -164,7 +177,9 @@ _FITTED = {
     "ridge_norm": regressed(
         "per arm: sqrt(x'V^-1 x), where V = lambda I + sum x x' over its samples", unit=NUMBER,
         range="ridge_norm >= 0", best_case=_SMALLEST_NORM),
-    "log_det": regressed("per arm: log det(V/lambda)", unit=NUMBER, range="log_det >= 0"),
+    "log_det": regressed(
+        "per arm: log det(V/lambda)", unit=NUMBER, range="log_det >= 0",
+        never_falls=True),
     "ridge_error": regressed(
         "per arm: the V-norm of thetahat less the true theta", unit=SCORE,
         range="ridge_error >= 0"),
@@ -175,6 +190,20 @@ _FITTED = {
     "_warm_rewards": traced("per arm: the sum of its rewards in the warm start"),
 }
 # fmt: on
+
+_USUAL_SIZES = ("k_mu*L*S + R", "L*S", "L")  # of a reward, a score and a context
+
+
+@cache
+def usual_size(unit: Unit | None) -> Term:
+    """A magnitude in this unit, as a formula in the core's parameters."""
+    if unit is None:
+        return Parser(CORE).expression("min(1, L*S)")
+    sizes = map(Parser(CORE).expression, _USUAL_SIZES)
+    return make(
+        "*", *[make("power", size, power) for size, power in zip(sizes, unit, strict=True) if power]
+    )
+
 
 PER_ARM = frozenset(_OF_AN_ARM | _FITTED)
 CORE = Vocabulary(

@@ -1,10 +1,14 @@
 """A condition that must be true for a claim to say anything."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import sympy as sp
 
 from boundcheck.errors import InputError
+from boundcheck.formulas.structure import RELATIONS
+from boundcheck.formulas.symbolic import Formula, term_of
+from boundcheck.formulas.terms import Term
 
 
 @dataclass(frozen=True)
@@ -12,10 +16,15 @@ class Hypothesis:
     """A name, and a sympy inequality that must be true for a claim to say anything."""
 
     name: str
-    condition: sp.Basic
+    condition: Formula
     selects: bool = False
     """It says which kind of instance the claim is about: elsewhere it is checked on request."""
 
     def __post_init__(self) -> None:
-        if not isinstance(self.condition, sp.core.relational.Relational):
+        is_read = isinstance(self.condition, Term) and self.condition.op in RELATIONS
+        if not (is_read or isinstance(self.condition, sp.Rel)):
             raise InputError(f"hypothesis {self.name!r}: write one inequality over symbols")
+
+    @cached_property
+    def comparison(self) -> Term:
+        return term_of(self.condition)

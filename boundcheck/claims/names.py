@@ -7,10 +7,15 @@ from typing import Any, Literal, NamedTuple
 
 import sympy as sp
 
-from boundcheck.claims.expressions import Running, inputs_of, names_in
 from boundcheck.claims.hypothesis import Hypothesis
-from boundcheck.claims.parsing import ROLES, Parser
 from boundcheck.errors import InputError, suggestion, within
+from boundcheck.formulas.enclosure import Ranges
+from boundcheck.formulas.intervals import ANY, NOT_NEGATIVE, POSITIVE, Interval
+from boundcheck.formulas.parsing import ROLES, Parser
+from boundcheck.formulas.structure import inputs_of, names_in, normal
+from boundcheck.formulas.symbolic import term_of
+from boundcheck.formulas.terms import Term, node, replaced
+from boundcheck.formulas.terms import name as term_named
 
 RESERVED = ("t", "T", "K", "arm", "played", "is_target", "score")
 """The operators read these, so nothing may shadow them."""
@@ -57,6 +62,12 @@ class Name:
     ceiling: str | None = None
     """For a total that is never negative: a bound that no run can pass, for an expectation's
     range."""
+    size: str | None = None
+    """For a value of one round: a bound on its absolute value that needs no theory."""
+    never_falls: bool = False
+    """It is at least as large in each round as in the one before."""
+    is_fitted: bool = False
+    """It comes from a regression, whose rounding grows with T L^2/lambda."""
     checked_by: str = ""
     """For a fact: comparisons that must be true in every round if a plug-in environment states
     it."""
@@ -91,16 +102,16 @@ class Name:
         return callable(self.measure) and self.formula is None and self.reads is None
 
     @functools.cached_property
-    def formula(self) -> sp.Expr | None:
+    def formula(self) -> Term | None:
         if isinstance(self.measure, str):
             return self.parsed(self.measure)
-        return self.measure if isinstance(self.measure, sp.Basic) else None
+        return term_of(self.measure) if isinstance(self.measure, sp.Basic) else None
 
-    def parsed(self, source: str | float) -> sp.Expr:
+    def parsed(self, source: str | float) -> Term:
         with within(f"the name {self.spelling}"):
             return Parser(self.home).expression(str(source))
 
-    def conditions(self, source: str) -> list[sp.Basic]:
+    def conditions(self, source: str) -> list[Term]:
         with within(f"the name {self.spelling}"):
             return Parser(self.home).comparisons(source) if source else []
 
@@ -117,12 +128,10 @@ class Name:
             return self.stands
         timings = set()
         for key in inputs_of(self.formula):
-            if not isinstance(key, Running):
+            if isinstance(key, str):
                 timings.add(self.home[key].timing)
             else:
-                timings.add(
-                    "before the round" if key.node.label == "sum_before" else "after the round"
-                )
+                timings.add("before the round" if key.op == "sum_before" else "after the round")
         return next(
             (each for each in ("before the round", "after the round") if each in timings),
             self.stands,
@@ -154,6 +163,9 @@ class Vocabulary:
             raise InputError(f"the name {min(taken)!r} is built in; choose another")
         self._names |= self.own
         self._attributes: dict[str, Name] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "ranges"}
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._names)
@@ -187,7 +199,7 @@ class Vocabulary:
         """A name that starts with _ is a helper of other names."""
         return {key: name for key, name in self._names.items() if not key.startswith("_")}
 
-    def with_the_horizon_shown(self, expression: sp.Expr) -> sp.Expr | None:
+    def with_the_horizon_shown(self, expression: Term) -> Term | None:
         """Write out each parameter that depends on T, or return None if one has no formula."""
         for spelling in sorted(names_in(expression)):
             name = self.get(spelling)
@@ -198,16 +210,59 @@ class Vocabulary:
                 is_read_alike = all(self.get(each.spelling) is each for each in name.dependencies)
                 if name.formula is None or not is_read_alike:
                     return None
-                written_out = expression.xreplace({sp.Symbol(spelling): name.formula})
+                written_out = replaced(expression, {term_named(spelling): name.formula}, node)
                 return self.with_the_horizon_shown(written_out)
         return expression
 
-    def from_the_core(self, expression: sp.Basic) -> sp.Basic:
-        """Rewrite a formula of the core's names so that it means the same here."""
-        shadowed = [name for name in names_in(expression) if self[name] is not self.core[name]]
-        return expression.xreplace(
-            {sp.Symbol(name): sp.Symbol(f"core.{name}") for name in shadowed}
-        )
+    def translated(self, term: Term, home: "Vocabulary") -> Term | None:
+        """A formula in the names of `home`, so that it means the same here; None if none does."""
+        changes = {}
+        for spelling in names_in(term):
+            if self.get(spelling) is not home[spelling]:
+                if home[spelling] is not self.core.get(spelling):
+                    return None
+                changes[term_named(spelling)] = term_named(f"core.{spelling}")
+        return replaced(term, changes, node)
+
+    @functools.cached_property
+    def ranges(self) -> Ranges:
+        """Of formulas in these names, from each name's `range` and from its formula."""
+        return self.ranges_given(())
+
+    def ranges_given(self, conditions: Sequence[Term]) -> Ranges:
+        """The same, narrowed by those of the conditions that compare a name with something."""
+        pending: set[str] = set()
+
+        def of_a_name(spelling: str) -> Interval:
+            name = self.get(spelling)
+            if name is None or spelling in pending:  # two limits may each name the other
+                return ANY
+            pending.add(spelling)
+            home = ranges if name.home is self else name.home.ranges
+            found = ANY if name.formula is None else home(name.formula)
+            found &= _limits(name.spelling, name.conditions(name.range), home)
+            found &= _limits(spelling, conditions, ranges)
+            pending.remove(spelling)
+            return found
+
+        ranges = Ranges(of_a_name)
+        return ranges
+
+
+def _limits(spelling: str, conditions: Iterable[Term], ranges: Ranges) -> Interval:
+    found, own = ANY, term_named(spelling)
+    for condition in map(normal, conditions):
+        if condition.op == "==" and own in condition.args:
+            found &= ranges(condition.right if condition.left is own else condition.left)
+        elif condition.op in ("<=", "<") and own in condition.args:
+            distance = POSITIVE if condition.op == "<" else NOT_NEGATIVE
+            is_below = condition.left is own
+            found &= (
+                ranges(condition.right) - distance
+                if is_below
+                else ranges(condition.left) + distance
+            )
+    return found
 
 
 def with_dependencies(names: Iterable[Name]) -> list[Name]:

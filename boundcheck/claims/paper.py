@@ -11,9 +11,9 @@ import sympy as sp
 from boundcheck.claims.claim import Claim
 from boundcheck.claims.hypothesis import Hypothesis
 from boundcheck.claims.names import Name
-from boundcheck.claims.parsing import ROLES
 from boundcheck.claims.plans import Plan
 from boundcheck.errors import InputError, suggestion
+from boundcheck.formulas.parsing import ROLES
 
 File = str | os.PathLike[str]
 Knobs = Mapping[str, Any]

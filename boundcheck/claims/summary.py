@@ -3,30 +3,32 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from fractions import Fraction
 from typing import Any
-
-import sympy as sp
 
 from boundcheck.claims.claim import Claim
 from boundcheck.claims.core import NORMS
-from boundcheck.claims.evaluation import Scope, Value
-from boundcheck.claims.expressions import (
-    Named,
-    Operator,
-    definitions,
-    inputs_of,
-    latex,
-    names_in,
-    text,
-    unfolded,
-)
-from boundcheck.claims.growth import first_horizon, growth, last_horizon
+from boundcheck.claims.horizons import first_horizon, last_horizon
 from boundcheck.claims.hypothesis import Hypothesis
 from boundcheck.claims.judging import beats_trivial, failed_hypothesis, is_in_range
+from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.claims.names import Vocabulary, with_dependencies
-from boundcheck.claims.parsing import as_exponent
-from boundcheck.claims.special import chi_quantile
 from boundcheck.errors import InputError, suggestion
+from boundcheck.formulas.algebra import collected
+from boundcheck.formulas.arranging import arranged
+from boundcheck.formulas.evaluation import Scope, Value
+from boundcheck.formulas.growth import growth
+from boundcheck.formulas.printing import latex, text
+from boundcheck.formulas.structure import (
+    definitions,
+    inputs_of,
+    is_condition,
+    names_in,
+    normal,
+    unfolded,
+)
+from boundcheck.formulas.symbolic import sympy_of
+from boundcheck.formulas.terms import TRUE, ZERO, Term, make, name, node, number, replaced
 from boundcheck.output import Output
 
 
@@ -66,38 +68,44 @@ class Bound(Output):
     """The scenario that refutes it, if its paper knows of one."""
     rows: list[dict[str, Any]] = field(default_factory=list)
     """Its value, in the form of a table of several."""
+    _exact: Term = field(repr=False, compare=False)
+
+    def to_sympy(self) -> Any:
+        """The bound as an exact sympy expression, with the given values put in."""
+        return sympy_of(self._exact)
 
 
-def describe(found: Claim, values: Mapping[str, float], others: Vocabulary) -> Bound:
+def describe(found: LoadedClaim, values: Mapping[str, float], others: Vocabulary) -> Bound:
     """Describe a loaded claim. Parameters left out stay symbolic; those of `others` are ignored."""
     given = checked_values(values, found, others)
-    defaults = {name.spelling: name.default for name in found.records if name.default is not None}
+    defaults = {each.spelling: each.default for each in found.records if each.default is not None}
+    trivials = [] if found.trivial is None else [found.trivial]
     notes = [found.caveat or ""] + [
-        f"A check also uses {name} in the trivial bound: give it to do so here."
-        for name in sorted(names_in(sp.S(found.trivial or 0)) & defaults.keys() - given.keys())
+        f"A check also uses {each} in the trivial bound: give it to do so here."
+        for each in sorted(names_in(*trivials) & defaults.keys() - given.keys())
     ]
-    given = defaults | given
+    given = with_the_round(defaults | given)
     scope = Scope(given.__getitem__)
 
-    def number(expression: sp.Expr | None) -> float | None:
+    def value_of(expression: Term | None) -> float | None:
         if expression is None or inputs_of(expression) - given.keys():
             return None
         return float(scope(expression))
 
-    conditions = [hypothesis.condition for hypothesis in found.hypotheses]
-    terms = definitions(found.statement, *conditions, found.where, found.trivial or 0)
+    terms = definitions(found.statement, *found.conditions, found.where, *trivials)
     written_out = found.vocabulary.with_the_horizon_shown(found.bound)
     in_terms_of_t = found.bound if written_out is None else written_out
-    best = in_terms_of_t.subs(_best_case(found, of_norms=False))
+    best = replaced(in_terms_of_t, _best_case(found, of_norms=False), node)
     has_values = inputs_of(found.bound) <= given.keys()
-    value, trivial = number(found.bound if has_values else in_terms_of_t), number(found.trivial)
+    value = value_of(found.bound if has_values else in_terms_of_t)
+    trivial = value_of(found.trivial_from(given))
     if value is not None and math.isnan(value):
-        known = [each for each in found.hypotheses if inputs_of(each.condition) <= given.keys()]
+        known = [each for each in found.hypotheses if inputs_of(each.comparison) <= given.keys()]
         failures = filter(None, (failed_hypothesis(each, scope) for each in known))
         raise InputError(
             "; ".join([f"{found.id} has no real value at these parameters", *failures])
         )
-    allowed = number(found.failure)
+    allowed = value_of(found.failure)
     says_nothing = allowed is not None and allowed >= 1
     informative = None
     if value is not None and trivial is not None:
@@ -106,7 +114,7 @@ def describe(found: Claim, values: Mapping[str, float], others: Vocabulary) -> B
     parameters = {n.spelling for n in with_dependencies(found.records) if n.kind == "parameter"}
     steady = {"T", *parameters, "norm", "attacker_norm"}  # a width grows as its radius does
     has_growth = written_out is not None and names_in(best) <= steady
-    missing = sorted(map(str.__str__, inputs_of(found.bound) - given.keys()))
+    missing = sorted(map(text, inputs_of(found.bound) - given.keys()))
     first, last = (None, None) if says_nothing else informative_horizons(found, given)
     cases = _best_case(found, of_norms=False) | _best_case(found, of_norms=True)
     return Bound(
@@ -118,13 +126,13 @@ def describe(found: Claim, values: Mapping[str, float], others: Vocabulary) -> B
         caveat=" ".join(notes).strip() or None,
         when=_when(found),
         statement=text(found.statement),
-        definitions=[f"{text(term)} = {text(body)}" for term, body in terms],
-        latex=[latex(found.statement), *(f"{latex(term)} = {latex(body)}" for term, body in terms)],
+        definitions=[" = ".join(map(text, each.args)) for each in terms],
+        latex=[latex(found.statement), *map(latex, terms)],
         hypotheses=[
             {
                 "name": hypothesis.name,
-                "condition": text(hypothesis.condition),
-                "latex": latex(hypothesis.condition),
+                "condition": text(hypothesis.comparison),
+                "latex": latex(hypothesis.comparison),
                 "met": _is_met(hypothesis, given),
             }
             for hypothesis in found.hypotheses
@@ -132,21 +140,29 @@ def describe(found: Claim, values: Mapping[str, float], others: Vocabulary) -> B
         failure=None if found.failure is None else text(found.failure),
         allowed=allowed,
         value=value,
-        expression=f"{value:.6g}" if value is not None else _partly_evaluated(found.bound, given),
+        expression=_partly_evaluated(found.bound, given) if value is None else _in_full(value),
         missing=[] if value is not None else missing,
         trivial=None if found.trivial is None else text(found.trivial),
-        growth=growth(best) if has_growth else None,
+        growth=growth(best, found.ranges) if has_growth else None,
         informative_from=first,
         informative_until=last,
         informative=informative,
         rests_on=list(found.rests_on),
-        per_round=best != in_terms_of_t,
-        best_case={x.name: text(case) for x, case in cases.items() if in_terms_of_t.has(x)},
+        per_round=best is not in_terms_of_t,
+        best_case={
+            x.data: text(at) for x, at in cases.items() if x.data in names_in(in_terms_of_t)
+        },
+        _exact=_with_values(found.bound if has_values else in_terms_of_t, given),
     )
 
 
+def with_the_round(given: Mapping[str, float]) -> dict[str, float]:
+    """A bound for every round is taken in the last, unless the round is given."""
+    return ({"t": given["T"]} if "T" in given else {}) | dict(given)
+
+
 def informative_horizons(
-    claim: Claim, given: Mapping[str, float], around: int | None = None
+    claim: LoadedClaim, given: Mapping[str, float], around: int | None = None
 ) -> tuple[int | None, int | None]:
     """The first and the last horizon of the last stretch in which the bound says something.
 
@@ -156,17 +172,22 @@ def informative_horizons(
     bound = claim.vocabulary.with_the_horizon_shown(claim.bound)
     if bound is None or claim.trivial is None or claim.is_event:
         return None, None
-    best = bound.subs(_best_case(claim, of_norms=False)).subs(_best_case(claim, of_norms=True))
+    best = replaced(
+        bound, _best_case(claim, of_norms=False) | _best_case(claim, of_norms=True), node
+    )
     known = {*given, "T", "t"}
-    if inputs_of(best, claim.trivial) - known:
+    trivial = claim.trivial_from(known)
+    if trivial is None or inputs_of(best) - known:
         return None, None
-    failure = claim.vocabulary.with_the_horizon_shown(sp.S(claim.failure or 0))
+    failure = claim.vocabulary.with_the_horizon_shown(
+        ZERO if claim.failure is None else claim.failure
+    )
     if failure is None or inputs_of(failure) - known:
-        failure = sp.S.Zero
+        failure = ZERO
 
     def is_informative(horizon: Value) -> Value:
         scope = Scope({**given, "T": horizon, "t": horizon}.__getitem__)
-        beats = beats_trivial(claim, scope(best), scope(claim.trivial))
+        beats = beats_trivial(claim, scope(best), scope(trivial))
         return beats & is_in_range(scope(best)) & (scope(failure) < 1)
 
     first = first_horizon(is_informative)
@@ -176,22 +197,26 @@ def informative_horizons(
     return first, first and last_horizon(is_informative, first)
 
 
-def _best_case(claim: Claim, of_norms: bool) -> dict[sp.Symbol, sp.Expr]:
+def _best_case(claim: LoadedClaim, of_norms: bool) -> dict[Term, Term]:
     """A per-round bound is at its best for an arm pulled in every round on one longest context."""
     return {
-        sp.Symbol(name.spelling): claim.best_case.get(name.spelling, name.parsed(name.best_case))
-        for name in claim.records
-        if name.best_case is not None and (name.spelling in NORMS) == of_norms
+        name(each.spelling): claim.best_case.get(each.spelling, each.parsed(each.best_case))
+        for each in claim.records
+        if each.best_case is not None and (each.spelling in NORMS) == of_norms
     }
 
 
-def checked_values(values: Mapping[str, Any], claim: Claim, others: Vocabulary) -> dict[str, float]:
+def checked_values(
+    values: Mapping[str, Any], claim: LoadedClaim, others: Vocabulary
+) -> dict[str, float]:
     """The values as floats, if each is a parameter's and within its range."""
     vocabulary, checked = Vocabulary(claim.id, {}, claim.vocabulary, others), {}
     known = {*claim.names, *claim.constants, *(n for n in vocabulary if vocabulary[n].is_fixed)}
     for typed, value in values.items():
         name = "lambda" if typed == "lam" else typed
-        if name not in known and any(term.label == name for term in claim.statement.atoms(Named)):
+        if name not in known and any(
+            each.left.data.label == name for each in definitions(claim.statement)
+        ):
             raise InputError(
                 f"{name} is a term that {claim.id} defines, not a parameter; edit its definition"
             )
@@ -216,39 +241,45 @@ def checked_values(values: Mapping[str, Any], claim: Claim, others: Vocabulary) 
 
 
 def _is_met(hypothesis: Hypothesis, given: Mapping[str, float]) -> bool | None:
-    if inputs_of(hypothesis.condition) - given.keys():
+    if inputs_of(hypothesis.comparison) - given.keys():
         return None
     return not failed_hypothesis(hypothesis, Scope(given.__getitem__))
 
 
-def _partly_evaluated(expression: sp.Expr, given: Mapping[str, float]) -> str:
-    if not names_in(expression) & given.keys():
-        return text(expression)
-    if expression.has(chi_quantile, Operator):  # it would only grow when unfolded
-        return text(expression)
-    result = _with_numbers(unfolded(expression), given)
-    return text(result.xreplace({number: sp.Float(number, 4) for number in result.atoms(sp.Float)}))
+def _with_values(term: Term, given: Mapping[str, float]) -> Term:
+    """Each value is the decimal that was typed. In a sum over rounds, t stays."""
+    values = {name(x): number(Fraction(repr(y))) for x, y in given.items() if math.isfinite(y)}
+    fixed = {key: value for key, value in values.items() if key is not name("t")}
+    term = normal(unfolded(term))
+    sums = {each: replaced(each, fixed) for each in inputs_of(term) if isinstance(each, Term)}
+    return replaced(term, values | sums)
 
 
-def _with_numbers(node: sp.Basic, given: Mapping[str, float]) -> sp.Basic:
-    """Each part that the values decide is computed in floats: exact arithmetic may never end."""
-    is_known = all(type(s) is sp.Symbol and s.name in given for s in node.free_symbols)
-    if (
-        is_known
-        and isinstance(node, sp.Expr)
-        and not (node.is_Number or isinstance(node, sp.Lambda))
-    ):
-        value = float(Scope(given.__getitem__)(node))
-        if not math.isfinite(value):
-            return node  # there is no number to show, and sympy refuses a NaN in min or max
-        return sp.S(int(value) if value.is_integer() and abs(value) < 1e6 else value)
-    parts = [_with_numbers(part, given) for part in node.args]
-    if isinstance(node, sp.Pow | sp.exp):
-        parts[-1] = as_exponent(parts[-1])
-    return node.func(*parts) if parts else node
+def _partly_evaluated(bound: Term, given: Mapping[str, float]) -> str:
+    """Each part that the values decide is computed in doubles: exact arithmetic may never end."""
+    if not names_in(bound) & given.keys():
+        return text(bound)
+    constants = Scope(given.__getitem__)
+
+    def computed(term: Term) -> Term:
+        if inputs_of(term) or is_condition(term):
+            args = [computed(each) for each in term.args]
+            if term.op in ("+", "*"):  # its constant parts become one
+                known = make(term.op, *[each for each in args if not inputs_of(each)])
+                args = [computed(known), *(each for each in args if inputs_of(each))]
+            return make(term.op, *args, data=term.data)
+        value = float(constants(term))
+        is_short = term.op == "number" and max(term.data.as_integer_ratio()) <= 1000
+        return number(Fraction(repr(value))) if math.isfinite(value) and not is_short else term
+
+    return text(arranged(computed(collected(_with_values(bound, given)))))
 
 
-def _setting(claim: Claim) -> str:
+def _in_full(value: float) -> str:
+    return repr(value).removesuffix(".0")
+
+
+def _setting(claim: LoadedClaim) -> str:
     return (
         f"{claim.model or 'any'} model, {stated_for(claim, 'agent')}, {stated_for(claim, 'attack')}"
     )
@@ -264,10 +295,10 @@ def stated_for(claim: Claim, role: str) -> str:
     )
 
 
-def _when(claim: Claim) -> str:
+def _when(claim: LoadedClaim) -> str:
     when = {"horizon": "at the horizon", "every round": "in every round"}.get(claim.when)
     if claim.is_event:
         return "the right side is a lower bound on the probability that the left side is 1"
-    where = "" if claim.where is sp.true else f", where {text(claim.where)}"
+    where = "" if claim.where is TRUE else f", where {text(claim.where)}"
     given = "".join(f", given: {other.title or other.id}" for other in claim.given)
     return f"{when or 'at checkpoints'}{where}{given}"

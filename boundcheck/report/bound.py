@@ -5,7 +5,7 @@ from typing import Any
 
 from boundcheck.claims.core import NORMS
 from boundcheck.claims.summary import Bound
-from boundcheck.report.equations import loosened, width, with_short_numbers
+from boundcheck.report.equations import loosened, width
 from boundcheck.report.latex import latex_note
 from boundcheck.report.tables import Table, number, printable
 
@@ -108,9 +108,7 @@ def latex(bound: Bound) -> str:
     kinds = ["statement"] + ["definition"] * (len(bound.latex) - 1)
     kinds += [f"hypothesis {hypothesis['name']}" for hypothesis in bound.hypotheses]
     body = [
-        _within_the_line(with_short_numbers(equation))
-        + r" \\" * (i + 1 < len(equations))
-        + f" % {printable(kind)}"
+        _within_the_line(equation) + r" \\" * (i + 1 < len(equations)) + f" % {printable(kind)}"
         for i, (equation, kind) in enumerate(zip(equations, kinds, strict=True))
     ]
     heading = f"{bound.claim} ({_origin(bound)}), {bound.when}"

@@ -8,8 +8,6 @@ _SILENT = (r"\mathrm", r"\operatorname", r"\text", r"\hat", r"\bar", r"\begin", 
 _WIDE = dict.fromkeys(("+", "-", "=", "<", ">", r"\leq", r"\geq", r"\le", r"\log", r"\sum"), 1.35)
 _WIDE |= dict.fromkeys((r"\max", r"\min", r"\wedge", r"\vee", r"\sqrt"), 1.5)
 _ENDS_IN_A_NAME = re.compile(r"(?:(?<![\\a-zA-Z])[a-zA-Z]|\\(?:Gamma|omega|beta|kappa))\s*$")
-_WHOLE_DECIMAL = re.compile(r"(?<![\d.])(\d+)\.0(?!\d)( \\cdot (?=10\^))?")
-_MOST_ZEROS = 4
 
 Node = str | list["Node"]
 """A token, or a group with its two delimiters first and last."""
@@ -23,24 +21,6 @@ def width(latex: str) -> float:
 def loosened(latex: str, most: float) -> str:
     """An equal formula, in which no fraction, root or bracket is wider than `most` ems."""
     return _loosened(_parsed(latex), most)
-
-
-def with_short_numbers(latex: str) -> str:
-    """The formula with 2 for 2.0, and 10^9 for 1000000000.0."""
-
-    def short(found: re.Match[str]) -> str:
-        digits, times = found[1], found[2]
-        if times:  # it has its power of ten already
-            return "" if digits == "1" else digits + times
-        leading = digits.rstrip("0")
-        is_raised = latex.startswith("^", found.end())
-        if len(digits) - len(leading) <= _MOST_ZEROS or is_raised:
-            return digits
-        factor = f"{leading[0]}.{leading[1:]}".rstrip(".")
-        power = f"10^{{{len(digits) - 1}}}"
-        return power if factor == "1" else rf"{factor} \cdot {power}"
-
-    return _WHOLE_DECIMAL.sub(short, latex)
 
 
 def _parsed(latex: str) -> list[Node]:

@@ -104,7 +104,7 @@ def files_in(folder: Path) -> list[Path]:
 
 
 def write_report(report: Report, folder: Path, command: str) -> list[Path]:
-    from boundcheck.report.page import page  # matplotlib is slow to import
+    from boundcheck.report.page.document import page
 
     markdown = "# boundcheck report\n\n" + report.render("markdown", details=True)
     contents = markdown, report.render("json"), page(report, command)

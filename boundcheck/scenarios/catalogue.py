@@ -14,6 +14,7 @@ from boundcheck.usercode import is_same_class, load_object
 
 if TYPE_CHECKING:  # they import sympy, which `simulate` does not need
     from boundcheck.claims.claim import Claim
+    from boundcheck.claims.loaded import LoadedClaim
     from boundcheck.claims.names import Vocabulary
     from boundcheck.claims.paper import Paper
     from boundcheck.scenarios.papers import LoadedPaper
@@ -104,8 +105,8 @@ class Catalogue:
             ]
             if not owners:
                 raise
-            fault = str(error).rpartition("; `define`")[0]
-            raise InputError(f"{fault}; `define` it, or add {' or '.join(owners)}") from None
+            fault = str(error).removesuffix(error.hint)
+            raise InputError(f"{fault}add {' or '.join(owners)}") from None
 
     def classes(self, role: str, built_in: Mapping[str, type] | None = None) -> dict[str, type]:
         """The agents, attacks or environments that a scenario can name."""
@@ -142,7 +143,7 @@ class Catalogue:
         }
         return {**BUILT_IN_SCENARIOS, **own}
 
-    def claim(self, name: str, paper: str | None = None) -> "Claim":
+    def claim(self, name: str, paper: str | None = None) -> "LoadedClaim":
         """The claim with this id. That of `paper`, or of a requested one, needs no prefix."""
         first = [self.papers[paper]] if paper else []
         for each in (*first, *self.requested.values()):
@@ -161,7 +162,9 @@ class Catalogue:
 
         return Owners(self.papers)
 
-    def named(self, name: str, own: Mapping[str, "Claim"], paper: str | None) -> list["Claim"]:
+    def named(
+        self, name: str, own: Mapping[str, "LoadedClaim"], paper: str | None
+    ) -> list["LoadedClaim"]:
         """The claims with this id or pattern. A scenario, which runs no code, names only these."""
         if name in own:
             return [own[name]]
@@ -178,9 +181,9 @@ class Catalogue:
     def resolve(
         self,
         sources: Sequence[ClaimSource],
-        own: Mapping[str, "Claim"] | None = None,
+        own: Mapping[str, "LoadedClaim"] | None = None,
         paper: str | None = None,
-    ) -> list["Claim"]:
+    ) -> list["LoadedClaim"]:
         """The claims that a command was given. `own` are the conjectures of its scenario."""
         from boundcheck.claims.claim import Claim
         from boundcheck.scenarios.papers import read_claims
@@ -200,15 +203,15 @@ class Catalogue:
                 raise InputError(f"{name} is not a boundcheck.Claim")
         return list(self.by_id(claims).values())
 
-    def by_id(self, claims: Sequence["Claim"]) -> dict[str, "Claim"]:
-        found: dict[str, Claim] = {}
+    def by_id(self, claims: Sequence["LoadedClaim"]) -> dict[str, "LoadedClaim"]:
+        found: dict[str, LoadedClaim] = {}
         for claim in claims:
             is_taken = claim.id in self.ids and self.claim(claim.id) is not claim
             if is_taken or found.setdefault(claim.id, claim) is not claim:
                 raise InputError(f"two claims have the id {claim.id!r}; rename yours")
         return found
 
-    def load(self, claim: "Claim", vocabulary: "Vocabulary | None" = None) -> "Claim":
+    def load(self, claim: "Claim", vocabulary: "Vocabulary | None" = None) -> "LoadedClaim":
         """Make a claim ready to judge. One that a known paper lists is that paper's."""
         from boundcheck.claims.completion import completed
 
@@ -218,10 +221,12 @@ class Catalogue:
                 return paper.claim(name)
         return completed(self.attach(claim, vocabulary))
 
-    def attach(self, claim: "Claim", vocabulary: "Vocabulary | None" = None) -> "Claim":
+    def attach(self, claim: "Claim", vocabulary: "Vocabulary | None" = None) -> "LoadedClaim":
         """Give a claim and its premises their vocabulary, and nothing else."""
+        from boundcheck.claims.loaded import LoadedClaim
         from boundcheck.scenarios.papers import attached
 
+        claim = LoadedClaim.of(claim) if not isinstance(claim, LoadedClaim) else claim
         if claim.paper is not None:
             return claim
         if vocabulary in (None, self.vocabulary):

@@ -15,7 +15,7 @@ from boundcheck.errors import InputError, RunError, suggestion
 from boundcheck.scenarios.hooks import require_hooks
 from boundcheck.scenarios.loading import validated_value
 from boundcheck.sim.attacks.no_attack import NoAttack
-from boundcheck.sim.jit.compiler import is_ours
+from boundcheck.sim.jit.methods import is_ours
 from boundcheck.sim.parameter_types import Count
 from boundcheck.sim.randomness import USE_THE_SETTING, construct
 from boundcheck.sim.recipe import Component, Kind

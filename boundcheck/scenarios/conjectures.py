@@ -3,46 +3,24 @@
 import contextlib
 import re
 from collections.abc import Sequence
-from dataclasses import replace
-
-import sympy as sp
 
 from boundcheck.claims.claim import Citation, Claim, Step
 from boundcheck.claims.completion import note_on_shadowing
-from boundcheck.claims.expressions import names_in, text
 from boundcheck.claims.hypothesis import Hypothesis
 from boundcheck.claims.names import Vocabulary
-from boundcheck.claims.parsing import Parser, plain_name
-from boundcheck.claims.proofs.reading import ExactParser
 from boundcheck.errors import InputError, within
+from boundcheck.formulas import terms
+from boundcheck.formulas.parsing import Parser, plain_name
+from boundcheck.formulas.printing import text
+from boundcheck.formulas.structure import names_in
+from boundcheck.formulas.terms import TRUE, Term, node
 from boundcheck.scenarios.schema import CitationSection, Conjecture
 
 _NAMED_HYPOTHESIS = re.compile(r"[^\W\d][\w.-]*")  # as opposed to a comparison
+_REVERSED = {"<=": ">=", ">=": "<=", "==": "=="}
 
 
 def claim_of(conjecture: Conjecture, vocabulary: Vocabulary) -> Claim:
-    """Runs evaluate its formulas as sympy simplifies them, and proofs read them as typed."""
-    claim, typed = (_read(conjecture, vocabulary, kind) for kind in (Parser, ExactParser))
-    pairs: dict[str | int, tuple[sp.Basic, sp.Basic]] = {
-        key: (getattr(claim, key), getattr(typed, key)) for key in ("where", "failure")
-    }
-    sides = [typed.observed, typed.bound]
-    with within(f"conjecture {conjecture.id!r}"):
-        if not (claim.variables or claim.steps) and _has_its_bound_first(claim, vocabulary):
-            claim = replace(
-                claim,
-                observed=claim.bound,
-                bound=claim.observed,
-                relation=claim.statement.reversed.rel_op,
-            )
-            sides.reverse()
-    pairs |= {"observed": (claim.observed, sides[0]), "bound": (claim.bound, sides[1])}
-    for i, (plain, exact) in enumerate(zip(claim.hypotheses, typed.hypotheses, strict=True)):
-        pairs[i] = plain.condition, exact.condition
-    return replace(claim, typed=pairs, steps=typed.steps, using=typed.using)
-
-
-def _read(conjecture: Conjecture, vocabulary: Vocabulary, kind: type[Parser]) -> Claim:
     def cited(citations: list[CitationSection]) -> list[Citation]:
         return [
             Citation(
@@ -54,51 +32,56 @@ def _read(conjecture: Conjecture, vocabulary: Vocabulary, kind: type[Parser]) ->
     def reading(key: str) -> contextlib.AbstractContextManager[None]:
         return within(f"conjecture {conjecture.id!r}: {key}")
 
-    def expression(key: str, source: str | None) -> sp.Expr | None:
+    def expression(key: str, source: str | None) -> Term | None:
         with reading(key):
             return None if source is None else parser.expression(source)
 
     if conjecture.kind == "rate" and not conjecture.constants:
         raise InputError(f'conjecture {conjecture.id!r}: a rate needs constants, such as ["c"]')
-    parser = kind(vocabulary.public)
+    parser = Parser(vocabulary.public)
     with reading("constants"):
         free = list(dict.fromkeys(map(plain_name, conjecture.constants)))
     # A prime keeps a constant apart from our name, which a derived range or scale may use.
     constants = [f"{name}'" if name in vocabulary else name for name in free]
     for name, constant in zip(free, constants, strict=True):
-        parser.declare(name, sp.Symbol(constant))
+        parser.declare(name, terms.name(constant))
     with reading("variables"):
         variables = {
             x: f"{x}'" if x in vocabulary else x for x in map(plain_name, conjecture.variables)
         }
     for name, variable in variables.items():
-        parser.declare(name, sp.Symbol(variable))
+        parser.declare(name, terms.name(variable))
     with reading("define"):
         defined = _define(parser, conjecture.define, [*free, *variables], vocabulary)
     shadowing = [name for name in (*free, *defined) if name in vocabulary or name == "pi"]
     with reading("statement"):
         statement, *others = parser.comparisons(conjecture.statement)
-        if others or statement.rel_op not in ("<=", ">=", "=="):
+        if others or statement.op not in ("<=", ">=", "=="):
             raise InputError("write one comparison, with <=, >= or ==")
-        if conjecture.steps and not variables:
-            sides = [_measured(side, vocabulary, constants) for side in statement.args]
-            if sides == [False, True]:
+        left, right = (
+            _measured(side, vocabulary, [*constants, *variables.values()])
+            for side in statement.args
+        )
+        has_a_constant_first = not names_in(statement.left).isdisjoint(constants)
+        if not (variables or left) and (right or has_a_constant_first):
+            if conjecture.steps:
                 raise InputError("a chain of steps starts from the measured side; write it first")
+            statement = node(_REVERSED[statement.op], statement.right, statement.left)
     assumed = [source.strip() for source in conjecture.assume]
     with reading("assume"):
         comparisons = [source for source in assumed if not _NAMED_HYPOTHESIS.fullmatch(source)]
         conditions = [part for source in comparisons for part in parser.comparisons(source)]
     with reading("where"):
-        where = sp.And(*parser.comparisons(conjecture.where)) if conjecture.where else sp.true
+        where = parser.condition(conjecture.where) if conjecture.where else TRUE
     low, high = (expression("range", end) for end in conjecture.range or (None, None))
     return Claim(
         id=conjecture.id,
         title=conjecture.title or conjecture.statement,
         source=conjecture.source,
         provenance=conjecture.provenance,
-        observed=statement.lhs,
-        relation=statement.rel_op,
-        bound=statement.rhs,
+        observed=statement.left,
+        relation=statement.op,  # type: ignore[arg-type]
+        bound=statement.right,
         kind=conjecture.kind,
         failure=expression("failure", conjecture.failure),
         when=conjecture.when,
@@ -111,7 +94,7 @@ def _read(conjecture: Conjecture, vocabulary: Vocabulary, kind: type[Parser]) ->
         range=None if low is None else (low, high),
         constants=constants,
         note=" ".join(note_on_shadowing(conjecture.id, name) for name in shadowing),
-        scale=expression("scale", conjecture.scale) or 0,
+        scale=expression("scale", conjecture.scale or "0"),
         variables=list(variables.values()),
         steps=[Step(expression("steps", s.bound), cited(s.using)) for s in conjecture.steps],
         using=None if conjecture.using is None else cited(conjecture.using),
@@ -134,11 +117,6 @@ def _define(
     return names
 
 
-def _has_its_bound_first(claim: Claim, vocabulary: Vocabulary) -> bool:
-    left, right = (_measured(side, vocabulary, claim.constants) for side in claim.statement.args)
-    return not left and (right or not names_in(claim.observed).isdisjoint(claim.constants))
-
-
-def _measured(side: sp.Expr, vocabulary: Vocabulary, constants: Sequence[str]) -> bool:
+def _measured(side: Term, vocabulary: Vocabulary, constants: Sequence[str]) -> bool:
     """Whether the side names something that a run must measure."""
     return not all(vocabulary[name].is_fixed for name in names_in(side) - {"t", *constants})

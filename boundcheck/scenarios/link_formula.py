@@ -6,14 +6,17 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from boundcheck.claims.evaluation import Scope
-from boundcheck.claims.parsing import Parser
 from boundcheck.errors import InputError, suggestion
+from boundcheck.formulas.evaluation import Scope
+from boundcheck.formulas.parsing import Parser
+from boundcheck.formulas.symbolic import sympy_of, term_of
+from boundcheck.formulas.terms import subterms
 from boundcheck.sim.jit.compiler import c_function
 
 NAMED = {"logistic": "1/(1 + exp(-z))", "probit": "(1 + erf(z/sqrt(2)))/2"}
 _GRID, _ZOOMS = 4097, 3
-_Z = sp.Symbol("z")
+_Z = sp.Symbol("z", real=True)
+_NOT_SMOOTH = ("abs", "min", "max", "floor", "ceil", "chi_tail", "chi_quantile")
 
 
 class LinkFormula:
@@ -22,12 +25,13 @@ class LinkFormula:
             hint = suggestion(source, ["identity", *NAMED])
             raise InputError(f"unknown link {source!r}; write a formula in z, or: {hint}")
         mean = Parser({"z"}, is_about_runs=False).expression(NAMED.get(source, source))
-        if mean.has(sp.Abs, sp.Min, sp.Max, sp.floor, sp.ceiling):
+        if any(part.op in _NOT_SMOOTH for part in subterms(mean)):
             raise InputError("a link must be smooth: no abs, min, max, floor or ceil")
-        self._source, self._derivatives = source, [mean, mean.diff(_Z), mean.diff(_Z, 2)]
+        for_calculus = sympy_of(mean, {"z": _Z})
+        in_sympy = [for_calculus, for_calculus.diff(_Z), for_calculus.diff(_Z, 2)]
+        self._source, self._derivatives = source, [mean, *map(term_of, in_sympy[1:])]
         self._machine_code = [
-            c_function(sp.lambdify(_Z, sp.nfloat(derivative, 17), "math"))
-            for derivative in self._derivatives[:2]
+            c_function(sp.lambdify(_Z, sp.nfloat(each, 17), "math")) for each in in_sympy[:2]
         ]
 
     def __reduce__(self) -> tuple[Any, ...]:

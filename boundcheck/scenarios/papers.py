@@ -11,17 +11,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import sympy as sp
-
 from boundcheck import compat
 from boundcheck.claims.claim import Claim
 from boundcheck.claims.completion import completed, in_vocabulary
 from boundcheck.claims.core import CORE
-from boundcheck.claims.expressions import names_in
 from boundcheck.claims.hypothesis import Hypothesis
+from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.claims.names import Vocabulary
 from boundcheck.claims.paper import File, Paper
 from boundcheck.errors import InputError, suggestion, within
+from boundcheck.formulas import terms
+from boundcheck.formulas.structure import names_in
+from boundcheck.formulas.terms import node, replaced
 from boundcheck.scenarios.folders import BUILT_IN_PAPERS, BUILT_IN_SCENARIOS, scenarios_in
 from boundcheck.usercode import load_module, member_of
 
@@ -59,7 +60,7 @@ class LoadedPaper:
         self.known_false = set(map(paper.full_id, paper.known_false))
         self.verdicts: dict[tuple[str, str], Any] = {}
         """Those that were found in trying its errata, by the claim and the scenario."""
-        self._loaded: dict[Claim, Claim] = {}
+        self._loaded: dict[Claim, LoadedClaim] = {}
 
     def report_scenarios(self, full: bool = False) -> list[str]:
         """The names of the scenarios in the paper's report."""
@@ -165,12 +166,12 @@ class LoadedPaper:
         is_algebra = self.written[name].variables or self.is_a_lemma(name)
         return not (name in self.known_false or is_algebra)
 
-    def claim(self, name: str) -> Claim:
+    def claim(self, name: str) -> LoadedClaim:
         if (full_id := self.manifest.full_id(name)) not in self.written:
             raise InputError(f"unknown claim {full_id!r}; {suggestion(full_id, self.written)}")
         return self._load(self.written[full_id])
 
-    def _load(self, claim: Claim) -> Claim:
+    def _load(self, claim: Claim) -> LoadedClaim:
         """Load one of its claims, or a condition that one of them depends on."""
 
         def resolved(name: str) -> str:
@@ -181,9 +182,9 @@ class LoadedPaper:
 
         if claim not in self._loaded:
             is_listed = self.written.get(self.manifest.full_id(claim.id)) is claim
-            is_algebra = claim.variables and claim.names <= set(claim.variables)
+            is_algebra = claim.variables and LoadedClaim.of(claim).names <= set(claim.variables)
             assumed = self.manifest.assumes if is_listed and not is_algebra else ()
-            own = replace(
+            own = LoadedClaim.of(
                 claim,
                 id=resolved(claim.id) if is_listed else claim.id,
                 paper=self.id,
@@ -208,8 +209,8 @@ def read_claims(path: File, vocabulary: Vocabulary) -> list[Claim]:
 
 
 def attached(
-    claim: Claim, vocabulary: Vocabulary, papers: Papers, load: Callable[[Claim], Claim]
-) -> Claim:
+    claim: LoadedClaim, vocabulary: Vocabulary, papers: Papers, load: Callable[[Claim], LoadedClaim]
+) -> LoadedClaim:
     """The claim with its vocabulary, the hypotheses that it names, and its premises loaded."""
     hypotheses, observables = list(claim.hypotheses), dict(claim.observables)
     with within(f"claim {claim.id!r}"):
@@ -218,13 +219,13 @@ def attached(
             for each in found:  # its names keep the meaning that they have in its paper
                 aliases = {
                     spelling: f"{owner.id}.{spelling}"
-                    for spelling in names_in(each.condition)
+                    for spelling in names_in(each.comparison)
                     if spelling in observables
                     or vocabulary.get(spelling) is not owner.vocabulary[spelling]
                 }
                 observables |= {alias: owner.vocabulary[old] for old, alias in aliases.items()}
-                symbols = {sp.Symbol(old): sp.Symbol(alias) for old, alias in aliases.items()}
-                hypotheses.append(replace(each, condition=each.condition.xreplace(symbols)))
+                renamed = {terms.name(old): terms.name(alias) for old, alias in aliases.items()}
+                hypotheses.append(replace(each, condition=replaced(each.comparison, renamed, node)))
         if not all(isinstance(each, Claim) for each in (*claim.given, *(claim.covers or ()))):
             raise InputError("`given` and `covers` take Claim objects")
     claim = replace(
@@ -300,7 +301,7 @@ def built_in_papers() -> KnownPapers:
     return KnownPapers({})
 
 
-def is_built_in(claim: Claim) -> bool:
+def is_built_in(claim: LoadedClaim) -> bool:
     paper = built_in_papers().get(claim.paper or "")
     return paper is not None and claim.id in paper.written and paper.claim(claim.id) is claim
 

@@ -9,7 +9,8 @@ from cases import ONE_CONTEXT, scenario
 
 from boundcheck import Claim, InputError, bound, check_scenario, compare, simulate
 from boundcheck.check.trend import trend
-from boundcheck.claims import evaluation
+from boundcheck.formulas.evaluation import Scope
+from boundcheck.formulas.symbolic import term_of
 
 T, K, cost = sp.symbols("T K cost")
 GLM = {"kind": "ucb-glm", "forced_pulls": 1}
@@ -56,13 +57,13 @@ def test_where_finds_a_round_despite_rounding():
 
 
 def test_a_condition_with_a_nan_side_is_undefined_unless_the_rest_decides_it():
-    scope = evaluation.Scope({"T": np.array([1.0, 3, 9])}.__getitem__)
+    scope = Scope({"T": np.array([1.0, 3, 9])}.__getitem__)
     root = sp.sqrt(T - 2) > 2
     cases = sp.Piecewise((1, root), (2, True))
-    assert scope(cases) == pytest.approx([math.nan, 2, 1], nan_ok=True)
-    assert scope(sp.Piecewise((0, T < 2), (1, root), (2, True))).tolist() == [0, 2, 1]
+    assert scope(term_of(cases)) == pytest.approx([math.nan, 2, 1], nan_ok=True)
+    assert scope(term_of(sp.Piecewise((0, T < 2), (1, root), (2, True)))).tolist() == [0, 2, 1]
     for condition, first in ((root, True), (root & (T > 2), False), (root | (T > 2), True)):
-        assert evaluation.is_undefined(condition, scope).tolist() == [first, False, False]
+        assert scope.is_undefined(term_of(condition)).tolist() == [first, False, False]
 
 
 @pytest.mark.parametrize(
@@ -163,7 +164,7 @@ def test_a_formula_that_is_hard_to_simplify_gets_its_value(formula, value):
 
 
 def test_bound_puts_large_values_into_a_formula():
-    assert described(T * sp.floor(sp.exp(K)), K=600).expression == "3.773e+260*T"
+    assert described(T * sp.floor(sp.exp(K)), K=600).expression == f"{math.exp(600)!r}*T"
     assert described(T * sp.exp(K * sp.log(3)), K=999_999).missing == ["T"]
 
 

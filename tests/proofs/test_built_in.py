@@ -7,7 +7,6 @@ from contextlib import nullcontext
 from dataclasses import replace
 
 import pytest
-import sympy as sp
 from cases import CATALOGUE, CLAIMS, GLM_AGENT, LEMMAS, ONE_CONTEXT, ROOT, THREE_CONTEXTS, scenario
 
 from boundcheck import Claim, InputError, Paper, bound, check_proof, check_scenario, make_report
@@ -16,7 +15,8 @@ from boundcheck.check.workers import Workers
 from boundcheck.claims.core import CORE
 from boundcheck.claims.proofs import identities
 from boundcheck.claims.proofs.grounding import of_the_core
-from boundcheck.formulas import max_rounds, run
+from boundcheck.formulas import run
+from boundcheck.formulas.terms import TRUE, make
 from boundcheck.testing import assert_follows
 
 THM1 = CLAIMS["poisoning.thm1"]
@@ -170,33 +170,26 @@ def test_what_the_core_supplies_is_true_on_runs(source):
     relations = identities.RELATIONS | identities.OF_A_WITNESS
     facts = [(of_the_core(fact), of_the_core(where)) for fact, where in relations.items()]
     facts = [
-        (
-            sp.Ge(sp.Piecewise((1, fact), (0, True)), 1, evaluate=False)
-            if fact.rel_op == ">"
-            else fact,
-            where,
-        )
-        for fact, where in facts
+        (make("if", fact, 1, 0) >= 1 if fact.op == "<" else fact, where) for fact, where in facts
     ]
     written = [f"{name} == {total}" for name, sums in identities.SUMS.items() for total in sums]
     written += [f"1 == sum_arms({name})" for name in identities.SHARES]
-    written += [f"0 == (1 + cost)*{name}*(1 - {name})" for name in identities.FLAGS]
+    fixed = [name for name in CORE.own.values() if name.is_fixed]
+    written += [f"0 == (1 + cost)*({x.spelling} - floor({x.spelling}))" for x in fixed if x.whole]
     if source["attack"]["kind"] == "none":
         written += [fact for fact in identities.WITHOUT_AN_ATTACK if "attacked" not in fact]
     facts += [(of_the_core(fact), True) for fact in written]
-    facts += [
-        (max_rounds(getattr(run, name)) <= getattr(run, name), True)
-        for name in identities.NEVER_FALL
-    ]
+    rising = [spelling for spelling, name in CORE.own.items() if name.never_falls]
+    facts += [(of_the_core(f"max_rounds({x}) + 0*cost <= {x}"), True) for x in rising]
     for spelling, name in CORE.own.items():
         if not name.is_fixed and "attack.interval" not in name.needs and spelling != "t":
             facts += [(condition, True) for condition in name.conditions(name.range)]
     claims = [
         Claim(
             id=str(i),
-            observed=fact.lhs,
-            relation=fact.rel_op,
-            bound=fact.rhs,
+            observed=fact.left,
+            relation=fact.op,
+            bound=fact.right,
             where=where,
             failure=0,
             when="every round",
@@ -207,4 +200,4 @@ def test_what_the_core_supplies_is_true_on_runs(source):
     for result in check_scenario(source, claims):
         fact, where = facts[int(result.claim)]
         assert not result.violations, fact
-        assert result.violations == 0 or where not in (True, sp.true), fact
+        assert result.violations == 0 or where not in (True, TRUE), fact

@@ -5,10 +5,10 @@ import tomllib
 from pathlib import Path
 
 import pytest
-import sympy as sp
 
 from boundcheck.claims.proofs.decision import decide
-from boundcheck.claims.proofs.reading import ExactParser
+from boundcheck.formulas import terms
+from boundcheck.formulas.parsing import Parser
 
 HERE = Path(__file__).parent
 STEPS = tomllib.loads((HERE / "textbook.toml").read_text())["conjecture"]
@@ -18,8 +18,8 @@ LABELS = {
 
 
 def decided(step):
-    parser = ExactParser(())
-    symbols = {name: sp.Symbol(name) for name in step["variables"]}
+    parser = Parser(())
+    symbols = {name: terms.name(name) for name in step["variables"]}
     for name, symbol in symbols.items():
         parser.declare(name, symbol)
     premises = [each for source in step["assume"] for each in parser.comparisons(source)]

@@ -12,22 +12,25 @@ import re
 from fractions import Fraction
 
 import mpmath
-import sympy as sp
 from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
 from boundcheck.claims.proofs import facts, solver
+from boundcheck.claims.proofs.atoms import all_atoms_of
 from boundcheck.claims.proofs.decision import _Question, decide
-from boundcheck.claims.proofs.reading import ExactParser, Reader
+from boundcheck.claims.proofs.reading import Reader
 from boundcheck.claims.proofs.search import Search
 from boundcheck.claims.proofs.values import Certain
 from boundcheck.errors import InputError
+from boundcheck.formulas import intervals
+from boundcheck.formulas.parsing import Parser
+from boundcheck.formulas.terms import name, node
 
 MP = mpmath.mp.clone()
 MP.dps = 120
 TIE = MP.mpf(10) ** -45
 NAMES = ("x", "y", "n")
-WHOLE = [sp.Symbol("n")]
+WHOLE = [name("n")]
 
 
 def real(value):
@@ -129,12 +132,12 @@ def points():
 
 
 def parsed(premises, goal):
-    parser = ExactParser(NAMES)
+    parser = Parser(NAMES)
     known = []
     try:
         for premise in premises:
             known += parser.comparisons(" ".join(premise))
-            known.append(sp.Eq(*[sp.Add(*known[-1].args, evaluate=False)] * 2, evaluate=False))
+            known.append(node("==", *[node("+", *known[-1].args)] * 2))
         (wanted,) = parser.comparisons(" ".join(goal))
     except InputError:
         reject()
@@ -152,8 +155,10 @@ def checked_statuses():
         counts[decision.status] += 1
         if decision.status == "gap":
             witness = {str(name): value for name, value in decision.witness.items()}
-            assert witness["n"].is_Integer
-            point = {name: MP.mpf(str(value.evalf(110))) for name, value in witness.items()}
+            assert witness["n"].denominator == 1
+            point = {
+                name: MP.mpf(value.numerator) / value.denominator for name, value in witness.items()
+            }
             try:
                 assert all(truth(premise, point) for premise in premises)
                 assert not truth(goal, point)
@@ -211,14 +216,14 @@ def test_no_shortcut_shows_a_false_step():
 def test_no_fact_is_false():
     sources = ["log(x) + log(y) + log(12*x*sqrt(y)/5) + exp(x) + exp(y)"]
     sources += ["sqrt(x) + sqrt(y) + x**(1/3) + 1/x + x**y + floor(x) + floor(y) + ceil(x) + pi"]
-    sources += ["min(x, y) + max(x, y, 1) + abs(x) + erf(x) + erf(y)"]
+    sources += ["min(x, y) + max(x, y, 1) + abs(x) + erf(x) + erf(y) + erfc(x) + erfc(y) + sin(x)"]
     reader = Reader(())
-    x, y = map(reader.term, sp.symbols("x y"))
-    stated = [facts.near(x, reader.term(sp.log(sp.Symbol("x"))), Fraction(3))]
+    x, y = map(reader.term, (name("x"), name("y")))
+    stated = [facts.near(x, reader.term(node("log", name("x"))), Fraction(3))]
     for source in sources:
-        atoms = reader.term(ExactParser(NAMES).expression(source)).all_atoms
+        atoms = all_atoms_of(reader.term(Parser(NAMES).expression(source)))
         stated += facts.about(atoms, facts.STAGES - 1)
     values = map(Fraction, ["-9", "-1", "-0.01", "0", "0.01", "0.99", "1", "1.01", "1.9", "40"])
     for a, b in itertools.product(values, repeat=2):
-        at = Certain({x: (a, a), y: (b, b)})
+        at = Certain({x: intervals.point(a), y: intervals.point(b)})
         assert not [fact for fact in stated if at.holds(~fact)], (a, b)

@@ -66,7 +66,7 @@ def measure(family):
 
     def capture(rounds):
         is_last = rounds["t"][-1] == rounds["T"]
-        for name in blocks if is_last else in_rounds:
+        for name in in_rounds + at_checkpoints if is_last else in_rounds:
             value = np.array(rounds[name], float)
             if name in in_rounds and value.ndim:
                 value = np.broadcast_to(value, (*value.shape[:-1], len(rounds.contexts)))

@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import sympy as sp
-from cases import CLAIMS, ONE_CONTEXT, scenario
+from cases import CATALOGUE, CLAIMS, ONE_CONTEXT, scenario
 from sympy import log, sqrt
 
 from boundcheck import Claim, Hypothesis, Paper, audit, bound
 from boundcheck.bounds.poisoning.symbols import K, L, R, S, T, alpha, c, delta, gamma, k
 from boundcheck.check.measuring import Measurer
 from boundcheck.claims.audit import units
-from boundcheck.claims.expressions import names_in, unfolded
 from boundcheck.formulas import run
+from boundcheck.formulas.structure import names_in
 from boundcheck.scenarios.experiment import prepare
 
 
@@ -23,7 +23,7 @@ def planted(name, **changes):
 
 
 def formula(name):
-    return unfolded(CLAIMS[f"poisoning.{name}"].bound)
+    return CATALOGUE.papers["poisoning"].written[f"poisoning.{name}"].bound
 
 
 def failures(claim):
@@ -66,7 +66,7 @@ def test_it_finds_the_lost_slope_and_the_dropped_terms():
         (planted("thm2", bound=formula("thm2") / 2), "counting"),
         (planted("thm1.pulls.repaired", bound=formula("thm1") / 20), "counting"),
         *(
-            (planted(name, bound=0.999 * CLAIMS[f"poisoning.{name}"].bound, **keys), "counting")
+            (planted(name, bound=0.999 * formula(name), **keys), "counting")
             for name in ("thm1.repaired", "thm1.sharp", "thm2.repaired", "thm3.repaired")
             for keys in ({}, {"using": None})
         ),

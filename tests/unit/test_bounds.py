@@ -10,10 +10,13 @@ from scipy.optimize import brentq
 
 from boundcheck import InputError, bound
 from boundcheck.bounds.poisoning.symbols import T, delta
-from boundcheck.claims.evaluation import Scope
-from boundcheck.claims.expressions import Largest, Operator, unfolded
-from boundcheck.claims.growth import growth
-from boundcheck.claims.special import chi_quantile, chi_tail
+from boundcheck.claims.core import CORE
+from boundcheck.formulas import chi_quantile, chi_tail
+from boundcheck.formulas.evaluation import Scope
+from boundcheck.formulas.growth import growth
+from boundcheck.formulas.structure import has_operators
+from boundcheck.formulas.symbolic import sympy_of, term_of
+from boundcheck.formulas.terms import replaced, subterms
 
 ROOT2 = math.sqrt(2)
 PAPER = {"T": 1e6, "K": 10, "d": 6, "L": ROOT2, "S": ROOT2, "R": 0.1, "lambda": 2, "delta": 0.1}
@@ -200,11 +203,14 @@ def test_growth_and_failure_rate(name, order, allowed):
 
 
 def test_growth_of_other_shapes():
-    assert growth(sp.sqrt(T) * sp.log(T) + 5) == "O(T^0.5 log(T))"
-    assert growth(T * sp.log(1 + 1 / T)) == "O(1)"
-    assert growth(sp.exp(T)) is None
+    def order(formula):
+        return growth(term_of(formula), CORE.ranges)
+
+    assert order(sp.sqrt(T) * sp.log(T) + 5) == "O(T^0.5 log(T))"
+    assert order(T * sp.log(1 + 1 / T)) == "O(1)"
+    assert order(sp.exp(T)) is None
     # With 2 degrees of freedom at level p, the tail with 4 is p (1 + log(1/p)).
-    assert growth(chi_tail(4, chi_quantile(2, 1 / T))) == "O(T^-1 log(T))"
+    assert order(chi_tail(4, chi_quantile(2, 1 / T))) == "O(T^-1 log(T))"
 
 
 def test_parameters_left_out_stay_symbolic():
@@ -212,7 +218,7 @@ def test_parameters_left_out_stay_symbolic():
     assert (found.value, found.missing, found.informative) == (None, ["T"], None)
     at_20_000 = float(sp.sympify(found.expression).subs("T", 20_000))
     assert at_20_000 == pytest.approx(
-        bound("poisoning.thm1", INSTANCES["B"], T=20_000).value, rel=2e-3
+        bound("poisoning.thm1", INSTANCES["B"], T=20_000).value, rel=1e-12
     )
 
 
@@ -224,7 +230,7 @@ def test_a_hypothesis_that_the_values_break_is_named():
 
 
 POISONING = {name: claim for name, claim in CLAIMS.items() if name.startswith("poisoning.")}
-WITH_NO_OPERATOR = {n: c for n, c in POISONING.items() if not unfolded(c.bound).has(Operator)}
+WITH_NO_OPERATOR = {n: c for n, c in POISONING.items() if not has_operators(c.bound)}
 
 
 @pytest.mark.parametrize("claim", CLAIMS.values(), ids=CLAIMS)
@@ -245,18 +251,18 @@ def test_a_bound_is_real_at_the_edges(claim):
 @pytest.mark.parametrize("claim", WITH_NO_OPERATOR.values(), ids=WITH_NO_OPERATOR)
 def test_the_evaluator_agrees_with_sympy(claim):
     values = dict.fromkeys(NAMES, 3) | INSTANCES["C"] | STATE | {"T": 1000}
-    found, formula = Scope(values.__getitem__)(claim.bound), unfolded(claim.bound)
-    for solution in formula.atoms(Largest):  # check that it is a fixed point
-        formula = formula.xreplace(
-            {solution: solution.args[0](Scope(values.__getitem__)(solution))}
-        )
-    exact = formula.subs({symbol: values[symbol.name] for symbol in formula.free_symbols})
+    scope, formula = Scope(values.__getitem__), claim.bound
+    for solution in (each for each in subterms(formula) if each.op == "largest"):
+        variable, function = solution.args  # check that it is a fixed point
+        once_more = replaced(function, {variable: term_of(float(scope(solution)))})
+        formula = replaced(formula, {solution: once_more})
+    found, exact = scope(claim.bound), sympy_of(formula, {k: sp.S(v) for k, v in values.items()})
     assert found == pytest.approx(float(exact))
 
 
 def test_an_integer_horizon_does_not_overflow():
     scope = Scope({"T": np.int64(10**7), "delta": 0.1}.__getitem__)
-    assert scope(sp.log(T**3 / delta)) == pytest.approx(50.66, abs=0.005)
+    assert scope(term_of(sp.log(T**3 / delta))) == pytest.approx(50.66, abs=0.005)
 
 
 @pytest.mark.parametrize(

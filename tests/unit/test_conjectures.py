@@ -101,7 +101,7 @@ def test_a_rate_gets_a_constant_at_each_horizon_and_never_holds():
         ("cost <= T", {"failure": -1}, "must be a probability"),
         ("cost <= T", {"kind": "probability"}, "failure"),
         ("cost <= T", {"kind": "rate"}, "constants"),
-        ("cost**2 <= T", {"kind": "expectation"}, "range"),
+        ("reward <= T", {"kind": "expectation"}, "range"),
         ("cost <= 1", {"kind": "expectation", "range": [0, 2]}, "outside range"),
         ("leverage <= T", {"when": "every round"}, "not measured in every round"),
         (
@@ -135,7 +135,8 @@ def test_rounding_does_not_refute_a_bound_of_zero():
 
 def test_a_tautology_is_vacuous_or_says_that_this_was_not_tested():
     assert conjectured("N_i <= 100*T").verdict == "vacuous"
-    assert "not tested for being vacuous" in conjectured("cost*non_target_pulls <= T**2").caveat
+    assert conjectured("cost*non_target_pulls <= T**2").verdict == "vacuous"
+    assert "not tested for being vacuous" in conjectured("sum_rounds(at_pulled(width)) <= T**2").caveat
 
 
 def test_an_expectation_is_never_taken_of_the_largest_arm():

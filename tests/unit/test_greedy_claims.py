@@ -11,7 +11,9 @@ from cases import CLAIMS, scenario
 from boundcheck import InputError, bound, check_scenario
 from boundcheck.bounds.greedy.notation import D_K
 from boundcheck.bounds.poisoning.symbols import T
-from boundcheck.claims.evaluation import Scope
+from boundcheck.formulas import evaluate
+from boundcheck.formulas.evaluation import Scope
+from boundcheck.formulas.symbolic import term_of
 
 S1 = {"d": 2, "K": 2, "sigma": 0.3, "s": 0.1, "T": 1e7, "delta": 0.05}
 S2 = S1 | {"s": 0.5, "T": 1e6}
@@ -88,14 +90,14 @@ def test_h1_is_at_least_the_floor_of_h2_and_h3_on_a_grid():
 
 
 def test_the_diversity_constant():
-    values = [Scope({"K": arms}.__getitem__)(D_K) for arms in (2, 3, 4, 5)]
+    values = [evaluate(D_K, {"K": arms}) for arms in (2, 3, 4, 5)]
     assert np.round(values, 4).tolist() == [0.2893, 0.2412, 0.2143, 0.1967]
 
 
 @pytest.mark.parametrize("horizon", [0, 1, 2, 300, 10**6])
 def test_a_long_sum_is_accurate(horizon):
     m = sp.Dummy("m")
-    value = Scope({"T": horizon}.__getitem__)(sp.Sum(sp.Min(1, 30 / sp.sqrt(m)), (m, 1, T)))
+    value = evaluate(sp.Sum(sp.Min(1, 30 / sp.sqrt(m)), (m, 1, T)), {"T": horizon})
     exact = mpmath.fsum(np.minimum(1, 30 / np.sqrt(np.arange(1, horizon + 1))))
     assert value == pytest.approx(float(exact), rel=1e-5)
 
@@ -167,7 +169,9 @@ def test_every_link_fails_once_its_bound_is_just_past_what_was_seen(name):
         claim = CLAIMS[result.claim]
         assert (result.violations, result.applicable_runs) == (0, 1), claim.id
         factor = 1.01 / result.ratio if claim.relation == ">=" else 0.99 * result.ratio
-        planted.append(replace(claim, id=f"{claim.id}!", bound=claim.bound * factor, failure=0))
+        planted.append(
+            replace(claim, id=f"{claim.id}!", bound=claim.bound * term_of(factor), failure=0)
+        )
     verdicts = {r.claim: r.verdict for r in check_scenario(name, planted, **options).results}
     assert verdicts == dict.fromkeys(verdicts, "refuted")
 

@@ -17,9 +17,9 @@ import boundcheck
 from boundcheck.bounds.poisoning import PAPER
 from boundcheck.check.suite import Report
 from boundcheck.check.tracker import Point
-from boundcheck.claims.expressions import latex
-from boundcheck.claims.expressions import text as as_text
-from boundcheck.report.equations import with_short_numbers
+from boundcheck.formulas.printing import latex
+from boundcheck.formulas.printing import text as as_text
+from boundcheck.formulas.symbolic import term_of
 from boundcheck.report.page import page, write_figures, write_page
 from boundcheck.report.page.formulas import definitions_of, notation, typeset
 from boundcheck.report.page.outline import sections
@@ -122,7 +122,7 @@ def test_any_numbers_can_be_drawn(check, values):
 def test_every_built_in_formula_typesets():
     for claim in CLAIMS.values():
         formulas = [claim.statement, claim.where, claim.failure, claim.trivial]
-        formulas += [*definitions_of(claim), *(each.condition for each in claim.hypotheses)]
+        formulas += [*definitions_of(claim), *claim.conditions]
         for formula in (each for each in formulas if each is not None):
             math = ElementTree.fromstring(f"<p>{typeset(formula)}</p>".replace("<wbr>", ""))
             assert math.find(".//math") is not None or "cases" in latex(formula), claim.id
@@ -152,14 +152,16 @@ def test_a_negative_lower_bound_is_drawn_at_zero_and_an_upper_one_is_left_out(ch
 
 
 def test_the_symbols_are_those_that_the_formulas_show():
-    listed = {symbol.name for symbol, _ in notation(CLAIMS["greedy.lower"])}
+    listed = {symbol.data for symbol, _ in notation(CLAIMS["greedy.lower"])}
     assert {"sigma", "window", "regret"} <= listed  # some only within a defined term
     assert not {"L", "S"} & listed
     for claim in CLAIMS.values():
         formulas = [claim.statement, claim.where, claim.failure, claim.trivial]
-        formulas += [*definitions_of(claim), *(each.condition for each in claim.hypotheses)]
-        words = set(re.findall(r"[\w.]+", " ".join(map(as_text, formulas))))
-        assert {symbol.name for symbol, _ in notation(claim)} <= words, claim.id
+        formulas += [*definitions_of(claim), *claim.conditions]
+        words = set(
+            re.findall(r"[\w.]+", " ".join(as_text(each) for each in formulas if each is not None))
+        )
+        assert {symbol.data for symbol, _ in notation(claim)} <= words, claim.id
 
 
 @pytest.mark.parametrize(
@@ -174,11 +176,11 @@ def test_the_symbols_are_those_that_the_formulas_show():
     ],
 )
 def test_a_round_number_is_typeset_short(value, shown):
-    assert with_short_numbers(latex(sp.Float(value) * sp.Symbol("T"))) == f"{shown} T"
+    assert latex(term_of(sp.Float(value) * sp.Symbol("T"))) == f"{shown} T"
 
 
 def test_a_name_is_never_read_as_latex_or_html():
-    assert typeset(sp.Symbol(r"\text{<b>}") + 1) == r"<code>\text{&lt;b&gt;} + 1</code>"
+    assert typeset(term_of(sp.Symbol(r"\text{<b>}") + 1)) == r"<code>\text{&lt;b&gt;} + 1</code>"
 
 
 def test_another_process_gives_the_same_bytes_whatever_its_matplotlibrc(check, text, tmp_path):

@@ -11,8 +11,10 @@ from boundcheck import Environment, Instance, check_proof, check_scenario, falsi
 from boundcheck.bounds.attacks import on_ucb
 from boundcheck.check.measuring import Measurer
 from boundcheck.check.plan import parameters_of
-from boundcheck.claims.evaluation import Scope
-from boundcheck.formulas import after, run
+from boundcheck.formulas import after, evaluate, run
+from boundcheck.formulas.evaluation import Scope
+from boundcheck.formulas.symbolic import term_of
+from boundcheck.formulas.terms import ZERO, replaced
 from boundcheck.scenarios.experiment import prepare
 
 PAPERS = ["oful", "ucb1", "attacks", "cwoful"]
@@ -24,7 +26,7 @@ def bound_on(name, claim, horizon, overrides=None, **more):
     """The bound in the last round of a scenario, with the parameters that a run would have."""
     experiment = prepare(name, horizon=int(horizon), overrides=overrides or {})
     values = parameters_of(CLAIMS[claim], Measurer(experiment, 0)) | {"t": horizon} | more
-    formula = CLAIMS[claim].bound.xreplace({after(run.log_det): run.log_det})
+    formula = replaced(CLAIMS[claim].bound, {term_of(after(run.log_det)): term_of(run.log_det)})
     return Scope(values.__getitem__)(formula)
 
 
@@ -94,7 +96,7 @@ def test_the_widths_and_the_regret_of_ucb_delta():
 
 def test_the_width_in_the_attacks_on_ucb():
     values = {"R": 0.1, "K": 3, "delta": 0.05}
-    widths = [Scope(values.__getitem__)(on_ucb.beta(sp.Integer(pulls))) for pulls in (1, 100)]
+    widths = [evaluate(on_ucb.beta(pulls), values) for pulls in (1, 100)]
     assert widths == pytest.approx([0.325121, 0.053843], abs=1e-6)
 
 
@@ -147,8 +149,8 @@ def test_the_potential_count_where_it_is_tightest(b, lam, count, bound):
 
 def tightened(claim):
     """The claim with a bound below all that is observed."""
-    bound = claim.bound - 1e3 if "choice" in claim.id or "rule" in claim.id else claim.bound / 1e3
-    failure = claim.failure and sp.Rational(1, 100)
+    bound = claim.bound - 1000 if "choice" in claim.id or "rule" in claim.id else claim.bound / 1000
+    failure = claim.failure if claim.failure in (None, ZERO) else sp.Rational(1, 100)
     return replace(claim, id=f"tightened {claim.id}", bound=bound, failure=failure, using=None)
 
 

@@ -29,6 +29,6 @@ def test_proposition_2_is_not_refuted_by_the_rounding_of_nearly_equal_means():
     environment["link"] = "1e-06*(z + 100)"
     source = scenario(environment, alpha=0.1, agent={"kind": "ucb-glm"}, horizon=10)
     claim = CLAIMS["poisoning.prop2.repaired"]
-    tighter = replace(claim, id="tighter", bound=claim.bound * 0.9999)
+    tighter = replace(claim, id="tighter", bound=claim.bound * 9999 / 10_000)
     results = check_scenario(source, [claim, tighter], jobs=1).results
     assert [result.verdict for result in results] == ["holds", "refuted"]

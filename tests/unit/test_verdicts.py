@@ -9,6 +9,7 @@ from cases import CLAIMS, GLM_AGENT, KNOWN_FALSE, ONE_CONTEXT, THREE_CONTEXTS, s
 from boundcheck import Claim, Hypothesis, RunError, check_scenario
 from boundcheck.bounds.poisoning.symbols import T, gamma
 from boundcheck.formulas import run
+from boundcheck.formulas.terms import ZERO
 from boundcheck.testing import assert_holds
 
 
@@ -166,13 +167,13 @@ def tightened(claim):
     bound = (
         claim.bound * 1000 + 1
         if claim.relation == ">="
-        else claim.bound / 1000 - int(claim.bound == 0)
+        else claim.bound / 1000 - int(claim.bound is ZERO)
     )
     if claim.id.endswith(".decoy"):  # its sides have opposite signs
         bound = claim.bound - 100
     looseness = {".thm2": 1e5, ".thm3": 1e3, ".thm4": 1e10, ".lemma8": 1e3, ".glm.count": 1e3}
-    bound /= next((factor for part, factor in looseness.items() if part in claim.id), 1)
-    failure = 0 if claim.failure == 0 else sp.Rational(1, 100)
+    bound /= int(next((factor for part, factor in looseness.items() if part in claim.id), 1))
+    failure = 0 if claim.is_sure else sp.Rational(1, 100)
     return replace(claim, id=f"tightened {claim.id}", bound=bound, failure=failure)
 
 

@@ -28,7 +28,7 @@ from boundcheck.bounds.oful.notation import (
     step,
     u,
 )
-from boundcheck.formulas import after, at_pulled, define, named, run, sum_rounds
+from boundcheck.formulas import after, at_pulled, define, max_rounds, named, run, sum_rounds
 
 gamma, m, F = run.gamma, run.m, run.F
 N, others, misses = after(run.N_i), sp.Eq(run.is_target, 0), sp.Eq(run.non_target, 1)
@@ -159,7 +159,7 @@ def _noise_radius(n: sp.Expr, length: sp.Expr) -> sp.Expr:
 # Stretching a context keeps the order of the indices, but a tie may then be broken another way.
 _FORESEEN = Hypothesis(
     "the stretched contexts are those of the non-target pulls",
-    sp.Eq(run.contexts_changed, run.non_target_pulls),
+    sp.Eq(max_rounds(abs(run.contexts_changed - run.non_target_pulls)), 0),
 )
 _on_rewards, _reward_lemmas = _pulls(
     "reward-noise",

@@ -111,7 +111,7 @@ THEOREM_3 = _regret(
         SHARED,
         *STANDING,
         Hypothesis("|x.theta| <= 1", abs(run.score) <= 1),
-        Hypothesis("lambda + t L/d >= 1, for a real root (not in print)", lam + t * L / d >= 1),
+        Hypothesis("lambda + T L/d >= 1, for a real root (not in print)", lam + run.T * L / d >= 1),
     ],
     agents=["oful"],
     using=["thm3.repaired"],

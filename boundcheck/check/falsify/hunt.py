@@ -27,13 +27,15 @@ from boundcheck.check.selection import (
 from boundcheck.check.self_check import SimulatorFault
 from boundcheck.check.verdicts import Result, allowed_rate, judge
 from boundcheck.claims.claim import Claim
-from boundcheck.claims.expressions import names_in, text
 from boundcheck.claims.hypothesis import Hypothesis
 from boundcheck.claims.judging import failed_hypothesis
+from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.claims.names import Vocabulary, with_dependencies
 from boundcheck.claims.paper import Knobs, SearchSpace
-from boundcheck.claims.parsing import Parser
 from boundcheck.errors import InputError, RunError, within
+from boundcheck.formulas.parsing import Parser
+from boundcheck.formulas.printing import text
+from boundcheck.formulas.structure import names_in
 from boundcheck.scenarios.catalogue import Catalogue, ClaimSource, ScenarioSource
 from boundcheck.scenarios.experiment import BUILT_IN, Experiment, choices_of, prepare
 from boundcheck.scenarios.loading import load_conjectures, load_scenario
@@ -103,12 +105,12 @@ class Hunt:
         if selected.mismatch:
             raise InputError(f"{self.claim.id} cannot apply: {selected.mismatch}")
         with within("--assume"):
-            for name in sorted(names_in(*(each.condition for each in self._assumed))):
+            for name in sorted(names_in(*(each.comparison for each in self._assumed))):
                 probe.fixed(self.claim.vocabulary[name])
         self._before_a_run = [
             hypothesis
             for hypothesis in (*self.claim.hypotheses, *self._assumed)
-            if all(self.claim.vocabulary[name].is_fixed for name in names_in(hypothesis.condition))
+            if all(self.claim.vocabulary[name].is_fixed for name in names_in(hypothesis.comparison))
         ]
         self._is_traced = bool(recordings_for([self.claim]))
         self._needs_a_fit = any(name.spelling in _FITTED for name in names_behind([self.claim]))
@@ -152,7 +154,7 @@ class Hunt:
     def _stated_for(self, found: SearchSpace) -> Source:
         """The claim's agent and attack. There is an attack only if something speaks of one."""
         claims = with_premises([self.claim])
-        assumed = names_in(*(each.condition for each in self._assumed))
+        assumed = names_in(*(each.comparison for each in self._assumed))
         names = [name for claim in claims for name in claim.records]
         names += [self.claim.vocabulary[name] for name in assumed]
         own = with_dependencies(c.vocabulary[name] for c in claims for name in c.observables)
@@ -323,7 +325,7 @@ class Hunt:
         vocabulary = self.claim.vocabulary
 
         def is_in_any_trace(hypothesis: Hypothesis) -> bool:
-            names = with_dependencies(vocabulary[name] for name in names_in(hypothesis.condition))
+            names = with_dependencies(vocabulary[name] for name in names_in(hypothesis.comparison))
             return all(n.kind != "attribute" and set(n.needs) <= {"rounds"} for n in names)
 
         hypotheses = list(filter(is_in_any_trace, self.claim.hypotheses_of_each_round))
@@ -352,7 +354,7 @@ class Hunt:
             raise RunError(f"{error}\nThe instance: {self.source(knobs)!s:.2000}") from error
 
 
-def _only(claims: list[Claim], source: ClaimSource) -> Claim:
+def _only(claims: list[LoadedClaim], source: ClaimSource) -> LoadedClaim:
     if len(claims) > 1:
         raise InputError(f"{source} names {len(claims)} claims; name one, such as {claims[0].id}")
     if claims[0].kind == "rate":

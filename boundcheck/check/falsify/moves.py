@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from boundcheck.check.falsify.space import Choices
-from boundcheck.claims.evaluation import Scope
-from boundcheck.claims.expressions import names_in
 from boundcheck.claims.hypothesis import Hypothesis
 from boundcheck.claims.judging import failed_hypothesis
 from boundcheck.claims.paper import Knobs
+from boundcheck.formulas.evaluation import Scope
+from boundcheck.formulas.structure import names_in
 
 SIZES = ("T", "K", "d", "J", "n")
 """The whole knobs that can lie between their listed values. Any other may be a seed or a sign."""
@@ -83,9 +83,9 @@ def meeting(
 
     `scope` holds the instance's parameters, and `turn` says which knob is tried first.
     """
-    condition = hypothesis.condition
+    condition = hypothesis.comparison
     names = [name for name in sorted(names_in(condition)) if is_graded(name, choices.get(name, ()))]
-    if condition.rel_op != "==":  # these would change the cost of a run
+    if condition.op != "==":  # these would change the cost of a run
         names = [name for name in names if name not in ("T", "d")]
     for name in np.roll(names, turn).tolist():
         # A parameter such as L is only in proportion to the knob of its name.
@@ -103,12 +103,12 @@ def _values_at_the_edge(
     hypothesis: Hypothesis, scope: Scope, name: str, per_unit: float, low: float, high: float
 ) -> Iterator[Any]:
     """Where the two sides first cross as the knob rises, and the values on either side of that."""
-    condition = hypothesis.condition
+    condition = hypothesis.comparison
     low, high = max(low, 1e-9 * high) * 0.999, high * 1.001
     for _ in range(5):
         values = np.geomspace(low, high, _POINTS)
         along = scope.changing({name: values * per_unit})
-        signs = np.broadcast_to(np.sign(along(condition.lhs) - along(condition.rhs)), _POINTS)
+        signs = np.broadcast_to(np.sign(along(condition.left) - along(condition.right)), _POINTS)
         crossings = np.flatnonzero(signs[:-1] * signs[1:] <= 0)
         if not len(crossings):
             return

@@ -9,12 +9,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import sympy as sp
 
-from boundcheck.claims.evaluation import Scope
-from boundcheck.claims.expressions import names_in
 from boundcheck.claims.hypothesis import Hypothesis
 from boundcheck.claims.paper import Knobs, SearchSpace
+from boundcheck.formulas.evaluation import Scope, value_of_a_constant
+from boundcheck.formulas.structure import names_in
+from boundcheck.formulas.symbolic import term_of
+from boundcheck.formulas.terms import Term
 
 Choices = dict[str, list[Any]]
 Source = dict[str, Any]
@@ -95,22 +96,23 @@ def choices_of(space: SearchSpace | None) -> Choices:
 
 def narrow(choices: Choices, hypotheses: Sequence[Hypothesis], space: SearchSpace | None) -> None:
     """Apply each hypothesis about one knob to its choices, and add the value at its edge."""
-    narrowing = space.narrowing if space else {}
+    narrowing = {term_of(key): kept for key, kept in space.narrowing.items()} if space else {}
     for hypothesis in hypotheses:
-        for name, values in narrowing.get(hypothesis.condition, {}).items():
+        for name, values in narrowing.get(hypothesis.comparison, {}).items():
             choices[name] = [value for value in choices[name] if value in (*values, GIVEN)]
-    single = [h.condition for h in hypotheses if len(names_in(h.condition)) == 1]
+    single = [h.comparison for h in hypotheses if len(names_in(h.comparison)) == 1]
     single = [condition for condition in single if names_in(condition) <= choices.keys()]
     for condition in single:
-        if set(map(type, condition.args)) & {sp.Symbol} and (edges := _numbers(condition)):
-            add_choice(choices, names_in(condition).pop(), edges[0])
+        [name] = names_in(condition)
+        if any(side.op == "name" for side in condition.args) and (edges := _numbers(condition)):
+            add_choice(choices, name, edges[0])
     for condition in single:
         [name] = names_in(condition)
         choices[name] = [v for v in choices[name] if Scope({name: v}.__getitem__)(condition)]
 
 
-def _numbers(condition: sp.Basic) -> list[float]:
-    return [float(side) for side in condition.args if side.is_number]
+def _numbers(condition: Term) -> list[float]:
+    return [value_of_a_constant(side) for side in condition.args if not names_in(side)]
 
 
 def add_choice(choices: Choices, name: str, value: float) -> None:

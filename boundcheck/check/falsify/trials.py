@@ -12,7 +12,8 @@ from boundcheck.check.selection import Selected
 from boundcheck.check.tracker import Point
 from boundcheck.check.tracking import RunRecord
 from boundcheck.check.verdicts import allowed_rate, judge
-from boundcheck.claims.claim import ROUNDING, Claim
+from boundcheck.claims.claim import ROUNDING
+from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.claims.paper import Knobs
 from boundcheck.scenarios.schema import MAX_RUNS
 
@@ -27,7 +28,7 @@ _WORST_EXCESS = 10.0
 
 @dataclass(eq=False)
 class Trial:
-    claim: Claim
+    claim: LoadedClaim
     knobs: Knobs
     seed: int
     work: float

@@ -6,7 +6,7 @@ from boundcheck.check.logs.columns import REPORTED
 from boundcheck.check.logs.spool import Spool
 from boundcheck.check.measuring import Measurer
 from boundcheck.check.selection import Selected, names_behind, with_premises
-from boundcheck.claims.claim import Claim
+from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.claims.names import Name
 
 
@@ -42,14 +42,14 @@ def _is_reported(name: Name) -> bool:
     return name.spelling in REPORTED and name.home is name.home.core
 
 
-def relies_on_the_attack(claim: Claim) -> bool:
+def relies_on_the_attack(claim: LoadedClaim) -> bool:
     """Whether the claim says nothing, or reads something false, if the attack is another."""
     is_stated_for_one = any(each.attacks is not None for each in with_premises([claim]))
     spellings = {name.spelling for name in names_behind([claim])}
     return is_stated_for_one or "play_probability" in spellings or _reads_its_state(claim)
 
 
-def _reads_its_state(claim: Claim) -> bool:
+def _reads_its_state(claim: LoadedClaim) -> bool:
     return any(
         name.spelling == "attacked"
         or name.spelling.startswith("attack.")

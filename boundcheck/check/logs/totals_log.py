@@ -15,9 +15,10 @@ from boundcheck.check.logs.totals import COUNTS, TOTALS, TotalsTable, unchanged_
 from boundcheck.check.measuring import Measurer
 from boundcheck.check.selection import Selected, names_behind, with_premises
 from boundcheck.check.tracking import Follower, RunRecord
-from boundcheck.claims.evaluation import Value
-from boundcheck.claims.expressions import Running, inputs_of
 from boundcheck.claims.names import Vocabulary
+from boundcheck.formulas.evaluation import Value
+from boundcheck.formulas.structure import Input, inputs_of
+from boundcheck.formulas.terms import Term
 from boundcheck.scenarios.experiment import Experiment
 from boundcheck.sim.parts import Array, implements
 from boundcheck.sim.run import NUMBERS_PER_BLOCK, Block, RunTotals
@@ -29,14 +30,14 @@ class _Given(Measurer):
 
     totals: dict[str, float]
 
-    def look_up(self, spelling: str, vocabulary: Vocabulary, after: bool = False) -> Value:
+    def look_up(self, spelling: Input, vocabulary: Vocabulary, after: bool = False) -> Value:
         if (column := _column_for(spelling, vocabulary)) in self.totals:
             return self.totals[column]
         return super().look_up(spelling, vocabulary, after)
 
 
-def _column_for(spelling: str, vocabulary: Vocabulary) -> str | None:
-    if isinstance(spelling, Running) or (name := vocabulary[spelling]).is_fixed:
+def _column_for(spelling: Input, vocabulary: Vocabulary) -> str | None:
+    if isinstance(spelling, Term) or (name := vocabulary[spelling]).is_fixed:
         return None
     return name.spelling.lower()
 
@@ -100,8 +101,8 @@ class TotalsLog:
                     return unmeasurable(selected, f"it needs {missing}")
         return selected
 
-    def _missing(self, spelling: str, vocabulary: Vocabulary) -> str | None:
-        if isinstance(spelling, Running):
+    def _missing(self, spelling: Input, vocabulary: Vocabulary) -> str | None:
+        if isinstance(spelling, Term):
             return "a log of rounds"
         name = vocabulary[spelling]
         if name.is_fixed or self.probe.is_stated(name) or name.spelling.lower() in self._columns:

@@ -1,23 +1,27 @@
 """Compares two formulas: on a fixed sample of points, and then symbolically if that is easy."""
 
+import functools
 import zlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
-import sympy as sp
 
-from boundcheck.claims.claim import ROUNDING, Claim
-from boundcheck.claims.evaluation import Scope, Value
-from boundcheck.claims.expressions import inputs_of, names_in, unfolded
+from boundcheck.claims.claim import ROUNDING
+from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.claims.names import Name
+from boundcheck.formulas.algebra import collected
+from boundcheck.formulas.evaluation import Scope, Value
+from boundcheck.formulas.printing import text
+from boundcheck.formulas.structure import Input, inputs_of, names_in, unfolded
+from boundcheck.formulas.symbolic import factored
+from boundcheck.formulas.terms import ZERO, Term, subterms
 
 Status = Literal["shown symbolically", "checked numerically", "fails", "not checked"]
 
 POINTS = 500
 _LARGEST_TO_SIMPLIFY = 200  # operations; sympy can take minutes on more
-_POSITIVE = set(sp.symbols("T d L S lambda delta alpha gamma k_mu c_mu q"))
 _ANY_NUMBER = Name("a free constant, or a sum over rounds")
 
 
@@ -32,37 +36,44 @@ class Evidence:
     """Tells apart the findings of one check on one claim."""
 
 
-def sample(claim: Claim) -> Scope:
+def sample(claim: LoadedClaim) -> Scope:
     """Values for every symbol that one instance could have, short enough to type."""
     pinned = claim.pinned
     if not claim.is_about_links:
         pinned = {"J": 0, "k_mu": 1, "c_mu": 1} | pinned
 
-    def draw(spelling: str) -> Value:
+    def draw(key: Input) -> Value:
+        spelling = text(key)
         if spelling in pinned:
             return np.full(POINTS, float(pinned[spelling]))
-        name = claim.vocabulary.get(spelling) or _ANY_NUMBER
+        name = (isinstance(key, str) and claim.vocabulary.get(key)) or _ANY_NUMBER
         low, high = (
             scope(name.parsed(end)) if isinstance(end, str) else end for end in name.typical
         )
         rng = np.random.default_rng(zlib.crc32(spelling.encode()))
-        if name.typical in ((0, 1), (1, 2)):  # one or the other
-            return low + rng.integers(0, 2, POINTS)
-        exact = low * (high / low) ** rng.random(POINTS)
-        digit = 10 ** (np.floor(np.log10(exact)) - 1)
-        short = np.floor(exact / digit) * digit
-        return np.floor(short) if name.whole else short
+        return _short(_spread(low, high + name.whole, rng.random(POINTS)), low, name.whole)
 
     scope = Scope(draw)
     return scope
 
 
-def meets_hypotheses(claim: Claim, scope: Scope) -> Value:
+def _spread(low: Value, high: Value, shares: Value) -> Value:
+    """Evenly on a log scale where there is one."""
+    return low * (high / low) ** shares if np.all(low > 0) else low + (high - low) * shares
+
+
+def _short(exact: Value, low: Value, is_whole: bool) -> Value:
+    digit = 10 ** (np.floor(np.log10(np.abs(exact) + 1e-300)) - 1)
+    short = np.floor(exact / digit) * digit
+    short = np.where(short < low, exact, short)
+    return np.floor(short) if is_whole else short
+
+
+def meets_hypotheses(claim: LoadedClaim, scope: Scope) -> Value:
     """Those on parameters. The others are about an instance, and a point is not one."""
     parameters = {name for name in claim.names if claim.vocabulary[name].kind == "parameter"}
-    conditions = [hypothesis.condition for hypothesis in claim.hypotheses]
-    met = [scope(each) for each in conditions if names_in(each) <= parameters]
-    return np.all([np.ones(POINTS, bool), *met], axis=0)
+    met = [scope(each) for each in claim.conditions if names_in(each) <= parameters]
+    return functools.reduce(np.logical_and, met, np.ones(POINTS, bool))
 
 
 def on_points(
@@ -70,7 +81,7 @@ def on_points(
     sides: Mapping[str, Value],
     relation: Literal["<=", "=="],
     scope: Scope,
-    names: set[str],
+    names: Collection[Input],
     where: Value,
 ) -> Evidence:
     """Compare two named arrays. The witness is the worst point, with its values of `names`."""
@@ -85,7 +96,7 @@ def on_points(
     if gap[worst] <= ROUNDING:
         return Evidence("checked numerically", statement, points)
     witness = {
-        str.__str__(name): float(f"{scope.lookup(name)[worst]:.12g}") for name in sorted(names)
+        text(name): float(f"{scope.lookup(name)[worst]:.12g}") for name in sorted(names, key=text)
     }
     digits = 4 if gap[worst] > 1e-2 else 10
     values = [
@@ -96,9 +107,9 @@ def on_points(
 
 
 def compare(
-    claim: Claim,
+    claim: LoadedClaim,
     statement: str,
-    sides: Mapping[str, sp.Expr],
+    sides: Mapping[str, Term],
     relation: Literal["<=", "=="] = "<=",
 ) -> Evidence:
     """Whether the first of two named formulas is at most, or equal to, the second."""
@@ -106,17 +117,14 @@ def compare(
     values = {name: scope(side) for name, side in sides.items()}
     met = meets_hypotheses(claim, scope)
     evidence = on_points(statement, values, relation, scope, inputs_of(left, right), met)
-    if evidence.status == "checked numerically" and _follows(left, right, relation):
+    if evidence.status == "checked numerically" and _follows(claim, left, right, relation):
         return Evidence("shown symbolically", statement)
     return evidence
 
 
-def _follows(left: sp.Expr, right: sp.Expr, relation: str) -> bool:
-    left, right = sp.Tuple(unfolded(left), unfolded(right)).as_dummy()  # bound variables alike
-    gap = right - left
-    if gap == 0 or sp.count_ops(gap) > _LARGEST_TO_SIMPLIFY:
-        return bool(gap == 0)
-    positive = {symbol: sp.Dummy(positive=True) for symbol in gap.free_symbols & _POSITIVE}
-    gap = gap.xreplace(positive | {sp.Symbol("K"): 2 + sp.Dummy(nonnegative=True)})
-    gap = sp.factor(gap) if gap.is_rational_function() else sp.factor_terms(sp.together(gap))
-    return bool(gap == 0 or (relation == "<=" and gap.is_nonnegative))
+def _follows(claim: LoadedClaim, left: Term, right: Term, relation: str) -> bool:
+    difference = collected(unfolded(right - left))
+    if difference is ZERO or len(list(subterms(difference))) > _LARGEST_TO_SIMPLIFY:
+        return difference is ZERO
+    gap = factored(difference)
+    return gap is ZERO or (relation == "<=" and claim.ranges(gap).low >= 0)

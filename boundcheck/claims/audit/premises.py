@@ -2,24 +2,24 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-import sympy as sp
-
 from boundcheck.claims.audit.evidence import Evidence, compare
-from boundcheck.claims.claim import Claim
-from boundcheck.claims.expressions import names_in, unfolded
+from boundcheck.claims.loaded import LoadedClaim
+from boundcheck.formulas.terms import ONE, Term, name, node, replaced
 
-Finder = Callable[[str], Claim]
+Finder = Callable[[str], LoadedClaim]
 """Gives the claim with an id."""
-_COUNTS = sp.symbols("cost non_target_pulls")
+_COUNTS = name("cost"), name("non_target_pulls")
 
 
-def check_count(claim: Claim, find: Finder, theorems: Iterable[Claim]) -> Iterator[Evidence]:
+def check_count(
+    claim: LoadedClaim, find: Finder, theorems: Iterable[LoadedClaim]
+) -> Iterator[Evidence]:
     """For a count with no chain of its own: compare it with theorems from the same premises."""
     if claim.observed not in _COUNTS or claim.relation != "<=":
         return
     premises = {each for each in map(find, claim.rests_on) if not each.is_step}
     if counts := sorted((p for p in premises if p.observed in _COUNTS), key=lambda p: p.id):
-        least = sp.Min(sp.Symbol("T"), *(each.bound for each in counts), evaluate=False)
+        least = node("min", name("T"), *(each.bound for each in counts))
         statement = "the bound is no tighter than the theorems that it rests on"
         yield compare(claim, statement, {"the count": least, "the bound": claim.bound})
         return
@@ -33,16 +33,16 @@ def check_count(claim: Claim, find: Finder, theorems: Iterable[Claim]) -> Iterat
             return
 
 
-def _is_fixed(formula: sp.Expr, claim: Claim) -> bool:
-    return all(claim.vocabulary[name].is_fixed for name in names_in(formula))
+def _is_fixed(formula: Term, claim: LoadedClaim) -> bool:
+    return all(each.is_fixed for each in claim.records_of(formula))
 
 
-def check_reduction(claim: Claim, find: Finder) -> Iterator[Evidence]:
+def check_reduction(claim: LoadedClaim, find: Finder) -> Iterator[Evidence]:
     if claim.reduces_to is None:
         return
     linear = find(claim.reduces_to)
     sides = {
-        "the bound": unfolded(claim.bound).subs(dict.fromkeys(sp.symbols("k_mu c_mu"), 1)),
+        "the bound": replaced(claim.bound, {name("k_mu"): ONE, name("c_mu"): ONE}, node),
         "the linear one": linear.bound,
     }
     yield compare(claim, f"with k_mu = c_mu = 1 the bound is that of {linear.id}", sides, "==")

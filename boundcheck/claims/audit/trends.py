@@ -4,22 +4,30 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-import sympy as sp
 
 from boundcheck.claims.audit.evidence import Evidence, meets_hypotheses, on_points, sample
-from boundcheck.claims.claim import Claim
 from boundcheck.claims.core import NORMS
-from boundcheck.claims.expressions import Running, inputs_of, names_in, text
-from boundcheck.claims.growth import growth
 from boundcheck.claims.judging import beats_trivial
+from boundcheck.claims.loaded import LoadedClaim
+from boundcheck.formulas.growth import growth
+from boundcheck.formulas.parsing import Parser
+from boundcheck.formulas.printing import text
+from boundcheck.formulas.structure import inputs_of, names_in
+from boundcheck.formulas.terms import Term, name
 
-T, t, N_i, K, alpha, delta = sp.symbols("T t N_i K alpha delta")
-cost, non_target_pulls, regret = sp.symbols("cost non_target_pulls regret")
-_HARDER = {delta: delta / 2, K: K + 1, alpha: alpha / 2} | {n: 2 * n for n in (T, t, N_i)}
+_HARDER = {
+    "delta": "delta/2",
+    "K": "K + 1",
+    "alpha": "alpha/2",
+    "T": "2*T",
+    "t": "2*t",
+    "N_i": "2*N_i",
+}
+_COUNTS = name("cost"), name("non_target_pulls")
 _FAR, _ALLOWANCE_FOR_LOGS = 1e40, 0.1
 
 
-def check_growth(claim: Claim) -> Iterator[Evidence]:
+def check_growth(claim: LoadedClaim) -> Iterator[Evidence]:
     if claim.growth is None:
         return
     bound, rate = map(claim.vocabulary.with_the_horizon_shown, (claim.bound, claim.growth))
@@ -27,7 +35,7 @@ def check_growth(claim: Claim) -> Iterator[Evidence]:
         yield Evidence("not checked", "its growth: a parameter's function may depend on T")
         return
     claim = replace(claim, bound=bound)
-    stated, derived = growth(rate), growth(bound)
+    stated, derived = growth(rate, claim.ranges), growth(bound, claim.ranges)
     statement = f"the bound grows as {stated}"
     if stated is None or derived is None:
         yield _power_of_the_horizon(claim, rate)
@@ -37,7 +45,7 @@ def check_growth(claim: Claim) -> Iterator[Evidence]:
         yield Evidence("fails", f"{statement}: its formula is {derived}")
 
 
-def _power_of_the_horizon(claim: Claim, stated: sp.Expr) -> Evidence:
+def _power_of_the_horizon(claim: LoadedClaim, stated: Term) -> Evidence:
     """Where no order can be derived, numbers can still tell the power, though not the logs."""
     near, far = (sample(claim).changing({"T": horizon}) for horizon in (_FAR, 2 * _FAR))
     with np.errstate(all="ignore"):
@@ -52,17 +60,19 @@ def _power_of_the_horizon(claim: Claim, stated: sp.Expr) -> Evidence:
     )
 
 
-def check_direction(claim: Claim) -> Iterator[Evidence]:
-    if any(isinstance(name, Running) for name in inputs_of(claim.bound)):
+def check_direction(claim: LoadedClaim) -> Iterator[Evidence]:
+    if any(isinstance(each, Term) for each in inputs_of(claim.bound)):
         return  # a sum over rounds moves with the parameters in a way that only a run can tell
     before, names = sample(claim), inputs_of(claim.bound)
-    parameters = [each for each in _with_a_right_way(claim) if each.name in names]
+    parameters = [each for each in _with_a_right_way(claim) if each in names]
     says_something = meets_hypotheses(claim, before) if parameters else False
-    if parameters and claim.when == "horizon" and claim.trivial is not None:
-        says_something &= beats_trivial(claim, before(claim.bound), before(claim.trivial))
+    trivial = claim.trivial_before_a_run
+    trivial = claim.trivial if trivial is None else trivial
+    if parameters and claim.when == "horizon" and trivial is not None:
+        says_something &= beats_trivial(claim, before(claim.bound), before(trivial))
     for parameter in parameters:
-        after = before.changing({parameter.name: before(_HARDER[parameter])})
-        harder = text(_HARDER[parameter])
+        harder = _HARDER[parameter]
+        after = before.changing({parameter: before(Parser([parameter]).expression(harder))})
         sides = [("the bound", before(claim.bound)), (f"at {harder} it", after(claim.bound))]
         evidence = on_points(
             f"the bound is no tighter at {harder}",
@@ -72,17 +82,17 @@ def check_direction(claim: Claim) -> Iterator[Evidence]:
             names,
             says_something & meets_hypotheses(claim, after),
         )
-        yield replace(evidence, key=parameter.name)
+        yield replace(evidence, key=parameter)
 
 
-def _with_a_right_way(claim: Claim) -> list[sp.Symbol]:
+def _with_a_right_way(claim: LoadedClaim) -> list[str]:
     """More confidence costs any claim something. The others cost totals and confidence widths."""
     if claim.relation == "==":
         return []
     is_width = bool(names_in(claim.bound) & NORMS)
-    if claim.relation == "<=" and (is_width or claim.observed in (cost, non_target_pulls)):
-        return [T, t, N_i, delta, K, alpha]
-    if claim.relation == "<=" and claim.observed == regret:
-        return [T, t, delta, K]
+    if claim.relation == "<=" and (is_width or claim.observed in _COUNTS):
+        return ["T", "t", "N_i", "delta", "K", "alpha"]
+    if claim.relation == "<=" and claim.observed is name("regret"):
+        return ["T", "t", "delta", "K"]
     is_a_confidence = claim.failure is not None and "delta" in names_in(claim.failure)
-    return [delta] if is_a_confidence and "delta" not in names_in(claim.observed) else []
+    return ["delta"] if is_a_confidence and "delta" not in names_in(claim.observed) else []

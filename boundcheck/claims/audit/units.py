@@ -5,25 +5,16 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
-import sympy as sp
-from sympy.core.relational import Relational
 
 from boundcheck.claims.audit.evidence import Evidence, meets_hypotheses, on_points, sample
-from boundcheck.claims.claim import Claim
-from boundcheck.claims.expressions import (
-    Largest,
-    Operator,
-    Running,
-    inputs_of,
-    names_in,
-    text,
-    unfolded,
-)
+from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.claims.names import Name, Unit, Vocabulary
+from boundcheck.formulas.printing import text
+from boundcheck.formulas.structure import inputs_of, names_in, normal
+from boundcheck.formulas.terms import ZERO, Term
+from boundcheck.formulas.units import degree
 
 _FACTOR = 10.0
-_L, _S, _R, _SLOPE = sp.symbols("L S R k_mu")
-_USUAL_SIZES = (_SLOPE * _L * _S + _R, _L * _S, _L)  # of a reward, a score and a context
 
 
 @functools.lru_cache(maxsize=1024)
@@ -34,27 +25,19 @@ def unit_of_name(name: Name) -> Unit | None:
     return unit_of(name.formula, name.home)
 
 
-def unit_of(expression: sp.Expr, vocabulary: Vocabulary) -> Unit | None:
+def unit_of(expression: Term, vocabulary: Vocabulary) -> Unit | None:
     """None if a name has no known unit, or if terms of different units are added."""
     units = {name: unit_of_name(vocabulary[name]) for name in names_in(expression)}
     if None in units.values():
         return None
     powers = [
-        _power(unfolded(expression), {name: getattr(unit, what) for name, unit in units.items()})
+        degree(expression, {name: getattr(unit, what) for name, unit in units.items()})
         for what in Unit._fields
     ]
     return None if None in powers else Unit._make(powers)
 
 
-def usual_size(claim: Claim) -> sp.Expr:
-    """A magnitude in the unit of the left side, so that rounding is judged in that unit."""
-    unit = None if claim.constants else unit_of(claim.observed, claim.vocabulary)
-    if unit is None:
-        return sp.Min(1, _L * _S)
-    return sp.Mul(*(size**power for size, power in zip(_USUAL_SIZES, unit, strict=True)))
-
-
-def rescalings(claim: Claim) -> dict[str, dict[str, int]]:
+def rescalings(claim: LoadedClaim) -> dict[str, dict[str, int]]:
     """For each rescaling, the power of each name. Without a link, scores are mean rewards."""
     units = {n: unit_of_name(claim.vocabulary[n]) or Unit() for n in claim.names}
     powers = {what: {n: getattr(unit, what) for n, unit in units.items()} for what in Unit._fields}
@@ -66,7 +49,7 @@ def rescalings(claim: Claim) -> dict[str, dict[str, int]]:
     return powers
 
 
-def check(claim: Claim) -> Iterator[Evidence]:
+def check(claim: LoadedClaim) -> Iterator[Evidence]:
     for name in sorted(names_in(claim.statement) - set(claim.constants)):
         if unit_of_name(claim.vocabulary[name]) is None:
             yield Evidence("not checked", f"the unit of {name} is not known")
@@ -81,15 +64,15 @@ def check(claim: Claim) -> Iterator[Evidence]:
         yield replace(evidence, key=what)
 
 
-def _rescaled(claim: Claim, what: str, powers: Mapping[str, int]) -> Evidence:
+def _rescaled(claim: LoadedClaim, what: str, powers: Mapping[str, int]) -> Evidence:
     statement = f"rescaling {what} changes both sides alike"
-    if _power(unfolded(claim.observed) - unfolded(claim.bound), powers) is not None:
+    if degree(claim.statement, powers) is not None:
         return Evidence("shown symbolically", statement)
     before, names, scaled = sample(claim), inputs_of(claim.statement), {}
     for name in names:
-        power = _power(unfolded(name.node), powers) if isinstance(name, Running) else powers[name]
+        power = degree(name, powers) if isinstance(name, Term) else powers[name]
         if power is None:
-            return Evidence("fails", f"{statement}: {name} mixes terms of different units")
+            return Evidence("fails", f"{statement}: {text(name)} mixes terms of different units")
         scaled[name] = before.lookup(name) * _FACTOR ** float(power)
     after = before.changing(scaled)
     with np.errstate(all="ignore"):
@@ -98,40 +81,11 @@ def _rescaled(claim: Claim, what: str, powers: Mapping[str, int]) -> Evidence:
     return on_points(statement, sides, "==", before, names, meets_hypotheses(claim, before))
 
 
-def _power(node: sp.Expr, powers: Mapping[str, int]) -> sp.Expr | None:
-    """The degree in which the formula is homogeneous, if its structure shows that it is."""
-    if node.is_Atom:
-        return sp.S(powers.get(node.name, 0) if type(node) is sp.Symbol else 0)
-    if isinstance(node, Operator):
-        return _power(node.operand, powers)
-    if isinstance(node, Largest):  # of a count
-        return sp.S.Zero if _power(node.args[0].expr, powers) == 0 else None
-    if isinstance(node, sp.Sum | sp.Integral):  # over a count, or a standard normal
-        is_plain = all(_power(limit, powers) == 0 for limit in node.limits[0][1:])
-        return _power(node.function, powers) if is_plain else None
-    if isinstance(node, sp.Piecewise):
-        tests = [_power(sp.Tuple(*test.args), powers) for test in node.atoms(Relational)]
-        if None in tests:
-            return None
-        node = sp.Tuple(*(case.expr for case in node.args))
-    inner = [_power(argument, powers) for argument in node.args]
-    if None in inner:
-        return None
-    if isinstance(node, sp.Mul):
-        return sp.Add(*inner)
-    if isinstance(node, sp.Pow) and node.exp.is_Number:
-        return inner[0] * sp.nsimplify(node.exp)
-    if isinstance(node, sp.Add | sp.Min | sp.Max | sp.Abs | sp.Tuple):
-        unlike = {power for power, term in zip(inner, node.args, strict=True) if term != 0}
-        return unlike.pop() if len(unlike) == 1 else None
-    return None if any(inner) else sp.S.Zero
-
-
-def _fixing_the_unit(claim: Claim, powers: Mapping[str, int]) -> str | None:
+def _fixing_the_unit(claim: LoadedClaim, powers: Mapping[str, int]) -> str | None:
     """Under L <= 1, say, a bound may rightly leave L out."""
     for hypothesis in claim.hypotheses:
-        sides = hypothesis.condition.args
-        has_a_number = any(side.is_number and side != 0 for side in sides)
-        if has_a_number and any(_power(unfolded(side), powers) != 0 for side in sides):
-            return text(hypothesis.condition)
+        sides = hypothesis.comparison.args
+        has_a_number = any(not names_in(side) and normal(side) is not ZERO for side in sides)
+        if has_a_number and any(degree(side, powers) != 0 for side in sides):
+            return text(hypothesis.comparison)
     return None

@@ -9,14 +9,23 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-import sympy as sp
-
 from boundcheck.claims.core import CORE
-from boundcheck.claims.expressions import Named, text
 from boundcheck.claims.names import Name
 from boundcheck.claims.proofs import identities
-from boundcheck.claims.proofs.grounding import PICKED_BY, At, Grounding, definitions_of, symbols_of
-from boundcheck.claims.proofs.reading import evaluated
+from boundcheck.claims.proofs.grounding import (
+    PICKED_BY,
+    PICKS,
+    At,
+    Grounding,
+    definitions_of,
+    symbols_of,
+)
+from boundcheck.formulas import terms
+from boundcheck.formulas.algebra import collected
+from boundcheck.formulas.arranging import arranged
+from boundcheck.formulas.operations import Operation
+from boundcheck.formulas.printing import text
+from boundcheck.formulas.terms import ONE, Term, make, number
 
 
 @dataclass(frozen=True)
@@ -71,7 +80,7 @@ class Extreme:
     """The round or the arm at which a formula is largest, or least."""
 
     label: Label
-    operand: sp.Expr
+    operand: Term
     at: At
     sign: int = 1
 
@@ -79,28 +88,28 @@ class Extreme:
 class AnyRun(Grounding):
     def __init__(self, is_parameter: Callable[[Name], bool]) -> None:
         super().__init__(is_parameter)
-        self.sums: dict[sp.Symbol, tuple[Span, sp.Expr]] = {}
-        self.extremes: dict[tuple[Label, sp.Expr], Extreme] = {}
-        self.summands: list[sp.Expr] = []
+        self.sums: dict[Term, tuple[Span, Term]] = {}
+        self.extremes: dict[tuple[Label, Term], Extreme] = {}
+        self.summands: list[Term] = []
         """Each as it was written. They are yet to be shown to be defined."""
 
-    def name(self, name: Name, at: At) -> sp.Expr:
+    def name(self, name: Name, at: At) -> Term:
         core_name = name.spelling if name.home is CORE else ""
         if core_name == "t" and at.round == HORIZON:
             return self.name(CORE["T"], at)
         if core_name in PICKED_BY and at.arm == picked(PICKED_BY[core_name], at.round):
-            return sp.S.One
+            return ONE
         if name.formula is not None and not (name.range or name.whole):
             return self.term(name.formula, replace(at, vocabulary=name.home))
         return self.reading(name, at, may_be_per_arm=True)
 
-    def operator(self, label: str, operand: sp.Expr, at: At) -> sp.Expr:
-        if label in ("at_pulled", "at_played", "at_target", "at_best"):
-            arm = picked(label.removeprefix("at_"), at.round)
-            for measure in sp.symbols("score mean") if label == "at_best" else ():
+    def operator(self, row: Operation, operand: Term, at: At) -> Term:
+        if row.fold == "pick":
+            arm = picked(PICKS[row.name], at.round)
+            for measure in map(terms.name, ("score", "mean") if row.name == "at_best" else ()):
                 self.extremes[arm, measure] = Extreme(arm, measure, At(at.round, at.arm))
             return self.term(operand, replace(at, arm=arm))
-        if label.endswith("_arms"):
+        if row.over == "arms":
             span = Span.of_arms(at.round)
             place = replace(at, arm=span.index)
         else:
@@ -108,16 +117,16 @@ class AnyRun(Grounding):
             place = replace(at, round=span.index)
         summand = self.term(operand, place)
         self.summands.append(self.term(operand, _generalised(place)))
-        if label == "sum_before" and not is_after:
+        if row.name == "sum_before" and not is_after:
             return self.total(span, summand) - self.term(operand, at)
-        if label.startswith("sum_"):
+        if row.fold == "sum":
             return self.total(span, summand)
         own_arm = at.arm if span.index.is_round and at.arm in self.labels(summand) else None
-        top = Label(f"arg{label[:3]}", span.index.is_round, at.round, own_arm, evaluated(summand))
-        self.extremes[top, operand] = Extreme(top, operand, at, -1 if label == "min_arms" else 1)
+        top = Label(f"arg{row.fold}", span.index.is_round, at.round, own_arm, collected(summand))
+        self.extremes[top, operand] = Extreme(top, operand, at, -1 if row.fold == "min" else 1)
         return self.term(operand, replace(at, round=top) if top.is_round else replace(at, arm=top))
 
-    def labels(self, *formulas: sp.Basic) -> set[Label]:
+    def labels(self, *formulas: Term) -> set[Label]:
         """The rounds and arms on which the formulas depend."""
         found: set[Label] = set()
         for symbol in symbols_of(*formulas):
@@ -129,36 +138,36 @@ class AnyRun(Grounding):
                 found |= span.round.within
         return found
 
-    def size(self, span: Span) -> sp.Expr:
+    def size(self, span: Span) -> Term:
         return self.name(CORE["t" if span.index.is_round else "K"], At(span.round, SOME_ARM))
 
-    def total(self, span: Span, summand: sp.Expr) -> sp.Expr:
+    def total(self, span: Span, summand: Term) -> Term:
         """The sum, from which only what does not depend on its index is taken out."""
-        terms = []
+        parts = []
         for constant, part in linear_parts(summand, lambda e: span.index in self.labels(e)):
-            if part == 1:
-                terms.append(constant * self.size(span))
+            if part is ONE:
+                parts.append(constant * self.size(span))
             elif self._is_a_share(part, span.index):
-                terms.append(constant)
+                parts.append(constant)
             else:
-                symbol = self.symbol((span, part), f"sum[{span.round}]({text(part)})")
+                symbol = self.symbol((span, part), f"sum[{span.round}]({text(arranged(part))})")
                 self.sums[symbol] = span, part
-                terms.append(constant * symbol)
-        return sp.Add(*terms)
+                parts.append(constant * symbol)
+        return collected(make("+", *parts))
 
-    def _is_a_share(self, part: sp.Expr, arm: Label) -> bool:
+    def _is_a_share(self, part: Term, arm: Label) -> bool:
         """Whether it sums to 1 over the arms, for which all must be read in the same round."""
         reading = self.readings.get(part)
         if not reading or reading.arm != arm or reading.core_name not in identities.SHARES:
             return False
         return reading.round is None or arm not in reading.round.within
 
-    def place_of(self, symbol: sp.Symbol) -> At:
+    def place_of(self, symbol: Term) -> At:
         reading = self.readings[symbol]
         round, arm = reading.round or HORIZON, reading.arm or SOME_ARM
         return At(round, arm, reading.name.home, reading.after)
 
-    def expansions(self, symbol: sp.Symbol) -> list[sp.Expr]:
+    def expansions(self, symbol: Term) -> list[Term]:
         """The sums that a total or a count is equal to."""
         if symbol not in self.readings:
             return []
@@ -187,32 +196,30 @@ def can_be_read(round: Label, arm: Label) -> bool:
     return all(each in round.within for each in arm.within if each.is_round)
 
 
-def linear_parts(
-    formula: sp.Expr, varies: Callable[[sp.Expr], bool]
-) -> Iterator[tuple[sp.Expr, sp.Expr]]:
+def linear_parts(formula: Term, varies: Callable[[Term], bool]) -> Iterator[tuple[Term, Term]]:
     """Split a formula that is defined into a sum of constants times varying parts."""
-    for constant, part in _parts(evaluated(formula), varies):
-        if part.is_Add or (part.is_Mul and not all(map(varies, part.args))):  # sympy regrouped it
-            yield from ((constant * c, p) for c, p in _parts(part, varies))
-        else:
-            yield constant, part
+    for constant, part in _parts(collected(formula), varies):
+        part = collected(part)
+        is_regrouped = part.op == "+" or (part.op == "*" and not all(map(varies, part.args)))
+        for inner, rest in _parts(part, varies) if is_regrouped else [(ONE, part)]:
+            yield collected(constant * inner), collected(rest)
 
 
-def _parts(node: sp.Expr, varies: Callable[[sp.Expr], bool]) -> list[tuple[sp.Expr, sp.Expr]]:
-    if not varies(node):
-        return [(node, sp.S.One)]
-    if isinstance(node, Named) and not node.args[2:]:
-        return _parts(evaluated(node.args[1].expr), varies)
-    if node.is_Add:
-        return [pair for each in node.args for pair in _parts(each, varies)]
-    if not (node.is_Mul or (node.is_Pow and node.exp == 2)):
-        return [(sp.S.One, node)]
-    factors = node.args if node.is_Mul else [node.base] * 2
+def _parts(term: Term, varies: Callable[[Term], bool]) -> list[tuple[Term, Term]]:
+    if not varies(term):
+        return [(term, ONE)]
+    if term.op == "named" and not term.args[1:]:
+        return _parts(collected(term.args[0]), varies)
+    if term.op == "+":
+        return [pair for each in term.args for pair in _parts(each, varies)]
+    if not (term.op == "*" or (term.op == "power" and term.right is number(2))):
+        return [(ONE, term)]
+    factors = term.args if term.op == "*" else [term.left] * 2
     is_linear = sum(map(varies, factors)) == 1
-    pairs = [(sp.S.One, sp.S.One)]
+    pairs = [(ONE, ONE)]
     for factor in factors:
         parts = _parts(factor, varies)
         if len(parts) > 1 and not is_linear:  # multiplied out, a square would lose its sign
-            parts = [(sp.S.One, factor)]
+            parts = [(ONE, factor)]
         pairs = [(a * c, b * p) for a, b in pairs for c, p in parts]
     return pairs

@@ -1,36 +1,20 @@
 """Decides whether one inequality between real numbers follows from others."""
 
 import functools
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import sys
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal
 
-import sympy as sp
-
-from boundcheck.claims.proofs.reading import Reader, UnreadableError, sides
+from boundcheck.claims.proofs.atoms import all_atoms_of, conjuncts, defined, unknowns_of
+from boundcheck.claims.proofs.reading import Reader, UnreadableError
 from boundcheck.claims.proofs.search import Point, Search
 from boundcheck.claims.proofs.solver import Solver
-from boundcheck.claims.proofs.terms import (
-    FALSE,
-    ONE,
-    TRUE,
-    ZERO,
-    Term,
-    conjuncts,
-    make,
-    replaced,
-    unique,
-)
-from boundcheck.claims.proofs.values import Interval
+from boundcheck.formulas.intervals import Interval
+from boundcheck.formulas.structure import RELATIONS, domain_of, names_in
+from boundcheck.formulas.terms import FALSE, ONE, TRUE, ZERO, Term, make, replaced, subterms, unique
 
-_SIGNS = {
-    "positive": ">",
-    "nonnegative": ">=",
-    "negative": "<",
-    "nonpositive": "<=",
-    "nonzero": "!=",
-}
 _UNDEFINED = {
     "1/": "it divides by zero",
     "log": "it takes the logarithm of a number that is not positive",
@@ -46,14 +30,14 @@ BROKEN = "these values meet the premises and break the step"
 @dataclass(frozen=True)
 class Decision:
     status: Literal["follows", "gap", "undecided", "contradictory"]
-    witness: Mapping[sp.Symbol, sp.Number] | None = None
-    """For a gap, each symbol's value: a Rational, or a Float if an equation makes it irrational."""
+    witness: Mapping[str, Fraction] | None = None
+    """For a gap, each name's value: exact, or to 60 digits if an equation makes it irrational."""
     sides: tuple[float, float] | None = None
     """The goal's left and right side at the witness, as written, if both are defined there."""
     factor: float | None = None
     """The largest ratio seen of the side that should be smaller to the other, if it is bounded."""
     reason: str = ""
-    about: Collection[sp.Symbol] = ()
+    about: Collection[str] = ()
     """Those of the witness's symbols that are in the goal."""
     if_fixed: Sequence[str] = ()
     """Attributes of a plug-in that may vary. The step would follow if they were parameters."""
@@ -64,18 +48,12 @@ class Decision:
 class _Question:
     """An implication, as the search and the solver read it."""
 
-    def __init__(
-        self, premises: Sequence[sp.Basic], goal: sp.Basic, whole: Collection[sp.Symbol]
-    ) -> None:
+    def __init__(self, premises: Sequence[Term], goal: Term, whole: Collection[Term]) -> None:
         self.reader = reader = Reader(whole)
         outcomes = [reader.outcomes(premise) for premise in premises]
         self.wanted = reader.outcomes(goal)[0]
-        everything = sp.Tuple(*premises, goal)
-        symbols = [node for node in sp.preorder_traversal(everything) if node.is_Symbol]
-        free = everything.free_symbols
-        self.unknowns = unique(reader.term(symbol) for symbol in symbols if symbol in free)
-        signs = [sign for x in self.unknowns for sign in _declared_signs(x.data[0])]
-        outcomes += map(reader.outcomes, signs)
+        names = [each for each in subterms(*premises, goal) if each.op == "name"]
+        self.unknowns = unique(map(reader.term, names))
         self.known = make("and", *[~false for _, false in outcomes])
         self.met = make("and", *[true for true, _ in outcomes])
 
@@ -120,9 +98,7 @@ class _Question:
         return solver, all(solver.shows(part, is_thorough=is_thorough) for part in parts)
 
 
-def decide(
-    premises: Sequence[sp.Basic], goal: sp.Basic, *, whole: Collection[sp.Symbol] = ()
-) -> Decision:
+def decide(premises: Sequence[Term], goal: Term, *, whole: Collection[Term] = ()) -> Decision:
     """Whether the premises imply the goal, for all real values of the symbols.
 
     The symbols in `whole` are integers. The goal's terms must be shown to be defined.
@@ -130,14 +106,14 @@ def decide(
     A premise says nothing where one of its terms is undefined: `y <= 1/n` does not imply n != 0.
     A witness makes every premise defined and true, so it is one under any other reading too.
 
-    Of Largest(f) it is used only that it is at least any n with n <= f(n). That it is finite is
+    Of largest(f) it is used only that it is at least any n with n <= f(n). That it is finite is
     taken on trust, and `reason` says so.
     """
     try:
         question = _Question(premises, goal, whole)
     except UnreadableError as error:
         return Decision("undecided", reason=str(error))
-    search, atoms = question.search, (question.known & question.wanted).all_atoms
+    search, atoms = question.search, all_atoms_of(question.known & question.wanted)
     has_largest = any(atom.op == "largest" for atom in atoms)
     follows = Decision("follows", reason=_FINITE if has_largest else "")
     if question.is_routine():
@@ -155,29 +131,29 @@ def decide(
         point = search.witness_among(reversed(hints))
     if point is None:
         reason = "neither a proof nor a witness was found"
-        if not all(solver.is_known(atom.domain) for atom in atoms):
+        if not all(solver.is_known(domain_of(atom)) for atom in atoms):
             reason += ", and not every term could be shown to be defined"
         return Decision("undecided", reason=reason)
     return _gap(question, point, goal)
 
 
 def is_implied(
-    premises: Sequence[sp.Basic],
-    goal: sp.Basic,
+    premises: Sequence[Term],
+    goal: Term,
     *,
-    whole: Collection[sp.Symbol] = (),
+    whole: Collection[Term] = (),
     is_thorough: bool = True,
 ) -> bool:
     """Whether the goal was shown, if only because the premises cannot all hold."""
-    used = sp.Tuple(*premises, goal).free_symbols
-    question = tuple(premises), goal, frozenset(used.intersection(whole))
+    used = names_in(*premises, goal)
+    question = tuple(premises), goal, frozenset(each for each in whole if each.data in used)
     answer = _is_implied(*question, False)
     return bool(_is_implied(*question, True) if answer is None and is_thorough else answer)
 
 
 @functools.lru_cache(maxsize=4096)
 def _is_implied(
-    premises: tuple[sp.Basic, ...], goal: sp.Basic, whole: frozenset[sp.Symbol], is_thorough: bool
+    premises: tuple[Term, ...], goal: Term, whole: frozenset[Term], is_thorough: bool
 ) -> bool | None:
     """None if there is neither a proof nor a witness."""
     question = _Question(premises, goal, whole)
@@ -197,7 +173,7 @@ def _is_implied(
 
 
 def refute(
-    premises: Sequence[sp.Basic], goal: sp.Basic, *, whole: Collection[sp.Symbol] = ()
+    premises: Sequence[Term], goal: Term, *, whole: Collection[Term] = ()
 ) -> Decision | None:
     """A gap, if the search alone finds one."""
     question = _Question(premises, goal, whole)
@@ -207,8 +183,8 @@ def refute(
     return None if point is None else _gap(question, point, goal)
 
 
-def are_contradictory(premises: Sequence[sp.Basic], *, whole: Collection[sp.Symbol] = ()) -> bool:
-    question = _Question(premises, sp.false, whole)
+def are_contradictory(premises: Sequence[Term], *, whole: Collection[Term] = ()) -> bool:
+    question = _Question(premises, FALSE, whole)
     if question.search.is_easily_broken():
         return False
     solver = Solver([question.known], question.search)
@@ -216,64 +192,58 @@ def are_contradictory(premises: Sequence[sp.Basic], *, whole: Collection[sp.Symb
     return solver.shows(FALSE)
 
 
-def _declared_signs(symbol: sp.Symbol) -> Iterator[sp.Rel]:
-    """What a symbol was made with, such as `positive=True`. Sympy may have used it already."""
-    for name, relation in _SIGNS.items():
-        if symbol.assumptions0.get(name):
-            yield sp.Rel(symbol, 0, relation, evaluate=False)
-
-
 def _about_largest(known: Term, goal: Term, arguments: Sequence[Term]) -> tuple[list[Term], Term]:
-    """That likely solutions of n <= f(n) are at most Largest(f), and that the goal's f has one."""
+    """That likely solutions of n <= f(n) are at most largest(f), and that the goal's f has one."""
     memberships, existence = [], []
-    for largest in unique([*known.all_atoms, *goal.all_atoms]):
+    for largest in unique([*all_atoms_of(known), *all_atoms_of(goal)]):
         if largest.op != "largest":
             continue
         n, body = largest.args
         in_goal = [side for part in conjuncts(goal) if part.op in ("<=", "<") for side in part.args]
-        applied = {atom for atom in known.all_atoms if atom.args} - set(body.all_atoms)
+        applied = {atom for atom in all_atoms_of(known) if atom.args} - set(all_atoms_of(body))
         likely = [
-            *[x for x in goal.unknowns if x not in body.unknowns],
-            *[side for side in in_goal if largest not in side.all_atoms and side is not ZERO],
+            *[x for x in unknowns_of(goal) if x not in unknowns_of(body)],
+            *[side for side in in_goal if largest not in all_atoms_of(side) and side is not ZERO],
             *[
                 x
-                for x in unique([*known.unknowns, *arguments])
-                if all(atom.op != "variable" for atom in x.all_atoms)
-                and applied.intersection(replaced(body, {n: x}).all_atoms)
+                for x in unique([*unknowns_of(known), *arguments])
+                if all(atom.op != "variable" for atom in all_atoms_of(x))
+                and applied.intersection(all_atoms_of(replaced(body, {n: x})))
             ],
         ]
         solutions = []
         for x in unique(likely or [ZERO, ONE]):
             image = replaced(body, {n: x})
-            solutions.append(x.defined & image.defined & (x <= image))
+            solutions.append(defined(x) & defined(image) & (x <= image))
             memberships.append(solutions[-1] >> (x <= largest))
-        if largest not in known.all_atoms:
+        if largest not in all_atoms_of(known):
             existence.append(make("or", *solutions))
     return memberships, make("and", *existence)
 
 
-def _gap(question: _Question, point: Point, goal: sp.Basic) -> Decision:
-    search, reader, unknowns = question.search, question.reader, question.unknowns
+def _gap(question: _Question, point: Point, goal: Term) -> Decision:
+    search, reader = question.search, question.reader
     at = search.at(point)
-    witness = {x.data[0]: _shown(value) for x in unknowns if (value := at(x))}
+    values = {x.data[0]: value for x in question.unknowns if (value := at(x)) and value.is_finite}
+    witness = {spelling: value.middle for spelling, value in values.items()}
     true, false = reader.outcomes(goal)
-    about = sorted(goal.free_symbols, key=str)
+    about, is_a_relation = sorted(names_in(goal)), goal.op in RELATIONS
+    sides = [reader.term(side) for side in goal.args] if is_a_relation else [true]
     if not at.holds(false):
-        terms = [reader.term(side) for side in goal.args] if isinstance(goal, sp.Rel) else [true]
-        atoms = [atom for term in terms for atom in term.all_atoms]
-        causes = [_UNDEFINED[atom.op] for atom in atoms if at.holds(~atom.domain)]
+        outside = [x for side in sides for x in all_atoms_of(side) if at.holds(~domain_of(x))]
+        causes = [_UNDEFINED.get(x.op, f"it takes {x.op} outside its domain") for x in outside]
         reason = ": ".join(["the step is undefined", *causes[:1]])
         return Decision("gap", witness, reason=reason, about=about)
-    if not isinstance(goal, sp.Rel):
+    if not is_a_relation:
         return Decision("gap", witness, reason=BROKEN, is_broken=True)
-    values = [float(_shown(value)) for side in goal.args if (value := at(reader.term(side)))]
+    shown = [float(value.middle) for side in sides if (value := at(side)) and _fits(value)]
+    both = (shown[0], shown[1]) if len(shown) == 2 else None
     factor = None
-    if goal.rel_op not in ("==", "!="):
-        factor = search.factor(*map(reader.term, sides(goal)))
-    both = (values[0], values[1]) if len(values) == 2 else None
+    if goal.op not in ("==", "!="):
+        factor = search.factor(*(sides[::-1] if goal.op in (">=", ">") else sides))
     return Decision("gap", witness, both, factor, BROKEN, about, is_broken=True)
 
 
-def _shown(value: Interval) -> sp.Number:
-    middle = sp.Rational(*Fraction(sum(value), 2).as_integer_ratio())
-    return middle if value[0] == value[1] else sp.Float(middle, 50)
+def _fits(value: Interval) -> bool:
+    """Whether a double can show it."""
+    return abs(value).high < sys.float_info.max

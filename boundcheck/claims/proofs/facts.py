@@ -12,11 +12,28 @@ from fractions import Fraction
 
 from sympy import factorint
 
-from boundcheck.claims.proofs.terms import CONNECTIVES, ONE, TRUE, ZERO, Term, make, number
+from boundcheck.claims.proofs.atoms import all_atoms_of, atoms_of, unknowns_of
 from boundcheck.claims.proofs.values import Certain
+from boundcheck.formulas.intervals import Interval
+from boundcheck.formulas.operations import row_of
+from boundcheck.formulas.structure import domain_of
+from boundcheck.formulas.terms import CONNECTIVES, ONE, TRUE, ZERO, Term, make, number
 
 STAGES = 4
 _MOST_FOR_TRIPLES = 6
+_WITH_FACTS_OF_THEIR_OWN = (
+    "named",
+    "1/",
+    "root",
+    "power",
+    "min",
+    "max",
+    "if",
+    "floor",
+    "log",
+    "exp",
+    "largest",
+)
 
 
 def is_whole(atom: Term) -> bool:
@@ -28,7 +45,7 @@ def whole_differences(condition: Term) -> Iterator[Term]:
     if condition.op in CONNECTIVES:
         for part in condition.args:
             yield from whole_differences(part)
-    elif len(condition.atoms) > 1 and all(map(_has_a_whole_value, condition.args)):
+    elif len(atoms_of(condition)) > 1 and all(map(_has_a_whole_value, condition.args)):
         yield condition.args[0] - condition.args[1]
 
 
@@ -40,18 +57,20 @@ def _has_a_whole_value(term: Term) -> bool:
 
 def are_alike(a: Term, b: Term) -> bool:
     """Whether both apply the same function."""
-    return bool(a.args) and (a.op, a.data) == (b.op, b.data)
+    return (
+        bool(a.args) and (a.op, a.data) == (b.op, b.data) and (a.op != "root" or a.right is b.right)
+    )
 
 
 def about(atoms: Sequence[Term], stage: int) -> Iterator[Term]:
     for atom in atoms:
         yield from _of_one(atom, stage)
     for a, b in itertools.combinations(atoms, 2):
-        if are_alike(a, b) and a.op == "opaque" and len(a.args) == len(b.args):
-            yield make("and", *map(Term.equals, a.args, b.args)) >> a.equals(b)
+        if are_alike(a, b) and a.op not in _WITH_FACTS_OF_THEIR_OWN and len(a.args) == len(b.args):
+            yield _of_two(a, b)
         elif are_alike(a, b) and a.op in ("floor", "root"):
             for u, v in ((a, b), (b, a)):
-                yield (u.domain & (u.args[0] <= v.args[0])) >> (u <= v)
+                yield (domain_of(u) & (u.args[0] <= v.args[0])) >> (u <= v)
     # A logarithm and an exponential are both a point (x, log x) of one curve.
     points = [(atom.args[0], atom) for atom in atoms if atom.op == "log"]
     points += [(atom, atom.args[0]) for atom in atoms if atom.op == "exp"]
@@ -99,9 +118,9 @@ def _of_one(v: Term, stage: int) -> tuple[Term, ...]:
         case "named", (x,):
             found.append(v.equals(x))
         case "1/", (x,):
-            found.append(v.domain >> (v * x).equals(1))
-        case "root", (x,):
-            found.append(v.domain >> ((v >= 0) & (v**v.data).equals(x)))
+            found.append(domain_of(v) >> (v * x).equals(1))
+        case "root", (x, degree):
+            found.append(domain_of(v) >> ((v >= 0) & (v ** int(degree.data)).equals(x)))
         case "min" | "max", args:
             found += [v <= x if v.op == "min" else v >= x for x in args]
             found.append(make("or", *map(v.equals, args)))
@@ -120,7 +139,28 @@ def _of_one(v: Term, stage: int) -> tuple[Term, ...]:
         case "log", (x,) if stage >= 1:
             conditions, total = _split(x)
             found.append(conditions >> v.equals(total))
+        case _:
+            found.append(domain_of(v) >> _within(v, row_of(v).values))
     return tuple(found)
+
+
+def _of_two(a: Term, b: Term) -> Term:
+    """What the table of operations says of one function at two places."""
+    match row_of(a).trend:
+        case "rising":
+            return (domain_of(a) & domain_of(b)) >> _same_order(a.left, b.left, a, b)
+        case "falling":
+            return (domain_of(a) & domain_of(b)) >> _same_order(a.left, b.left, b, a)
+    return make("and", *map(Term.equals, a.args, b.args)) >> a.equals(b)
+
+
+def _within(term: Term, interval: Interval) -> Term:
+    limits = []
+    if isinstance(interval.low, Fraction):
+        limits.append(make("<" if interval.is_low_open else "<=", number(interval.low), term))
+    if isinstance(interval.high, Fraction):
+        limits.append(make("<" if interval.is_high_open else "<=", term, number(interval.high)))
+    return make("and", *limits)
 
 
 def _split(x: Term) -> tuple[Term, Term]:
@@ -134,14 +174,18 @@ def _split(x: Term) -> tuple[Term, Term]:
         return make("and", *conditions), make("+", *logs)
     if x.op in ("1/", "root"):
         condition, log = _split(x.args[0])
-        return condition, log * number(-1 if x.op == "1/" else Fraction(1, x.data))
+        return condition, log * number(-1 if x.op == "1/" else 1 / x.right.data)
     return x > 0, make("log", x)
 
 
 def _enclosure(atom: Term) -> Term:
     """Short fractions on both sides of a constant, such as log(2)."""
-    value = None if atom.unknowns else Certain({})(atom)
-    if value is None or "largest" in [inner.op for inner in atom.all_atoms]:
+    value = None if unknowns_of(atom) else Certain({})(atom)
+    if (
+        value is None
+        or not value.is_finite
+        or "largest" in [inner.op for inner in all_atoms_of(atom)]
+    ):
         return TRUE
-    low, high = math.floor(value[0] * 10**9), math.ceil(value[1] * 10**9)
+    low, high = math.floor(value.low * 10**9), math.ceil(value.high * 10**9)
     return (atom >= number(Fraction(low, 10**9))) & (atom <= number(Fraction(high, 10**9)))

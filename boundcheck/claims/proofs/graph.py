@@ -4,11 +4,9 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-import sympy as sp
-
-from boundcheck.claims.claim import Citation, Claim
+from boundcheck.claims.claim import Citation
 from boundcheck.claims.core import CORE
-from boundcheck.claims.expressions import Operator, names_in, text
+from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.claims.names import Name, Vocabulary, with_dependencies
 from boundcheck.claims.proofs.decision import Decision
 from boundcheck.claims.proofs.grounding import Statement, of_the_core
@@ -16,11 +14,16 @@ from boundcheck.claims.proofs.identities import WITHOUT_AN_ATTACK
 from boundcheck.claims.proofs.prover import decide_mean, decide_step, is_shown_by_ranges
 from boundcheck.claims.summary import stated_for
 from boundcheck.errors import InputError, suggestion, within
+from boundcheck.formulas import terms
+from boundcheck.formulas.printing import text
+from boundcheck.formulas.structure import has_operators, names_in, normal
+from boundcheck.formulas.symbolic import factored
+from boundcheck.formulas.terms import TRUE, ZERO, Term, make, node, replaced, subterms
 
 Status = Literal["follows", "tested", "trusted", "undecided", "contradictory", "gap"]
 """From the best to the worst."""
 Check = Literal["algebra", "hypothesis", "citation", "failure rate"]
-Events = dict[Any, tuple[sp.Expr, "Use"]]
+Events = dict[Any, tuple[Term, "Use"]]
 """Each way in which a proof can fail, with its probability and the lemma that states it."""
 _WARM_START = "agent.warm_start"
 
@@ -42,30 +45,24 @@ class Result:
 class Use:
     """A lemma, with what its variables stand for."""
 
-    claim: Claim
-    values: tuple[tuple[Name, sp.Expr, Any], ...] = ()
+    claim: LoadedClaim
+    values: tuple[tuple[Name, Term, Any], ...] = ()
 
-    def states(self, relation: sp.Basic, when: str = "horizon", where: Any = sp.true) -> Statement:
+    def states(self, relation: Term, when: str = "horizon", where: Any = TRUE) -> Statement:
         return Statement(relation, self.claim.vocabulary, when, where, self.values)
 
     @property
     def is_algebra(self) -> bool:
         """It is about numbers alone, so it holds in every round for whatever is put in."""
-        return bool(self.claim.variables) and self.claim.failure == 0 and _is_of_numbers(self.claim)
+        return bool(self.claim.variables) and self.claim.is_sure and _is_of_numbers(self.claim)
 
     @property
     def statement(self) -> Statement:
         claim = self.claim
-        relation = sp.Rel(*map(claim.exact, ("observed", "bound")), claim.relation, evaluate=False)
         if self.is_algebra:
-            where = sp.And(claim.exact("where"), *(each for _, each in self._conditions))
-            return self.states(relation, "every round", where)
-        return self.states(relation, claim.when, claim.exact("where"))
-
-    @property
-    def _conditions(self) -> list[tuple[str, sp.Basic]]:
-        named = enumerate(self.claim.hypotheses)
-        return [(each.name, self.claim.exact(i, each.condition)) for i, each in named]
+            where = make("and", *map(normal, (claim.where, *claim.conditions)))
+            return self.states(claim.statement, "every round", where)
+        return self.states(claim.statement, claim.when, claim.where)
 
     @property
     def hypotheses(self) -> list[tuple[str, Statement]]:
@@ -75,16 +72,21 @@ class Use:
     @property
     def own_hypotheses(self) -> list[tuple[str, Statement]]:
         claim = self.claim
-        whens = [
-            "every round" if claim.is_of_each_round(h) else "horizon" for h in claim.hypotheses
+        return [
+            (
+                each.name,
+                self.states(
+                    each.comparison,
+                    "every round" if each in claim.hypotheses_of_each_round else "horizon",
+                ),
+            )
+            for each in claim.hypotheses
         ]
-        own = zip(self._conditions, whens, strict=True)
-        return [(name, self.states(each, when)) for (name, each), when in own]
 
     @property
     def domains(self) -> list[tuple[str, Statement]]:
         return [
-            (f"{name.spelling} is defined only {each.name}", Statement(each.condition, name.home))
+            (f"{name.spelling} is defined only {each.name}", Statement(each.comparison, name.home))
             for name in with_dependencies(self.claim.records)
             for each in name.only_where
         ]
@@ -92,22 +94,22 @@ class Use:
 
 @dataclass
 class Graph:
-    find: Callable[[str, Claim], Claim]
+    find: Callable[[str, LoadedClaim], LoadedClaim]
     """Gives the claim that another cites by this id."""
-    is_listed: Callable[[Claim], bool]
+    is_listed: Callable[[LoadedClaim], bool]
     """Whether a claim is asserted, and is not just a condition of others."""
-    is_parameter: Callable[[Claim, Name], bool]
+    is_parameter: Callable[[LoadedClaim, Name], bool]
     """Whether an attribute is a declared parameter of each plug-in that the claim is for."""
-    options: Callable[[Claim], Sequence[str]]
+    options: Callable[[LoadedClaim], Sequence[str]]
     """The options that a claim's paper allows."""
-    can_be_set: Callable[[Claim, str], bool]
+    can_be_set: Callable[[LoadedClaim, str], bool]
     """Whether a scenario can set this attribute of an agent or attack that the claim names."""
     assumed: Sequence[Statement] = ()
     """What is granted of the parameters in every claim."""
-    known: dict[Claim, list[Result]] = field(default_factory=dict)
-    _uses: dict[Claim, list[list[Use]]] = field(default_factory=dict)
+    known: dict[LoadedClaim, list[Result]] = field(default_factory=dict)
+    _uses: dict[LoadedClaim, list[list[Use]]] = field(default_factory=dict)
 
-    def uses(self, claim: Claim) -> list[list[Use]]:
+    def uses(self, claim: LoadedClaim) -> list[list[Use]]:
         """What each step cites."""
         if claim not in self._uses:
             citations = [*(step.using for step in claim.steps), claim.using or ()]
@@ -115,7 +117,7 @@ class Graph:
                 self._uses[claim] = [[self._use(claim, c) for c in step] for step in citations]
         return self._uses[claim]
 
-    def _use(self, claim: Claim, citation: str | Citation) -> Use:
+    def _use(self, claim: LoadedClaim, citation: str | Citation) -> Use:
         if isinstance(citation, str):
             citation = Citation(citation)
         own = {each.id: each for each in claim.given}
@@ -127,22 +129,22 @@ class Graph:
                 f"`with` sets only variables, and {lemma.id} has no variable {name}{hint}"
             )
         values = [
-            (lemma.vocabulary[variables[name]], sp.sympify(value, strict=True), claim.vocabulary)
+            (lemma.vocabulary[variables[name]], value, claim.vocabulary)
             for name, value in sorted(citation.values.items())
         ]
         return Use(lemma, tuple(values))
 
-    def cited(self, claim: Claim) -> list[Claim]:
+    def cited(self, claim: LoadedClaim) -> list[LoadedClaim]:
         """The lemmas that it cites, and those on which they are conditional."""
         uses = self._with_given(claim, [use for step in self.uses(claim) for use in step])
         return list(dict.fromkeys(use.claim for use in uses))
 
-    def below(self, claim: Claim) -> list[Claim]:
+    def below(self, claim: LoadedClaim) -> list[LoadedClaim]:
         """All that it rests on, each before those that cite it."""
-        order: list[Claim] = []
-        seen: set[Claim] = set()
+        order: list[LoadedClaim] = []
+        seen: set[LoadedClaim] = set()
 
-        def visit(each: Claim) -> None:
+        def visit(each: LoadedClaim) -> None:
             for lemma in self.cited(each):
                 if lemma not in seen:
                     seen.add(lemma)
@@ -152,7 +154,7 @@ class Graph:
         visit(claim)
         return order
 
-    def _with_given(self, claim: Claim, uses: Sequence[Use]) -> list[Use]:
+    def _with_given(self, claim: LoadedClaim, uses: Sequence[Use]) -> list[Use]:
         """A lemma that is given an asserted claim cites it too. The claim's own are assumed."""
         found = [use for use in uses if not _is_among(use.claim, claim.given)]
         for use in found:
@@ -160,18 +162,18 @@ class Graph:
             found += [u for u in given if u not in found and not _is_among(u.claim, claim.given)]
         return found
 
-    def results(self, claim: Claim) -> list[Result]:
+    def results(self, claim: LoadedClaim) -> list[Result]:
         if claim not in self.known:
             self.known[claim] = [*self.steps_and_citations(claim), *self.failure_rate(claim)]
         return self.known[claim]
 
-    def steps_and_citations(self, claim: Claim) -> list[Result]:
+    def steps_and_citations(self, claim: LoadedClaim) -> list[Result]:
         """The checks that need no other claim's results."""
         steps = list(self.algebra(claim))
         shown = {each.step for each in steps if each.decision.status == "follows"}
         return [*steps, *self._citations(claim, shown)]
 
-    def _assumed(self, claim: Claim) -> list[Statement]:
+    def _assumed(self, claim: LoadedClaim) -> list[Statement]:
         assumed = [*(statement for _, statement in Use(claim).hypotheses), *self.assumed]
         if claim.attacks is not None and list(claim.attacks) == ["none"] and claim.covers is None:
             assumed += [Statement(of_the_core(each), CORE) for each in WITHOUT_AN_ATTACK]
@@ -179,7 +181,7 @@ class Graph:
 
     def _decide(
         self,
-        claim: Claim,
+        claim: LoadedClaim,
         uses: Sequence[Use],
         goal: Statement,
         is_step: bool = False,
@@ -196,7 +198,7 @@ class Graph:
             return decide_mean(premises, means, goal, is_parameter)
         return decide_step(premises, goal, is_parameter, checks_premises=is_step)
 
-    def algebra(self, claim: Claim) -> Iterator[Result]:
+    def algebra(self, claim: LoadedClaim) -> Iterator[Result]:
         """Whether each line of the chain follows from the one before, by what the step cites."""
         if claim.has_proof:
             for step in range(1, len(claim.lines)):
@@ -206,12 +208,11 @@ class Graph:
             if decision.status in ("gap", "contradictory"):
                 yield Result("algebra", 1, decision)
 
-    def _step(self, claim: Claim, step: int) -> Decision:
-        relation = sp.Rel(*claim.lines[step - 1 : step + 1], claim.relation, evaluate=False)
-        conditions = [claim.where, *(each.condition for each in claim.hypotheses)]
-        if names_in(relation, *conditions) & set(claim.constants):
+    def _step(self, claim: LoadedClaim, step: int) -> Decision:
+        relation = node(claim.relation, *claim.lines[step - 1 : step + 1])
+        if names_in(relation, claim.where, *claim.conditions) & set(claim.constants):
             return Decision("undecided", reason="a step with a rate's free constant is not decided")
-        goal = Use(claim).states(relation, claim.when, claim.exact("where"))
+        goal = Use(claim).states(relation, claim.when, claim.where)
         uses = self.uses(claim)[step - 1]
         decision = self._decide(claim, uses, goal, is_step=True)
         if decision.status not in ("gap", "undecided"):
@@ -225,7 +226,7 @@ class Graph:
             return replace(decision, if_fixed=[name.spelling for name in varying])
         return decision
 
-    def _misuse(self, claim: Claim, use: Use) -> str | None:
+    def _misuse(self, claim: LoadedClaim, use: Use) -> str | None:
         """Why the lemma cannot be a premise of this claim at all."""
         lemma = use.claim
         if lemma is claim or claim in self.below(lemma):
@@ -241,7 +242,7 @@ class Graph:
                 return f"{name.spelling} of {lemma.id} must be fixed before the run"
         return None
 
-    def _citations(self, claim: Claim, shown: Collection[int]) -> Iterator[Result]:
+    def _citations(self, claim: LoadedClaim, shown: Collection[int]) -> Iterator[Result]:
         steps = self.uses(claim)
         everything = [use for uses in steps for use in uses]
         for step, uses in enumerate(steps, 1):
@@ -266,7 +267,7 @@ class Graph:
                         subject = f"{lemma.id} needs that {condition.title or condition.id}"
                         yield Result("hypothesis", step, decision, subject, lemma.id)
 
-    def _other_parameters(self, claim: Claim, lemma: Claim) -> str | None:
+    def _other_parameters(self, claim: LoadedClaim, lemma: LoadedClaim) -> str | None:
         """A parameter that the claim lets vary, though the lemma is only for its default."""
         allowed = {*self.options(lemma), *lemma.names}
         for spelling in sorted({*self.options(claim), *claim.names} - allowed):
@@ -275,10 +276,10 @@ class Graph:
                 return f"{lemma.id} does not name {spelling}, so it is only for its default"
         return None
 
-    def excludes_a_warm_start(self, claim: Claim) -> bool:
+    def excludes_a_warm_start(self, claim: LoadedClaim) -> bool:
         return claim.paper is not None and _WARM_START not in self.options(claim)
 
-    def _cold_start(self, claim: Claim, lemma: Claim) -> list[tuple[str, Statement]]:
+    def _cold_start(self, claim: LoadedClaim, lemma: LoadedClaim) -> list[tuple[str, Statement]]:
         """What a claim that allows a warm start owes to a lemma whose paper has none."""
         spoken = {*self.options(claim), *(() if claim.paper else claim.names)}
         if self.excludes_a_warm_start(lemma) and spoken & {_WARM_START, "warm_samples"}:
@@ -286,7 +287,7 @@ class Graph:
         return []
 
     def _instance_of(
-        self, claim: Claim, step: int, use: Use, others: Sequence[Use]
+        self, claim: LoadedClaim, step: int, use: Use, others: Sequence[Use]
     ) -> Iterator[Result]:
         """The hypotheses of a lemma of algebra, with its variables replaced.
 
@@ -301,13 +302,13 @@ class Graph:
                 subject += " (`with` would say what its variables stand for)"
             yield Result("hypothesis", step, decision, subject, use.claim.id)
 
-    def failure_rate(self, claim: Claim) -> Iterator[Result]:
+    def failure_rate(self, claim: LoadedClaim) -> Iterator[Result]:
         """The union bound over the events of its proof. With none, the rate cannot be negative."""
         events = self._events_of_proof(claim, (claim,))
         if claim.kind == "rate" or (claim.failure is None and not claim.has_proof):
             return
         if not events and (
-            not claim.failure or _is_never_negative(claim.exact("failure"), Use(claim))
+            claim.failure is None or claim.is_sure or _is_never_negative(claim.failure, Use(claim))
         ):
             return
         last = len(claim.steps) + 1
@@ -317,7 +318,7 @@ class Graph:
             return
         # A negative rate would cancel another lemma's.
         counted = [
-            (rate if _is_never_negative(rate, use) else sp.Max(0, rate, evaluate=False), use)
+            (rate if _is_never_negative(rate, use) else node("max", 0, rate), use)
             for rate, use in events.values()
         ]
         # Each rate is read in its own lemma's names, so it is put in for a variable of this sum.
@@ -325,12 +326,12 @@ class Graph:
         scope = Vocabulary(claim.id, rates, claim.vocabulary)
         equations = [
             replace(
-                use.states(sp.Eq(sp.Symbol(key), rate, evaluate=False)),
+                use.states(node("==", terms.name(key), rate)),
                 vocabulary=Vocabulary(claim.id, {key: scope[key]}, use.claim.vocabulary),
             )
             for key, (rate, use) in zip(rates, counted, strict=True)
         ]
-        total = sp.Le(sp.Add(*map(sp.Symbol, rates)), claim.exact("failure"), evaluate=False)
+        total = node("<=", make("+", *map(terms.name, rates)), claim.failure)
         for assumed in ([], self._assumed(claim)):  # few rates need a hypothesis, and those cost
             decision = decide_step(
                 [*assumed, *equations],
@@ -344,17 +345,17 @@ class Graph:
         is_harmless = decision.status == "undecided" and not claim.has_proof
         if not events and (decision.status == "follows" or is_harmless):
             return
-        shown = sp.factor(sp.Add(*(_shown(*event) for event in counted)))
+        shown = factored(make("+", *[_shown(*event) for event in counted]))
         if decision.witness:
-            witness = {x: v for x, v in decision.witness.items() if x.name not in rates}
-            decision = replace(
-                decision, witness=witness, about=(shown + claim.failure).free_symbols
-            )
+            witness = {x: v for x, v in decision.witness.items() if x not in rates}
+            decision = replace(decision, witness=witness, about=names_in(shown, claim.failure))
         subject = f"the failure rate {text(claim.failure)} covers its proof's {text(shown)}"
         yield Result("failure rate", last, decision, subject)
 
-    def _events_of_proof(self, claim: Claim, path: tuple[Claim, ...]) -> Events:
-        events: Events = {Use(claim): (claim.spends, Use(claim))} if claim.spends else {}
+    def _events_of_proof(self, claim: LoadedClaim, path: tuple[LoadedClaim, ...]) -> Events:
+        events: Events = (
+            {Use(claim): (claim.spends, Use(claim))} if claim.spends is not ZERO else {}
+        )
         uses = [use for step in self.uses(claim) for use in step]
         if not claim.has_proof and not uses:
             uses = [Use(self.find(name, claim)) for name in claim.rests_on]
@@ -363,16 +364,16 @@ class Graph:
                 events |= self._events_of_lemma(use, (*path, use.claim))
         return events
 
-    def _events_of_lemma(self, use: Use, path: tuple[Claim, ...]) -> Events:
+    def _events_of_lemma(self, use: Use, path: tuple[LoadedClaim, ...]) -> Events:
         """A lemma whose proof is not itemised is taken at its word."""
         lemma = use.claim
-        if lemma.failure and (use.values or not (lemma.spends or lemma.has_proof)):
-            return {use: (lemma.exact("failure"), use)}
-        if lemma.failure and not lemma.spends and not self._is_shown(lemma, path[0]):
-            return {use: (lemma.exact("failure"), use)}
+        if lemma.failure is not None and not lemma.is_sure:
+            spends = lemma.spends is not ZERO
+            if use.values or not (spends or (lemma.has_proof and self._is_shown(lemma, path[0]))):
+                return {use: (lemma.failure, use)}
         return self._events_of_proof(lemma, path)
 
-    def believed(self, claim: Claim) -> list[str]:
+    def believed(self, claim: LoadedClaim) -> list[str]:
         """What checking the claim takes from its paper's word, though no run tests it."""
         events = self._events_of_proof(claim, (claim,)).values()
         found = [
@@ -389,7 +390,7 @@ class Graph:
                 found.append(f"that {name.spelling} never changes")
         return found
 
-    def _names_in_proof(self, claim: Claim) -> list[Name]:
+    def _names_in_proof(self, claim: LoadedClaim) -> list[Name]:
         """Those of its lines, of what it cites and of their definitions."""
         uses = [use for step in self.uses(claim) for use in step]
         formulas = [*claim.lines, *(value for use in uses for _, value, _ in use.values)]
@@ -397,48 +398,50 @@ class Graph:
         cited = [name for each in (claim, *self.cited(claim)) for name in each.records]
         return with_dependencies([*(claim.vocabulary[name] for name in written), *cited])
 
-    def _is_shown(self, lemma: Claim, citing: Claim) -> bool:
+    def _is_shown(self, lemma: LoadedClaim, citing: LoadedClaim) -> bool:
         is_circular = citing in self.below(lemma) or lemma in self.below(lemma)
         return not is_circular and all(r.decision.status == "follows" for r in self.results(lemma))
 
 
-def _is_of_numbers(claim: Claim) -> bool:
+def _is_of_numbers(claim: LoadedClaim) -> bool:
     """Whether nothing in it is measured on a run."""
-    has_operators = sp.Tuple(*claim.formulas).has(Operator)
-    return all(name.is_fixed for name in claim.records) and not has_operators
+    return all(name.is_fixed for name in claim.records) and not any(
+        map(has_operators, claim.formulas)
+    )
 
 
-def _is_guarded(claim: Claim, step: int) -> bool:
+def _is_guarded(claim: LoadedClaim, step: int) -> bool:
     """Whether the step may need a lemma only in some cases: its `where`, or a conditional's."""
-    lines = sp.Tuple(*claim.lines[step - 1 : step + 1])
-    return claim.where is not sp.true or lines.has(sp.Piecewise)
+    parts = subterms(*claim.lines[step - 1 : step + 1])
+    return claim.has_a_where or any(part.op == "if" for part in parts)
 
 
-def _is_never_negative(rate: sp.Expr, use: Use) -> bool:
+def _is_never_negative(rate: Term, use: Use) -> bool:
     """Whether the ranges of its names show it."""
-    return is_shown_by_ranges(use.states(sp.Ge(rate, 0, evaluate=False)))
+    return is_shown_by_ranges(use.states(node(">=", rate, 0)))
 
 
-def _shown(rate: sp.Expr, use: Use) -> sp.Expr:
-    return rate.xreplace({sp.Symbol(name.spelling): value for name, value, _ in use.values}).doit()
+def _shown(rate: Term, use: Use) -> Term:
+    return replaced(rate, {terms.name(name.spelling): value for name, value, _ in use.values}, node)
 
 
 def _meaning(statement: Statement) -> tuple[Any, ...]:
     """Two statements with the same meaning say the same, whoever states them."""
     names = sorted(names_in(statement.relation, statement.where))
     records = [statement.vocabulary[name] for name in names]
-    return statement.relation, statement.where, statement.when, statement.values, records
+    formulas = normal(statement.relation), normal(statement.where)
+    return *formulas, statement.when, statement.values, records
 
 
 def _is_assumed(hypothesis: Statement, assumed: Sequence[Statement]) -> bool:
     return any(_meaning(hypothesis) == _meaning(each) for each in assumed)
 
 
-def _is_among(condition: Claim, others: Sequence[Claim]) -> bool:
+def _is_among(condition: LoadedClaim, others: Sequence[LoadedClaim]) -> bool:
     return _is_assumed(Use(condition).statement, [Use(each).statement for each in others])
 
 
-def _conditioning(claim: Claim) -> list[Any]:
+def _conditioning(claim: LoadedClaim) -> list[Any]:
     """The conditions that pick the runs over which a mean is taken."""
     hypotheses = [
         statement
@@ -452,7 +455,7 @@ def _includes(kinds: Sequence[str | type] | None, others: Sequence[str | type] |
     return kinds is None or (others is not None and set(others) <= set(kinds))
 
 
-def _other_parts(claim: Claim, lemma: Claim) -> str | None:
+def _other_parts(claim: LoadedClaim, lemma: LoadedClaim) -> str | None:
     """How the lemma fails to be about the claim's agents and attacks."""
     extends = lemma.covers is not None and lemma.variant_bound is None
     for role, fits in (
@@ -469,7 +472,7 @@ def _other_parts(claim: Claim, lemma: Claim) -> str | None:
     return None
 
 
-def _conditions(claim: Claim, lemma: Claim) -> list[Claim]:
+def _conditions(claim: LoadedClaim, lemma: LoadedClaim) -> list[LoadedClaim]:
     """What must hold on a run for the lemma to apply, and the claim does not assume."""
     covers = () if _includes(lemma.attacks, claim.attacks) else lemma.covers or ()
     return [each for each in (*lemma.given, *covers) if not _is_among(each, claim.given)]

@@ -9,27 +9,38 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import sympy as sp
-
 from boundcheck.claims.core import CORE, PER_ARM
-from boundcheck.claims.expressions import Named, Operator, names_in, text
 from boundcheck.claims.names import Name, Vocabulary
-from boundcheck.claims.parsing import Parser
 from boundcheck.claims.proofs import identities
-from boundcheck.claims.proofs.reading import UnreadableError, as_typed, rebuilt
+from boundcheck.claims.proofs.reading import UnreadableError
+from boundcheck.formulas import terms
+from boundcheck.formulas.operations import Operation, row_of
+from boundcheck.formulas.parsing import Parser
+from boundcheck.formulas.printing import text
+from boundcheck.formulas.structure import (
+    RELATIONS,
+    body_of,
+    has_operators,
+    inputs_of,
+    names_in,
+    normal,
+)
+from boundcheck.formulas.symbolic import term_of
+from boundcheck.formulas.terms import TRUE, Term, make, node
 
 PICKED_BY = {"is_pulled": "pulled", "is_played": "played", "is_target": "target"}
+PICKS = {"at_pulled": "pulled", "at_played": "played", "at_target": "target", "at_best": "best"}
 
 
 @dataclass(frozen=True)
 class Statement:
     """In the rounds that `when` names, and for every arm, `where` implies the relation."""
 
-    relation: sp.Basic
+    relation: Term
     vocabulary: Vocabulary
     when: str = "horizon"
-    where: sp.Basic = sp.true
-    values: tuple[tuple[Name, sp.Expr, Vocabulary], ...] = ()
+    where: Term = TRUE
+    values: tuple[tuple[Name, Term, Vocabulary], ...] = ()
     """What its variables stand for."""
 
 
@@ -41,7 +52,7 @@ class At:
     arm: Any
     vocabulary: Vocabulary = CORE
     after: bool = False
-    values: Mapping[Name, sp.Expr] = field(default_factory=dict, compare=False)
+    values: Mapping[Name, Term] = field(default_factory=dict, compare=False)
 
 
 @dataclass(frozen=True)
@@ -54,22 +65,21 @@ class Reading:
     after: bool = False
 
     @property
+    def never_falls(self) -> bool:
+        """Only the core's word is taken for that, which runs test."""
+        return self.name.home is CORE and self.name.never_falls
+
+    @property
     def core_name(self) -> str:
         return self.name.spelling if self.name.home is CORE else ""
 
 
 @functools.cache
-def of_the_core(source: str) -> sp.Basic:
+def of_the_core(source: str) -> Term:
     """A formula or a comparison of the core's names. An empty one is true."""
     if source.startswith("sum_"):
         return Parser(CORE).expression(source)
-    return sp.And(*Parser(CORE).comparisons(source)) if source else sp.true
-
-
-def implies(condition: sp.Basic, consequence: sp.Basic) -> sp.Basic:
-    return (
-        consequence if condition is sp.true else sp.Implies(condition, consequence, evaluate=False)
-    )
+    return normal(Parser(CORE).condition(source)) if source else TRUE
 
 
 class Grounding:
@@ -77,59 +87,57 @@ class Grounding:
 
     def __init__(self, is_parameter: Callable[[Name], bool]) -> None:
         self.is_parameter = is_parameter
-        self.readings: dict[sp.Symbol, Reading] = {}
-        self.whole: set[sp.Symbol] = set()
-        self._symbols: dict[Any, sp.Symbol] = {}
-        self._facts: dict[tuple[sp.Basic, At], sp.Basic] = {}
+        self.readings: dict[Term, Reading] = {}
+        self.whole: set[Term] = set()
+        self._symbols: dict[Any, Term] = {}
+        self._facts: dict[tuple[Term, At], Term] = {}
 
-    def statement(self, statement: Statement, round: Any, arm: Any) -> tuple[sp.Basic, sp.Basic]:
+    def statement(self, statement: Statement, round: Any, arm: Any) -> tuple[Term, Term]:
         """Its condition and its relation."""
         values = {
             name: self.term(value, At(round, arm, vocabulary))
             for name, value, vocabulary in statement.values
         }
         at = At(round, arm, statement.vocabulary, values=values)
-        return self.term(statement.where, at), self.term(statement.relation, at)
+        relation = statement.relation
+        if relation.op not in RELATIONS:
+            return self.term(statement.where, at), self.term(relation, at)
+        sides = [self.term(side, at) for side in relation.args]  # a gap shows them as written
+        return self.term(statement.where, at), node(relation.op, *sides)
 
-    def term(self, node: sp.Basic, at: At) -> sp.Basic:
-        if isinstance(node, sp.Dummy):  # the variable of a definition, a sum or an integral
-            return node
-        if isinstance(node, sp.Symbol):
-            name = at.vocabulary[node.name]
+    def term(self, term: Term, at: At) -> Term:
+        term, row = normal(term), row_of(normal(term))
+        if term.op == "name":
+            name = at.vocabulary[term.data]
             return at.values[name] if name in at.values else self.name(name, at)
-        if isinstance(node, sp.Float):
-            typed = as_typed(node)
-            return node if typed is None else sp.Rational(typed)
-        if isinstance(node, Operator):
-            if any(isinstance(each, sp.Dummy) for each in node.operand.free_symbols):
-                raise UnreadableError(f"{text(node)} holds a variable of the term around it")
-            if node.label == "after":
-                return self.term(node.operand, replace(at, after=True))
-            return self.operator(node.label, node.operand, at)
-        if isinstance(node, Named) and node.args[1].has(Operator):
-            return self.term(node.unfold() if node.args[2:] else node.args[1].expr, at)
-        if not all(isinstance(each, sp.Dummy) for each in getattr(node, "bound_symbols", ())):
-            raise UnreadableError(f"the variable of {text(node)} must be a sympy Dummy")
-        return rebuilt(node, [self.term(each, at) for each in node.args])
+        if row.over:
+            if any(isinstance(x, Term) and x.op == "variable" for x in inputs_of(term.args[0])):
+                raise UnreadableError(f"{text(term)} holds a variable of the term around it")
+            if row.fold == "after":
+                return self.term(term.args[0], replace(at, after=True))
+            return self.operator(row, term.args[0], at)
+        if term.op == "named" and has_operators(body_of(term)):
+            return self.term(term.args[0], at)
+        return make(term.op, *[self.term(each, at) for each in term.args], data=term.data)
 
-    def _fact(self, node: sp.Basic, at: At) -> sp.Basic:
+    def _fact(self, fact: Term, at: At) -> Term:
         """`term`, remembered, as every question asks for the same ranges and identities."""
         if at.values:  # they are no part of a place's identity
-            return self.term(node, at)
-        if (node, at) not in self._facts:
-            self._facts[node, at] = self.term(node, at)
-        return self._facts[node, at]
+            return self.term(fact, at)
+        if (fact, at) not in self._facts:
+            self._facts[fact, at] = self.term(fact, at)
+        return self._facts[fact, at]
 
-    def name(self, name: Name, at: At) -> sp.Expr:
+    def name(self, name: Name, at: At) -> Term:
         raise NotImplementedError
 
-    def operator(self, label: str, operand: sp.Expr, at: At) -> sp.Expr:
+    def operator(self, row: Operation, operand: Term, at: At) -> Term:
         raise NotImplementedError
 
     def is_constant(self, name: Name) -> bool:
         return name.is_fixed or (name.kind == "attribute" and self.is_parameter(name))
 
-    def reading(self, name: Name, at: At, may_be_per_arm: bool) -> sp.Symbol:
+    def reading(self, name: Name, at: At, may_be_per_arm: bool) -> Term:
         """The unknown for a name. Only of the core's names is it known which are per arm."""
         reading = Reading(name)
         if not self.is_constant(name):
@@ -146,38 +154,36 @@ class Grounding:
         label = f"after({spelling})" if reading.after else spelling
         symbol = self.symbol(reading, f"{label}[{places}]" if places else label)
         self.readings[symbol] = reading
-        if name.whole or reading.core_name in identities.FLAGS:
+        if name.whole:
             self.whole.add(symbol)
         return symbol
 
-    def symbol(self, key: Any, label: str) -> sp.Symbol:
+    def symbol(self, key: Any, label: str) -> Term:
         """One symbol for each key, even where two are spelled alike."""
         if key not in self._symbols:
-            while sp.Symbol(label) in self._symbols.values():
+            while terms.name(label) in self._symbols.values():
                 label += "'"
-            self._symbols[key] = sp.Symbol(label)
+            self._symbols[key] = terms.name(label)
         return self._symbols[key]
 
-    def range_of(self, name: Name, at: At) -> Iterator[sp.Basic]:
+    def range_of(self, name: Name, at: At) -> Iterator[Term]:
         """What is true of a name by its definition."""
-        if name.home is CORE and name.spelling in identities.FLAGS:
-            yield from (self.name(name, at) >= 0, self.name(name, at) <= 1)
         if name.home is CORE or not at.after:
-            for condition in (*_conditions(name, name.range), *name.implies):
+            for condition in (*_conditions(name, name.range), *map(term_of, name.implies)):
                 yield self._fact(condition, replace(at, vocabulary=name.home))
 
-    def checks_of(self, name: Name, at: At) -> list[sp.Basic]:
+    def checks_of(self, name: Name, at: At) -> list[Term]:
         """What a fact says of each round."""
         at = replace(at, vocabulary=name.home)
         return [self._fact(each, at) for each in _conditions(name, name.checked_by)]
 
-    def relations(self, at: At, names: set[Name]) -> Iterator[sp.Basic]:
+    def relations(self, at: At, names: set[Name]) -> Iterator[Term]:
         """The core's identities between these names."""
         for source, condition in identities.RELATIONS.items():
             if _names_of(source) <= names:
                 yield self._identity(source, condition, at)
 
-    def ties(self, at: At, names: set[Name]) -> Iterator[sp.Basic]:
+    def ties(self, at: At, names: set[Name]) -> Iterator[Term]:
         """All that a witness must meet. The condition of one identity may bring in another."""
         names, found = set(names), dict[str, str]()
         table = identities.RELATIONS | identities.OF_A_WITNESS
@@ -186,8 +192,8 @@ class Grounding:
             names.update(*(_names_of(*pair) for pair in more.items()))
         return (self._identity(*pair, at) for pair in found.items())
 
-    def _identity(self, source: str, condition: str, at: At) -> sp.Basic:
-        return implies(self._fact(of_the_core(condition), at), self._fact(of_the_core(source), at))
+    def _identity(self, source: str, condition: str, at: At) -> Term:
+        return self._fact(of_the_core(condition), at) >> self._fact(of_the_core(source), at)
 
 
 @functools.cache
@@ -207,22 +213,17 @@ def _binds(source: str, condition: str, names: set[Name]) -> bool:
 
 
 @functools.cache
-def _conditions(name: Name, source: str) -> list[sp.Basic]:
+def _conditions(name: Name, source: str) -> list[Term]:
     return name.conditions(source)
 
 
-def definitions_of(name: Name) -> list[sp.Expr]:
+def definitions_of(name: Name) -> list[Term]:
     """The formulas that a name is equal to."""
     if name.home is CORE and name.spelling in identities.SUMS:
         return [of_the_core(source) for source in identities.SUMS[name.spelling]]
     return [] if name.formula is None else [name.formula]
 
 
-def symbols_of(*formulas: sp.Basic) -> list[sp.Symbol]:
-    """In an order that is the same in every process."""
-    return sorted(frozenset().union(*map(_free, formulas)), key=lambda symbol: symbol.name)
-
-
-@functools.lru_cache(maxsize=2**14)
-def _free(formula: sp.Basic) -> frozenset[sp.Symbol]:
-    return frozenset(formula.free_symbols)
+def symbols_of(*formulas: Term) -> list[Term]:
+    """Their names as terms, in an order that is the same in every process."""
+    return [terms.name(each) for each in sorted(names_in(*formulas))]

@@ -74,22 +74,8 @@ IN_A_TOTAL = ("is_pulled", "is_played", "mean", "score", "reward", "shown_reward
 TIED_TO_OTHERS = ("arm", "played", "play_probability")
 """Like a name with a definition, each constrains names that a step may not mention."""
 
-NEVER_FALL = (*SUMS, "N_i", "M", "log_det", "played_regret", "contexts_changed", "context_change")
-
 SHARES = ("is_target", "is_pulled", "is_played", "play_probability")
 """Over the arms, each sums to 1."""
-
-FLAGS = (
-    "shared_theta",
-    "context_per_arm",
-    "has_link",
-    "smoothed",
-    "attacked",
-    "link_is_extended",
-    "iid_contexts",
-    "gaussian_noise",
-)
-"""Each is 0 or 1."""
 
 WITHOUT_AN_ATTACK = (
     "attacked == 0",

@@ -9,10 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-import sympy as sp
-
 from boundcheck.claims.core import CORE
-from boundcheck.claims.expressions import Named
 from boundcheck.claims.names import Name
 from boundcheck.claims.proofs import identities, sums
 from boundcheck.claims.proofs.any_run import (
@@ -37,12 +34,24 @@ from boundcheck.claims.proofs.grounding import (
     At,
     Statement,
     definitions_of,
-    implies,
     of_the_core,
     symbols_of,
 )
-from boundcheck.claims.proofs.reading import UnreadableError, evaluated, substituted
+from boundcheck.claims.proofs.reading import UnreadableError
 from boundcheck.claims.proofs.small_runs import witness_on_a_small_run
+from boundcheck.formulas.algebra import coefficient_and_rest, collected
+from boundcheck.formulas.structure import RELATIONS, is_always_defined, names_in, normal
+from boundcheck.formulas.terms import (
+    ONE,
+    TRUE,
+    ZERO,
+    Term,
+    make,
+    number,
+    parts_of,
+    replaced,
+    subterms,
+)
 
 _DEEPEST_SUM = 2
 _CONTRADICTORY = Decision("contradictory", reason="the premises cannot all hold")
@@ -107,15 +116,15 @@ class Prover:
         self.premises, self.when = premises, goal.when
         self.round = HORIZON if goal.when == "horizon" else NOW
         self.where, self.goal = self.run.statement(goal, self.round, SOME_ARM)
-        self._instances: dict[tuple[Statement, Label, Label], tuple[sp.Basic, sp.Basic]] = {}
+        self._instances: dict[tuple[Statement, Label, Label], tuple[Term, Term]] = {}
         self._fixed_premises = [
             each for each in premises if not self.run.labels(*self.instance(each, NOW, SOME_ARM))
         ]
-        self._answers: dict[tuple[sp.Basic, bool, bool], bool] = {}
-        self.summed: list[sp.Basic] = []
+        self._answers: dict[tuple[Term, bool, bool], bool] = {}
+        self.summed: list[Term] = []
         """All that was known, if the rules for sums were tried."""
 
-    def is_plain(self, known: Sequence[sp.Basic]) -> bool:
+    def is_plain(self, known: Sequence[Term]) -> bool:
         """Whether values for the unknowns say all that the premises ask of a run."""
         symbols = symbols_of(self.goal, *known)
         if self.run.summands or self.run.extremes or any(s in self.run.sums for s in symbols):
@@ -127,7 +136,7 @@ class Prover:
                 return False
         return arms <= {SOME_ARM}
 
-    def contradiction(self, known: Sequence[sp.Basic]) -> Decision | None:
+    def contradiction(self, known: Sequence[Term]) -> Decision | None:
         """Whether the premises clash at the goal's arms, or at one that every round has.
 
         Some arm is the target, some arm is pulled and some arm is played. As there are at least
@@ -142,22 +151,22 @@ class Prover:
             role = PICKED_BY[flag.spelling]
             other = Label(f"not {role}", round=None if role == "target" else self.round)
             arms += [picked(role, self.round), other]
-            unpicked.append(sp.Eq(run.name(flag, At(self.round, other)), 0))
+            unpicked.append(run.name(flag, At(self.round, other)).equals(0))
         everywhere = list(known)
         if arms:
             everywhere = [*self.facts([self.goal, self.where], False, arms=arms), *unpicked]
         if not are_contradictory(everywhere, whole=run.whole):
             return None
-        is_of_every_arm = any(w is sp.true and SOME_ARM in run.labels(r) for w, r in instances)
+        is_of_every_arm = any(w is TRUE and SOME_ARM in run.labels(r) for w, r in instances)
         return _CONTRADICTORY_AT_AN_ARM if is_of_every_arm else _CONTRADICTORY
 
-    def as_on_a_run(self, gap: Decision, known: Sequence[sp.Basic]) -> Decision:
+    def as_on_a_run(self, gap: Decision, known: Sequence[Term]) -> Decision:
         """A gap stands only if the totals in its witness could all be those of one run."""
         run, symbols = self.run, symbols_of(self.goal, *known)
         names = {run.readings[symbol].name for symbol in symbols}
         read = [symbol for symbol in symbols if run.readings[symbol].round]
         totals = {run.readings[s].core_name for s in read if definitions_of(run.readings[s].name)}
-        if any(each.relation == of_the_core("attacked == 0") for each in self.premises):
+        if any(normal(each.relation) is of_the_core("attacked == 0") for each in self.premises):
             totals -= {"rewards_changed", "reward_change", "cost"}  # they are all 0
         is_alone = len(totals) == 1 and "" not in totals
         if not (is_alone or totals <= set(identities.WELL_RELATED)):
@@ -176,7 +185,7 @@ class Prover:
     def shows_the_step(self) -> bool:
         return self.shows(self.goal) and self.are_summands_defined()
 
-    def shows(self, goal: sp.Basic, depth: int = 0) -> bool:
+    def shows(self, goal: Term, depth: int = 0) -> bool:
         """Whether the goal is defined and true, for any rounds and arms that its labels may be."""
         if self.shows_directly(goal, is_thorough=True):
             return True
@@ -198,7 +207,7 @@ class Prover:
         return False
 
     def shows_directly(
-        self, goal: sp.Basic, with_premises: bool = True, is_thorough: bool = False
+        self, goal: Term, with_premises: bool = True, is_thorough: bool = False
     ) -> bool:
         """With no rule for sums."""
         key = goal, with_premises, is_thorough
@@ -207,17 +216,16 @@ class Prover:
             self._answers[key] = self._in_every_case(known, goal, is_thorough)
         return self._answers[key]
 
-    def is_defined(self, formula: sp.Basic) -> bool:
-        sides = formula.args if isinstance(formula, sp.Rel) else [formula]
-        goal = sp.Eq(*[sp.Add(*sides, evaluate=False)] * 2, evaluate=False)
-        are_powers_whole = all(each.exp.is_Integer and each.exp > 0 for each in goal.atoms(sp.Pow))
-        if are_powers_whole and not goal.atoms(sp.Function, sp.Sum, sp.Integral):
+    def is_defined(self, formula: Term) -> bool:
+        if is_always_defined(formula):
             return True
+        whole = make("+", *formula.args) if formula.op in RELATIONS else formula
+        goal = whole.equals(whole)
         return self.shows_directly(goal, with_premises=False) or self.shows_directly(goal)
 
     def are_summands_defined(self) -> bool:
         """The rules for sums take this for granted, so no proof stands without it."""
-        done: set[sp.Expr] = set()
+        done: set[Term] = set()
         for _ in range(_DEEPEST_SUM + 2):  # showing it may bring in further sums
             pending = [each for each in dict.fromkeys(self.run.summands) if each not in done]
             if not pending or not all(map(self.is_defined, pending)):
@@ -225,10 +233,10 @@ class Prover:
             done.update(pending)
         return False
 
-    def sums_in(self, *formulas: sp.Basic) -> list[sp.Symbol]:
+    def sums_in(self, *formulas: Term) -> list[Term]:
         return [symbol for symbol in symbols_of(*formulas) if symbol in self.run.sums]
 
-    def instance(self, premise: Statement, round: Label, arm: Label) -> tuple[sp.Basic, sp.Basic]:
+    def instance(self, premise: Statement, round: Label, arm: Label) -> tuple[Term, Term]:
         if (premise, round, arm) not in self._instances:
             self._instances[premise, round, arm] = self.run.statement(premise, round, arm)
         return self._instances[premise, round, arm]
@@ -238,7 +246,7 @@ class Prover:
             return True
         return premise.when == self.when == "checkpoints" and round == NOW
 
-    def instances_over(self, span: Span, arms: Sequence[Label]) -> list[tuple[sp.Basic, sp.Basic]]:
+    def instances_over(self, span: Span, arms: Sequence[Label]) -> list[tuple[Term, Term]]:
         """The premises at the index of a sum."""
         places = [(span.index, arm) for arm in arms]
         return [
@@ -250,11 +258,11 @@ class Prover:
 
     def facts(
         self,
-        about: Sequence[sp.Basic],
+        about: Sequence[Term],
         with_sums: bool,
         with_premises: bool = True,
         arms: Sequence[Label] = (),
-    ) -> list[sp.Basic]:
+    ) -> list[Term]:
         """The premises at the places that the formulas speak of, and what the core adds."""
         labels = self.run.labels(*about).union(*(arm.within for arm in arms))
         rounds = [each for each in _ordered(labels) if each.is_round]
@@ -266,21 +274,22 @@ class Prover:
                 usable = [r for r in rounds or [self.round] if self.holds_in(premise, r)]
                 for round in usable or [HORIZON]:
                     for arm in [each for each in arms if can_be_read(round, each)] or [SOME_ARM]:
-                        known.append(implies(*self.instance(premise, round, arm)))
+                        where, relation = self.instance(premise, round, arm)
+                        known.append(where >> normal(relation))
             labels |= self.run.labels(*known)
         known += self._extremes(labels)
         known = self._with_identities(about, list(dict.fromkeys(known)), with_sums)
         return known + self._signs([*about, *known] if with_premises else about)
 
-    def _signs(self, formulas: Sequence[sp.Basic]) -> list[sp.Basic]:
+    def _signs(self, formulas: Sequence[Term]) -> list[Term]:
         """A sum is not negative if none of its terms is."""
         return [
-            sums.at_most(0, total)
+            total >= 0
             for total in self.sums_in(*formulas)
-            if self.shows_directly(sums.at_most(0, self.run.sums[total][1]), with_premises=False)
+            if self.shows_directly(self.run.sums[total][1] >= 0, with_premises=False)
         ]
 
-    def _extremes(self, labels: set[Label]) -> Iterator[sp.Basic]:
+    def _extremes(self, labels: set[Label]) -> Iterator[Term]:
         for extreme in list(self.run.extremes.values()):
             top, at = extreme.label, extreme.at
             if top not in labels:
@@ -292,20 +301,20 @@ class Prover:
                 arms = [arm for arm in _ordered(labels) if not arm.is_round]
                 places = [replace(at, arm=a) for a in (top, *arms) if can_be_read(at.round, a)]
             best, *others = (self.run.term(extreme.operand, place) for place in places)
-            order = sp.Le if extreme.sign > 0 else sp.Ge
-            yield from (order(other, best, evaluate=False) for other in others if other != best)
+            order = "<=" if extreme.sign > 0 else ">="
+            yield from (make(order, other, best) for other in others if other is not best)
 
     def _with_identities(
-        self, about: Sequence[sp.Basic], known: list[sp.Basic], with_sums: bool
-    ) -> list[sp.Basic]:
+        self, about: Sequence[Term], known: list[Term], with_sums: bool
+    ) -> list[Term]:
         run = self.run
 
-        def read() -> list[sp.Symbol]:
+        def read() -> list[Term]:
             return [symbol for symbol in symbols_of(*about, *known) if symbol in run.readings]
 
         for symbol in read():
             if with_sums or run.readings[symbol].name.is_fixed:
-                known += [sp.Eq(symbol, each, evaluate=False) for each in run.expansions(symbol)]
+                known += [symbol.equals(each) for each in run.expansions(symbol)]
         present, names = set(read()), {run.readings[symbol].name for symbol in read()}
         varying = [run.place_of(symbol) for symbol in read() if run.readings[symbol].round]
         for round, arm in dict.fromkeys((at.round, at.arm) for at in varying):
@@ -314,7 +323,7 @@ class Prover:
                 if name.checked_by:
                     checks = run.checks_of(name, At(round, SOME_ARM))
                     known += [each for each in checks if present.issuperset(symbols_of(each))]
-        done: set[sp.Symbol] = set()
+        done: set[Term] = set()
         while pending := [symbol for symbol in read() if symbol not in done]:
             done.update(pending)
             for symbol in pending:
@@ -325,16 +334,16 @@ class Prover:
                 is_earlier = (
                     second.round in first.round.rounds_after and first.after <= second.after
                 )
-                if is_earlier and first.core_name in ("t", *identities.NEVER_FALL):
+                if is_earlier and first.never_falls:
                     known.append(a <= b)
         for symbol in read():
             is_flag = run.readings[symbol].core_name in PICKED_BY
             if is_flag and (same := self._if_picked(symbol, read())):
-                equations = sp.And(*(sp.Eq(a, b, evaluate=False) for a, b in same.items()))
-                known.append(implies(sp.Eq(symbol, 1), equations))
-        return [each for each in dict.fromkeys(known) if each is not sp.true]
+                equations = make("and", *[a.equals(b) for a, b in same.items()])
+                known.append(symbol.equals(1) >> equations)
+        return [each for each in dict.fromkeys(known) if each is not TRUE]
 
-    def _if_picked(self, flag: sp.Symbol, symbols: Sequence[sp.Symbol]) -> dict[sp.Symbol, sp.Expr]:
+    def _if_picked(self, flag: Term, symbols: Sequence[Term]) -> dict[Term, Term]:
         """If is_pulled or the like is 1 at an arm, that arm's unknowns are the picked arm's."""
         run, reading = self.run, self.run.readings[flag]
         chosen = picked(PICKED_BY[reading.core_name], reading.round)
@@ -344,26 +353,24 @@ class Prover:
             if (other := run.readings.get(symbol)) and other.arm == chosen
         }
 
-    def _in_every_case(
-        self, known: Sequence[sp.Basic], goal: sp.Basic, is_thorough: bool = False
-    ) -> bool:
+    def _in_every_case(self, known: Sequence[Term], goal: Term, is_thorough: bool = False) -> bool:
         """Splits on whether an arm of the goal is the pulled one, the played one or the target."""
         known, goal = _propagated(known, goal)
         for flag in symbols_of(goal):
             if flag in self.run.readings and self.run.readings[flag].core_name in PICKED_BY:
                 same = self._if_picked(flag, symbols_of(goal, *known))
-                cases = [{flag: sp.S.Zero}, {**same, flag: sp.S.One}]
+                cases = [{flag: ZERO}, {**same, flag: ONE}]
                 if self.run.readings[flag].core_name != "is_target":
                     cases.reverse()  # the likelier to fail goes first
                 return all(
-                    self._in_every_case(_with_values(known, c), substituted(goal, c), is_thorough)
+                    self._in_every_case(_with_values(known, c), replaced(goal, c), is_thorough)
                     for c in cases
                 )
         shows = partial(
             is_implied, whole=self.run.whole, is_thorough=is_thorough or self._is_thorough
         )
         if _is_an_identity(goal):  # all that is left to show is that it is defined
-            ranges = [each for each in known if not each.has(Named, sp.Implies, sp.Pow)]
+            ranges = [each for each in known if _is_plain(each)]
             if shows(_connected(ranges, goal), goal):
                 return True
         return shows(_connected(known, goal), goal)
@@ -386,16 +393,14 @@ def decide_mean(
         if alone.status == "contradictory":
             return alone
     known = [prover.instance(each, HORIZON, SOME_ARM) for each in means]
-    known += [
-        (sp.true, each) for each in prover.facts([prover.goal, *(r for _, r in known)], False)
-    ]
+    known += [(TRUE, each) for each in prover.facts([prover.goal, *(r for _, r in known)], False)]
     averaged = [
-        relation.func(*(sums.mean(prover.run, side) for side in relation.args), evaluate=False)
+        make(relation.op, *[sums.mean(prover.run, side) for side in relation.args])
         for where, relation in [*known, (prover.where, prover.goal)]
-        if where is sp.true and isinstance(relation, sp.Le | sp.Ge | sp.Eq | sp.Lt | sp.Gt)
+        if where is TRUE and relation.op in RELATIONS and relation.op != "!="
         if prover.is_defined(relation)
     ]
-    is_goal_kept = prover.where is sp.true and prover.is_defined(prover.goal)
+    is_goal_kept = prover.where is TRUE and prover.is_defined(prover.goal)
     if is_goal_kept and are_contradictory(averaged[:-1], whole=prover.run.whole):
         return _CONTRADICTORY
     if is_goal_kept and is_implied(averaged[:-1], averaged[-1], whole=prover.run.whole):
@@ -407,45 +412,50 @@ def _ordered(labels: set[Label]) -> list[Label]:
     return sorted(labels, key=repr)
 
 
-def _propagated(known: Sequence[sp.Basic], goal: sp.Basic) -> tuple[list[sp.Basic], sp.Basic]:
+def _propagated(known: Sequence[Term], goal: Term) -> tuple[list[Term], Term]:
     """Puts in the values that equations fix, and settles the conditions that are known."""
-    facts: list[sp.Basic] = []
-    stated = set(known)
-    for fact in known:
-        if isinstance(fact, sp.Implies) and fact.args[0] in stated:
-            fact = fact.args[1]
-        elif isinstance(fact, sp.Implies) and _is_arithmetic(fact.args[0]):
-            fact = {sp.true: fact.args[1], sp.false: sp.true}.get(evaluated(fact.args[0]), fact)
-        facts += fact.args if isinstance(fact, sp.And) else [fact]
-    facts = [each for each in dict.fromkeys(facts) if each is not sp.true]
+    stated = dict.fromkeys(part for fact in known for part in parts_of(fact, "and"))
+    facts = [
+        make("or", *[case for case in fact.args if ~case not in stated])
+        if fact.op == "or"
+        else fact
+        for fact in stated
+    ]
+    facts = [each for each in dict.fromkeys(facts) if each is not TRUE]
     for fact in facts:
-        if isinstance(fact, sp.Eq) and len(symbols := symbols_of(fact)) == 1:
-            difference = evaluated(fact.lhs - fact.rhs)
-            slope, offset = difference.coeff(symbols[0]), difference.subs(symbols[0], 0)
-            is_linear = not fact.atoms(sp.Pow, sp.Function) and slope.is_Rational and slope != 0
-            if is_linear and offset.is_Rational and difference == slope * symbols[0] + offset:
-                value = {symbols[0]: -offset / slope}
-                return _propagated(_with_values(facts, value), substituted(goal, value))
+        if value := _value_fixed_by(fact):
+            return _propagated(_with_values(facts, value), replaced(goal, value))
     return (facts, goal) if facts == list(known) else _propagated(facts, goal)
 
 
-def _with_values(facts: Sequence[sp.Basic], values: Mapping[sp.Symbol, sp.Expr]) -> list[sp.Basic]:
+def _value_fixed_by(fact: Term) -> dict[Term, Term]:
+    """The solution of a linear equation in one unknown."""
+    if fact.op != "==" or len(names_in(fact)) != 1 or not is_always_defined(fact):
+        return {}
+    parts = map(coefficient_and_rest, parts_of(collected(fact.left - fact.right), "+"))
+    coefficients, [symbol] = {rest: each for each, rest in parts}, symbols_of(fact)
+    if coefficients.keys() - {ONE} != {symbol}:
+        return {}
+    return {symbol: number(-coefficients.get(ONE, 0) / coefficients[symbol])}
+
+
+def _with_values(facts: Sequence[Term], values: Mapping[Term, Term]) -> list[Term]:
     return [
-        each if values.keys().isdisjoint(symbols_of(each)) else substituted(each, values)
+        each if values.keys().isdisjoint(symbols_of(each)) else replaced(each, values)
         for each in facts
     ]
 
 
-def _is_an_identity(goal: sp.Basic) -> bool:
-    return isinstance(goal, sp.Rel) and evaluated(goal.lhs) == evaluated(goal.rhs)
+def _is_an_identity(goal: Term) -> bool:
+    return goal.op in RELATIONS and collected(goal.left) is collected(goal.right)
 
 
-def _is_arithmetic(condition: sp.Basic) -> bool:
-    """Whether it only adds and multiplies numbers, and so is defined."""
-    return not symbols_of(condition) and not condition.atoms(sp.Pow, sp.Function)
+def _is_plain(fact: Term) -> bool:
+    """Whether it is as simple as the range of a name."""
+    return not any(part.op in ("named", "or", "power", "1/") for part in subterms(fact))
 
 
-def _connected(known: Sequence[sp.Basic], goal: sp.Basic) -> list[sp.Basic]:
+def _connected(known: Sequence[Term], goal: Term) -> list[Term]:
     """The facts that a chain of shared unknowns ties to the goal, and those with no unknown."""
     reach = set(symbols_of(goal))
     while True:

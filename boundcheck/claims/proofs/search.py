@@ -9,9 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from boundcheck.claims.proofs.atoms import conjuncts, defined, unknowns_of
 from boundcheck.claims.proofs.facts import is_whole
-from boundcheck.claims.proofs.terms import ZERO, Term, conjuncts, make, replaced
-from boundcheck.claims.proofs.values import Certain, Rough
+from boundcheck.claims.proofs.values import Certain, Rough, roughly
+from boundcheck.formulas import intervals
+from boundcheck.formulas.terms import ZERO, Term, make, replaced
 
 Point = Mapping[Term, Fraction]
 
@@ -38,7 +40,7 @@ class Search:
             (row, edge)
             for each in conjuncts(self._premises)
             for row, x in enumerate(self._free)
-            if each.op in ("<=", "<") and x in each.unknowns
+            if each.op in ("<=", "<") and x in unknowns_of(each)
             if (edge := _isolated(x, *each.args)) is not None
         ]
         self._random = np.random.default_rng(0)
@@ -96,16 +98,16 @@ class Search:
     def has_a_sample(self, given: Sequence[Term], broken: Term) -> bool:
         """Whether some blind draw seems to meet these conditions, and clearly breaks that one."""
         with np.errstate(all="ignore"):
-            slack = self._draws(broken)
+            slack = self._draws.value(broken)
             fits = (slack < -1e-6) & (slack > -2)
             for condition in given:
-                fits = fits & (self._draws(condition) >= 0)
+                fits = fits & (self._draws.value(condition) >= 0)
         return bool(np.any(fits))
 
     @functools.cached_property
     def _draws(self) -> Rough:
         free = dict(zip(self._free, self._first_points(_DECADES[0]), strict=True))
-        return Rough(free | {x: Rough(free)(value) for x, value in self._solved.items()})
+        return roughly(free | {x: roughly(free).value(value) for x, value in self._solved.items()})
 
     def factor(self, left: Term, right: Term) -> float | None:
         """The largest left/right seen, unless it keeps growing as the values range further."""
@@ -115,8 +117,8 @@ class Search:
             for point in self._likely(self._climb(right < left, decades), right < left):
                 at = self.at(point)
                 a, b = at(left), at(right)
-                if a and b and a[0] > b[1] and at.holds(self._premises):
-                    ratios.append(min(a[0] / b[1], _UNBOUNDED) if b[0] > 0 else _UNBOUNDED)
+                if a and b and b.is_below(a) and at.holds(self._premises):
+                    ratios.append(min(a.low / b.high, _UNBOUNDED) if b.low > 0 else _UNBOUNDED)
                     break
         if not ratios or max(ratios) > min(10**6, 1.1 * max(ratios[:2])):
             return None
@@ -124,7 +126,7 @@ class Search:
 
     def at(self, point: Point) -> Certain:
         """The values at a point, with those of the unknowns that equations fix."""
-        free = {x: (value, value) for x, value in point.items()}
+        free = {x: intervals.point(value) for x, value in point.items()}
         return Certain(free | {x: Certain(free)(value) for x, value in self._solved.items()})
 
     def _likely(self, points: Any, aim: Term) -> Iterator[Point]:
@@ -142,15 +144,17 @@ class Search:
     def _without_equations(self, premises: Term) -> Term:
         """Solves each equation for an unknown, since no sample would meet it by chance."""
         for equation in conjuncts(premises):
-            if equation.op != "=":
+            if equation.op != "==":
                 continue
-            for x in sorted(equation.unknowns, key=lambda x: (is_whole(x), x not in equation.args)):
+            for x in sorted(
+                unknowns_of(equation), key=lambda x: (is_whole(x), x not in equation.args)
+            ):
                 if (value := _isolated(x, *equation.args)) is None:
                     continue
                 rest = [each for each in conjuncts(premises) if each is not equation]
                 earlier = {y: replaced(old, {x: value}) for y, old in self._solved.items()}
                 self._solved = earlier | {x: value}
-                premises = replaced(make("and", *rest), {x: value}) & value.defined
+                premises = replaced(make("and", *rest), {x: value}) & defined(value)
                 if is_whole(x):
                     premises &= make("floor", value).equals(value)
                 return self._without_equations(premises)
@@ -158,7 +162,7 @@ class Search:
 
     def _value(self, term: Term, points: Any) -> Any:
         with np.errstate(all="ignore"):
-            values = Rough(dict(zip(self._free, points, strict=True)))(term)
+            values = roughly(dict(zip(self._free, points, strict=True))).value(term)
         return np.broadcast_to(values, points.shape[1:])
 
     def _climb(self, aim: Term, decades: int) -> Any:
@@ -182,10 +186,12 @@ class Search:
         else:
             points = np.hstack([parents, self._offspring(parents, decades)])
         with np.errstate(all="ignore"):
-            rough = Rough(dict(zip(self._free, points, strict=True)))
+            rough = roughly(dict(zip(self._free, points, strict=True)))
             zeros = np.zeros(points.shape[1])
-            shortfall = sum((np.minimum(rough(p), 0) for p in conjuncts(self._premises)), zeros)
-            slack = zeros + rough(aim)
+            shortfall = sum(
+                (np.minimum(rough.value(p), 0) for p in conjuncts(self._premises)), zeros
+            )
+            slack = zeros + rough.value(aim)
         self._allowed = np.hstack([self._allowed, points[:, shortfall == 0][:, -_KEPT:]])
         best = np.lexsort((-slack, -shortfall))[:_KEPT]
         return points[:, best], shortfall[best[0]] == 0 and slack[best[0]] >= 0
@@ -199,11 +205,11 @@ class Search:
         """Each unknown is drawn from values that meet the premises about it alone."""
         points = self._drawn(_fresh_values(decades))
         points[self._whole] = np.round(points[self._whole])
-        alone = [each for each in conjuncts(self._premises) if len(each.unknowns) == 1]
+        alone = [each for each in conjuncts(self._premises) if len(unknowns_of(each)) == 1]
         for x, values in zip(self._free, points, strict=True):
-            if own := [each for each in alone if each.unknowns[0] is x]:
+            if own := [each for each in alone if unknowns_of(each)[0] is x]:
                 with np.errstate(all="ignore"):
-                    slack = Rough({x: values})(make("and", *own))
+                    slack = roughly({x: values}).value(make("and", *own))
                 fitting = values[np.broadcast_to(slack >= 0, values.shape)]
                 if fitting.size:
                     values[:] = np.resize(fitting, values.size)
@@ -225,7 +231,7 @@ class Search:
         for index, nudge in zip(chosen, nudges, strict=True):
             row, edge = self._edges[index]
             with np.errstate(all="ignore"):
-                value = Rough(rows)(edge) * nudge
+                value = roughly(rows).value(edge) * nudge
             if self._whole[row]:
                 value = np.floor(value + random.random(_POINTS))
             np.copyto(points[row], value, where=np.isfinite(value) & (random.random(_POINTS) < 0.3))
@@ -289,15 +295,15 @@ def _spread(points: Any) -> Any:
 
 def _isolated(x: Term, left: Term, right: Term) -> Term | None:
     """A value of x at which left = right, wherever that value and both sides are defined."""
-    if x in right.unknowns:
+    if x in unknowns_of(right):
         left, right = right, left
     while left is not x:
         is_absolute = left.op == "max" and left.args[1:] == (left.args[0] * -1,)
         if is_absolute and right is ZERO:  # as in the premise that no reward is changed
             left = left.args[0]
             continue
-        holders = [part for part in left.args if x in part.unknowns]
-        if len(holders) != 1 or x in right.unknowns:
+        holders = [part for part in left.args if x in unknowns_of(part)]
+        if len(holders) != 1 or x in unknowns_of(right):
             return None
         others = [part for part in left.args if part is not holders[0]]
         match left.op:
@@ -311,8 +317,8 @@ def _isolated(x: Term, left: Term, right: Term) -> Term | None:
             case "1/" | "log" | "exp":
                 right = make({"1/": "1/", "log": "exp", "exp": "log"}[left.op], right)
             case "root":
-                right = make("if", right >= 0, right**left.data, ZERO**-1)
+                right = make("if", right >= 0, right ** int(left.right.data), ZERO**-1)
             case op if op != "named":
                 return None
         left = holders[0]
-    return None if x in right.unknowns else right
+    return None if x in unknowns_of(right) else right

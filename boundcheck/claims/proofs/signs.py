@@ -1,93 +1,66 @@
-"""Works out the signs of terms from those of their parts, which spares z3 most questions."""
+"""Works out the signs of terms by intervals, which spares z3 most questions."""
 
 import functools
-import itertools
+import math
 from collections.abc import Sequence
+from fractions import Fraction
 
-from boundcheck.claims.proofs.terms import Term
+from boundcheck.formulas.enclosure import Enclosure
+from boundcheck.formulas.intervals import ANY, NOT_NEGATIVE, POSITIVE, Interval
+from boundcheck.formulas.terms import COMPARISONS, ZERO, Term
 
-Possible = frozenset[int]
-"""Those of -1, 0 and 1 that a term's sign may be."""
-
-_ANY = frozenset({-1, 0, 1})
-_OF_THE_RIGHT_SIDE = {"<": {1}, "<=": {0, 1}, "=": {0}, "distinct": {-1, 1}}  # if the left is 0
+_MARKS = (-math.inf, Fraction(-1), Fraction(0), Fraction(1), math.inf)
 
 
-class Signs:
+class Signs(Enclosure):
+    """A term that may be undefined may be any number."""
+
     def __init__(self, premises: Sequence[Term]) -> None:
-        self._known: dict[Term, Possible] = {}
-        self._worked_out: dict[Term, Possible] = {}
-        for premise in premises:
-            self.learn(premise)
-        orders = [premise for premise in premises if premise.op in ("<", "<=", "=")]
+        super().__init__(lambda _: None)
+        self._learned: dict[Term, Interval] = {}
         before = None
-        while before != self._known:
-            before = dict(self._known)
-            for order in orders:
-                self._pass_on(order.op, *order.args)
-                if order.op == "=":
-                    self._pass_on("=", *reversed(order.args))
-
-    def _pass_on(self, op: str, low: Term, high: Term) -> None:
-        """What is above a term that is not negative is not negative either."""
-        signs = self._of(low)
-        if -1 not in signs:
-            self.learn(high > 0 if op == "<" or 0 not in signs else high >= 0)
+        while before != self._learned:
+            before = dict(self._learned)
+            for premise in premises:
+                self.learn(premise)
 
     def learn(self, fact: Term) -> None:
-        """Take note of a true comparison of a term with a number."""
-        for term, limit, signs in _compared(fact):
-            if limit == 0 or (limit > 0 and -1 not in signs) or (limit < 0 and 1 not in signs):
-                possible = signs if limit == 0 else frozenset({1 if limit > 0 else -1})
-                if not self._known.get(term, _ANY) <= possible:
-                    self._known[term] = self._known.get(term, _ANY) & possible
-                    self._worked_out.clear()
+        """Take note of a true comparison."""
+        if fact.op in ("<", "<=", "=="):
+            distance = {"<": POSITIVE, "<=": NOT_NEGATIVE, "==": self(ZERO)}[fact.op]
+            self._narrow(fact.right, self(fact.left) + distance)
+            self._narrow(fact.left, self(fact.right) - distance)
 
     def show(self, condition: Term) -> bool:
         """Whether it compares a term with 0, and is sure to hold."""
-        return any(
-            limit == 0 and self._of(term) and self._of(term) <= signs
-            for term, limit, signs in _compared(condition)
-        )
+        return condition.op in COMPARISONS and ZERO in condition.args and self.holds(condition)
 
-    def _of(self, term: Term) -> Possible:
-        if term not in self._worked_out:
-            self._worked_out[term] = self._known.get(term, _ANY) & self._by_its_parts(term)
-        return self._worked_out[term]
+    def __call__(self, term: Term) -> Interval:
+        return super().__call__(term) or ANY
 
-    def _by_its_parts(self, term: Term) -> Possible:
+    def _compute(self, term: Term) -> Interval:
+        found = super()._compute(term) or ANY
         if term.op == "number":
-            return frozenset({(term.data > 0) - (term.data < 0)})
-        if term.op in ("exp", "pi"):
-            return frozenset({1})
-        if term.op == "log" and term.args[0].op == "+" and term.args[0].args[0].data == 1:
-            excess = self._of(term.args[0] - 1)
-            return _ANY if -1 in excess else excess
-        if term.op not in ("+", "*", "min", "max", "named", "1/", "root"):
-            return _ANY
-        parts = [self._of(each) for each in term.args]
-        if (term.op == "1/" and 0 in parts[0]) or (term.op == "root" and -1 in parts[0]):
-            return _ANY  # it may be undefined, and so any number
-        return functools.reduce(functools.partial(_combined, term.op), parts)
+            return found
+        return _narrowed(_coarse(found), self._learned.get(term, ANY))
+
+    def _narrow(self, term: Term, limits: Interval) -> None:
+        narrower = _narrowed(self(term), _coarse(limits))
+        if term.op != "number" and narrower != self(term):
+            self._learned[term] = narrower
+            self._known.clear()
 
 
-@functools.cache
-def _combined(op: str, first: Possible, second: Possible) -> Possible:
-    pairs = list(itertools.product(first, second))
-    if op == "*":
-        return frozenset(a * b for a, b in pairs)
-    if op == "+":
-        return _ANY if any(a * b < 0 for a, b in pairs) else frozenset(a or b for a, b in pairs)
-    return frozenset(map(min if op == "min" else max, pairs))
+@functools.lru_cache(maxsize=4096)
+def _narrowed(interval: Interval, limits: Interval) -> Interval:
+    """Premises that clash are left for z3 to find."""
+    return interval if interval.is_below(limits) or limits.is_below(interval) else interval & limits
 
 
-def _compared(fact: Term) -> list[tuple[Term, float, Possible]]:
-    """A term, the number that it is compared with, and the signs of the term less the number."""
-    if fact.op not in _OF_THE_RIGHT_SIDE:
-        return []
-    (left, right), signs = fact.args, frozenset(_OF_THE_RIGHT_SIDE[fact.op])
-    if left.op == "number":
-        return [(right, left.data, signs)]
-    if right.op == "number":
-        return [(left, right.data, frozenset(-each for each in signs))]
-    return []
+@functools.lru_cache(maxsize=4096)
+def _coarse(interval: Interval) -> Interval:
+    """With its ends moved out to -1, 0 or 1, so that narrowing comes to an end."""
+    low = max(mark for mark in _MARKS if mark <= interval.low)
+    high = min(mark for mark in _MARKS if mark >= interval.high)
+    is_low_open = interval.is_low_open or low < interval.low
+    return Interval(low, high, is_low_open, interval.is_high_open or high > interval.high)

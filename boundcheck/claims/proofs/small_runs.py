@@ -4,23 +4,23 @@ import contextlib
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-
-import sympy as sp
+from fractions import Fraction
 
 from boundcheck.claims.core import CORE
-from boundcheck.claims.expressions import OVER_ROUNDS
 from boundcheck.claims.names import Name
 from boundcheck.claims.proofs.decision import Decision, refute
 from boundcheck.claims.proofs.grounding import (
+    PICKS,
     At,
     Grounding,
     Statement,
     definitions_of,
-    implies,
     of_the_core,
     symbols_of,
 )
-from boundcheck.claims.proofs.identities import NEVER_FALL
+from boundcheck.formulas.operations import Operation
+from boundcheck.formulas.structure import normal
+from boundcheck.formulas.terms import TRUE, Term, make, number
 
 # The number of arms, and the arm pulled in each round. The last arm is the target.
 _RUNS = ((2, [0]), (2, [1]), (2, [0, 0]), (2, [0, 1]), (3, [0, 1]), (2, [0, 0, 0, 0]))
@@ -34,11 +34,11 @@ class SmallRun(Grounding):
         super().__init__(is_parameter)
         self.arms, self.rounds = range(arms), range(1, len(pulled) + 1)
         self.picked = {"pulled": pulled, "played": played, "target": [arms - 1] * len(pulled)}
-        self.used: dict[tuple[Name, At], sp.Expr] = {}
         self.is_sound = True
         """Whether it can stand for a run, for all that has been read of it."""
+        self.used: dict[tuple[Name, At], Term] = {}
 
-    def name(self, name: Name, at: At) -> sp.Expr:
+    def name(self, name: Name, at: At) -> Term:
         pulled, played, target = (each[at.round - 1] for each in self.picked.values())
         numbers = {"T": len(self.rounds), "K": len(self.arms), "t": at.round}
         numbers |= {"arm": pulled, "played": played, "is_target": at.arm == target}
@@ -47,36 +47,36 @@ class SmallRun(Grounding):
         if name is CORE["_warm_rewards"]:  # it is the same in every round
             at = replace(at, round=1)
         if name.home is CORE and name.spelling in numbers:
-            value = sp.Integer(int(numbers[name.spelling]))
+            value = number(int(numbers[name.spelling]))
         elif definitions := definitions_of(name):
             value = self.term(definitions[0], at)
         else:
             value = self.reading(name, at, may_be_per_arm=False)
         return self.used.setdefault((name, at), value)
 
-    def operator(self, label: str, operand: sp.Expr, at: At) -> sp.Expr:
-        kind, _, over = label.partition("_")
-        if over in self.picked:
-            return self.term(operand, replace(at, arm=self.picked[over][at.round - 1]))
-        if over in ("arms", "best"):
+    def operator(self, row: Operation, operand: Term, at: At) -> Term:
+        if picked := self.picked.get(PICKS.get(row.name, "")):
+            return self.term(operand, replace(at, arm=picked[at.round - 1]))
+        if row.over == "arms":
             places = [replace(at, arm=arm) for arm in self.arms]
         else:
-            last = at.round - 1 if over == "before" and not at.after else at.round
+            last = at.round - 1 if row.name == "sum_before" and not at.after else at.round
             places = [replace(at, round=round, after=False) for round in self.rounds[:last]]
-        terms = [self.term(operand, place) for place in places]
-        if over == "best":
-            scores = [self.name(CORE["score"], place) for place in places]
-            is_best = [score >= sp.Max(*scores, evaluate=False) for score in scores]
-            is_best[-1] = sp.true  # sympy refuses a conditional with no default inside a condition
-            return sp.Piecewise(*zip(terms, is_best, strict=True), evaluate=False)
-        return {"sum": sp.Add, "max": sp.Max, "min": sp.Min}[kind](*terms, evaluate=False)
+        values = [self.term(operand, place) for place in places]
+        if row.fold != "pick":
+            return make("+" if row.fold == "sum" else str(row.fold), *values)
+        scores, at_best = [self.name(CORE["score"], place) for place in places], values[-1]
+        for score, value in reversed(list(zip(scores, values[:-1], strict=False))):
+            at_best = make("if", score >= make("max", *scores), value, at_best)
+        return at_best
 
-    def instances(self, statement: Statement) -> Iterator[sp.Basic]:
+    def instances(self, statement: Statement) -> Iterator[Term]:
         rounds = self.rounds[-1:] if statement.when == "horizon" else self.rounds
         for round, arm in itertools.product(rounds, self.arms):
-            yield implies(*self.statement(statement, round, arm))
+            where, relation = self.statement(statement, round, arm)
+            yield where >> normal(relation)
 
-    def facts(self) -> Iterator[sp.Basic]:
+    def facts(self) -> Iterator[Term]:
         """The ranges and identities of every name that has been read."""
         names = {name for name, _ in self.used}
         for round, arm in itertools.product(self.rounds, self.arms):
@@ -89,7 +89,7 @@ class SmallRun(Grounding):
                         [self.name(CORE[each], At(round, i)) for i in (arm, other)]
                         for each in ("score", "mean")
                     )
-                    yield implies(sp.Le(*scores, evaluate=False), sp.Le(*means, evaluate=False))
+                    yield make("<=", *scores) >> make("<=", *means)
         if CORE["attacked"] in names and self.picked["played"] != self.picked["pulled"]:
             yield self.term(of_the_core("attacked == 1"), At(1, 0))
         done: set[tuple[Name, At]] = set()
@@ -102,21 +102,21 @@ class SmallRun(Grounding):
             for round in self.rounds:
                 checks = self.checks_of(name, At(round, 0))
                 yield from (each for each in checks if read.issuperset(symbols_of(each)))
-        growing = [s for s, reading in self.readings.items() if reading.core_name in NEVER_FALL]
+        growing = [s for s, reading in self.readings.items() if reading.never_falls]
         for a, b in itertools.permutations(growing, 2):
             first, second = self.readings[a], self.readings[b]
             times = first.round + first.after, second.round + second.after
             if (first.name, first.arm) == (second.name, second.arm) and times[0] <= times[1]:
-                yield a <= b if times[0] < times[1] else sp.Eq(a, b, evaluate=False)
+                yield a <= b if times[0] < times[1] else a.equals(b)
 
-    def cases(self) -> list[sp.Basic]:
+    def cases(self) -> list[Term]:
         """The regressions obey equations whether arms share theta or not. No sample would."""
         read = {reading.core_name: symbol for symbol, reading in self.readings.items()}
         if "shared_theta" in read and read.keys() & {"log_det", "ridge_error"}:
-            return [sp.Eq(read["shared_theta"], value) for value in (0, 1)]
-        return [sp.true]
+            return [read["shared_theta"].equals(value) for value in (0, 1)]
+        return [TRUE]
 
-    def described(self) -> dict[sp.Symbol, sp.Number]:
+    def described(self) -> dict[str, Fraction]:
         """What a witness gives besides its unknowns."""
         numbers = {"T": len(self.rounds), "K": len(self.arms)}
         spellings = {name.spelling for name, _ in self.used}
@@ -124,7 +124,7 @@ class SmallRun(Grounding):
             if len(spellings & {f"is_{role}", "arm" if role == "pulled" else role}):
                 arms = enumerate(self.picked[role], 1)
                 numbers |= {role if role == "target" else f"{role}[{t}]": arm for t, arm in arms}
-        return {sp.Symbol(name): sp.Integer(value) for name, value in numbers.items()}
+        return {name: Fraction(value) for name, value in numbers.items()}
 
 
 class RepeatedRound(SmallRun):
@@ -135,7 +135,7 @@ class RepeatedRound(SmallRun):
 
     _is_of_every_round = False
 
-    def name(self, name: Name, at: At) -> sp.Expr:
+    def name(self, name: Name, at: At) -> Term:
         if not (name.is_fixed or definitions_of(name)):
             grows = name is CORE["t"] or name.timing == "after the round"
             is_free = name.home is CORE and name.timing != "before the round"
@@ -144,16 +144,16 @@ class RepeatedRound(SmallRun):
             return self.used.setdefault((CORE["T"], at), self.reading(CORE["T"], at, False))
         return super().name(name, at)
 
-    def operator(self, label: str, operand: sp.Expr, at: At) -> sp.Expr:
-        if label not in OVER_ROUNDS:
-            return super().operator(label, operand, at)
+    def operator(self, row: Operation, operand: Term, at: At) -> Term:
+        if row.over != "rounds":
+            return super().operator(row, operand, at)
         self.is_sound &= not self._is_of_every_round
         with self._in_every_round(True):
             term = self.term(operand, replace(at, after=False))
-        rounds = self.name(CORE["T"], at) - int(label == "sum_before" and not at.after)
-        return term if label == "max_rounds" else sp.Mul(rounds, term, evaluate=False)
+        rounds = self.name(CORE["T"], at) - int(row.name == "sum_before" and not at.after)
+        return term if row.fold == "max" else rounds * term
 
-    def instances(self, statement: Statement) -> Iterator[sp.Basic]:
+    def instances(self, statement: Statement) -> Iterator[Term]:
         with self._in_every_round(statement.when != "horizon"):
             yield from super().instances(statement)
 
@@ -163,8 +163,8 @@ class RepeatedRound(SmallRun):
         yield
         self._is_of_every_round = before
 
-    def described(self) -> dict[sp.Symbol, sp.Number]:
-        return {x: value for x, value in super().described().items() if x.name != "T"}
+    def described(self) -> dict[str, Fraction]:
+        return {x: value for x, value in super().described().items() if x != "T"}
 
 
 def witness_on_a_small_run(

@@ -18,25 +18,25 @@ import z3  # type: ignore[import-untyped]
 
 from boundcheck.allocator import keep_freed_memory
 from boundcheck.claims.proofs import facts
-from boundcheck.claims.proofs.search import Search
-from boundcheck.claims.proofs.signs import Signs
-from boundcheck.claims.proofs.terms import (
-    FALSE,
+from boundcheck.claims.proofs.atoms import (
     POLYNOMIAL,
-    TRUE,
-    Term,
+    all_atoms_of,
+    atoms_of,
     conjuncts,
-    number,
-    replaced,
-    unique,
+    unknowns_of,
     with_relations,
 )
+from boundcheck.claims.proofs.search import Search
+from boundcheck.claims.proofs.signs import Signs
+from boundcheck.formulas.structure import domain_of
+from boundcheck.formulas.terms import FALSE, TRUE, Term, number, replaced, unique
 
 # Limits on z3's own count of its work, which is the same however busy the machine is.
 _LITTLE, _MUCH = 20_000, 300_000  # for one question
 _BRIEF, _IN_ALL = 100_000, 3_000_000  # for one goal
 _BACKSTOP_MILLISECONDS = 60_000
 _HEEDLESS_OF_THE_LIMIT = ("nra", "grobner", "horner")
+_IN_SMT = {"==": "=", "!=": "distinct"}
 _DEPTHS = (0, 1, 2, 3, 99)
 _REFINEMENTS, _CUTS, _MOST_FACTS = 6, 3, 250
 _Outcome = tuple[z3.CheckSatResult, Mapping[str, Fraction]]
@@ -60,18 +60,18 @@ class Solver:
 
     def learn(self, goal: Term, with_orders: bool = True) -> None:
         """Show what can be shown quickly of each atom: its domain, its sign and its order."""
-        atoms = unique(atom for each in [*self._premises, goal] for atom in each.all_atoms)
+        atoms = unique(atom for each in [*self._premises, goal] for atom in all_atoms_of(each))
         for _ in range(2):  # a premise is of use only once its own terms are known to be defined
             for i, atom in enumerate(atoms):
                 if atom.op == "power":
                     self._try(atom.args[0] > 0)
-                self._try(atom.domain, is_needed=True)
+                self._try(domain_of(atom), is_needed=True)
                 any(self._try(sign) for sign in (atom > 0, atom >= 0, atom < 0, atom <= 0))
                 for other in atoms[:i] if with_orders else ():
                     if facts.are_alike(atom, other) and _may_be_ordered(atom, other):
                         self._try(atom <= other)
                         self._try(other <= atom)
-            if all(self.is_known(atom.domain) for atom in atoms):
+            if all(self.is_known(domain_of(atom)) for atom in atoms):
                 break
 
     def shows(self, goal: Term, hint: Term = TRUE, is_thorough: bool = True) -> bool:
@@ -149,7 +149,7 @@ class Solver:
     def _attempts(self, lemma: Term, is_needed: bool) -> list[tuple[Sequence[Term], int, int]]:
         """The premises, depth and stage of each question that a lemma is worth."""
         # What z3 could show of a bare unknown is linear, and so it sees that in any question.
-        is_bare = all(atom.op == "unknown" for atom in lemma.atoms)
+        is_bare = all(atom.op == "unknown" for atom in atoms_of(lemma))
         if (is_bare and not is_needed) or not (self._search and self._search.is_plausible(lemma)):
             return []
         further = [((), 3, 1), (self._premises, 1, 0), (self._premises, 3, 1)]
@@ -177,7 +177,7 @@ class Solver:
         reach = _atoms([*chosen, hint])
         opened: tuple[Term, ...] = ()
         for level in itertools.count():
-            more = [a for a in reach if level < depth or a.op == "1/" or not a.unknowns]
+            more = [a for a in reach if level < depth or a.op == "1/" or not unknowns_of(a)]
             if len(unique([*opened, *more])) == len(opened):
                 break
             opened = unique([*opened, *more])
@@ -186,12 +186,14 @@ class Solver:
         chosen += map(self._simplified, facts.about(opened, stage))
         known = self._known()
         within = _linked(reach, [each for each in known if _is_linear(each)])
-        chosen += [each for each in known if within.issuperset(each.atoms)]
+        chosen += [each for each in known if within.issuperset(atoms_of(each))]
         return [chosen[0], *unique(part for each in chosen[1:] for part in conjuncts(each))]
 
     def _refines(self, question: list[Term], work: int) -> bool:
         """Adds bounds on logarithms at the very values that z3 proposes, until it has none."""
-        curved = [atom for atom in _atoms(question) if atom.op in ("log", "exp") and atom.unknowns]
+        curved = [
+            atom for atom in _atoms(question) if atom.op in ("log", "exp") and unknowns_of(atom)
+        ]
         for _ in range(_REFINEMENTS if curved else 0):
             answer, model = self._ask(question, work)
             if answer is not False:
@@ -294,12 +296,12 @@ def _checked(tactic: str, script: str, work: int, is_linear: bool) -> _Outcome:
 
 
 def _atoms(terms: Sequence[Term]) -> tuple[Term, ...]:
-    return unique(atom for term in terms for atom in term.atoms)
+    return unique(atom for term in terms for atom in atoms_of(term))
 
 
 def _may_be_ordered(a: Term, b: Term) -> bool:
     """Reciprocals of unrelated terms are many, and their order is seldom of use."""
-    return a.op != "1/" or not set(a.unknowns).isdisjoint(b.unknowns)
+    return a.op != "1/" or not set(unknowns_of(a)).isdisjoint(unknowns_of(b))
 
 
 @functools.lru_cache(maxsize=2**14)
@@ -312,7 +314,10 @@ def _is_linear(term: Term) -> bool:
 def _linked(atoms: Collection[Term], conditions: Sequence[Term]) -> set[Term]:
     """The atoms, and those that a chain of the conditions ties to them."""
     found = set(atoms)
-    while more := {a for c in conditions if found.intersection(c.atoms) for a in c.atoms} - found:
+    while (
+        more := {a for c in conditions if found.intersection(atoms_of(c)) for a in atoms_of(c)}
+        - found
+    ):
         found |= more
     return found
 
@@ -325,7 +330,8 @@ def _written(term: Term, known: dict[Term, str]) -> str:
         size = f"(/ {abs(term.data.numerator)}.0 {term.data.denominator}.0)"
         known[term] = size if term.data >= 0 else f"(- {size})"
     elif term.args:
-        known[term] = f"({term.op} {' '.join([_written(part, known) for part in term.args])})"
+        parts = " ".join([_written(part, known) for part in term.args])
+        known[term] = f"({_IN_SMT.get(term.op, term.op)} {parts})"
     else:
         known[term] = "true" if term is TRUE else "false"
     return known[term]
@@ -338,5 +344,5 @@ def _fraction(value: z3.ExprRef) -> Fraction:
 
 
 def _at(polynomial: Term, model: dict[Term, Fraction]) -> Fraction:
-    values = {atom: number(model.get(atom, 0)) for atom in polynomial.atoms}
+    values = {atom: number(model.get(atom, 0)) for atom in atoms_of(polynomial)}
     return Fraction(replaced(polynomial, values).data)

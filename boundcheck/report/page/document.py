@@ -16,10 +16,10 @@ from boundcheck.check.comparison import Comparison
 from boundcheck.check.proving import Proof
 from boundcheck.check.suite import Report
 from boundcheck.check.verdicts import Result
-from boundcheck.claims.expressions import text
 from boundcheck.claims.paper import GRADES
 from boundcheck.claims.summary import stated_for
 from boundcheck.files import write_file
+from boundcheck.formulas.printing import text
 from boundcheck.report import answers, check, comparison, proof
 from boundcheck.report.check import labelled_verdict, remarks
 from boundcheck.report.page.formulas import definitions_of, notation, typeset

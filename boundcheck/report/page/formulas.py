@@ -2,17 +2,17 @@
 
 import html
 import re
-from collections.abc import Iterator
 from functools import lru_cache
 from xml.etree.ElementTree import Element, tostring
 
-import sympy as sp
 from latex2mathml.converter import convert_to_element
 from markupsafe import Markup
 
-from boundcheck.claims.claim import Claim
-from boundcheck.claims.expressions import Named, Operator, definitions, latex, text
-from boundcheck.report.equations import loosened, width, with_short_numbers
+from boundcheck.claims.loaded import LoadedClaim
+from boundcheck.formulas.printing import latex, text
+from boundcheck.formulas.structure import definitions, shown_parts
+from boundcheck.formulas.terms import Term, subterms
+from boundcheck.report.equations import loosened, width
 
 _NAME = re.compile(r"\\mathrm\{([^{}]*)\}")
 _BRACKETS = ("(", ")", "|")
@@ -22,41 +22,31 @@ _EMS_IN_A_PIECE = (33, 15)  # on a printed page, and on a phone
 _TALL = ("mfrac", "msqrt", "mtable", "munderover")
 
 
-def definitions_of(claim: Claim) -> list[sp.Basic]:
-    return [sp.Eq(term, body, evaluate=False) for term, body in definitions(_shown(claim))]
+def definitions_of(claim: LoadedClaim) -> list[Term]:
+    return definitions(*_shown(claim))
 
 
-def notation(claim: Claim) -> list[tuple[sp.Symbol, str]]:
+def notation(claim: LoadedClaim) -> list[tuple[Term, str]]:
     """Each name that the claim's formulas show, with its meaning: the parameters first."""
-    shown = set(_names_shown(_shown(claim)))
+    shown = {part.data: part for part in shown_parts(*_shown(claim)) if part.op == "name"}
     used = {(not name.is_fixed, name.spelling, name.meaning) for name in claim.records}
-    return [(sp.Symbol(name), meaning) for _, name, meaning in sorted(used) if name in shown]
+    return [(shown[name], meaning) for _, name, meaning in sorted(used) if name in shown]
 
 
-def _shown(claim: Claim) -> sp.Tuple:
+def _shown(claim: LoadedClaim) -> list[Term]:
     """The formulas that a page shows of a claim."""
-    conditions = [hypothesis.condition for hypothesis in claim.hypotheses]
-    failure = claim.failure if claim.kind == "probability" else None
-    return sp.Tuple(claim.statement, *conditions, claim.where, claim.trivial or 0, failure or 0)
-
-
-def _names_shown(node: sp.Basic) -> Iterator[str]:
-    if type(node) is sp.Symbol:
-        yield node.name
-    # An operator also holds a name that it reads, and that is not printed.
-    for part in [node.operand] if isinstance(node, Operator) else node.args:
-        yield from _names_shown(part)
+    formulas = claim.statement, *claim.conditions, claim.where, claim.trivial, claim.failure
+    return [each for each in formulas if each is not None]
 
 
 @lru_cache(maxsize=1024)  # most claims share their hypotheses
-def typeset(formula: sp.Basic) -> Markup:
+def typeset(formula: Term) -> Markup:
     """A formula that is too wide for a phone comes in two forms, and the style sheet chooses."""
-    names = [symbol.name for symbol in formula.atoms(sp.Symbol)]
-    names += [term.label for term in formula.atoms(Named)]
+    names = [str(part.data) for part in subterms(formula) if part.op in ("name", "named")]
     as_text = Markup("<code>{}</code>").format(text(formula))
     if not all(re.fullmatch(r"[^\W_]+([_.][^\W_]+)*", name) for name in names):
         return as_text  # it would be read as LaTeX
-    source = with_short_numbers(latex(formula))
+    source = latex(formula)
     wide, narrow = (
         as_text
         if r"\begin" in source and width(source) > 1.5 * ems

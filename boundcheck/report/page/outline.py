@@ -11,7 +11,8 @@ from boundcheck.check.statements import Statement
 from boundcheck.check.suite import Report
 from boundcheck.check.tracker import Point
 from boundcheck.check.verdicts import Result
-from boundcheck.claims.claim import Claim, Provenance
+from boundcheck.claims.claim import Provenance
+from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.report.check import verdict_table
 from boundcheck.report.tables import Table
 
@@ -20,7 +21,7 @@ _LONGEST_NAME = 80
 
 class Step(NamedTuple):
     depth: int
-    claim: Claim
+    claim: LoadedClaim
     result: Result | None
     is_assumed: bool
     """The step above is conditional on it."""
@@ -30,7 +31,7 @@ class Step(NamedTuple):
 class Section:
     name: str
     """Unique, and safe as an anchor and as a file's name."""
-    claim: Claim
+    claim: LoadedClaim
     results: list[Result]
     checks: list[Check]
     """The most telling first. A result that no scenario judged has none."""
@@ -86,7 +87,7 @@ class Section:
         catalogue = check._catalogue
         seen = set()
 
-        def steps(claim: Claim, depth: int, is_assumed: bool) -> Iterator[Step]:
+        def steps(claim: LoadedClaim, depth: int, is_assumed: bool) -> Iterator[Step]:
             if claim.id not in seen:
                 seen.add(claim.id)
                 yield Step(depth, claim, results.get(claim.id), is_assumed)
@@ -110,14 +111,14 @@ def sections(result: Report | Check) -> list[Section]:
     if isinstance(result, Report):
         chosen = [*result.headlines, *(each for pair in result.errata for each in pair)]
         featured = {(each.claim, each.scenario) for each in chosen}
-    judged: dict[object, list[tuple[Claim, Check]]] = {}
+    judged: dict[object, list[tuple[LoadedClaim, Check]]] = {}
     for check in checks_of(result):
         for claim in check._claims.values():
             # Two scenarios may each have a conjecture of the same id.
             wording = claim.id, claim.statement, claim.failure, tuple(claim.hypotheses)
             judged.setdefault(wording, []).append((claim, check))
 
-    def interest(pair: tuple[Claim, Check]) -> tuple[float, ...]:
+    def interest(pair: tuple[LoadedClaim, Check]) -> tuple[float, ...]:
         claim, check = pair
         result = check[claim.id]
         return (
@@ -171,5 +172,5 @@ def safe_name(text: str, taken: list[str]) -> str:
     return name
 
 
-def _can_be_drawn(check: Check, claim: Claim) -> bool:
+def _can_be_drawn(check: Check, claim: LoadedClaim) -> bool:
     return bool(check[claim.id].constants if claim.kind == "rate" else check._curves.get(claim.id))

@@ -1,0 +1,233 @@
+"""Evaluates formulas in doubles and arrays of them, computing shared terms once.
+
+No code is generated from a user's names, and T**3 cannot overflow an integer. A floor and a
+comparison jump, so where rounding could decide one, intervals decide it.
+"""
+
+import functools
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from boundcheck.formulas.operations import row_of
+from boundcheck.formulas.structure import Input, inputs_of, is_condition, normal
+from boundcheck.formulas.terms import COMPARISONS, ONE, Term, remembered
+from boundcheck.formulas.ties import ONE_ROUNDING, side_of_a_tie
+
+Value = Any
+"""A float, or an array of them over rounds or over arms and rounds."""
+
+_SMALL = 1_000  # entries
+_CLOSE = 1e-6  # sides that are further apart are compared without the costly error bound
+_GRID = np.linspace(0, 1, 3001)
+_FIXED_POINT_STEPS, FIXED_POINT_START = 200, 1e100
+
+
+class Scope:
+    """The values of some names, and of the terms that were computed from them so far."""
+
+    def __init__(
+        self,
+        lookup: Callable[[Any], Value],
+        outer: "Scope | None" = None,
+        of_the_outer: frozenset[Input] = frozenset(),
+        uncertainty: Callable[[Term, Value], Value] | None = None,
+    ) -> None:
+        """A term with no other inputs than `of_the_outer` is left to `outer`, which outlives it.
+
+        `uncertainty` says how far off the value of a name or of a sum over rounds may be.
+        """
+        self._uncertainty = uncertainty
+        self.lookup, self._outer, self._of_the_outer = lookup, outer, of_the_outer
+        self._kept: dict[Term, Value] = {}
+
+    def __call__(self, term: Term) -> Value:
+        """The formula's value. A condition's is whether it is true; an undefined one is not."""
+        term = normal(term)
+        if term not in self._kept:
+            with np.errstate(all="ignore"):  # callers judge NaN and infinity themselves
+                self._kept[term] = self.value(term)
+        return self._kept[term] > 0 if is_condition(term) else self._kept[term]
+
+    def is_undefined(self, condition: Term) -> Value:
+        """Where a condition is neither true nor false, because a side that decides it is NaN."""
+        self(condition)
+        return self._kept[normal(condition)] == 0
+
+    def changing(self, changes: Mapping[Any, Value]) -> "Scope":
+        def look_up(key: Input) -> Value:
+            return changes[key] if key in changes else self.lookup(key)
+
+        unchanged = self._of_the_outer.difference(changes)
+        return type(self)(look_up, self._outer, unchanged, self._uncertainty)
+
+    def value(self, term: Term) -> Value:
+        """Of a term in normal form, for a caller that has silenced NumPy's warnings."""
+        value = self._kept.get(term)
+        if value is None:
+            step = _step_for(term)
+            if self._outer and step.inputs <= self._of_the_outer:
+                return self._outer.value(term)
+            value = step.compute(self, term)
+            # A long array with one reader is let go, and the next reuses its memory.
+            if step.readers != 1 or value.size < _SMALL:
+                self._kept[term] = value
+        return value
+
+    def with_error(self, term: Term, is_measured: bool = False) -> tuple[Value, Value]:
+        """The value of a term in normal form, and about the most that rounding can have moved it.
+
+        Each argument in turn is moved by its own error, and the effects are added up.
+        If `is_measured`, the inputs have their own uncertainty; otherwise they are taken as given.
+        """
+        row = row_of(term)
+        if term.op == "named":
+            return self.with_error(term.args[0], is_measured)
+        if is_condition(term):
+            return self.value(term), None
+        inherited: Value = 0.0
+        if row.array is None or term.op == "floor":
+            value = self.value(term)
+            if is_measured and self._uncertainty and (term.op == "name" or row.over):
+                inherited = self._uncertainty(term, value)
+        else:
+            pairs = [self.with_error(part, is_measured) for part in term.args]
+            values = [value for value, _ in pairs]
+            value = row.array(*values)
+            for i, (part, error) in enumerate(pairs[:1] if row.over else pairs):
+                if error is not None:
+                    # Along the arms, errors of both signs would cancel.
+                    moved = part + (error if row.over else np.copysign(error, part))
+                    effect = np.abs(row.array(*values[:i], moved, *values[i + 1 :]) - value)
+                    inherited = inherited + np.where(effect < np.inf, effect, 0)
+        return value, inherited + ONE_ROUNDING * np.abs(value)
+
+    def compared(self, comparison: Term) -> Value:
+        """1 where it is true, -1 where it is false, and 0 where a side is NaN."""
+        relation, (left, right) = COMPARISONS[comparison.op], comparison.args
+        a, b = self.value(left), self.value(right)
+        is_met, gap = relation(a, b), np.abs(a - b)
+        is_near = gap <= _CLOSE * np.abs(b) + _CLOSE
+        if _are_as_given(left, right):
+            is_near &= gap > 0
+        if is_near.any():
+            # Strict, so that infinity ties with nothing.
+            is_tie = gap < self.with_error(left)[1] + self.with_error(right)[1]
+            is_tie |= is_near & (gap == 0)
+            side = side_of_a_tie(left - right, 0.0, is_tie, self.value)
+            is_met = np.where(is_tie, relation(side, 0), is_met)
+        truth = is_met.astype(np.int8) * np.int8(2) - np.int8(1)
+        if np.isnan(gap).any():
+            truth = np.where(np.isnan(a) | np.isnan(b), np.int8(0), truth)
+        return truth
+
+    def floored(self, floor: Term) -> Value:
+        """In doubles log(1000)/log(10) is just below 3, and 1 + exp(-1000) is 1."""
+        value, error = self.with_error(floor.args[0])
+        nearest = np.rint(value)
+        is_tie = (np.abs(value - nearest) <= error) & (error < 0.5)
+        side = side_of_a_tie(floor.args[0], nearest, is_tie, self.value)
+        return np.where(is_tie, nearest - (side < 0), np.floor(value)) + 0.0  # -0 becomes 0
+
+    def solved(self, largest: Term) -> Value:
+        """The largest solution of n <= f(n). Most runs ask for the same, so it is remembered."""
+        given = [(key, self.lookup(key)) for key in inputs_of(largest)]
+        if any(np.ndim(value) for _, value in given):
+            return self.fixed_point(largest, _FIXED_POINT_STEPS)
+        return _solved_for(largest, frozenset((key, float(value)) for key, value in given))
+
+    def fixed_point(self, largest: Term, steps: int) -> Value:
+        """Iterate n <- f(n) from above. Every iterate is at least the largest solution."""
+        variable, function = largest.args
+        n = np.float64(FIXED_POINT_START)
+        for _ in range(steps):
+            previous, n = n, self.changing({variable: n}).value(function)
+            if not (abs(previous - n) > 1e-14 * n).any():
+                break
+        return n
+
+
+def value_of_a_constant(term: Term) -> float:
+    return float(Scope(dict[str, float]().__getitem__)(term))
+
+
+@dataclass(slots=True)
+class _Step:
+    compute: Callable[[Scope, Term], Value]
+    inputs: frozenset[Input]
+    readers: int = 0
+    """How many other terms have it as an argument."""
+
+
+@remembered
+def _step_for(term: Term) -> _Step:
+    for part in term.args[:1] if term.op == "named" else term.args:
+        _step_for(part).readers += 1
+    return _Step(_rule_for(term), inputs_of(term))
+
+
+def _rule_for(term: Term) -> Callable[[Scope, Term], Value]:
+    if term.op in _BY_FORM:
+        return _BY_FORM[term.op]
+    if term.op in COMPARISONS:
+        return lambda scope, comparison: scope.compared(comparison)
+    if row_of(term).over == "rounds":
+        return _looked_up
+    if term.op == "log" and term.left.op == "+" and term.left.args[0] is ONE:
+        excess = term.left - 1
+        _step_for(excess).readers += 1
+        return lambda scope, _: np.log1p(scope.value(excess))
+    function = term.data.in_doubles if term.op == "foreign" else row_of(term).array
+    if function is None:
+        return lambda scope, each: np.float64(np.nan)
+    return lambda scope, each: function(*map(scope.value, each.args))
+
+
+def _are_as_given(*terms: Term) -> bool:
+    """Whether no arithmetic can have hidden a difference between them."""
+    return not any(term.args for term in terms)
+
+
+def _looked_up(scope: Scope, term: Term) -> Value:
+    return np.asarray(scope.lookup(term.data if term.op == "name" else term), float)[()]
+
+
+def _number(_: Scope, term: Term) -> Value:
+    try:
+        return np.float64(term.data)
+    except OverflowError:
+        return np.float64(np.inf if term.data > 0 else -np.inf)
+
+
+def _accumulated(scope: Scope, term: Term) -> Value:
+    """The trapezoid rule. A series takes its first hundreds of terms singly, then ever fewer."""
+    variable, function, *limits = term.args
+    low, high = map(scope.value, limits)
+    axes = max((np.ndim(scope.lookup(key)) for key in inputs_of(term)), default=0)
+    grid, is_series = _GRID.reshape(-1, *[1] * axes), term.op == "series"
+    points = low + (np.round((high - low + 1) ** grid) - 1 if is_series else (high - low) * grid)
+    terms, points = np.broadcast_arrays(scope.changing({variable: points}).value(function), points)
+    area = np.trapezoid(terms, points, axis=0)
+    return np.where(high < low, 0, area + (terms[0] + terms[-1]) / 2)[()] if is_series else area
+
+
+@functools.lru_cache(maxsize=256)
+def _solved_for(largest: Term, given: frozenset[tuple[Input, float]]) -> Value:
+    look_up = dict(given).__getitem__
+    scope = Scope(look_up, Scope(look_up), inputs_of(largest))
+    return scope.fixed_point(largest, _FIXED_POINT_STEPS)
+
+
+_BY_FORM: dict[str, Callable[[Scope, Term], Value]] = {
+    "number": _number,
+    "name": _looked_up,
+    "variable": _looked_up,
+    "unknown": _looked_up,
+    "named": lambda scope, term: scope.value(term.args[0]),
+    "floor": lambda scope, term: scope.floored(term),
+    "largest": lambda scope, term: scope.solved(term),
+    "series": _accumulated,
+    "integral": _accumulated,
+}
