@@ -6,6 +6,6 @@ other module is internal. They load on first use, so that `bound` answers withou
 
 import lazy_loader
 
-from boundcheck.report import rendering as _rendering  # noqa: F401  It gives results their views.
+from boundcheck.views import rendering as _rendering  # noqa: F401  It gives results their views.
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

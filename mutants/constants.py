@@ -11,11 +11,11 @@ import sys
 from collections import Counter
 from dataclasses import replace
 
-from boundcheck.check.proof_graph import checked_graph
+from boundcheck.catalogue.catalogue import Catalogue
+from boundcheck.commands.proof_graph import checked_graph
 from boundcheck.formulas.printing import text
 from boundcheck.formulas.structure import normal
 from boundcheck.formulas.terms import ZERO, make, number
-from boundcheck.scenarios.catalogue import Catalogue
 
 FACTORS = (number(99) / 100, number(101) / 100)
 

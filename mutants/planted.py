@@ -93,7 +93,7 @@ MUTANTS = [
            "residual * self.gain[j]", "residual * self.gain[j] / 2", _GREEDY),
     Mutant("the checker's count includes the round", "claims/core.py",
            '"sum_before(is_pulled)"', '"sum_rounds(is_pulled)"', _WHITE),
-    Mutant("the checker takes a run's first round", "check/sides.py",
+    Mutant("the checker takes a run's first round", "judge/sides.py",
            "if excess > tightest[0] or (", "if tightest[0] == -math.inf or (",
            ("erratum-8", "tests/unit/test_verdicts.py")),
     Mutant("Theorem 1 without its factor 2", "bounds/poisoning/white_box.py",

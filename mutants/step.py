@@ -3,8 +3,8 @@
 import sys
 
 import boundcheck
-from boundcheck.check.self_check import SimulatorFault
-from boundcheck.scenarios.catalogue import Catalogue
+from boundcheck.catalogue.catalogue import Catalogue
+from boundcheck.measure.self_check import SimulatorFault
 
 SCENARIOS = [name for paper in Catalogue().papers.values() for name in paper.report_scenarios()]
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from boundcheck.check.measuring import Measurer, Undefined
-from boundcheck.scenarios.catalogue import Catalogue
-from boundcheck.scenarios.experiment import prepare
+from boundcheck.catalogue.catalogue import Catalogue
+from boundcheck.catalogue.preparing import prepare
+from boundcheck.measure.measuring import Measurer, Undefined
 from boundcheck.scenarios.link_formula import link_formula
 from boundcheck.sim import links
 from boundcheck.sim.run import Run

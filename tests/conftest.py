@@ -4,8 +4,8 @@ import uuid
 import pytest
 from hypothesis import HealthCheck, settings
 
-from boundcheck.check import proof_graph
 from boundcheck.cli.main import main
+from boundcheck.commands import proof_graph
 
 _SIMULATING = {"deadline": None, "suppress_health_check": [HealthCheck.too_slow]}
 settings.register_profile("gate", max_examples=40, derandomize=True, database=None, **_SIMULATING)

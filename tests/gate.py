@@ -5,8 +5,8 @@ from cases import CLAIMS, parameters_of
 from hypothesis import assume
 from hypothesis import strategies as st
 
+from boundcheck.catalogue.preparing import prepare
 from boundcheck.claims.summary import informative_horizons
-from boundcheck.scenarios.experiment import prepare
 
 
 def with_a_weak_target(scenario):

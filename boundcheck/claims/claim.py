@@ -6,9 +6,9 @@ from typing import Any, Literal, get_args
 
 import sympy as sp
 
+from boundcheck.base.errors import InputError, suggestion
 from boundcheck.claims.hypothesis import Hypothesis
 from boundcheck.claims.names import Name
-from boundcheck.errors import InputError, suggestion
 from boundcheck.formulas.symbolic import Formula
 from boundcheck.formulas.terms import Term
 

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
+from boundcheck.base.errors import InputError, within
 from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.claims.names import Name, Vocabulary, with_dependencies
 from boundcheck.claims.timing import is_settled_at_the_horizon
 from boundcheck.claims.trivial import extremes_of, trivial_of
-from boundcheck.errors import InputError, within
 from boundcheck.formulas.printing import text
 from boundcheck.formulas.structure import names_in
 from boundcheck.formulas.terms import Term

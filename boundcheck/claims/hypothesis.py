@@ -5,7 +5,7 @@ from functools import cached_property
 
 import sympy as sp
 
-from boundcheck.errors import InputError
+from boundcheck.base.errors import InputError
 from boundcheck.formulas.structure import RELATIONS
 from boundcheck.formulas.symbolic import Formula, term_of
 from boundcheck.formulas.terms import Term

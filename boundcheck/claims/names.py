@@ -7,8 +7,8 @@ from typing import Any, Literal, NamedTuple
 
 import sympy as sp
 
+from boundcheck.base.errors import InputError, suggestion, within
 from boundcheck.claims.hypothesis import Hypothesis
-from boundcheck.errors import InputError, suggestion, within
 from boundcheck.formulas.enclosure import Ranges
 from boundcheck.formulas.intervals import ANY, NOT_NEGATIVE, POSITIVE, Interval
 from boundcheck.formulas.parsing import ROLES, Parser

@@ -8,11 +8,11 @@ from typing import Any, Literal
 
 import sympy as sp
 
+from boundcheck.base.errors import InputError, suggestion
 from boundcheck.claims.claim import Claim
 from boundcheck.claims.hypothesis import Hypothesis
 from boundcheck.claims.names import Name
 from boundcheck.claims.plans import Plan
-from boundcheck.errors import InputError, suggestion
 from boundcheck.formulas.parsing import ROLES
 
 File = str | os.PathLike[str]

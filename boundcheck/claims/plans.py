@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal
 
-from boundcheck.errors import InputError, suggestion
+from boundcheck.base.errors import InputError, suggestion
 
 
 @dataclass(frozen=True)

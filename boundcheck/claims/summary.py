@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
+from boundcheck.base.errors import InputError, suggestion
+from boundcheck.base.output import Output
 from boundcheck.claims.claim import Claim
 from boundcheck.claims.core import NORMS
 from boundcheck.claims.horizons import first_horizon, last_horizon
@@ -13,7 +15,6 @@ from boundcheck.claims.hypothesis import Hypothesis
 from boundcheck.claims.judging import beats_trivial, failed_hypothesis, is_in_range
 from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.claims.names import Vocabulary, with_dependencies
-from boundcheck.errors import InputError, suggestion
 from boundcheck.formulas.algebra import collected
 from boundcheck.formulas.arranging import arranged
 from boundcheck.formulas.evaluation import Scope, Value
@@ -29,7 +30,6 @@ from boundcheck.formulas.structure import (
 )
 from boundcheck.formulas.symbolic import sympy_of
 from boundcheck.formulas.terms import TRUE, ZERO, Term, make, name, node, number, replaced
-from boundcheck.output import Output
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

@@ -11,6 +11,9 @@ from typing import Any
 import click
 
 import boundcheck
+from boundcheck.base.errors import InputError, RunError
+from boundcheck.base.files import prepare_folder, write_file
+from boundcheck.base.output import Format
 from boundcheck.cli.options import (
     PART,
     assignments,
@@ -23,11 +26,8 @@ from boundcheck.cli.options import (
 from boundcheck.cli.pages import Pages, html_option, page_options, typed_command
 from boundcheck.cli.reproduce import reproduce
 from boundcheck.cli.streams import ClosedPipe, Group, end_with, say, terminal, write_utf8
-from boundcheck.errors import InputError, RunError
-from boundcheck.files import prepare_folder, write_file
-from boundcheck.output import Format
-from boundcheck.report.own_files import require_ours
-from boundcheck.report.tables import printable
+from boundcheck.views.own_files import require_ours
+from boundcheck.views.tables import printable
 
 OK, UNEXPECTED, BAD_INPUT, RUN_FAILED, INTERRUPTED, CLOSED_PIPE = 0, 1, 2, 3, 130, 141
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
@@ -53,7 +53,8 @@ def commands() -> None:
 @run_options
 def report(out: Path, details: bool, format: Format, **options: Any) -> int:
     """Say which results of the built-in papers, or of --paper, are false, and why."""
-    from boundcheck.report.report import answers_as_text, files_in, rest_as_text, write_report
+    from boundcheck.views.page.report_files import files_in, write_report
+    from boundcheck.views.report import answers_as_text, rest_as_text
 
     prepare_folder(out)
     require_ours(files_in(out))
@@ -104,7 +105,7 @@ def bound(words: Sequence[str], plot: Path | None, format: Format, **options: An
         raise InputError("lambda is given twice, as lam is its other name; give it once")
     result: Any = boundcheck.bound(claims if claims[1:] else claims[0], values, **options)
     if plot:
-        from boundcheck.report.page import write_figure
+        from boundcheck.views.page.images import write_figure
 
         write_figure(result, plot)
     say(result.render(format))
@@ -180,7 +181,7 @@ def compare(sweep: Sequence[str], curves: Path | None, format: Format, **options
 
     Repeat --attack, --agent, --sweep or --measure. Differences are from the first attack.
     """
-    from boundcheck.report.comparison import curves_csv
+    from boundcheck.views.comparison import curves_csv
 
     pages = Pages.taken_from(options)
     if curves:
@@ -221,7 +222,7 @@ def falsify(
 
     CLAIM is an id, file.toml or file.py:NAME. --horizon and --set fix a key in every instance.
     """
-    from boundcheck.report.falsification import check_command, save
+    from boundcheck.views.falsification import check_command, save
 
     if runs is not None:
         raise InputError("falsify chooses its own runs; leave out --runs")

@@ -7,8 +7,8 @@ from typing import Any, get_args
 
 import click
 
-from boundcheck.errors import InputError
-from boundcheck.output import Format
+from boundcheck.base.errors import InputError
+from boundcheck.base.output import Format
 
 PART = "A built-in name, file.py:Class or module:Class, as in 'label=mine.py:Variant(scale=0.3)'."
 _FOR_SEVERAL = {

@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
-from boundcheck.check.quoting import command_line
-from boundcheck.files import prepare_folder
+from boundcheck.base.files import prepare_folder
+from boundcheck.commands.quoting import command_line
 
 html_option = click.option(
     "--html", type=click.Path(dir_okay=False, path_type=Path), help="Write the page."
@@ -57,10 +57,10 @@ class Pages:
 
     def write(self, result: Any) -> None:
         if self.html:
-            from boundcheck.report.page import write_page
+            from boundcheck.views.page.document import write_page
 
             write_page(result, self.html, typed_command())
         if self.figures:
-            from boundcheck.report.page import write_figures
+            from boundcheck.views.page.images import write_figures
 
             write_figures(result, self.figures, self.figure_format)

@@ -6,10 +6,10 @@ from typing import Any
 import click
 
 import boundcheck
+from boundcheck.base.output import Format
 from boundcheck.cli.options import run_options
 from boundcheck.cli.streams import Command, say
-from boundcheck.output import Format
-from boundcheck.report.own_files import require_ours
+from boundcheck.views.own_files import require_ours
 
 
 @click.command(cls=Command)
@@ -27,9 +27,9 @@ def reproduce(experiment: str, out: Path | None, format: Format, **options: Any)
 
     EXPERIMENT is a table or a figure that `boundcheck list experiments` shows.
     """
-    from boundcheck.experiments import figures  # matplotlib is slow to import
-    from boundcheck.experiments.reproduction import plan_named
-    from boundcheck.scenarios.catalogue import catalogue_of
+    from boundcheck.catalogue.catalogue import catalogue_of
+    from boundcheck.commands.reproduction import plan_named
+    from boundcheck.views import figures  # matplotlib is slow to import
 
     options["papers"] = catalogue_of(options["papers"])
     plan = plan_named(experiment, options["papers"])

@@ -10,10 +10,10 @@ from typing import Any, TextIO
 
 import click
 
-from boundcheck.check.given import require_each_key_once
+from boundcheck.base.notices import sending_our_warnings_to
 from boundcheck.cli.options import refuse_repeats
-from boundcheck.notices import sending_our_warnings_to
-from boundcheck.report.tables import printable
+from boundcheck.commands.given import require_each_key_once
+from boundcheck.views.tables import printable
 
 _STDOUT, _STDERR = 1, 2
 _SAID, _TERMINAL = "boundcheck.said", "boundcheck.terminal"

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from decimal import Decimal
 from fractions import Fraction
 
-from boundcheck.errors import InputError, UnknownName, suggestion
+from boundcheck.base.errors import InputError, UnknownName, suggestion
 from boundcheck.formulas.evaluation import value_of_a_constant
 from boundcheck.formulas.operations import OPERATIONS, row_of
 from boundcheck.formulas.structure import applied, inputs_of, is_condition

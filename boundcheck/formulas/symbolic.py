@@ -11,7 +11,7 @@ import numpy as np
 import sympy as sp
 from sympy.core.symbol import Str
 
-from boundcheck.errors import InputError
+from boundcheck.base.errors import InputError
 from boundcheck.formulas.arranging import fraction
 from boundcheck.formulas.operations import OPERATIONS, row_of
 from boundcheck.formulas.structure import applied, normal, written_arguments

@@ -3,13 +3,13 @@
 import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, TypedDict, Unpack
+from typing import Any
 
 import numpy as np
 
-from boundcheck.errors import InputError, within
+from boundcheck.base.errors import InputError, within
+from boundcheck.base.usercode import is_same_class
 from boundcheck.scenarios import schema
-from boundcheck.scenarios.catalogue import Catalogue, PaperSources, ScenarioSource, catalogue_of
 from boundcheck.scenarios.components import (
     Choice,
     UnknownParameter,
@@ -18,7 +18,6 @@ from boundcheck.scenarios.components import (
     component_of,
     take_radius,
 )
-from boundcheck.scenarios.loading import load_scenario
 from boundcheck.sim.agents import AGENTS
 from boundcheck.sim.agents.ucb_glm import UcbGlm
 from boundcheck.sim.attacks import ATTACKS
@@ -33,26 +32,11 @@ from boundcheck.sim.isolation import isolated
 from boundcheck.sim.parts import Adversary, Agent, Attack, Environment, implements
 from boundcheck.sim.recipe import Component, Recipe
 from boundcheck.sim.run import Run
-from boundcheck.usercode import is_same_class
 
 AgentSource = str | Agent | type[Agent]
 AttackSource = str | Attack | type[Attack]
 
 BUILT_IN: dict[str, Mapping[str, type]] = {"agent": AGENTS, "attack": ATTACKS, "environment": {}}
-
-
-class RunOptions(TypedDict, total=False):
-    """Keywords that change a scenario, or say how to run it. None leaves it as it is."""
-
-    horizon: int | None
-    runs: int | str | None
-    seed: int | None
-    overrides: Mapping[str, Any] | None
-    adversary: str | Adversary | type[Adversary] | None
-    environment: str | Environment | type[Environment] | None
-    papers: PaperSources
-    cache: bool
-    scheduler: str | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,62 +88,39 @@ class Experiment(Recipe):
         return f"{description}; {remark}" if remark else description
 
 
-def prepare(
-    source: ScenarioSource,
-    agent: AgentSource | None = None,
-    attack: AttackSource | None = None,
-    is_logged: bool = False,
-    **options: Unpack[RunOptions],
+def experiment_of(
+    scenario: schema.Scenario,
+    chosen: Mapping[str, Choice],
+    known: Mapping[str, Mapping[str, type]],
+    adversary: Any,
+    is_logged: bool,
+    *,
+    paper: str | None,
+    is_altered: bool,
+    cache: bool,
+    scheduler: str | None,
 ) -> Experiment:
-    """Resolve, in this order: the parts that were named, the scenario, and the objects."""
-    if unknown := options.keys() - RunOptions.__optional_keys__:
-        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-    catalogue = catalogue_of(options.get("papers"))
-    known = {role: catalogue.classes(role, classes) for role, classes in BUILT_IN.items()}
-    chosen = choices_of(
-        catalogue, agent=agent, attack=attack, environment=options.get("environment")
-    )
-    overrides = _overrides(options, chosen)
-    scenario = load_scenario(source, overrides, chosen, catalogue)
+    """`chosen` has the parts that replace the scenario's, and `known` the classes, both by role."""
     with within(scenario._origin):
         declared, radius = _declaration(scenario, chosen.get("agent"), known["agent"], is_logged)
-        recipe = _recipe(scenario, chosen, known, options.get("adversary"))
+        recipe = _recipe(scenario, chosen, known, adversary)
     has_own_parts = (
         (declared or recipe.agent).kind == scenario.agent.kind
         and recipe.attack.kind == scenario.attack.kind
         and "environment" not in chosen
     )
-    is_altered = options.get("adversary") is not None or any("." in key for key in overrides)
     return Experiment(
         **vars(recipe),
         scenario=scenario,
         shape=_shape(recipe, scenario),
-        paper=catalogue.scenario(source)[2],
+        paper=paper,
         has_own_parts=has_own_parts,
         is_altered=is_altered or scenario._has_lost_keys,
-        cache=options.get("cache", False),
-        scheduler=options.get("scheduler"),
+        cache=cache,
+        scheduler=scheduler,
         declared=declared,
         radius=radius,
     )
-
-
-def choices_of(catalogue: Catalogue, **given: Any) -> dict[str, Choice]:
-    """The parts that were named, by role, with their classes loaded."""
-    built_in = BUILT_IN | {"adversary": ADVERSARIES}
-    return {
-        role: choice_of(role, part, catalogue.classes(role, built_in[role]))
-        for role, part in given.items()
-        if part is not None
-    }
-
-
-def _overrides(options: RunOptions, chosen: Mapping[str, Choice]) -> dict[str, Any]:
-    overrides = dict(options.get("overrides") or {})
-    for role, choice in chosen.items():
-        overrides |= {f"{role}.{key}": value for key, value in choice.parameters.items()}
-    own = {key: options.get(key) for key in ("horizon", "runs", "seed")}
-    return overrides | {key: value for key, value in own.items() if value is not None}
 
 
 def _recipe(

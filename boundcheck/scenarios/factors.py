@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from boundcheck.errors import InputError
+from boundcheck.base.errors import InputError
 from boundcheck.tables.text import unopened
 
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ import inspect
 import itertools
 import types
 
-from boundcheck.errors import InputError
+from boundcheck.base.errors import InputError
+from boundcheck.base.usercode import Reach, codes_in
 from boundcheck.sim.parts import Adversary, Agent, Attack, Environment, Part, implements
-from boundcheck.usercode import Reach, codes_in
 
 # A plug-in needs one method out of each group.
 _REQUIRED: dict[type, list[list[str]]] = {

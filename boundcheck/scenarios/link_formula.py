@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from boundcheck.errors import InputError, suggestion
+from boundcheck.base.errors import InputError, suggestion
 from boundcheck.formulas.evaluation import Scope
 from boundcheck.formulas.parsing import Parser
 from boundcheck.formulas.symbolic import sympy_of, term_of

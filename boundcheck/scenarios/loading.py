@@ -10,8 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pydantic
 
-from boundcheck.errors import InputError, suggestion
-from boundcheck.scenarios.catalogue import Catalogue, ScenarioSource
+from boundcheck.base.errors import InputError, suggestion
 from boundcheck.scenarios.schema import (
     AgentSection,
     AttackSection,
@@ -29,27 +28,30 @@ _SECTIONS: dict[str, type[Section]] = {"agent": AgentSection, "attack": AttackSe
 _REWARD_KEYS = ("noise", "rewards", "link")
 
 
-def load_scenario(
-    source: ScenarioSource,
-    overrides: Mapping[str, Any] | None = None,
-    replaced: Collection[str] = (),
-    catalogue: Catalogue | None = None,
+def read_scenario(
+    source: Path | Mapping[str, Any],
+    name: str,
+    origin: str,
+    overrides: Mapping[str, Any],
+    replaced: Collection[str],
+    environments: Collection[str],
 ) -> Scenario:
-    """`overrides` maps "section.key" to a value. The parts in `replaced` lose their own keys."""
-    catalogue = catalogue or Catalogue()
-    name, found, _ = catalogue.scenario(source)
-    if isinstance(found, Path):
-        data, origin, folder = _read_toml(found), os.fspath(source), found.parent  # type: ignore[arg-type]
+    """`overrides` maps "section.key" to a value, and the parts in `replaced` lose their own keys.
+
+    `origin` begins each message. `environments` are the kinds that papers add.
+    """
+    if isinstance(source, Path):
+        data, folder = _read_toml(source), source.parent
         data.pop(_spelled(data, "paper"), None)  # the file may be a paper too
     else:
-        data, origin, folder = _plain(found), name, Path()
+        data, folder = _plain(source), Path()
     lost = {role: _drop_own_keys(data, role) for role in replaced}
-    for dotted, value in (overrides or {}).items():
+    for dotted, value in overrides.items():
         _override(data, "agent.lambda" if dotted == "agent.lam" else dotted, _plain(value))
     environment, is_own = data.get(_spelled(data, "environment")), "environment" in replaced
     if isinstance(environment, dict) and (key := _spelled(environment, "kind")) in environment:
         kind = environment["kind"] = str(environment.pop(key)).lower()  # it selects the model
-        is_own = is_own or kind in catalogue.classes("environment")
+        is_own = is_own or kind in environments
     scenario = _validated(OwnScenario if is_own else Scenario, data, origin, folder)
     scenario._name, scenario._origin = name, origin
     scenario._has_lost_keys, scenario._keys_of_its_agent = any(lost.values()), lost.get("agent", {})

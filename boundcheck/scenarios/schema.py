@@ -16,7 +16,7 @@ from pydantic import (
     model_validator,
 )
 
-from boundcheck.errors import suggestion
+from boundcheck.base.errors import suggestion
 from boundcheck.scenarios.factors import Factors, factors_of_file
 from boundcheck.sim.parameter_types import (
     MAX_HORIZON,

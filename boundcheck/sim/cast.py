@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from boundcheck.errors import InputError, RunError, within
+from boundcheck.base.errors import InputError, RunError, within
+from boundcheck.base.usercode import user_traceback
 from boundcheck.sim import loop
 from boundcheck.sim.agents.cw_oful import CwOful
 from boundcheck.sim.agents.greedy import Greedy
@@ -19,7 +20,6 @@ from boundcheck.sim.jit.compiler import entry_point, freeze
 from boundcheck.sim.parts import Array, Setting
 from boundcheck.sim.randomness import PluginSeeds, keeping_the_global_state
 from boundcheck.sim.recipe import Recipe
-from boundcheck.usercode import user_traceback
 
 _LINES_OF_NUMBA = 20
 _CHATTER_OF_NUMBA = re.compile(r"^(Failed in |- Resolution failure|During: |None$).*\n?", re.M)

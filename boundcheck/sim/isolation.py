@@ -18,8 +18,14 @@ import types
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from boundcheck.errors import InputError
-from boundcheck.usercode import Reach, codes_in, global_generators, is_definition, is_remembering
+from boundcheck.base.errors import InputError
+from boundcheck.base.usercode import (
+    Reach,
+    codes_in,
+    global_generators,
+    is_definition,
+    is_remembering,
+)
 
 _LOCKS = type(threading.Lock()), type(threading.RLock())
 _LOADS = {"LOAD_GLOBAL", "LOAD_DEREF", "LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM"}

@@ -4,7 +4,7 @@ import copy
 import math
 from typing import Any, Self
 
-from boundcheck.errors import InputError
+from boundcheck.base.errors import InputError
 from boundcheck.sim.jit.compiler import Freezable, call_address, compiled
 
 

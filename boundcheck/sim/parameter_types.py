@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from boundcheck.errors import InputError
+from boundcheck.base.errors import InputError
 
 MAX_HORIZON = 10**12
 MAX_ARMS = 1_000

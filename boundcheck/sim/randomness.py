@@ -14,9 +14,9 @@ from typing import Any
 
 import numpy as np
 
+from boundcheck.base.usercode import Reach, module_of
 from boundcheck.sim.jit.compiler import compiled
 from boundcheck.sim.parts import Setting
-from boundcheck.usercode import Reach, module_of
 
 USE_THE_SETTING = "draw from setting.rng, in start or later, so that each run has its own numbers"
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from boundcheck.errors import InputError, within
+from boundcheck.base.errors import InputError, within
 from boundcheck.sim import loop
 from boundcheck.sim.budget import Budget, BudgetedAttack
 from boundcheck.sim.cast import Cast

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from boundcheck.errors import InputError
+from boundcheck.base.errors import InputError
 from boundcheck.sim.agents.ucb_glm import UcbGlm
 from boundcheck.sim.links import FormulaLink, Link
 from boundcheck.sim.parameter_types import MAX_MAGNITUDE, check_size

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from boundcheck.errors import InputError
+from boundcheck.base.errors import InputError
 from boundcheck.sim.parts import Array
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 from pandas.io.common import get_handle  # type: ignore[import-not-found]
 
-from boundcheck.errors import InputError
+from boundcheck.base.errors import InputError
 from boundcheck.tables import table
 from boundcheck.tables.cells import split, with_points
 

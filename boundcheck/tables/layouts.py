@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from boundcheck.errors import InputError, suggestion
+from boundcheck.base.errors import InputError, suggestion
 from boundcheck.tables.cells import BLANKS, number_in
 
 JESTER_UNRATED = 99

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from boundcheck.errors import InputError, within
+from boundcheck.base.errors import InputError, within
 from boundcheck.tables.cells import (
     BLANKS,
     IN_THOUSANDS,

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from boundcheck.errors import InputError
+from boundcheck.base.errors import InputError
 from boundcheck.tables.cells import number_in, separator_of
 from boundcheck.tables.layouts import JESTER_UNRATED, NAME_THEM, Layout, layout_of
 from boundcheck.tables.table import open_table, refuse

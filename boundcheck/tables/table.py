@@ -18,7 +18,7 @@ import pandas as pd
 from pandas.io.common import get_handle  # type: ignore[import-not-found]
 from python_calamine import CalamineError, CalamineWorkbook, CellError
 
-from boundcheck.errors import InputError
+from boundcheck.base.errors import InputError
 from boundcheck.tables.cells import IN_THOUSANDS, perhaps_thousands, split
 from boundcheck.tables.text import decoded, read_whole
 

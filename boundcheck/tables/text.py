@@ -6,7 +6,7 @@ from typing import IO
 
 from charset_normalizer import CharsetMatch, from_bytes
 
-from boundcheck.errors import InputError, within
+from boundcheck.base.errors import InputError, within
 
 MAX_FILE_BYTES = 100_000_000
 BACKSLASH_HINT = r"put a path with backslashes in single quotes, as in 'data\theta.csv'"

@@ -8,21 +8,23 @@ from typing import Any, Unpack, get_args
 import hypothesis
 from hypothesis import strategies as st
 
-from boundcheck.check.checking import Check, check_scenario
-from boundcheck.check.falsify import space
-from boundcheck.check.proving import Proof, check_proof
-from boundcheck.check.refutations import counterexample
-from boundcheck.check.verdicts import Result, Verdict
-from boundcheck.errors import InputError, suggestion
-from boundcheck.scenarios.catalogue import (
+from boundcheck.base.errors import InputError, suggestion
+from boundcheck.catalogue.catalogue import (
     Catalogue,
     ClaimSource,
     PaperSources,
     ScenarioSource,
     catalogue_of,
 )
-from boundcheck.scenarios.experiment import AgentSource, AttackSource, RunOptions, prepare
-from boundcheck.scenarios.papers import LoadedPaper
+from boundcheck.catalogue.papers import LoadedPaper
+from boundcheck.catalogue.preparing import RunOptions, prepare
+from boundcheck.commands.checking import check_scenario
+from boundcheck.commands.checks import Check
+from boundcheck.commands.proving import Proof, check_proof
+from boundcheck.commands.refutations import counterexample
+from boundcheck.hunt import space
+from boundcheck.judge.verdicts import Result, Verdict
+from boundcheck.scenarios.experiment import AgentSource, AttackSource
 from boundcheck.sim.run import Run
 
 _RARE = 1e-6  # a claim that allows a lower rate is all but never violated if it is true

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from hypothesis import strategies as st
 
-from boundcheck.check.measuring import Measurer
-from boundcheck.scenarios.experiment import prepare
+from boundcheck.catalogue.preparing import prepare
+from boundcheck.measure.measuring import Measurer
 
 _PROBABILITY_LINKS = (None, "identity", "logistic", "probit")  # scores in [0, 1] stay in [0, 1]
 

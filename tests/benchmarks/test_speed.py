@@ -11,7 +11,7 @@ from benchmarks.yardstick import numpy_greedy
 from cases import ROOT
 
 from boundcheck import check_scenario, simulate
-from boundcheck.usercode import load_object
+from boundcheck.base.usercode import load_object
 
 ONE_RUN = {"runs": 1, "jobs": 1}
 

@@ -199,7 +199,7 @@ def test_a_kernel_follows_its_class_its_bases_and_their_imports(paper, python):
 
 
 def test_the_run_cache_follows_every_folder_of_the_package(paper, python):
-    program = "from boundcheck.check.keys import code_version; print(code_version())"
+    program = "from boundcheck.runner.keys import code_version; print(code_version())"
     before = python(program)
     (paper.parent.parent / "elsewhere.py").write_text("NEW = 1")
     assert python(program) != before

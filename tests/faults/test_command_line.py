@@ -17,7 +17,7 @@ from boundcheck.cli.main import main
 SHORT = ["--horizon=20", "--runs=2"]
 PLUGIN = """
 import os, signal, warnings
-import boundcheck.errors
+import boundcheck.base.errors
 
 class Ledger(boundcheck.Attack):
     until, note = 3, ""
@@ -39,8 +39,8 @@ class Killing(Ledger):
 class Doubting(Ledger):
     def start(self, setting):
         # As a reader does that doubts a file, in whichever process it runs.
-        ours = type("Doubt", (UserWarning,), {"__module__": "boundcheck.errors"})
-        warnings.warn(vars(boundcheck.errors).setdefault("Doubt", ours)("two\\nlines"))
+        ours = type("Doubt", (UserWarning,), {"__module__": "boundcheck.base.errors"})
+        warnings.warn(vars(boundcheck.base.errors).setdefault("Doubt", ours)("two\\nlines"))
 """
 
 

@@ -16,8 +16,8 @@ from boundcheck import (
     check_scenario,
     make_report,
 )
+from boundcheck.catalogue.catalogue import Catalogue
 from boundcheck.formulas import run
-from boundcheck.scenarios.catalogue import Catalogue
 from boundcheck.testing import assert_never_violated
 
 ROUNDS = run.target_pulls + run.non_target_pulls

@@ -14,9 +14,9 @@ import sympy as sp
 from cases import scenario
 
 from boundcheck import Agent, Claim, RunError, falsify
-from boundcheck.check.falsify import playing
-from boundcheck.report.falsification import save
-from boundcheck.scenarios.loading import load_scenario
+from boundcheck.catalogue.preparing import load_scenario
+from boundcheck.hunt import playing
+from boundcheck.views.falsification import save
 
 regret, cost, epsilon, non_target_pulls = sp.symbols("regret cost epsilon non_target_pulls")
 T, alpha = sp.symbols("T alpha")

@@ -8,7 +8,7 @@ import sympy as sp
 from cases import ONE_CONTEXT, scenario
 
 from boundcheck import Claim, InputError, bound, check_scenario, compare, simulate
-from boundcheck.check.trend import trend
+from boundcheck.commands.trend import trend
 from boundcheck.formulas.evaluation import Scope
 from boundcheck.formulas.symbolic import term_of
 

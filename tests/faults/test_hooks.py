@@ -4,7 +4,7 @@ import pytest
 from cases import scenario
 
 from boundcheck import Adversary, Agent, Attack, Environment, InputError, LinUCB, WhiteBox
-from boundcheck.scenarios.experiment import prepare
+from boundcheck.catalogue.preparing import prepare
 
 REQUIRED = {
     Agent: "def choose(self, t, x): self.counts.update([t]); return 0",

@@ -10,10 +10,10 @@ import pytest
 import sympy as sp
 
 from boundcheck import Claim, InputError, Name, Paper, audit, bound, check_proof, check_scenario
-from boundcheck.check.measuring import Measurer
+from boundcheck.catalogue.catalogue import Catalogue
 from boundcheck.claims.audit.evidence import sample
 from boundcheck.formulas import after, chi_tail, evaluate, named, run, sum_arms, sum_rounds
-from boundcheck.scenarios.catalogue import Catalogue
+from boundcheck.measure.measuring import Measurer
 
 TWO_ARMS = {"horizon": 500, "environment": {"kind": "k-armed", "means": [0.9, 0.4], "noise": 0.1}}
 EVERY_ROUND = {"when": "every round"}

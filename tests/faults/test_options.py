@@ -122,8 +122,8 @@ def split_by_the_c_runtime(line):
 
 
 def test_on_windows_a_replay_is_quoted_for_cmd(monkeypatch):
-    from boundcheck.check.replays import command
-    from boundcheck.scenarios.catalogue import Catalogue
+    from boundcheck.catalogue.catalogue import Catalogue
+    from boundcheck.commands.replays import command
 
     words = ["".join(each) for n in range(5) for each in itertools.product('a "\\%&^', repeat=n)]
     words += [r"C:\My papers\note.toml", 'rewards="uniform"', "d>=100", "a.py:A(b=1)", "%PATH%"]

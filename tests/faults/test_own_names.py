@@ -9,9 +9,9 @@ from cases import ONE_CONTEXT, THREE_CONTEXTS, scenario
 
 import boundcheck
 from boundcheck import Claim, InputError, Name, Paper, RunError, check_scenario
-from boundcheck.check.wording import wording
+from boundcheck.catalogue.papers import LoadedPaper, built_in_papers
 from boundcheck.formulas import after, at_pulled, run, sum_rounds
-from boundcheck.scenarios.papers import LoadedPaper, built_in_papers
+from boundcheck.runner.wording import wording
 from boundcheck.sim import run as run_module
 
 

@@ -10,8 +10,8 @@ import tomli_w
 from cases import ROOT
 
 from boundcheck import Agent, Claim, Name, Paper, check_proof
-from boundcheck.claims.proofs import solver
 from boundcheck.formulas import run, sum_rounds
+from boundcheck.proofs.solver import questions as solver
 
 
 @pytest.fixture

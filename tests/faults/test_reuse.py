@@ -135,7 +135,7 @@ def test_another_process_resumes_a_plug_in_that_only_computes_and_says_so():
 
 
 def test_a_long_run_that_cannot_be_resumed_says_why(capsys, monkeypatch):
-    monkeypatch.setattr("boundcheck.check.parallel._WORK_WORTH_A_PROCESS", 0)
+    monkeypatch.setattr("boundcheck.runner.parallel._WORK_WORTH_A_PROCESS", 0)
     regrets(agent("import time", "return int(time.time() < 0)"), cache=True)
     assert "cannot be resumed, as your code uses time" in capsys.readouterr().err
 

@@ -8,8 +8,8 @@ from cases import ONE_CONTEXT, scenario
 
 from boundcheck import Claim, Paper, bound, check_scenario, make_report
 from boundcheck.formulas import run
-from boundcheck.report.page import page
-from boundcheck.report.report import answers_as_text, rest_as_text
+from boundcheck.views.page.document import page
+from boundcheck.views.report import answers_as_text, rest_as_text
 
 ROUNDS = run.target_pulls + run.non_target_pulls
 SHORT = {"horizon": 40, "runs": 29, "environment": ONE_CONTEXT}

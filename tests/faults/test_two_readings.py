@@ -9,7 +9,7 @@ import pytest
 import xlwt
 
 from boundcheck import InputError, RunError, check_scenario, simulate
-from boundcheck.scenarios.loading import load_scenario
+from boundcheck.catalogue.preparing import load_scenario
 
 TWO_ARMS = {"kind": "k-armed", "means": [0.9, 0.4], "noise": 0.1}
 REGRETS = [4.0, 5.5, 3.0, 6.5, 2.0]

@@ -77,8 +77,8 @@ def test_a_report_names_no_folder_that_was_not_typed_and_its_replay_works(cli, t
 
 
 def test_a_replay_names_a_plug_in_as_it_was_typed():
-    from boundcheck.check.replays import command
-    from boundcheck.scenarios.catalogue import Catalogue
+    from boundcheck.catalogue.catalogue import Catalogue
+    from boundcheck.commands.replays import command
 
     replay = command(["check"], Catalogue(), {"environment": "world.py:Two"})
     assert replay == "boundcheck check --environment world.py:Two"

@@ -10,13 +10,13 @@ import pytest
 from cases import CATALOGUE, CLAIMS, GLM_AGENT, LEMMAS, ONE_CONTEXT, ROOT, THREE_CONTEXTS, scenario
 
 from boundcheck import Claim, InputError, Paper, bound, check_proof, check_scenario, make_report
-from boundcheck.check import proof_graph
-from boundcheck.check.workers import Workers
 from boundcheck.claims.core import CORE
-from boundcheck.claims.proofs import identities
-from boundcheck.claims.proofs.grounding import of_the_core
+from boundcheck.commands import proof_graph
 from boundcheck.formulas import run
 from boundcheck.formulas.terms import TRUE, make
+from boundcheck.proofs import identities
+from boundcheck.proofs.grounding import of_the_core
+from boundcheck.runner.workers import Workers
 from boundcheck.testing import assert_follows
 
 THM1 = CLAIMS["poisoning.thm1"]

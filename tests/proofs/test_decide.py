@@ -11,13 +11,13 @@ from sympy import log, sqrt
 
 from boundcheck.bounds.poisoning.notation import W1, E, Gamma, count, h, omega, sigma
 from boundcheck.bounds.poisoning.symbols import K, L, R, S, T, alpha, d, delta, gamma, lam, rho
-from boundcheck.claims.proofs import decision as deciding
-from boundcheck.claims.proofs.reading import Reader
-from boundcheck.claims.proofs.signs import Signs
 from boundcheck.formulas import chi_quantile, evaluate
 from boundcheck.formulas.parsing import Parser
 from boundcheck.formulas.structure import unfolded
 from boundcheck.formulas.symbolic import define, largest, term_of
+from boundcheck.proofs.solver import decision as deciding
+from boundcheck.proofs.solver.reading import Reader
+from boundcheck.proofs.solver.signs import Signs
 
 N, x, y, m = sp.symbols("N x y m")
 WHOLE = (N, T, K, d)

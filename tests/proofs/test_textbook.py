@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from boundcheck.claims.proofs.decision import decide
 from boundcheck.formulas import terms
 from boundcheck.formulas.parsing import Parser
+from boundcheck.proofs.solver.decision import decide
 
 HERE = Path(__file__).parent
 STEPS = tomllib.loads((HERE / "textbook.toml").read_text())["conjecture"]

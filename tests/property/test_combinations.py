@@ -19,8 +19,8 @@ from hypothesis import given, note, settings
 from hypothesis import strategies as st
 
 from boundcheck import InputError, check_scenario
+from boundcheck.catalogue.preparing import load_scenario
 from boundcheck.scenarios import schema
-from boundcheck.scenarios.loading import load_scenario
 from boundcheck.sim.agents import AGENTS
 from boundcheck.sim.attacks import ATTACKS
 from boundcheck.sim.environments.adversaries import ADVERSARIES

@@ -14,8 +14,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from boundcheck import InputError, bound
+from boundcheck.catalogue.conjectures import claim_of
 from boundcheck.claims.core import CORE
-from boundcheck.scenarios.conjectures import claim_of
 from boundcheck.scenarios.schema import Conjecture
 
 MANY = settings(max_examples=5 * settings().max_examples)  # nothing is simulated

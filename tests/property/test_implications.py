@@ -15,16 +15,17 @@ import mpmath
 from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
-from boundcheck.claims.proofs import facts, solver
-from boundcheck.claims.proofs.atoms import all_atoms_of
-from boundcheck.claims.proofs.decision import _Question, decide
-from boundcheck.claims.proofs.reading import Reader
-from boundcheck.claims.proofs.search import Search
-from boundcheck.claims.proofs.values import Certain
-from boundcheck.errors import InputError
+from boundcheck.base.errors import InputError
 from boundcheck.formulas import intervals
 from boundcheck.formulas.parsing import Parser
 from boundcheck.formulas.terms import name, node
+from boundcheck.proofs.solver import facts
+from boundcheck.proofs.solver import questions as solver
+from boundcheck.proofs.solver.atoms import all_atoms_of
+from boundcheck.proofs.solver.decision import _Question, decide
+from boundcheck.proofs.solver.reading import Reader
+from boundcheck.proofs.solver.search import Search
+from boundcheck.proofs.solver.values import Certain
 
 MP = mpmath.mp.clone()
 MP.dps = 120

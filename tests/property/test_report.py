@@ -7,9 +7,9 @@ import pytest
 from cases import BUILT_IN, CATALOGUE, KNOWN_FALSE
 
 from boundcheck import check_scenario, make_report
-from boundcheck.check import statistics
-from boundcheck.check.refutations import row_on
-from boundcheck.scenarios.loading import load_scenario
+from boundcheck.catalogue.preparing import load_scenario
+from boundcheck.commands.refutations import row_on
+from boundcheck.judge import statistics
 
 PAPERS = CATALOGUE.papers.values()
 SCENARIOS = [name for paper in PAPERS for name in paper.report_scenarios()]

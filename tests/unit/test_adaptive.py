@@ -5,7 +5,7 @@ import pytest
 from cases import THREE_CONTEXTS, parameters_of, scenario, traced
 
 from boundcheck import InputError, simulate
-from boundcheck.scenarios.experiment import prepare
+from boundcheck.catalogue.preparing import prepare
 
 VECTORS = [[1.0, 0.1], [0.2, 0.9], [-0.5, 0.6], [0.3, -0.35], [0.65, 0.7]]
 ARMS = {"kind": "linear", "theta": [0.8, 0.4], "contexts": VECTORS, "arms": 2, "noise": 0.3}

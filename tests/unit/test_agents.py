@@ -7,7 +7,7 @@ import reference_agents
 from cases import ONE_CONTEXT, scenario, traced
 
 from boundcheck import Attack, InputError, check_scenario, simulate
-from boundcheck.scenarios.experiment import prepare
+from boundcheck.catalogue.preparing import prepare
 from boundcheck.sim.agents.robust_bandit import Exp3
 from boundcheck.sim.run import Run
 

@@ -21,11 +21,11 @@ from boundcheck import (
     check_scenario,
     make_report,
 )
-from boundcheck.check.replays import command
+from boundcheck.catalogue.catalogue import Catalogue
+from boundcheck.commands.replays import command
 from boundcheck.formulas import run
-from boundcheck.report.page import page
-from boundcheck.report.page.plots import figure_of_bounds
-from boundcheck.scenarios.catalogue import Catalogue
+from boundcheck.views.page.document import page
+from boundcheck.views.page.plots import figure_of_bounds
 
 PAPER = """
 from functools import partial

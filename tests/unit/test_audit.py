@@ -11,11 +11,11 @@ from sympy import log, sqrt
 
 from boundcheck import Claim, Hypothesis, Paper, audit, bound
 from boundcheck.bounds.poisoning.symbols import K, L, R, S, T, alpha, c, delta, gamma, k
-from boundcheck.check.measuring import Measurer
+from boundcheck.catalogue.preparing import prepare
 from boundcheck.claims.audit import units
 from boundcheck.formulas import run
 from boundcheck.formulas.structure import names_in
-from boundcheck.scenarios.experiment import prepare
+from boundcheck.measure.measuring import Measurer
 
 
 def planted(name, **changes):

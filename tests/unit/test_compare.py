@@ -6,7 +6,7 @@ from cases import ROOT, THREE_CONTEXTS, scenario
 from scipy import stats
 
 from boundcheck import Attack, Claim, InputError, Paper, compare, simulate
-from boundcheck.check.trend import doubling_rounds, trend
+from boundcheck.commands.trend import doubling_rounds, trend
 from boundcheck.formulas import run
 
 BUDGET = f"{ROOT}/examples/budget.py:Budget"

@@ -136,7 +136,9 @@ def test_rounding_does_not_refute_a_bound_of_zero():
 def test_a_tautology_is_vacuous_or_says_that_this_was_not_tested():
     assert conjectured("N_i <= 100*T").verdict == "vacuous"
     assert conjectured("cost*non_target_pulls <= T**2").verdict == "vacuous"
-    assert "not tested for being vacuous" in conjectured("sum_rounds(at_pulled(width)) <= T**2").caveat
+    assert (
+        "not tested for being vacuous" in conjectured("sum_rounds(at_pulled(width)) <= T**2").caveat
+    )
 
 
 def test_an_expectation_is_never_taken_of_the_largest_arm():

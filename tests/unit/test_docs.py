@@ -20,7 +20,7 @@ import numpy as np
 import pytest
 from cases import ROOT
 
-from boundcheck.scenarios.loading import load_scenario
+from boundcheck.catalogue.preparing import load_scenario
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 EXPECTED = tomllib.loads((Path(__file__).parent / "manual.toml").read_text("utf-8"))

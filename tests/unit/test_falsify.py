@@ -15,9 +15,9 @@ from cases import CLAIMS, ONE_CONTEXT, ROOT, scenario
 
 from boundcheck import Attack, Claim, Hypothesis, InputError, RunError, check_scenario, falsify
 from boundcheck.bounds.poisoning.symbols import K, T, alpha
-from boundcheck.check.falsify import playing, search, trials
 from boundcheck.formulas import run
-from boundcheck.report.falsification import scenario_file
+from boundcheck.hunt import playing, search, trials
+from boundcheck.views.falsification import scenario_file
 
 PLANTED = tomllib.loads((ROOT / "tests/unit/planted.toml").read_text())["conjecture"]
 CONJECTURE = """

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from boundcheck import RunError
-from boundcheck.files import write_file, write_files
-from boundcheck.report.latex import latex_text
-from boundcheck.report.tables import Table, as_csv, as_markdown
+from boundcheck.base.files import write_file, write_files
+from boundcheck.views.latex import latex_text
+from boundcheck.views.tables import Table, as_csv, as_markdown
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "\0=1", "a\r=1"])

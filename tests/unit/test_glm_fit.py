@@ -11,7 +11,7 @@ from cases import GLM_AGENT, FormulaLink, scenario, traced
 from scipy import optimize
 
 from boundcheck import InputError, simulate
-from boundcheck.scenarios.experiment import prepare
+from boundcheck.catalogue.preparing import prepare
 from boundcheck.sim.environments.synthetic import Box
 from boundcheck.sim.estimators.glm_fit import INFINITY, GlmFit, UnextendedFit
 from boundcheck.sim.estimators.gram import Gram

@@ -7,7 +7,7 @@ import pytest
 import reference_glm
 from cases import GLM_AGENT, ONE_CONTEXT, THREE_CONTEXTS, FormulaLink, parameters_of, scenario
 
-from boundcheck.scenarios.experiment import prepare
+from boundcheck.catalogue.preparing import prepare
 
 PEAK = 1 / math.sqrt(2 * math.pi)
 

@@ -8,9 +8,9 @@ import pytest
 from cases import ROOT
 
 import boundcheck
-from boundcheck.report.equations import loosened
-from boundcheck.report.latex import as_latex
-from boundcheck.report.tables import Table
+from boundcheck.views.equations import loosened
+from boundcheck.views.latex import as_latex
+from boundcheck.views.tables import Table
 
 WIDE = Table(
     "wide",

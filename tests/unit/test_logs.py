@@ -12,7 +12,7 @@ import pytest
 from cases import ONE_CONTEXT, ROOT, THREE_CONTEXTS, scenario
 
 from boundcheck import InputError, check_scenario, simulate
-from boundcheck.check.logs.chance import CoinTest
+from boundcheck.logs.chance import CoinTest
 from boundcheck.sim.world import draw_noise
 from boundcheck.tables import table
 

@@ -14,7 +14,7 @@ import pytest
 import sympy as sp
 
 from boundcheck import Attack, Claim, check_scenario, falsify, simulate
-from boundcheck.check import cache, progress
+from boundcheck.runner import cache, progress
 
 # Each run prints a mark as it starts, so a test can tell which runs were played.
 MARKING = """

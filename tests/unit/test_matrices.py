@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from boundcheck import InputError
-from boundcheck.scenarios.loading import load_scenario
+from boundcheck.catalogue.preparing import load_scenario
 from boundcheck.tables.matrices import read_matrix
 
 SAME = {

@@ -15,15 +15,16 @@ from matplotlib.figure import Figure
 
 import boundcheck
 from boundcheck.bounds.poisoning import PAPER
-from boundcheck.check.suite import Report
-from boundcheck.check.tracker import Point
+from boundcheck.commands.suite import Report
 from boundcheck.formulas.printing import latex
 from boundcheck.formulas.printing import text as as_text
 from boundcheck.formulas.symbolic import term_of
-from boundcheck.report.page import page, write_figures, write_page
-from boundcheck.report.page.formulas import definitions_of, notation, typeset
-from boundcheck.report.page.outline import sections
-from boundcheck.report.page.plots import figures
+from boundcheck.judge.tracker import Point
+from boundcheck.views.page.document import page, write_page
+from boundcheck.views.page.formulas import definitions_of, notation, typeset
+from boundcheck.views.page.images import write_figures
+from boundcheck.views.page.outline import sections
+from boundcheck.views.page.plots import figures
 
 THM1 = "poisoning.thm1"
 AWKWARD = '_../<b id="x">$\\frac{$ & {{7*7}}'
@@ -188,7 +189,7 @@ def test_another_process_gives_the_same_bytes_whatever_its_matplotlibrc(check, t
     (tmp_path / "matplotlibrc").write_text("text.usetex: True\nlines.linewidth: 9")
     script = """
 import pathlib, pickle
-from boundcheck.report.page import write_page
+from boundcheck.views.page import write_page
 check = pickle.loads(pathlib.Path("check").read_bytes())
 write_page(check, pathlib.Path("page"), "boundcheck check '<mine>.toml'")
 """

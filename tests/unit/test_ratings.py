@@ -12,7 +12,7 @@ import xlwt
 from cases import ROOT, scenario
 
 from boundcheck import InputError, simulate
-from boundcheck.scenarios.experiment import prepare
+from boundcheck.catalogue.preparing import prepare
 from boundcheck.sim.run import Run
 from boundcheck.tables import table
 from boundcheck.tables.ratings import MAX_TEXT_BYTES, read_ratings

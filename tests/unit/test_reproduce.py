@@ -11,9 +11,9 @@ from cases import ONE_CONTEXT, scenario
 
 from boundcheck import Case, InputError, Panel, Paper, Plan, reproduce, simulate
 from boundcheck.bounds.poisoning import experiments as plans
-from boundcheck.experiments.figures import figure_of
-from boundcheck.scenarios.experiment import prepare
-from boundcheck.scenarios.papers import built_in_paper
+from boundcheck.catalogue.papers import built_in_paper
+from boundcheck.catalogue.preparing import prepare
+from boundcheck.views.figures import figure_of
 
 SMALL = {"horizon": 500, "runs": 2, "jobs": 1}
 SMALL_OPTIONS = [text for key, value in SMALL.items() for text in (f"--{key}", value)]
@@ -118,7 +118,7 @@ def test_every_plan_names_real_agents_and_attacks(plan):
     ],
 )
 def test_bad_input_is_refused_before_any_run(arguments, message, cli, monkeypatch):
-    monkeypatch.setattr("boundcheck.experiments.reproduction.compare", None)
+    monkeypatch.setattr("boundcheck.commands.reproduction.compare", None)
     status, output, error = cli("reproduce", *arguments.split())
     assert (status, output, error.count("\n")) == (2, "", 1)
     assert message in error

@@ -6,7 +6,7 @@ import reference
 from cases import ONE_CONTEXT, THREE_CONTEXTS, parameters_of, scenario, traced
 
 from boundcheck import LinUCB, check_scenario, simulate
-from boundcheck.scenarios.experiment import prepare
+from boundcheck.catalogue.preparing import prepare
 from boundcheck.sim import run as run_module
 from boundcheck.sim import settings
 from boundcheck.sim.environments.synthetic import Box

@@ -9,13 +9,13 @@ from cases import CATALOGUE, CLAIMS, ROOT, traced
 
 from boundcheck import Environment, Instance, check_proof, check_scenario, falsify
 from boundcheck.bounds.attacks import on_ucb
-from boundcheck.check.measuring import Measurer
-from boundcheck.check.plan import parameters_of
+from boundcheck.catalogue.preparing import prepare
 from boundcheck.formulas import after, evaluate, run
 from boundcheck.formulas.evaluation import Scope
 from boundcheck.formulas.symbolic import term_of
 from boundcheck.formulas.terms import ZERO, replaced
-from boundcheck.scenarios.experiment import prepare
+from boundcheck.judge.plan import parameters_of
+from boundcheck.measure.measuring import Measurer
 
 PAPERS = ["oful", "ucb1", "attacks", "cwoful"]
 THREE_THETAS = {"environment.theta": [[0.8, 0.4], [0.3, 0.9], [0.5, 0.5]], "agent.lambda": 1}

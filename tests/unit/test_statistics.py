@@ -6,7 +6,7 @@ from math import comb
 import numpy as np
 import pytest
 
-from boundcheck.check import statistics
+from boundcheck.judge import statistics
 
 
 def chance(decides, runs, allowed, rate):

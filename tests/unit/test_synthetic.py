@@ -3,7 +3,7 @@ import pytest
 from cases import scenario, traced
 
 from boundcheck import InputError, check_scenario
-from boundcheck.scenarios.experiment import prepare
+from boundcheck.catalogue.preparing import prepare
 from boundcheck.sim.run import Run
 
 SYNTHETIC = {"kind": "synthetic", "arms": 5, "dim": 3, "noise": 0.1}

@@ -3,7 +3,7 @@
 Each step of those attacks is a small method, so that a variant is a subclass that overrides one.
 """
 
-from boundcheck.errors import InputError
+from boundcheck.base.errors import InputError
 from boundcheck.sim.parameter_types import Size
 from boundcheck.sim.parts import Attack, Setting
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from boundcheck.errors import InputError
+from boundcheck.base.errors import InputError
 from boundcheck.sim.environments.shared_context import SharedContext
 from boundcheck.sim.parts import Array, Instance
 

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from boundcheck.errors import InputError
+from boundcheck.base.errors import InputError
 from boundcheck.sim.estimators.gram import Gram
 from boundcheck.sim.estimators.history import History
 from boundcheck.sim.estimators.ridge import axes_of, score

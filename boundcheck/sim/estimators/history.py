@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from boundcheck.errors import InputError
+from boundcheck.base.errors import InputError
 from boundcheck.sim.jit.compiler import Freezable
 from boundcheck.sim.parts import Array, Setting
 

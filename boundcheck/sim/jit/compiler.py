@@ -18,7 +18,7 @@ from numba.core import event
 from numba.core.registry import CPUDispatcher
 from tqdm import tqdm
 
-from boundcheck.errors import InputError
+from boundcheck.base.errors import InputError
 from boundcheck.sim.jit.disk_cache import entry_on_disk
 from boundcheck.sim.jit.freezing import Freezable, freeze
 from boundcheck.sim.jit.linking import optimising_once

@@ -10,9 +10,9 @@ import numba
 from numba.core import caching, serialize
 from numba.core.registry import cpu_target
 
+from boundcheck.base.sources import package_source, with_their_imports
 from boundcheck.sim.jit.methods import is_ours
 from boundcheck.sim.jit.records import RecordType, digest
-from boundcheck.sources import package_source, with_their_imports
 
 
 def entry_on_disk(function: Any, signature: Sequence[Any], variant: object) -> Any:

@@ -4,9 +4,9 @@ import functools
 import inspect
 from typing import Any
 
+from boundcheck.base.usercode import dumps_with_code
 from boundcheck.sim.jit.methods import is_ours
 from boundcheck.sim.jit.records import Record, digest
-from boundcheck.usercode import dumps_with_code
 
 
 class Freezable:

@@ -1,0 +1,1 @@
+"""What any program needs: errors, warnings, files written whole, and users' code."""

@@ -1,0 +1,1 @@
+"""Resolves names: papers, claims and scenarios, built in or given."""

@@ -1,1 +1,0 @@
-"""Where claims meet runs: observables, verdicts and comparisons."""

@@ -1,1 +1,0 @@
-"""`reproduce`, which reruns the experiments in a paper's manifest."""

@@ -1,0 +1,1 @@
+"""Turns the values of names into outcomes, and outcomes into verdicts."""

@@ -1,0 +1,1 @@
+"""Turns a run's blocks into the values of names."""

@@ -1,0 +1,478 @@
+"""Checks a claim's chain of steps and its citations, and those of all that it rests on."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from boundcheck.base.errors import InputError, suggestion, within
+from boundcheck.claims.claim import Citation
+from boundcheck.claims.core import CORE
+from boundcheck.claims.loaded import LoadedClaim
+from boundcheck.claims.names import Name, Vocabulary, with_dependencies
+from boundcheck.claims.summary import stated_for
+from boundcheck.formulas import terms
+from boundcheck.formulas.printing import text
+from boundcheck.formulas.structure import has_operators, names_in, normal
+from boundcheck.formulas.symbolic import factored
+from boundcheck.formulas.terms import TRUE, ZERO, Term, make, node, replaced, subterms
+from boundcheck.proofs.grounding import Statement, of_the_core
+from boundcheck.proofs.identities import WITHOUT_AN_ATTACK
+from boundcheck.proofs.prover import decide_mean, decide_step, is_shown_by_ranges
+from boundcheck.proofs.solver.decision import Decision
+
+Status = Literal["follows", "tested", "trusted", "undecided", "contradictory", "gap"]
+"""From the best to the worst."""
+Check = Literal["algebra", "hypothesis", "citation", "failure rate"]
+Events = dict[Any, tuple[Term, "Use"]]
+"""Each way in which a proof can fail, with its probability and the lemma that states it."""
+_WARM_START = "agent.warm_start"
+
+
+@dataclass(frozen=True)
+class Result:
+    """One check of one step. Steps count from 1, and the last ends in the claim's bound."""
+
+    check: Check
+    step: int
+    decision: Decision
+    subject: str = ""
+    """What was asked, unless it is the step itself."""
+    lemma: str = ""
+    """The id of the lemma whose citation it checks."""
+
+
+@dataclass(frozen=True)
+class Use:
+    """A lemma, with what its variables stand for."""
+
+    claim: LoadedClaim
+    values: tuple[tuple[Name, Term, Any], ...] = ()
+
+    def states(self, relation: Term, when: str = "horizon", where: Any = TRUE) -> Statement:
+        return Statement(relation, self.claim.vocabulary, when, where, self.values)
+
+    @property
+    def is_algebra(self) -> bool:
+        """It is about numbers alone, so it holds in every round for whatever is put in."""
+        return bool(self.claim.variables) and self.claim.is_sure and _is_of_numbers(self.claim)
+
+    @property
+    def statement(self) -> Statement:
+        claim = self.claim
+        if self.is_algebra:
+            where = make("and", *map(normal, (claim.where, *claim.conditions)))
+            return self.states(claim.statement, "every round", where)
+        return self.states(claim.statement, claim.when, claim.where)
+
+    @property
+    def hypotheses(self) -> list[tuple[str, Statement]]:
+        """With those under which its names are defined."""
+        return [*self.own_hypotheses, *self.domains]
+
+    @property
+    def own_hypotheses(self) -> list[tuple[str, Statement]]:
+        claim = self.claim
+        return [
+            (
+                each.name,
+                self.states(
+                    each.comparison,
+                    "every round" if each in claim.hypotheses_of_each_round else "horizon",
+                ),
+            )
+            for each in claim.hypotheses
+        ]
+
+    @property
+    def domains(self) -> list[tuple[str, Statement]]:
+        return [
+            (f"{name.spelling} is defined only {each.name}", Statement(each.comparison, name.home))
+            for name in with_dependencies(self.claim.records)
+            for each in name.only_where
+        ]
+
+
+@dataclass
+class Graph:
+    find: Callable[[str, LoadedClaim], LoadedClaim]
+    """Gives the claim that another cites by this id."""
+    is_listed: Callable[[LoadedClaim], bool]
+    """Whether a claim is asserted, and is not just a condition of others."""
+    is_parameter: Callable[[LoadedClaim, Name], bool]
+    """Whether an attribute is a declared parameter of each plug-in that the claim is for."""
+    options: Callable[[LoadedClaim], Sequence[str]]
+    """The options that a claim's paper allows."""
+    can_be_set: Callable[[LoadedClaim, str], bool]
+    """Whether a scenario can set this attribute of an agent or attack that the claim names."""
+    assumed: Sequence[Statement] = ()
+    """What is granted of the parameters in every claim."""
+    known: dict[LoadedClaim, list[Result]] = field(default_factory=dict)
+    _uses: dict[LoadedClaim, list[list[Use]]] = field(default_factory=dict)
+
+    def uses(self, claim: LoadedClaim) -> list[list[Use]]:
+        """What each step cites."""
+        if claim not in self._uses:
+            citations = [*(step.using for step in claim.steps), claim.using or ()]
+            with within(f"claim {claim.id!r}"):
+                self._uses[claim] = [[self._use(claim, c) for c in step] for step in citations]
+        return self._uses[claim]
+
+    def _use(self, claim: LoadedClaim, citation: str | Citation) -> Use:
+        if isinstance(citation, str):
+            citation = Citation(citation)
+        own = {each.id: each for each in claim.given}
+        lemma = own.get(citation.claim) or self.find(citation.claim, claim)
+        variables = {name.rstrip("'"): name for name in lemma.variables}
+        for name in citation.values.keys() - variables.keys():
+            hint = f"; {suggestion(name, variables)}" if variables else ""
+            raise InputError(
+                f"`with` sets only variables, and {lemma.id} has no variable {name}{hint}"
+            )
+        values = [
+            (lemma.vocabulary[variables[name]], value, claim.vocabulary)
+            for name, value in sorted(citation.values.items())
+        ]
+        return Use(lemma, tuple(values))
+
+    def cited(self, claim: LoadedClaim) -> list[LoadedClaim]:
+        """The lemmas that it cites, and those on which they are conditional."""
+        uses = self._with_given(claim, [use for step in self.uses(claim) for use in step])
+        return list(dict.fromkeys(use.claim for use in uses))
+
+    def below(self, claim: LoadedClaim) -> list[LoadedClaim]:
+        """All that it rests on, each before those that cite it."""
+        order: list[LoadedClaim] = []
+        seen: set[LoadedClaim] = set()
+
+        def visit(each: LoadedClaim) -> None:
+            for lemma in self.cited(each):
+                if lemma not in seen:
+                    seen.add(lemma)
+                    visit(lemma)
+                    order.append(lemma)
+
+        visit(claim)
+        return order
+
+    def _with_given(self, claim: LoadedClaim, uses: Sequence[Use]) -> list[Use]:
+        """A lemma that is given an asserted claim cites it too. The claim's own are assumed."""
+        found = [use for use in uses if not _is_among(use.claim, claim.given)]
+        for use in found:
+            given = [Use(each) for each in use.claim.given if self.is_listed(each)]
+            found += [u for u in given if u not in found and not _is_among(u.claim, claim.given)]
+        return found
+
+    def results(self, claim: LoadedClaim) -> list[Result]:
+        if claim not in self.known:
+            self.known[claim] = [*self.steps_and_citations(claim), *self.failure_rate(claim)]
+        return self.known[claim]
+
+    def steps_and_citations(self, claim: LoadedClaim) -> list[Result]:
+        """The checks that need no other claim's results."""
+        steps = list(self.algebra(claim))
+        shown = {each.step for each in steps if each.decision.status == "follows"}
+        return [*steps, *self._citations(claim, shown)]
+
+    def _assumed(self, claim: LoadedClaim) -> list[Statement]:
+        assumed = [*(statement for _, statement in Use(claim).hypotheses), *self.assumed]
+        if claim.attacks is not None and list(claim.attacks) == ["none"] and claim.covers is None:
+            assumed += [Statement(of_the_core(each), CORE) for each in WITHOUT_AN_ATTACK]
+        return assumed
+
+    def _decide(
+        self,
+        claim: LoadedClaim,
+        uses: Sequence[Use],
+        goal: Statement,
+        is_step: bool = False,
+        held_fixed: Collection[Name] = (),
+    ) -> Decision:
+        def is_parameter(name: Name) -> bool:
+            return name in held_fixed or self.is_parameter(claim, name)
+
+        usable = [use for use in uses if not self._misuse(claim, use)]
+        sure = [use.statement for use in usable if use.claim.kind == "probability"]
+        premises = [*self._assumed(claim), *sure]
+        if claim.kind == "expectation" and is_step:
+            means = [use.statement for use in usable if use.claim.kind == "expectation"]
+            return decide_mean(premises, means, goal, is_parameter)
+        return decide_step(premises, goal, is_parameter, checks_premises=is_step)
+
+    def algebra(self, claim: LoadedClaim) -> Iterator[Result]:
+        """Whether each line of the chain follows from the one before, by what the step cites."""
+        if claim.has_proof:
+            for step in range(1, len(claim.lines)):
+                yield Result("algebra", step, self._step(claim, step))
+        elif claim.variables and _is_of_numbers(claim):  # no run can test it, but a witness can
+            decision = self._step(claim, 1)
+            if decision.status in ("gap", "contradictory"):
+                yield Result("algebra", 1, decision)
+
+    def _step(self, claim: LoadedClaim, step: int) -> Decision:
+        relation = node(claim.relation, *claim.lines[step - 1 : step + 1])
+        if names_in(relation, claim.where, *claim.conditions) & set(claim.constants):
+            return Decision("undecided", reason="a step with a rate's free constant is not decided")
+        goal = Use(claim).states(relation, claim.when, claim.where)
+        uses = self.uses(claim)[step - 1]
+        decision = self._decide(claim, uses, goal, is_step=True)
+        if decision.status not in ("gap", "undecided"):
+            return decision
+        varying = [
+            name
+            for name in self._names_in_proof(claim)
+            if name.kind == "attribute" and not self.is_parameter(claim, name)
+        ]
+        if varying and self._decide(claim, uses, goal, True, varying).status == "follows":
+            return replace(decision, if_fixed=[name.spelling for name in varying])
+        return decision
+
+    def _misuse(self, claim: LoadedClaim, use: Use) -> str | None:
+        """Why the lemma cannot be a premise of this claim at all."""
+        lemma = use.claim
+        if lemma is claim or claim in self.below(lemma):
+            return f"the citation of {lemma.id} is circular"
+        if lemma.kind == "rate":
+            return f"{lemma.id} is a rate, whose constant is unknown, so it cannot be a premise"
+        if lemma.kind == "expectation" and claim.kind != "expectation":
+            return f"{lemma.id} bounds an expectation, and says nothing of one run"
+        if lemma.kind == "expectation" and _conditioning(lemma) != _conditioning(claim):
+            return f"{lemma.id} is a mean over other runs: their conditions on a run differ"
+        for name, value, vocabulary in () if use.is_algebra else use.values:
+            if not all(vocabulary[each].is_fixed for each in names_in(value)):
+                return f"{name.spelling} of {lemma.id} must be fixed before the run"
+        return None
+
+    def _citations(self, claim: LoadedClaim, shown: Collection[int]) -> Iterator[Result]:
+        steps = self.uses(claim)
+        everything = [use for uses in steps for use in uses]
+        for step, uses in enumerate(steps, 1):
+            for use in self._with_given(claim, uses):
+                lemma = use.claim
+                fault = self._misuse(claim, use) or _other_parts(claim, lemma)
+                if fault := fault or self._other_parameters(claim, lemma):
+                    yield Result("citation", step, Decision("gap", reason=fault), lemma=lemma.id)
+                    continue
+                if use.is_algebra and step not in shown and not _is_guarded(claim, step):
+                    yield from self._instance_of(claim, step, use, [u for u in uses if u != use])
+                needed = [*use.hypotheses, *self._cold_start(claim, lemma)]
+                for name, hypothesis in use.domains if use.is_algebra else needed:
+                    if not _is_assumed(hypothesis, self._assumed(claim)):
+                        decision = self._decide(claim, [], hypothesis)
+                        subject = f"{lemma.id} needs {name}"
+                        yield Result("hypothesis", step, decision, subject, lemma.id)
+                for condition in _conditions(claim, lemma):
+                    if not self.is_listed(condition) or condition not in lemma.given:
+                        free = [u for u in everything if not _conditions(claim, u.claim)]
+                        decision = self._decide(claim, free, Use(condition).statement)
+                        subject = f"{lemma.id} needs that {condition.title or condition.id}"
+                        yield Result("hypothesis", step, decision, subject, lemma.id)
+
+    def _other_parameters(self, claim: LoadedClaim, lemma: LoadedClaim) -> str | None:
+        """A parameter that the claim lets vary, though the lemma is only for its default."""
+        allowed = {*self.options(lemma), *lemma.names}
+        for spelling in sorted({*self.options(claim), *claim.names} - allowed):
+            extends = lemma.covers is not None and lemma.variant_bound is None
+            if self.can_be_set(lemma, spelling) and not (extends and "attack." in spelling):
+                return f"{lemma.id} does not name {spelling}, so it is only for its default"
+        return None
+
+    def excludes_a_warm_start(self, claim: LoadedClaim) -> bool:
+        return claim.paper is not None and _WARM_START not in self.options(claim)
+
+    def _cold_start(self, claim: LoadedClaim, lemma: LoadedClaim) -> list[tuple[str, Statement]]:
+        """What a claim that allows a warm start owes to a lemma whose paper has none."""
+        spoken = {*self.options(claim), *(() if claim.paper else claim.names)}
+        if self.excludes_a_warm_start(lemma) and spoken & {_WARM_START, "warm_samples"}:
+            return [("no warm start", Statement(of_the_core("warm_samples == 0"), CORE))]
+        return []
+
+    def _instance_of(
+        self, claim: LoadedClaim, step: int, use: Use, others: Sequence[Use]
+    ) -> Iterator[Result]:
+        """The hypotheses of a lemma of algebra, with its variables replaced.
+
+        A step uses the lemma only where they hold, so they can only say why a step was not shown.
+        """
+        for name, hypothesis in use.own_hypotheses:
+            relation, vocabulary = hypothesis.relation, hypothesis.vocabulary
+            goal = Statement(relation, vocabulary, claim.when, values=use.values)
+            decision = self._decide(claim, others, goal)
+            subject = f"{use.claim.id} needs {name}"
+            if not use.values:
+                subject += " (`with` would say what its variables stand for)"
+            yield Result("hypothesis", step, decision, subject, use.claim.id)
+
+    def failure_rate(self, claim: LoadedClaim) -> Iterator[Result]:
+        """The union bound over the events of its proof. With none, the rate cannot be negative."""
+        events = self._events_of_proof(claim, (claim,))
+        if claim.kind == "rate" or (claim.failure is None and not claim.has_proof):
+            return
+        if not events and (
+            claim.failure is None or claim.is_sure or _is_never_negative(claim.failure, Use(claim))
+        ):
+            return
+        last = len(claim.steps) + 1
+        if claim.failure is None:
+            reason = "what a lemma's failure adds to an expectation is not worked out"
+            yield Result("failure rate", last, Decision("undecided", reason=reason))
+            return
+        # A negative rate would cancel another lemma's.
+        counted = [
+            (rate if _is_never_negative(rate, use) else node("max", 0, rate), use)
+            for rate, use in events.values()
+        ]
+        # Each rate is read in its own lemma's names, so it is put in for a variable of this sum.
+        rates = {f"rate {i}": Name("", kind="parameter") for i in range(len(events))}
+        scope = Vocabulary(claim.id, rates, claim.vocabulary)
+        equations = [
+            replace(
+                use.states(node("==", terms.name(key), rate)),
+                vocabulary=Vocabulary(claim.id, {key: scope[key]}, use.claim.vocabulary),
+            )
+            for key, (rate, use) in zip(rates, counted, strict=True)
+        ]
+        total = node("<=", make("+", *map(terms.name, rates)), claim.failure)
+        for assumed in ([], self._assumed(claim)):  # few rates need a hypothesis, and those cost
+            decision = decide_step(
+                [*assumed, *equations],
+                Statement(total, scope),
+                lambda name: self.is_parameter(claim, name),
+                checks_premises=False,
+            )
+            if decision.status == "follows":
+                break
+        # A rate that is left to runs need not be shown, as no citation counts it below 0.
+        is_harmless = decision.status == "undecided" and not claim.has_proof
+        if not events and (decision.status == "follows" or is_harmless):
+            return
+        shown = factored(make("+", *[_shown(*event) for event in counted]))
+        if decision.witness:
+            witness = {x: v for x, v in decision.witness.items() if x not in rates}
+            decision = replace(decision, witness=witness, about=names_in(shown, claim.failure))
+        subject = f"the failure rate {text(claim.failure)} covers its proof's {text(shown)}"
+        yield Result("failure rate", last, decision, subject)
+
+    def _events_of_proof(self, claim: LoadedClaim, path: tuple[LoadedClaim, ...]) -> Events:
+        events: Events = (
+            {Use(claim): (claim.spends, Use(claim))} if claim.spends is not ZERO else {}
+        )
+        uses = [use for step in self.uses(claim) for use in step]
+        if not claim.has_proof and not uses:
+            uses = [Use(self.find(name, claim)) for name in claim.rests_on]
+        for use in self._with_given(claim, uses):
+            if use.claim not in path:
+                events |= self._events_of_lemma(use, (*path, use.claim))
+        return events
+
+    def _events_of_lemma(self, use: Use, path: tuple[LoadedClaim, ...]) -> Events:
+        """A lemma whose proof is not itemised is taken at its word."""
+        lemma = use.claim
+        if lemma.failure is not None and not lemma.is_sure:
+            spends = lemma.spends is not ZERO
+            if use.values or not (spends or (lemma.has_proof and self._is_shown(lemma, path[0]))):
+                return {use: (lemma.failure, use)}
+        return self._events_of_proof(lemma, path)
+
+    def believed(self, claim: LoadedClaim) -> list[str]:
+        """What checking the claim takes from its paper's word, though no run tests it."""
+        events = self._events_of_proof(claim, (claim,)).values()
+        found = [
+            f"that {use.claim.id} spends only {text(rate)}"
+            for rate, use in events
+            if rate is use.claim.spends and not use.claim.has_proof
+        ]
+        if not claim.has_proof:
+            return found
+        for name in self._names_in_proof(claim):
+            if name.home is not CORE and (name.range or name.implies or name.whole):
+                found.append(f"the range of {name.spelling}")
+            elif name.kind == "attribute" and self.is_parameter(claim, name):
+                found.append(f"that {name.spelling} never changes")
+        return found
+
+    def _names_in_proof(self, claim: LoadedClaim) -> list[Name]:
+        """Those of its lines, of what it cites and of their definitions."""
+        uses = [use for step in self.uses(claim) for use in step]
+        formulas = [*claim.lines, *(value for use in uses for _, value, _ in use.values)]
+        written = sorted(names_in(*formulas) - set(claim.constants))
+        cited = [name for each in (claim, *self.cited(claim)) for name in each.records]
+        return with_dependencies([*(claim.vocabulary[name] for name in written), *cited])
+
+    def _is_shown(self, lemma: LoadedClaim, citing: LoadedClaim) -> bool:
+        is_circular = citing in self.below(lemma) or lemma in self.below(lemma)
+        return not is_circular and all(r.decision.status == "follows" for r in self.results(lemma))
+
+
+def _is_of_numbers(claim: LoadedClaim) -> bool:
+    """Whether nothing in it is measured on a run."""
+    return all(name.is_fixed for name in claim.records) and not any(
+        map(has_operators, claim.formulas)
+    )
+
+
+def _is_guarded(claim: LoadedClaim, step: int) -> bool:
+    """Whether the step may need a lemma only in some cases: its `where`, or a conditional's."""
+    parts = subterms(*claim.lines[step - 1 : step + 1])
+    return claim.has_a_where or any(part.op == "if" for part in parts)
+
+
+def _is_never_negative(rate: Term, use: Use) -> bool:
+    """Whether the ranges of its names show it."""
+    return is_shown_by_ranges(use.states(node(">=", rate, 0)))
+
+
+def _shown(rate: Term, use: Use) -> Term:
+    return replaced(rate, {terms.name(name.spelling): value for name, value, _ in use.values}, node)
+
+
+def _meaning(statement: Statement) -> tuple[Any, ...]:
+    """Two statements with the same meaning say the same, whoever states them."""
+    names = sorted(names_in(statement.relation, statement.where))
+    records = [statement.vocabulary[name] for name in names]
+    formulas = normal(statement.relation), normal(statement.where)
+    return *formulas, statement.when, statement.values, records
+
+
+def _is_assumed(hypothesis: Statement, assumed: Sequence[Statement]) -> bool:
+    return any(_meaning(hypothesis) == _meaning(each) for each in assumed)
+
+
+def _is_among(condition: LoadedClaim, others: Sequence[LoadedClaim]) -> bool:
+    return _is_assumed(Use(condition).statement, [Use(each).statement for each in others])
+
+
+def _conditioning(claim: LoadedClaim) -> list[Any]:
+    """The conditions that pick the runs over which a mean is taken."""
+    hypotheses = [
+        statement
+        for _, statement in Use(claim).hypotheses
+        if not all(statement.vocabulary[each].is_fixed for each in names_in(statement.relation))
+    ]
+    return [*map(_meaning, hypotheses), *(_meaning(Use(each).statement) for each in claim.given)]
+
+
+def _includes(kinds: Sequence[str | type] | None, others: Sequence[str | type] | None) -> bool:
+    return kinds is None or (others is not None and set(others) <= set(kinds))
+
+
+def _other_parts(claim: LoadedClaim, lemma: LoadedClaim) -> str | None:
+    """How the lemma fails to be about the claim's agents and attacks."""
+    extends = lemma.covers is not None and lemma.variant_bound is None
+    for role, fits in (
+        ("agent", _includes(lemma.agents, claim.agents)),
+        ("attack", extends or _includes(lemma.attacks, claim.attacks)),
+    ):
+        if not fits:
+            stated, wanted = stated_for(lemma, role), stated_for(claim, role)
+            return f"{lemma.id} is stated for the {stated}, but is used for {wanted}"
+    if claim.covers is not None and claim.attacks is not None and lemma.attacks is not None:
+        assumed = [*claim.covers, *claim.given]
+        if not extends or not all(_is_among(each, assumed) for each in lemma.covers or ()):
+            return f"{lemma.id} does not cover every attack that the claim covers"
+    return None
+
+
+def _conditions(claim: LoadedClaim, lemma: LoadedClaim) -> list[LoadedClaim]:
+    """What must hold on a run for the lemma to apply, and the claim does not assume."""
+    covers = () if _includes(lemma.attacks, claim.attacks) else lemma.covers or ()
+    return [each for each in (*lemma.given, *covers) if not _is_among(each, claim.given)]

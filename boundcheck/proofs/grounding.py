@@ -1,0 +1,229 @@
+"""Turns a formula about a run into one about real numbers, at one round and one arm.
+
+A name becomes an unknown for each round and arm at which it is read. Nothing is simplified on the
+way, so a term that is undefined stays so.
+"""
+
+import functools
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from boundcheck.claims.core import CORE, PER_ARM
+from boundcheck.claims.names import Name, Vocabulary
+from boundcheck.formulas import terms
+from boundcheck.formulas.operations import Operation, row_of
+from boundcheck.formulas.parsing import Parser
+from boundcheck.formulas.printing import text
+from boundcheck.formulas.structure import (
+    RELATIONS,
+    body_of,
+    has_operators,
+    inputs_of,
+    names_in,
+    normal,
+)
+from boundcheck.formulas.symbolic import term_of
+from boundcheck.formulas.terms import TRUE, Term, make, node
+from boundcheck.proofs import identities
+from boundcheck.proofs.solver.reading import UnreadableError
+
+PICKED_BY = {"is_pulled": "pulled", "is_played": "played", "is_target": "target"}
+PICKS = {"at_pulled": "pulled", "at_played": "played", "at_target": "target", "at_best": "best"}
+
+
+@dataclass(frozen=True)
+class Statement:
+    """In the rounds that `when` names, and for every arm, `where` implies the relation."""
+
+    relation: Term
+    vocabulary: Vocabulary
+    when: str = "horizon"
+    where: Term = TRUE
+    values: tuple[tuple[Name, Term, Vocabulary], ...] = ()
+    """What its variables stand for."""
+
+
+@dataclass(frozen=True)
+class At:
+    """Where a formula is read."""
+
+    round: Any
+    arm: Any
+    vocabulary: Vocabulary = CORE
+    after: bool = False
+    values: Mapping[Name, Term] = field(default_factory=dict, compare=False)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A name at a round and an arm. Either is None if the name does not depend on it."""
+
+    name: Name
+    round: Any = None
+    arm: Any = None
+    after: bool = False
+
+    @property
+    def never_falls(self) -> bool:
+        """Only the core's word is taken for that, which runs test."""
+        return self.name.home is CORE and self.name.never_falls
+
+    @property
+    def core_name(self) -> str:
+        return self.name.spelling if self.name.home is CORE else ""
+
+
+@functools.cache
+def of_the_core(source: str) -> Term:
+    """A formula or a comparison of the core's names. An empty one is true."""
+    if source.startswith("sum_"):
+        return Parser(CORE).expression(source)
+    return normal(Parser(CORE).condition(source)) if source else TRUE
+
+
+class Grounding:
+    """A subclass says what rounds and arms are, and so what the operators mean."""
+
+    def __init__(self, is_parameter: Callable[[Name], bool]) -> None:
+        self.is_parameter = is_parameter
+        self.readings: dict[Term, Reading] = {}
+        self.whole: set[Term] = set()
+        self._symbols: dict[Any, Term] = {}
+        self._facts: dict[tuple[Term, At], Term] = {}
+
+    def statement(self, statement: Statement, round: Any, arm: Any) -> tuple[Term, Term]:
+        """Its condition and its relation."""
+        values = {
+            name: self.term(value, At(round, arm, vocabulary))
+            for name, value, vocabulary in statement.values
+        }
+        at = At(round, arm, statement.vocabulary, values=values)
+        relation = statement.relation
+        if relation.op not in RELATIONS:
+            return self.term(statement.where, at), self.term(relation, at)
+        sides = [self.term(side, at) for side in relation.args]  # a gap shows them as written
+        return self.term(statement.where, at), node(relation.op, *sides)
+
+    def term(self, term: Term, at: At) -> Term:
+        term, row = normal(term), row_of(normal(term))
+        if term.op == "name":
+            name = at.vocabulary[term.data]
+            return at.values[name] if name in at.values else self.name(name, at)
+        if row.over:
+            if any(isinstance(x, Term) and x.op == "variable" for x in inputs_of(term.args[0])):
+                raise UnreadableError(f"{text(term)} holds a variable of the term around it")
+            if row.fold == "after":
+                return self.term(term.args[0], replace(at, after=True))
+            return self.operator(row, term.args[0], at)
+        if term.op == "named" and has_operators(body_of(term)):
+            return self.term(term.args[0], at)
+        return make(term.op, *[self.term(each, at) for each in term.args], data=term.data)
+
+    def _fact(self, fact: Term, at: At) -> Term:
+        """`term`, remembered, as every question asks for the same ranges and identities."""
+        if at.values:  # they are no part of a place's identity
+            return self.term(fact, at)
+        if (fact, at) not in self._facts:
+            self._facts[fact, at] = self.term(fact, at)
+        return self._facts[fact, at]
+
+    def name(self, name: Name, at: At) -> Term:
+        raise NotImplementedError
+
+    def operator(self, row: Operation, operand: Term, at: At) -> Term:
+        raise NotImplementedError
+
+    def is_constant(self, name: Name) -> bool:
+        return name.is_fixed or (name.kind == "attribute" and self.is_parameter(name))
+
+    def reading(self, name: Name, at: At, may_be_per_arm: bool) -> Term:
+        """The unknown for a name. Only of the core's names is it known which are per arm."""
+        reading = Reading(name)
+        if not self.is_constant(name):
+            is_core = name.home is CORE and name.kind != "attribute"
+            is_per_arm = name.spelling in PER_ARM if is_core else may_be_per_arm
+            reading = Reading(
+                name,
+                None if name is CORE["is_target"] else at.round,
+                at.arm if is_per_arm else None,
+                at.after and name.timing == "before the round",
+            )
+        spelling = name.spelling.rstrip("'")
+        places = ", ".join(str(each) for each in (reading.round, reading.arm) if each is not None)
+        label = f"after({spelling})" if reading.after else spelling
+        symbol = self.symbol(reading, f"{label}[{places}]" if places else label)
+        self.readings[symbol] = reading
+        if name.whole:
+            self.whole.add(symbol)
+        return symbol
+
+    def symbol(self, key: Any, label: str) -> Term:
+        """One symbol for each key, even where two are spelled alike."""
+        if key not in self._symbols:
+            while terms.name(label) in self._symbols.values():
+                label += "'"
+            self._symbols[key] = terms.name(label)
+        return self._symbols[key]
+
+    def range_of(self, name: Name, at: At) -> Iterator[Term]:
+        """What is true of a name by its definition."""
+        if name.home is CORE or not at.after:
+            for condition in (*_conditions(name, name.range), *map(term_of, name.implies)):
+                yield self._fact(condition, replace(at, vocabulary=name.home))
+
+    def checks_of(self, name: Name, at: At) -> list[Term]:
+        """What a fact says of each round."""
+        at = replace(at, vocabulary=name.home)
+        return [self._fact(each, at) for each in _conditions(name, name.checked_by)]
+
+    def relations(self, at: At, names: set[Name]) -> Iterator[Term]:
+        """The core's identities between these names."""
+        for source, condition in identities.RELATIONS.items():
+            if _names_of(source) <= names:
+                yield self._identity(source, condition, at)
+
+    def ties(self, at: At, names: set[Name]) -> Iterator[Term]:
+        """All that a witness must meet. The condition of one identity may bring in another."""
+        names, found = set(names), dict[str, str]()
+        table = identities.RELATIONS | identities.OF_A_WITNESS
+        while more := {s: c for s, c in table.items() if s not in found and _binds(s, c, names)}:
+            found |= more
+            names.update(*(_names_of(*pair) for pair in more.items()))
+        return (self._identity(*pair, at) for pair in found.items())
+
+    def _identity(self, source: str, condition: str, at: At) -> Term:
+        return self._fact(of_the_core(condition), at) >> self._fact(of_the_core(source), at)
+
+
+@functools.cache
+def _names_of(*sources: str) -> frozenset[Name]:
+    """The names of an identity, but for those that every run has."""
+    everywhere = {"t", "T", "K", "arm", "played", "is_target"}
+    return frozenset(CORE[each] for each in names_in(*map(of_the_core, sources)) - everywhere)
+
+
+def _binds(source: str, condition: str, names: set[Name]) -> bool:
+    """Whether an identity restricts these names, whatever values the others take."""
+    if not _names_of(source) - {CORE["is_pulled"]} <= names:
+        return False
+    # A parameter that nothing else names can be chosen to break the condition.
+    is_optional = any(name.is_fixed and name not in names for name in _names_of(condition))
+    return source in identities.RELATIONS or not is_optional
+
+
+@functools.cache
+def _conditions(name: Name, source: str) -> list[Term]:
+    return name.conditions(source)
+
+
+def definitions_of(name: Name) -> list[Term]:
+    """The formulas that a name is equal to."""
+    if name.home is CORE and name.spelling in identities.SUMS:
+        return [of_the_core(source) for source in identities.SUMS[name.spelling]]
+    return [] if name.formula is None else [name.formula]
+
+
+def symbols_of(*formulas: Term) -> list[Term]:
+    """Their names as terms, in an order that is the same in every process."""
+    return [terms.name(each) for each in sorted(names_in(*formulas))]

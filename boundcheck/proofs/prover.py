@@ -1,0 +1,465 @@
+"""Reduces a step about a run to implications between real numbers.
+
+A premise is used at the rounds and arms that the step speaks of. Leaving out a use or a fact can
+only lose a proof, so those choices do not bear on soundness.
+"""
+
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+from boundcheck.claims.core import CORE
+from boundcheck.claims.names import Name
+from boundcheck.formulas.algebra import coefficient_and_rest, collected
+from boundcheck.formulas.structure import RELATIONS, is_always_defined, names_in, normal
+from boundcheck.formulas.terms import (
+    ONE,
+    TRUE,
+    ZERO,
+    Term,
+    make,
+    number,
+    parts_of,
+    replaced,
+    subterms,
+)
+from boundcheck.proofs import identities, sums
+from boundcheck.proofs.any_run import (
+    HORIZON,
+    NOW,
+    SOME_ARM,
+    AnyRun,
+    Label,
+    Span,
+    can_be_read,
+    picked,
+)
+from boundcheck.proofs.grounding import (
+    PICKED_BY,
+    At,
+    Statement,
+    definitions_of,
+    of_the_core,
+    symbols_of,
+)
+from boundcheck.proofs.small_runs import witness_on_a_small_run
+from boundcheck.proofs.solver.decision import (
+    Decision,
+    are_contradictory,
+    decide,
+    is_implied,
+    refute,
+)
+from boundcheck.proofs.solver.reading import UnreadableError
+
+_DEEPEST_SUM = 2
+_CONTRADICTORY = Decision("contradictory", reason="the premises cannot all hold")
+_CONTRADICTORY_AT_AN_ARM = Decision(
+    "contradictory",
+    reason="the premises cannot all hold: one about an arm is about every arm, the target and the"
+    " pulled arm too, so put a choice of arms in `where`",
+)
+_UNDECIDED = Decision("undecided", reason="neither a proof nor a witness was found")
+
+
+def decide_step(
+    premises: Sequence[Statement],
+    goal: Statement,
+    is_parameter: Callable[[Name], bool],
+    checks_premises: bool = True,
+) -> Decision:
+    """Whether the premises imply the goal on every run. `checks_premises` seeks a contradiction."""
+    try:
+        prover = Prover(premises, goal, is_parameter)
+        known = prover.facts([prover.goal, prover.where], with_sums=False)
+        if prover.is_plain(known):
+            decision = decide(known, prover.goal, whole=prover.run.whole)
+            if decision.status == "gap":
+                decision = prover.as_on_a_run(decision, known)
+            if decision.status != "undecided" or not prover.run.labels(prover.goal):
+                return decision
+        if checks_premises and (contradiction := prover.contradiction(known)):
+            return contradiction
+        if not prover.shows_the_step():
+            if gap := witness_on_a_small_run(premises, goal, is_parameter):
+                return gap
+            prover = Prover(premises, goal, is_parameter, is_thorough=True)
+            if not prover.shows_the_step():
+                return _UNDECIDED
+        if checks_premises and are_contradictory(prover.summed, whole=prover.run.whole):
+            return _CONTRADICTORY
+    except UnreadableError as error:
+        return Decision("undecided", reason=str(error))
+    return Decision("follows")
+
+
+def is_shown_by_ranges(goal: Statement) -> bool:
+    """Whether it follows from no premise, with little work."""
+    try:
+        prover = Prover([], goal, lambda _: False)
+        return prover.shows_directly(prover.goal) and prover.are_summands_defined()
+    except UnreadableError:
+        return False
+
+
+class Prover:
+    def __init__(
+        self,
+        premises: Sequence[Statement],
+        goal: Statement,
+        is_parameter: Callable[[Name], bool],
+        is_thorough: bool = False,
+    ) -> None:
+        """Most side questions fail, so the first try is thorough only on the goal and its terms."""
+        self.run, self._is_thorough = AnyRun(is_parameter), is_thorough
+        self.premises, self.when = premises, goal.when
+        self.round = HORIZON if goal.when == "horizon" else NOW
+        self.where, self.goal = self.run.statement(goal, self.round, SOME_ARM)
+        self._instances: dict[tuple[Statement, Label, Label], tuple[Term, Term]] = {}
+        self._fixed_premises = [
+            each for each in premises if not self.run.labels(*self.instance(each, NOW, SOME_ARM))
+        ]
+        self._answers: dict[tuple[Term, bool, bool], bool] = {}
+        self.summed: list[Term] = []
+        """All that was known, if the rules for sums were tried."""
+
+    def is_plain(self, known: Sequence[Term]) -> bool:
+        """Whether values for the unknowns say all that the premises ask of a run."""
+        symbols = symbols_of(self.goal, *known)
+        if self.run.summands or self.run.extremes or any(s in self.run.sums for s in symbols):
+            return False
+        arms = {each for each in self.run.labels(*symbols) if not each.is_round}
+        for premise in self.premises:
+            labels = self.run.labels(*self.instance(premise, NOW, SOME_ARM))
+            if labels and (premise.when != "horizon" or SOME_ARM in labels):
+                return False
+        return arms <= {SOME_ARM}
+
+    def contradiction(self, known: Sequence[Term]) -> Decision | None:
+        """Whether the premises clash at the goal's arms, or at one that every round has.
+
+        Some arm is the target, some arm is pulled and some arm is played. As there are at least
+        two, some arm is not.
+        """
+        run = self.run
+        instances = [self.instance(each, self.round, SOME_ARM) for each in self.premises]
+        read = [run.readings.get(s) for s in symbols_of(*itertools.chain(*instances))]
+        flags = [each for each in read if each and each.core_name in PICKED_BY]
+        arms, unpicked = [], []
+        for flag in dict.fromkeys(each.name for each in flags if each.arm == SOME_ARM):
+            role = PICKED_BY[flag.spelling]
+            other = Label(f"not {role}", round=None if role == "target" else self.round)
+            arms += [picked(role, self.round), other]
+            unpicked.append(run.name(flag, At(self.round, other)).equals(0))
+        everywhere = list(known)
+        if arms:
+            everywhere = [*self.facts([self.goal, self.where], False, arms=arms), *unpicked]
+        if not are_contradictory(everywhere, whole=run.whole):
+            return None
+        is_of_every_arm = any(w is TRUE and SOME_ARM in run.labels(r) for w, r in instances)
+        return _CONTRADICTORY_AT_AN_ARM if is_of_every_arm else _CONTRADICTORY
+
+    def as_on_a_run(self, gap: Decision, known: Sequence[Term]) -> Decision:
+        """A gap stands only if the totals in its witness could all be those of one run."""
+        run, symbols = self.run, symbols_of(self.goal, *known)
+        names = {run.readings[symbol].name for symbol in symbols}
+        read = [symbol for symbol in symbols if run.readings[symbol].round]
+        totals = {run.readings[s].core_name for s in read if definitions_of(run.readings[s].name)}
+        if any(normal(each.relation) is of_the_core("attacked == 0") for each in self.premises):
+            totals -= {"rewards_changed", "reward_change", "cost"}  # they are all 0
+        is_alone = len(totals) == 1 and "" not in totals
+        if not (is_alone or totals <= set(identities.WELL_RELATED)):
+            return _UNDECIDED
+        tied = (*identities.TIED_TO_OTHERS, *(identities.IN_A_TOTAL if totals else ()))
+        if names & {CORE[each] for each in tied}:
+            return _UNDECIDED
+        places = dict.fromkeys((at.round, at.arm) for at in map(run.place_of, read))
+        more = [fact for round, arm in places for fact in run.ties(At(round, arm), names)]
+        more = [fact for fact in more if fact not in known]
+        if not more:
+            return gap
+        known = self._with_identities([self.goal], [*known, *more], with_sums=False)
+        return refute(known, self.goal, whole=run.whole) or _UNDECIDED
+
+    def shows_the_step(self) -> bool:
+        return self.shows(self.goal) and self.are_summands_defined()
+
+    def shows(self, goal: Term, depth: int = 0) -> bool:
+        """Whether the goal is defined and true, for any rounds and arms that its labels may be."""
+        if self.shows_directly(goal, is_thorough=True):
+            return True
+        if depth < _DEEPEST_SUM:
+            for termwise in sums.termwise(self.run, goal):
+                if self.shows(termwise, depth + 1) and self.is_defined(goal):
+                    return True
+        if depth:
+            return False
+        known = self.summed = self.facts([goal], with_sums=True)
+        spans = dict.fromkeys(self.run.sums[s][0] for s in self.sums_in(goal, *known))
+        if spans and self._in_every_case(known, goal):
+            return True
+        for rule in (sums.summed_premises, sums.inequalities, sums.orders):
+            more = [fact for span in spans for fact in rule(self, span, [goal, *known])]
+            known += more
+            if more and self._in_every_case(known, goal):
+                return True
+        return False
+
+    def shows_directly(
+        self, goal: Term, with_premises: bool = True, is_thorough: bool = False
+    ) -> bool:
+        """With no rule for sums."""
+        key = goal, with_premises, is_thorough
+        if key not in self._answers:
+            known = self.facts([goal], with_sums=False, with_premises=with_premises)
+            self._answers[key] = self._in_every_case(known, goal, is_thorough)
+        return self._answers[key]
+
+    def is_defined(self, formula: Term) -> bool:
+        if is_always_defined(formula):
+            return True
+        whole = make("+", *formula.args) if formula.op in RELATIONS else formula
+        goal = whole.equals(whole)
+        return self.shows_directly(goal, with_premises=False) or self.shows_directly(goal)
+
+    def are_summands_defined(self) -> bool:
+        """The rules for sums take this for granted, so no proof stands without it."""
+        done: set[Term] = set()
+        for _ in range(_DEEPEST_SUM + 2):  # showing it may bring in further sums
+            pending = [each for each in dict.fromkeys(self.run.summands) if each not in done]
+            if not pending or not all(map(self.is_defined, pending)):
+                return not pending
+            done.update(pending)
+        return False
+
+    def sums_in(self, *formulas: Term) -> list[Term]:
+        return [symbol for symbol in symbols_of(*formulas) if symbol in self.run.sums]
+
+    def instance(self, premise: Statement, round: Label, arm: Label) -> tuple[Term, Term]:
+        if (premise, round, arm) not in self._instances:
+            self._instances[premise, round, arm] = self.run.statement(premise, round, arm)
+        return self._instances[premise, round, arm]
+
+    def holds_in(self, premise: Statement, round: Label) -> bool:
+        if premise.when == "every round" or round == HORIZON:
+            return True
+        return premise.when == self.when == "checkpoints" and round == NOW
+
+    def instances_over(self, span: Span, arms: Sequence[Label]) -> list[tuple[Term, Term]]:
+        """The premises at the index of a sum."""
+        places = [(span.index, arm) for arm in arms]
+        return [
+            self.instance(premise, round, arm)
+            for round, arm in (places if span.index.is_round else [(span.round, span.index)])
+            for premise in self.premises
+            if self.holds_in(premise, round) and can_be_read(round, arm)
+        ]
+
+    def facts(
+        self,
+        about: Sequence[Term],
+        with_sums: bool,
+        with_premises: bool = True,
+        arms: Sequence[Label] = (),
+    ) -> list[Term]:
+        """The premises at the places that the formulas speak of, and what the core adds."""
+        labels = self.run.labels(*about).union(*(arm.within for arm in arms))
+        rounds = [each for each in _ordered(labels) if each.is_round]
+        rounds = [r for r in rounds if not any(r == other.round for other in rounds)]
+        known = [self.where]
+        for _ in range(2):  # a premise may speak of further arms
+            arms = [each for each in _ordered(labels) if not each.is_round]
+            for premise in self.premises if with_premises else self._fixed_premises:
+                usable = [r for r in rounds or [self.round] if self.holds_in(premise, r)]
+                for round in usable or [HORIZON]:
+                    for arm in [each for each in arms if can_be_read(round, each)] or [SOME_ARM]:
+                        where, relation = self.instance(premise, round, arm)
+                        known.append(where >> normal(relation))
+            labels |= self.run.labels(*known)
+        known += self._extremes(labels)
+        known = self._with_identities(about, list(dict.fromkeys(known)), with_sums)
+        return known + self._signs([*about, *known] if with_premises else about)
+
+    def _signs(self, formulas: Sequence[Term]) -> list[Term]:
+        """A sum is not negative if none of its terms is."""
+        return [
+            total >= 0
+            for total in self.sums_in(*formulas)
+            if self.shows_directly(self.run.sums[total][1] >= 0, with_premises=False)
+        ]
+
+    def _extremes(self, labels: set[Label]) -> Iterator[Term]:
+        for extreme in list(self.run.extremes.values()):
+            top, at = extreme.label, extreme.at
+            if top not in labels:
+                continue
+            if top.is_round:
+                rounds = [r for r in _ordered(labels) if r.is_round and at.round in r.rounds_after]
+                places = [replace(at, round=round) for round in (top, *rounds)]
+            else:
+                arms = [arm for arm in _ordered(labels) if not arm.is_round]
+                places = [replace(at, arm=a) for a in (top, *arms) if can_be_read(at.round, a)]
+            best, *others = (self.run.term(extreme.operand, place) for place in places)
+            order = "<=" if extreme.sign > 0 else ">="
+            yield from (make(order, other, best) for other in others if other is not best)
+
+    def _with_identities(
+        self, about: Sequence[Term], known: list[Term], with_sums: bool
+    ) -> list[Term]:
+        run = self.run
+
+        def read() -> list[Term]:
+            return [symbol for symbol in symbols_of(*about, *known) if symbol in run.readings]
+
+        for symbol in read():
+            if with_sums or run.readings[symbol].name.is_fixed:
+                known += [symbol.equals(each) for each in run.expansions(symbol)]
+        present, names = set(read()), {run.readings[symbol].name for symbol in read()}
+        varying = [run.place_of(symbol) for symbol in read() if run.readings[symbol].round]
+        for round, arm in dict.fromkeys((at.round, at.arm) for at in varying):
+            known += run.relations(At(round, arm), names)
+            for name in dict.fromkeys(run.readings[symbol].name for symbol in read()):
+                if name.checked_by:
+                    checks = run.checks_of(name, At(round, SOME_ARM))
+                    known += [each for each in checks if present.issuperset(symbols_of(each))]
+        done: set[Term] = set()
+        while pending := [symbol for symbol in read() if symbol not in done]:
+            done.update(pending)
+            for symbol in pending:
+                known += run.range_of(run.readings[symbol].name, run.place_of(symbol))
+        for a, b in itertools.permutations([s for s in read() if run.readings[s].round], 2):
+            first, second = run.readings[a], run.readings[b]
+            if (first.name, first.arm) == (second.name, second.arm):
+                is_earlier = (
+                    second.round in first.round.rounds_after and first.after <= second.after
+                )
+                if is_earlier and first.never_falls:
+                    known.append(a <= b)
+        for symbol in read():
+            is_flag = run.readings[symbol].core_name in PICKED_BY
+            if is_flag and (same := self._if_picked(symbol, read())):
+                equations = make("and", *[a.equals(b) for a, b in same.items()])
+                known.append(symbol.equals(1) >> equations)
+        return [each for each in dict.fromkeys(known) if each is not TRUE]
+
+    def _if_picked(self, flag: Term, symbols: Sequence[Term]) -> dict[Term, Term]:
+        """If is_pulled or the like is 1 at an arm, that arm's unknowns are the picked arm's."""
+        run, reading = self.run, self.run.readings[flag]
+        chosen = picked(PICKED_BY[reading.core_name], reading.round)
+        return {
+            symbol: run.name(other.name, replace(run.place_of(symbol), arm=reading.arm))
+            for symbol in symbols
+            if (other := run.readings.get(symbol)) and other.arm == chosen
+        }
+
+    def _in_every_case(self, known: Sequence[Term], goal: Term, is_thorough: bool = False) -> bool:
+        """Splits on whether an arm of the goal is the pulled one, the played one or the target."""
+        known, goal = _propagated(known, goal)
+        for flag in symbols_of(goal):
+            if flag in self.run.readings and self.run.readings[flag].core_name in PICKED_BY:
+                same = self._if_picked(flag, symbols_of(goal, *known))
+                cases = [{flag: ZERO}, {**same, flag: ONE}]
+                if self.run.readings[flag].core_name != "is_target":
+                    cases.reverse()  # the likelier to fail goes first
+                return all(
+                    self._in_every_case(_with_values(known, c), replaced(goal, c), is_thorough)
+                    for c in cases
+                )
+        shows = partial(
+            is_implied, whole=self.run.whole, is_thorough=is_thorough or self._is_thorough
+        )
+        if _is_an_identity(goal):  # all that is left to show is that it is defined
+            ranges = [each for each in known if _is_plain(each)]
+            if shows(_connected(ranges, goal), goal):
+                return True
+        return shows(_connected(known, goal), goal)
+
+
+def decide_mean(
+    sure: Sequence[Statement],
+    means: Sequence[Statement],
+    goal: Statement,
+    is_parameter: Callable[[Name], bool],
+) -> Decision:
+    """Whether the goal holds in expectation, if `sure` hold on every run and `means` on average."""
+    pointwise = decide_step([*sure, *means], goal, is_parameter)
+    if pointwise.status in ("gap", "undecided") or not means:
+        return pointwise  # a run that is always the same is a witness, and has these means
+    prover = Prover(sure, goal, is_parameter, is_thorough=True)
+    # Means that no one run has may still be those of many: 1/2 is the mean of 0 and 1.
+    if pointwise.status == "contradictory":
+        alone = decide_step(sure, goal, is_parameter)
+        if alone.status == "contradictory":
+            return alone
+    known = [prover.instance(each, HORIZON, SOME_ARM) for each in means]
+    known += [(TRUE, each) for each in prover.facts([prover.goal, *(r for _, r in known)], False)]
+    averaged = [
+        make(relation.op, *[sums.mean(prover.run, side) for side in relation.args])
+        for where, relation in [*known, (prover.where, prover.goal)]
+        if where is TRUE and relation.op in RELATIONS and relation.op != "!="
+        if prover.is_defined(relation)
+    ]
+    is_goal_kept = prover.where is TRUE and prover.is_defined(prover.goal)
+    if is_goal_kept and are_contradictory(averaged[:-1], whole=prover.run.whole):
+        return _CONTRADICTORY
+    if is_goal_kept and is_implied(averaged[:-1], averaged[-1], whole=prover.run.whole):
+        return Decision("follows")
+    return Decision("undecided", reason="an expectation follows only by linearity")
+
+
+def _ordered(labels: set[Label]) -> list[Label]:
+    return sorted(labels, key=repr)
+
+
+def _propagated(known: Sequence[Term], goal: Term) -> tuple[list[Term], Term]:
+    """Puts in the values that equations fix, and settles the conditions that are known."""
+    stated = dict.fromkeys(part for fact in known for part in parts_of(fact, "and"))
+    facts = [
+        make("or", *[case for case in fact.args if ~case not in stated])
+        if fact.op == "or"
+        else fact
+        for fact in stated
+    ]
+    facts = [each for each in dict.fromkeys(facts) if each is not TRUE]
+    for fact in facts:
+        if value := _value_fixed_by(fact):
+            return _propagated(_with_values(facts, value), replaced(goal, value))
+    return (facts, goal) if facts == list(known) else _propagated(facts, goal)
+
+
+def _value_fixed_by(fact: Term) -> dict[Term, Term]:
+    """The solution of a linear equation in one unknown."""
+    if fact.op != "==" or len(names_in(fact)) != 1 or not is_always_defined(fact):
+        return {}
+    parts = map(coefficient_and_rest, parts_of(collected(fact.left - fact.right), "+"))
+    coefficients, [symbol] = {rest: each for each, rest in parts}, symbols_of(fact)
+    if coefficients.keys() - {ONE} != {symbol}:
+        return {}
+    return {symbol: number(-coefficients.get(ONE, 0) / coefficients[symbol])}
+
+
+def _with_values(facts: Sequence[Term], values: Mapping[Term, Term]) -> list[Term]:
+    return [
+        each if values.keys().isdisjoint(symbols_of(each)) else replaced(each, values)
+        for each in facts
+    ]
+
+
+def _is_an_identity(goal: Term) -> bool:
+    return goal.op in RELATIONS and collected(goal.left) is collected(goal.right)
+
+
+def _is_plain(fact: Term) -> bool:
+    """Whether it is as simple as the range of a name."""
+    return not any(part.op in ("named", "or", "power", "1/") for part in subterms(fact))
+
+
+def _connected(known: Sequence[Term], goal: Term) -> list[Term]:
+    """The facts that a chain of shared unknowns ties to the goal, and those with no unknown."""
+    reach = set(symbols_of(goal))
+    while True:
+        kept = [each for each in known if not symbols_of(each) or reach & set(symbols_of(each))]
+        if reach.issuperset(symbols_of(*kept)):
+            return kept
+        reach.update(symbols_of(*kept))

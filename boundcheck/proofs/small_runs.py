@@ -1,0 +1,187 @@
+"""Seeks a witness among runs of a few rounds, in which every sum is written out."""
+
+import contextlib
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from fractions import Fraction
+
+from boundcheck.claims.core import CORE
+from boundcheck.claims.names import Name
+from boundcheck.formulas.operations import Operation
+from boundcheck.formulas.structure import normal
+from boundcheck.formulas.terms import TRUE, Term, make, number
+from boundcheck.proofs.grounding import (
+    PICKS,
+    At,
+    Grounding,
+    Statement,
+    definitions_of,
+    of_the_core,
+    symbols_of,
+)
+from boundcheck.proofs.solver.decision import Decision, refute
+
+# The number of arms, and the arm pulled in each round. The last arm is the target.
+_RUNS = ((2, [0]), (2, [1]), (2, [0, 0]), (2, [0, 1]), (3, [0, 1]), (2, [0, 0, 0, 0]))
+_REPEATED = ((2, [0]), (2, [1]), (3, [0]))
+
+
+class SmallRun(Grounding):
+    def __init__(
+        self, is_parameter: Callable[[Name], bool], arms: int, pulled: list[int], played: list[int]
+    ) -> None:
+        super().__init__(is_parameter)
+        self.arms, self.rounds = range(arms), range(1, len(pulled) + 1)
+        self.picked = {"pulled": pulled, "played": played, "target": [arms - 1] * len(pulled)}
+        self.is_sound = True
+        """Whether it can stand for a run, for all that has been read of it."""
+        self.used: dict[tuple[Name, At], Term] = {}
+
+    def name(self, name: Name, at: At) -> Term:
+        pulled, played, target = (each[at.round - 1] for each in self.picked.values())
+        numbers = {"T": len(self.rounds), "K": len(self.arms), "t": at.round}
+        numbers |= {"arm": pulled, "played": played, "is_target": at.arm == target}
+        numbers |= {"is_pulled": at.arm == pulled, "is_played": at.arm == played}
+        at = replace(at, vocabulary=name.home)
+        if name is CORE["_warm_rewards"]:  # it is the same in every round
+            at = replace(at, round=1)
+        if name.home is CORE and name.spelling in numbers:
+            value = number(int(numbers[name.spelling]))
+        elif definitions := definitions_of(name):
+            value = self.term(definitions[0], at)
+        else:
+            value = self.reading(name, at, may_be_per_arm=False)
+        return self.used.setdefault((name, at), value)
+
+    def operator(self, row: Operation, operand: Term, at: At) -> Term:
+        if picked := self.picked.get(PICKS.get(row.name, "")):
+            return self.term(operand, replace(at, arm=picked[at.round - 1]))
+        if row.over == "arms":
+            places = [replace(at, arm=arm) for arm in self.arms]
+        else:
+            last = at.round - 1 if row.name == "sum_before" and not at.after else at.round
+            places = [replace(at, round=round, after=False) for round in self.rounds[:last]]
+        values = [self.term(operand, place) for place in places]
+        if row.fold != "pick":
+            return make("+" if row.fold == "sum" else str(row.fold), *values)
+        scores, at_best = [self.name(CORE["score"], place) for place in places], values[-1]
+        for score, value in reversed(list(zip(scores, values[:-1], strict=False))):
+            at_best = make("if", score >= make("max", *scores), value, at_best)
+        return at_best
+
+    def instances(self, statement: Statement) -> Iterator[Term]:
+        rounds = self.rounds[-1:] if statement.when == "horizon" else self.rounds
+        for round, arm in itertools.product(rounds, self.arms):
+            where, relation = self.statement(statement, round, arm)
+            yield where >> normal(relation)
+
+    def facts(self) -> Iterator[Term]:
+        """The ranges and identities of every name that has been read."""
+        names = {name for name, _ in self.used}
+        for round, arm in itertools.product(self.rounds, self.arms):
+            yield from self.ties(At(round, arm), names)
+            if CORE["play_probability"] in names:
+                yield self.term(of_the_core("1 == sum_arms(play_probability)"), At(round, 0))
+            if {CORE["mean"], CORE["score"]} <= names:  # a link is increasing
+                for other in self.arms:
+                    scores, means = (
+                        [self.name(CORE[each], At(round, i)) for i in (arm, other)]
+                        for each in ("score", "mean")
+                    )
+                    yield make("<=", *scores) >> make("<=", *means)
+        if CORE["attacked"] in names and self.picked["played"] != self.picked["pulled"]:
+            yield self.term(of_the_core("attacked == 1"), At(1, 0))
+        done: set[tuple[Name, At]] = set()
+        while pending := [each for each in self.used if each not in done]:
+            for name, at in pending:
+                done.add((name, at))
+                yield from self.range_of(name, at)
+        read = set(self.readings)
+        for name in dict.fromkeys(name for name, _ in list(self.used)):
+            for round in self.rounds:
+                checks = self.checks_of(name, At(round, 0))
+                yield from (each for each in checks if read.issuperset(symbols_of(each)))
+        growing = [s for s, reading in self.readings.items() if reading.never_falls]
+        for a, b in itertools.permutations(growing, 2):
+            first, second = self.readings[a], self.readings[b]
+            times = first.round + first.after, second.round + second.after
+            if (first.name, first.arm) == (second.name, second.arm) and times[0] <= times[1]:
+                yield a <= b if times[0] < times[1] else a.equals(b)
+
+    def cases(self) -> list[Term]:
+        """The regressions obey equations whether arms share theta or not. No sample would."""
+        read = {reading.core_name: symbol for symbol, reading in self.readings.items()}
+        if "shared_theta" in read and read.keys() & {"log_det", "ridge_error"}:
+            return [read["shared_theta"].equals(value) for value in (0, 1)]
+        return [TRUE]
+
+    def described(self) -> dict[str, Fraction]:
+        """What a witness gives besides its unknowns."""
+        numbers = {"T": len(self.rounds), "K": len(self.arms)}
+        spellings = {name.spelling for name, _ in self.used}
+        for role in ("pulled", "played", "target"):
+            if len(spellings & {f"is_{role}", "arm" if role == "pulled" else role}):
+                arms = enumerate(self.picked[role], 1)
+                numbers |= {role if role == "target" else f"{role}[{t}]": arm for t, arm in arms}
+        return {name: Fraction(value) for name, value in numbers.items()}
+
+
+class RepeatedRound(SmallRun):
+    """A run of any length whose rounds are all alike. It is read in its last round.
+
+    What must hold in every round, or is summed, may therefore read nothing that grows.
+    """
+
+    _is_of_every_round = False
+
+    def name(self, name: Name, at: At) -> Term:
+        if not (name.is_fixed or definitions_of(name)):
+            grows = name is CORE["t"] or name.timing == "after the round"
+            is_free = name.home is CORE and name.timing != "before the round"
+            self.is_sound &= is_free and not (grows and self._is_of_every_round)
+        if name in (CORE["t"], CORE["T"]):
+            return self.used.setdefault((CORE["T"], at), self.reading(CORE["T"], at, False))
+        return super().name(name, at)
+
+    def operator(self, row: Operation, operand: Term, at: At) -> Term:
+        if row.over != "rounds":
+            return super().operator(row, operand, at)
+        self.is_sound &= not self._is_of_every_round
+        with self._in_every_round(True):
+            term = self.term(operand, replace(at, after=False))
+        rounds = self.name(CORE["T"], at) - int(row.name == "sum_before" and not at.after)
+        return term if row.fold == "max" else rounds * term
+
+    def instances(self, statement: Statement) -> Iterator[Term]:
+        with self._in_every_round(statement.when != "horizon"):
+            yield from super().instances(statement)
+
+    @contextlib.contextmanager
+    def _in_every_round(self, is_so: bool) -> Iterator[None]:
+        before, self._is_of_every_round = self._is_of_every_round, is_so
+        yield
+        self._is_of_every_round = before
+
+    def described(self) -> dict[str, Fraction]:
+        return {x: value for x, value in super().described().items() if x != "T"}
+
+
+def witness_on_a_small_run(
+    premises: Sequence[Statement], goal: Statement, is_parameter: Callable[[Name], bool]
+) -> Decision | None:
+    tried = set()
+    runs = [(SmallRun, *each) for each in _RUNS] + [(RepeatedRound, *each) for each in _REPEATED]
+    for kind, arms, pulled in runs:
+        for played, arm in itertools.product(([arms - 1] * len(pulled), pulled), (0, arms - 1)):
+            run = kind(is_parameter, arms, pulled, played)
+            where, relation = run.statement(goal, len(pulled), arm)
+            known = [where, *(each for premise in premises for each in run.instances(premise))]
+            known = list(dict.fromkeys([*known, *run.facts()]))
+            if not run.is_sound or (question := (frozenset(known), relation)) in tried:
+                continue
+            tried.add(question)
+            for case in run.cases():
+                if found := refute([*known, case], relation, whole=run.whole):
+                    return replace(found, witness={**run.described(), **(found.witness or {})})
+    return None

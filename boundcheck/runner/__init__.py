@@ -1,0 +1,1 @@
+"""Plays many runs: on workers, with a cache and a progress bar."""

@@ -1,0 +1,57 @@
+"""The view of `audit`."""
+
+from collections import Counter
+from dataclasses import asdict
+from typing import Any, get_args
+
+from boundcheck.claims.audit.evidence import Status
+from boundcheck.commands.auditing import CHECKS, Audit, Finding
+from boundcheck.views.tables import Table
+
+_STATUSES = get_args(Status)
+_MOST_CLAIMS_LISTED = 5
+
+
+def tables(audit: Audit, details: bool) -> list[Table]:
+    if details or len(audit.claims) <= _MOST_CLAIMS_LISTED:
+        return [_listing("Audit: no simulation was run", audit.findings)]
+    counts = Counter((finding.check, finding.status) for finding in audit.findings)
+    summary = Table(
+        f"Audit of {len(audit.claims)} claims: no simulation was run",
+        ["check", *_STATUSES],
+        [[check, *(str(counts[check, status]) for status in _STATUSES)] for check in CHECKS],
+        ["--all lists every result."],
+        range(1, len(_STATUSES) + 1),
+    )
+    faults = [each for each in audit.findings if each.status == "fails" or each.unexpected]
+    return [summary, _listing("Failures", faults)] if faults else [summary]
+
+
+def _listing(title: str, findings: list[Finding]) -> Table:
+    rows: list[list[str]] = []
+    notes: list[str] = []
+    for finding in findings:
+        checked, _, fault = finding.statement.partition(": ")
+        result = _result(finding)
+        if fault:
+            witness = f" at {_witness(finding)}" * bool(finding.witness)
+            notes.append(f"[{len(notes) + 1}] {fault}{witness}")
+            result += f" [{len(notes)}]"
+        rows.append([finding.claim, finding.provenance, checked, result])
+    return Table(title, ["claim", "origin", "statement", "result"], rows, notes)
+
+
+def _result(finding: Finding) -> str:
+    if finding.status == "fails":
+        return "FAILS" if finding.unexpected else f"fails ({finding.known})"
+    points = f" on {finding.points:,} points" * bool(finding.points)
+    missing = f" (UNEXPECTED: it should fail, {finding.known})" * finding.unexpected
+    return finding.status + points + missing
+
+
+def _witness(finding: Finding) -> str:
+    return " ".join(f"{name}={value:.12g}" for name, value in finding.witness.items())
+
+
+def records(audit: Audit) -> list[dict[str, Any]]:
+    return [asdict(finding) | {"witness": _witness(finding)} for finding in audit.findings]

@@ -1,0 +1,1 @@
+"""A result as one self-contained HTML page, and its plots as files."""

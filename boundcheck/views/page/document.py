@@ -1,0 +1,132 @@
+"""Fills the templates."""
+
+import math
+import platform
+import re
+from collections import Counter
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+import jinja2
+from markupsafe import Markup, escape
+
+from boundcheck.base.files import write_file
+from boundcheck.claims.paper import GRADES
+from boundcheck.claims.summary import stated_for
+from boundcheck.commands.checks import Check
+from boundcheck.commands.comparison import Comparison
+from boundcheck.commands.proving import Proof
+from boundcheck.commands.suite import Report
+from boundcheck.formulas.printing import text
+from boundcheck.judge.verdicts import Result
+from boundcheck.views import answers, check, comparison, proof
+from boundcheck.views.check import labelled_verdict, remarks
+from boundcheck.views.page.formulas import definitions_of, notation, typeset
+from boundcheck.views.page.images import inline_images
+from boundcheck.views.page.outline import checks_of, safe_name, sections
+from boundcheck.views.report import counterexamples
+from boundcheck.views.simulation import heading, lost_runs
+from boundcheck.views.tables import number, printable
+
+_PACKAGES = ("boundcheck", "numpy", "numba", "scipy", "sympy", "matplotlib")
+_DECADES_IN_A_BAR = 5
+
+
+def page(result: Report | Check | Comparison | Proof, command: str) -> str:
+    """`command` is shown as the way to reproduce the result."""
+    shared = {
+        "command": command,
+        "images": {} if isinstance(result, Proof) else inline_images(result),
+        "versions": [f"{package} {version(package)}" for package in _PACKAGES]
+        + [f"Python {platform.python_version()}"],
+    }
+    if isinstance(result, Proof):
+        seeds = [] if result.seed is None else [result.seed]
+        template = _TEMPLATES.get_template("proof.html")
+        return template.render(shared, seeds=seeds, proof=result)
+    if isinstance(result, Comparison):
+        return _TEMPLATES.get_template("comparison.html").render(
+            shared,
+            seeds=sorted({row.seed for row in result.rows}),
+            tables=comparison.tables(result, details=True),
+            yardsticks=result._yardsticks,
+        )
+    return _TEMPLATES.get_template("claims.html").render(shared | _of_claims(result))
+
+
+def _of_claims(result: Report | Check) -> dict[str, object]:
+    checks, found = checks_of(result), sections(result)
+    report = result if isinstance(result, Report) else None
+    catalogues = [each._catalogue for each in checks]
+    papers = {key: each.manifest for c in catalogues for key, each in c.papers.items()}
+    scenarios: dict[str, Check] = {}
+    for each in checks:
+        scenarios[safe_name(each.scenario, list(scenarios))] = each
+    # A section that a statement belongs to is its claim's own, where several have one id.
+    by_claim = {each.claim.id: each for each in sorted(found, key=lambda s: bool(s.statement))}
+    return {
+        "seeds": sorted({each.seed for each in checks}),
+        "report": report,
+        "results": result.results,
+        "sections": found,
+        "papers": papers,
+        "scenarios": scenarios,
+        "by_claim": by_claim,
+        "by_row": {(r.claim, r.scenario): section for section in found for r in section.results},
+        "proofs": {each.claim: each for each in report.proofs} if report else {},
+        "refuted_on": counterexamples(report) if report else checks[0].counterexamples,
+    }
+
+
+def write_page(result: Report | Check | Comparison | Proof, path: Path, command: str) -> None:
+    write_file(path, page(result, command))
+
+
+def _tally(results: Sequence[Result]) -> list[tuple[str, int]]:
+    return Counter(map(labelled_verdict, results)).most_common()
+
+
+def _bar(ratio: float) -> int:
+    """The slack as a percentage of a full bar, on a logarithmic scale."""
+    return round(100 * min(1, max(0, -math.log10(ratio) / _DECADES_IN_A_BAR))) if ratio else 100
+
+
+def _as_prose(value: object) -> object:
+    """Text without control characters, and with what stands between backticks set as code."""
+    if not isinstance(value, str) or isinstance(value, Markup):
+        return value
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(printable(value)))))
+
+
+def _as_command(command: str) -> Markup:
+    """Each word in an element of its own, so that a line breaks between words where it can."""
+    words = (Markup("<span>{}</span>").format(word) for word in printable(command).split(" "))
+    return Markup('<pre class="command">{}</pre>').format(Markup(" ").join(words))
+
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("boundcheck.views.page"),
+    autoescape=True,
+    finalize=_as_prose,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters |= {
+    "bar": _bar,
+    "command": _as_command,
+    "definitions": definitions_of,
+    "heading": heading,
+    "notation": notation,
+    "number": number,
+    "remarks": remarks,
+    "status": proof.status_of,
+    "stated_for": stated_for,
+    "tally": _tally,
+    "text": text,
+    "typeset": typeset,
+    "verdict": labelled_verdict,
+}
+_TEMPLATES.globals |= {"GRADES": GRADES, "answers": answers, "view": proof}
+_TEMPLATES.globals |= {"verdict_table": check.verdict_table, "lost_runs": lost_runs}

@@ -1,0 +1,97 @@
+"""Formulas as MathML, which browsers typeset with no script."""
+
+import html
+import re
+from functools import lru_cache
+from xml.etree.ElementTree import Element, tostring
+
+from latex2mathml.converter import convert_to_element
+from markupsafe import Markup
+
+from boundcheck.claims.loaded import LoadedClaim
+from boundcheck.formulas.printing import latex, text
+from boundcheck.formulas.structure import definitions, shown_parts
+from boundcheck.formulas.terms import Term, subterms
+from boundcheck.views.equations import loosened, width
+
+_NAME = re.compile(r"\\mathrm\{([^{}]*)\}")
+_BRACKETS = ("(", ")", "|")
+_BREAKS = ("=", "≤", "≥", "+", "\N{MINUS SIGN}")
+_LETTERS_IN_A_PIECE = 20
+_EMS_IN_A_PIECE = (33, 15)  # on a printed page, and on a phone
+_TALL = ("mfrac", "msqrt", "mtable", "munderover")
+
+
+def definitions_of(claim: LoadedClaim) -> list[Term]:
+    return definitions(*_shown(claim))
+
+
+def notation(claim: LoadedClaim) -> list[tuple[Term, str]]:
+    """Each name that the claim's formulas show, with its meaning: the parameters first."""
+    shown = {part.data: part for part in shown_parts(*_shown(claim)) if part.op == "name"}
+    used = {(not name.is_fixed, name.spelling, name.meaning) for name in claim.records}
+    return [(shown[name], meaning) for _, name, meaning in sorted(used) if name in shown]
+
+
+def _shown(claim: LoadedClaim) -> list[Term]:
+    """The formulas that a page shows of a claim."""
+    formulas = claim.statement, *claim.conditions, claim.where, claim.trivial, claim.failure
+    return [each for each in formulas if each is not None]
+
+
+@lru_cache(maxsize=1024)  # most claims share their hypotheses
+def typeset(formula: Term) -> Markup:
+    """A formula that is too wide for a phone comes in two forms, and the style sheet chooses."""
+    names = [str(part.data) for part in subterms(formula) if part.op in ("name", "named")]
+    as_text = Markup("<code>{}</code>").format(text(formula))
+    if not all(re.fullmatch(r"[^\W_]+([_.][^\W_]+)*", name) for name in names):
+        return as_text  # it would be read as LaTeX
+    source = latex(formula)
+    wide, narrow = (
+        as_text
+        if r"\begin" in source and width(source) > 1.5 * ems
+        else _math(loosened(source, ems))
+        for ems in _EMS_IN_A_PIECE
+    )
+    if wide == narrow:
+        return wide
+    return Markup('<span class="wide">{}</span><span class="narrow">{}</span>').format(wide, narrow)
+
+
+def _math(source: str) -> Markup:
+    # The converter would make an element of each letter of a name.
+    source = _NAME.sub(lambda name: r"\text{" + name[1].replace(r"\_", "_") + "}", source)
+    [row] = convert_to_element(source)
+    _tidy(row)
+    # Browsers break no line inside <math>, so a long formula is cut, if it can be after = or +.
+    pieces = [Element("math")]
+    for element in row:
+        if len(pieces[-1]) and _letters(pieces[-1]) + _letters(element) > _LETTERS_IN_A_PIECE:
+            pieces += [] if element.tag == "mo" and element.text != "(" else [Element("math")]
+        pieces[-1].append(element)
+        if element.tag == "mo" and element.text in _BRACKETS:
+            element.set("stretchy", "false")  # its partner may be in another piece
+        if element.tag == "mo" and element.text in _BREAKS:
+            element.set("form", "infix" if len(pieces[-1]) > 1 else "prefix")
+            pieces += [Element("math")] * (_letters(pieces[-1]) > _LETTERS_IN_A_PIECE / 2)
+    return Markup("<wbr>".join(tostring(each, encoding="unicode") for each in pieces if len(each)))
+
+
+def _letters(element: Element) -> int:
+    return len("".join(element.itertext()))
+
+
+def _tidy(parent: Element) -> None:
+    is_tall = any(element.tag in _TALL for element in parent.iter())
+    for i, element in enumerate(parent):
+        while element.tag == "mrow" and len(element) == 1:
+            element = parent[i] = element[0]
+        # The converter writes entities as text. `tostring` then escapes what must be.
+        element.text = element.text and html.unescape(element.text)
+        if element.tag == "mo" and element.text in _BRACKETS and not is_tall:
+            element.attrib = {"stretchy": "false"} if element.text != "|" else element.attrib
+        element.attrib.pop("fence", None)
+        if element.tag in ("mtext", "mi") and len(element.text or "") > 1:
+            element.tag = "mi"  # an operator between two <mtext> gets no space
+            element.set("class", "word")
+        _tidy(element)
