@@ -7,7 +7,7 @@ import numpy as np
 
 from boundcheck.catalogue.catalogue import Catalogue
 from boundcheck.catalogue.preparing import prepare
-from boundcheck.measure.measuring import Measurer, Undefined
+from boundcheck.measure.facts import Facts, Undefined
 from boundcheck.scenarios.link_formula import link_formula
 from boundcheck.sim import links
 from boundcheck.sim.run import Run
@@ -42,11 +42,11 @@ def scenario(environment=ONE_CONTEXT, attack="white-box", alpha=0.4, agent=None,
 
 def parameters_of(experiment, index=0):
     """Every parameter and fact that the run has."""
-    measurer, values = Measurer(experiment, index), {}
+    facts, values = Facts(experiment, index), {}
     for spelling, name in NAMES.items():
         with contextlib.suppress(Undefined):
             if name.is_fixed:
-                values[spelling] = measurer.fixed(name)
+                values[spelling] = facts.value(name)
     return values
 
 

@@ -8,6 +8,11 @@ from collections.abc import Iterable, Iterator
 class InputError(ValueError):
     """A scenario, option or name is wrong. The message is one line. Exit status 2."""
 
+    def __init__(self, message: str, summary: str | None = None) -> None:
+        super().__init__(message)
+        self.summary = summary or message
+        """The fault without its place or its numbers, by which a search can count it."""
+
 
 class UnknownName(InputError):
     """A formula uses a name that it was not given."""

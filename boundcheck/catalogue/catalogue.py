@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Union
 
 from boundcheck.base.errors import InputError, UnknownName, suggestion
 from boundcheck.base.usercode import is_same_class, load_object
-from boundcheck.catalogue.folders import BUILT_IN_SCENARIOS
+from boundcheck.catalogue.folders import BUILT_IN_SCENARIOS, DEFAULT_PAPERS
 
 if TYPE_CHECKING:  # they import sympy, which `simulate` does not need
     from boundcheck.catalogue.papers import LoadedPaper
@@ -65,25 +65,24 @@ class Catalogue:
     @functools.cached_property
     def vocabulary(self) -> "Vocabulary":
         """The names of a claim that belongs to no paper. A paper cannot change what ours mean."""
-        from boundcheck.catalogue.papers import released_vocabulary
+        from boundcheck.catalogue.papers import common_vocabulary
         from boundcheck.claims.names import Vocabulary
 
         if not self.requested:
-            return released_vocabulary()
+            return common_vocabulary()
         papers = [paper.vocabulary for paper in self.requested.values()]
         in_full = {
             f"{paper.id}.{spelling}": paper.vocabulary[spelling]
             for spelling, owners in self._shared_spellings.items()
             for paper in owners
         }
-        return Vocabulary("any", in_full, released_vocabulary(), *papers)
+        return Vocabulary("any", in_full, common_vocabulary(), *papers)
 
     @functools.cached_property
     def _shared_spellings(self) -> dict[str, list["LoadedPaper"]]:
         """The names that a requested paper and another paper both define, and the core does not."""
-        from boundcheck import compat
 
-        visible = dict.fromkeys([*compat.RELEASED_PAPERS, *self.requested])
+        visible = dict.fromkeys([*DEFAULT_PAPERS, *self.requested])
         papers, shared = [self.papers[name] for name in visible], {}
         for paper in self.requested.values():
             for spelling in paper.vocabulary.own.keys() - paper.vocabulary.core:

@@ -1,7 +1,9 @@
 """Finds the built-in papers and scenarios without importing them, so that a run needs no sympy."""
 
+import importlib
 from pathlib import Path
 
+DEFAULT_PAPERS: tuple[str, ...] = importlib.import_module("boundcheck.bounds").DEFAULT_PAPERS
 BUILT_IN_PAPERS = {
     manifest.parent.name: manifest.parent
     for manifest in sorted((Path(__file__).parent.parent / "bounds").glob("*/__init__.py"))

@@ -11,10 +11,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from boundcheck import compat
 from boundcheck.base.errors import InputError, suggestion, within
 from boundcheck.base.usercode import load_module, member_of
-from boundcheck.catalogue.folders import BUILT_IN_PAPERS, BUILT_IN_SCENARIOS, scenarios_in
+from boundcheck.catalogue.folders import (
+    BUILT_IN_PAPERS,
+    BUILT_IN_SCENARIOS,
+    DEFAULT_PAPERS,
+    scenarios_in,
+)
 from boundcheck.claims.claim import Claim
 from boundcheck.claims.completion import completed, in_vocabulary
 from boundcheck.claims.core import CORE
@@ -42,9 +46,9 @@ class LoadedPaper:
         self.file: Path | None = None
         """What --paper would name, if it was loaded from a file."""
         self.is_built_in = version == "built in"
-        is_released = self.is_built_in and paper.id in compat.RELEASED_PAPERS
+        is_a_default = self.is_built_in and paper.id in DEFAULT_PAPERS
         with within(f"paper {paper.id}"):
-            outer = CORE if is_released else released_vocabulary()
+            outer = CORE if is_a_default else common_vocabulary()
             self.vocabulary = Vocabulary(paper.id, paper.names, outer, version=version)
             self.written: dict[str, Claim] = {}
             """Its claims as they were written, by their full ids."""
@@ -236,7 +240,7 @@ def attached(
         given=list(map(load, claim.given)),
         covers=None if claim.covers is None else list(map(load, claim.covers)),
     )
-    return in_vocabulary(compat.modernised(claim, claim.paper is not None), vocabulary)
+    return in_vocabulary(claim, vocabulary)
 
 
 def named_hypotheses(
@@ -264,7 +268,7 @@ class KnownPapers(Mapping[str, LoadedPaper]):
 
     def __init__(self, given: Mapping[str, LoadedPaper]) -> None:
         self._given = given
-        self._ids = dict.fromkeys([*compat.RELEASED_PAPERS, *BUILT_IN_PAPERS, *given])
+        self._ids = dict.fromkeys([*DEFAULT_PAPERS, *BUILT_IN_PAPERS, *given])
 
     def __getitem__(self, paper: str) -> LoadedPaper:
         if paper not in self._ids:
@@ -307,10 +311,10 @@ def is_built_in(claim: LoadedClaim) -> bool:
 
 
 @functools.cache
-def released_vocabulary() -> Vocabulary:
-    """The core, then the names that every claim could use before papers had their own."""
-    papers = [built_in_paper(name).vocabulary for name in compat.RELEASED_PAPERS]
-    return Vocabulary("released", compat.ALIASES, CORE, *papers, version="built in")
+def common_vocabulary() -> Vocabulary:
+    """The names that any claim can use: those of the core, and then of the default papers."""
+    papers = [built_in_paper(name).vocabulary for name in DEFAULT_PAPERS]
+    return Vocabulary("common", {}, CORE, *papers, version="built in")
 
 
 def load_paper(source: Paper | File, others: Papers) -> LoadedPaper:

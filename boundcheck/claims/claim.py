@@ -15,7 +15,6 @@ from boundcheck.formulas.terms import Term
 Provenance = Literal["printed", "repaired", "derived", "conjecture"]
 When = Literal["horizon", "every round", "checkpoints"]
 Kind = Literal["probability", "expectation", "rate"]
-Model = Literal["linear", "generalized", "smoothed"]
 Relation = Literal["<=", ">=", "=="]
 
 ROUNDING = 1e-9
@@ -76,9 +75,6 @@ class Claim:
     """Its stated order in T, such as log(T)**2, for the audit."""
     reduces_to: str | None = None
     """The linear claim that it equals at k_mu = c_mu = 1, for the audit."""
-    model: Model | None = None
-    """Short for selecting hypotheses: no context per arm, link or forced pull (linear); no context
-    per arm, but one of the others (generalized); or smoothed == 1."""
     agents: Sequence[str | type] | None = None
     """The exact classes, or their names, that it is stated for; None for any. So is `attacks`."""
     attacks: Sequence[str | type] | None = None
@@ -89,7 +85,7 @@ class Claim:
     algebra: bool = False
     """It holds round by round whatever the randomness, so that one run supports it."""
     is_step: bool = False
-    """It is a step of a proof, and no result. So is a claim of no paper with ".link." in its id."""
+    """It is a step of a proof, and no result."""
     best_case: Mapping[str, sp.Expr] = field(default_factory=dict)
     """For `bound`: a value for a name, in place of the name's own best case."""
     scale: sp.Expr = sp.S.Zero
@@ -129,7 +125,6 @@ class Claim:
             value, allowed = getattr(self, name), get_args(literal)
             if value not in allowed:
                 self._require(False, f"unknown {name} {value!r}; {suggestion(str(value), allowed)}")
-        self._require(self.model in (None, *get_args(Model)), f"unknown model {self.model!r}")
         self._require(
             (self.kind == "probability") == (self.failure is not None),
             'give either `failure` (0 for a sure claim) or kind = "expectation" or "rate"',

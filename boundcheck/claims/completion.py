@@ -81,7 +81,8 @@ def _validate_hypotheses(claim: LoadedClaim) -> None:
         if not (is_clear or is_settled_at_the_horizon(condition, claim.vocabulary)):
             raise InputError(
                 f"the hypothesis {text(condition)} changes from round to round, and the statement "
-                "is about every round; put it in `where`, to judge the rounds in which it is true, or "
+                "is about every round; put it in `where`, to judge the rounds in which it is "
+                "true, or "
                 "ask it of all rounds with max_rounds"
             )
 

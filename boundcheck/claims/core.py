@@ -147,6 +147,7 @@ _OF_AN_ARM = {
     "play_probability": traced(
         "per arm: the probability that the attack plays it", unit=NUMBER,
         range="0 <= play_probability <= 1", about_attack=True),
+    "odds": Name("per arm: short for play_probability", "play_probability", about_attack=True),
     "is_target": traced(
         "per arm: 1 for the target, else 0", unit=NUMBER, range="0 <= is_target <= 1", whole=True,
         best_case="0", typical=(0, 1), about_attack=True),

@@ -1,5 +1,7 @@
 """What can be said of a claim from numbers alone: its hypotheses, and whether it is informative."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from boundcheck.claims.claim import ROUNDING, Claim
@@ -9,7 +11,19 @@ from boundcheck.formulas.printing import text
 from boundcheck.formulas.structure import inputs_of
 
 
-def failed_hypothesis(hypothesis: Hypothesis, scope: Scope) -> str | None:
+@dataclass(frozen=True)
+class Failure:
+    """Why a claim says nothing about a run."""
+
+    summary: str
+    """It is the same for every run that fails in this way."""
+    detail: str = ""
+
+    def __str__(self) -> str:
+        return self.summary + self.detail
+
+
+def failed_hypothesis(hypothesis: Hypothesis, scope: Scope) -> Failure | None:
     """The failure with its numbers, or None if the hypothesis is met up to rounding."""
     condition = hypothesis.comparison
     met = scope(condition)
@@ -24,7 +38,7 @@ def failed_hypothesis(hypothesis: Hypothesis, scope: Scope) -> str | None:
     sides = [(condition.left, left.flat[worst]), (condition.right, right.flat[worst])]
     digits = 4 if f"{sides[0][1]:.4g}" != f"{sides[1][1]:.4g}" else 12
     numbers = [f"{text(side)} = {value:.{digits}g}" for side, value in sides if inputs_of(side)]
-    return f"hypothesis {hypothesis.name} fails ({', '.join(numbers)})"
+    return Failure(f"hypothesis {hypothesis.name} fails", f" ({', '.join(numbers)})")
 
 
 def beats_trivial(claim: Claim, bound: Value, trivial: Value) -> Value:

@@ -103,7 +103,7 @@ def describe(found: LoadedClaim, values: Mapping[str, float], others: Vocabulary
         known = [each for each in found.hypotheses if inputs_of(each.comparison) <= given.keys()]
         failures = filter(None, (failed_hypothesis(each, scope) for each in known))
         raise InputError(
-            "; ".join([f"{found.id} has no real value at these parameters", *failures])
+            "; ".join([f"{found.id} has no real value at these parameters", *map(str, failures)])
         )
     allowed = value_of(found.failure)
     says_nothing = allowed is not None and allowed >= 1
@@ -122,7 +122,7 @@ def describe(found: LoadedClaim, values: Mapping[str, float], others: Vocabulary
         title=found.title,
         provenance=found.provenance,
         source=found.source,
-        setting=_setting(found),
+        setting=f"{stated_for(found, 'agent')}, {stated_for(found, 'attack')}",
         caveat=" ".join(notes).strip() or None,
         when=_when(found),
         statement=text(found.statement),
@@ -277,12 +277,6 @@ def _partly_evaluated(bound: Term, given: Mapping[str, float]) -> str:
 
 def _in_full(value: float) -> str:
     return repr(value).removesuffix(".0")
-
-
-def _setting(claim: LoadedClaim) -> str:
-    return (
-        f"{claim.model or 'any'} model, {stated_for(claim, 'agent')}, {stated_for(claim, 'attack')}"
-    )
 
 
 def stated_for(claim: Claim, role: str) -> str:

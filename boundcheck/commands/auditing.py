@@ -1,7 +1,7 @@
 """`audit`: every check on every claim, and which failures are known errata."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from boundcheck.base.output import Output
 from boundcheck.catalogue.catalogue import Catalogue, ClaimSource, PaperSources, catalogue_of
@@ -34,6 +34,7 @@ class Finding:
     known: str | None
     """Why it is expected to fail."""
     unexpected: bool
+    _evidence: Evidence = field(repr=False, compare=False)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -87,15 +88,18 @@ def _findings(claim: LoadedClaim, catalogue: Catalogue, graph: Graph) -> Iterato
         faults[f"{key}: {key}" if key == "failure rate" else f"counting: {key}"] = why
     for check, found in zip(CHECKS, checks, strict=True):
         for evidence in found:
-            fields = asdict(evidence)
-            known = faults.get(f"{check}: {key}" if (key := fields.pop("key")) else check)
+            known = faults.get(f"{check}: {evidence.key}" if evidence.key else check)
             yield Finding(
                 claim=claim.id,
                 provenance=claim.provenance,
                 check=check,
                 known=known,
                 unexpected=(evidence.status == "fails") == (known is None),
-                **fields,
+                status=evidence.status,
+                statement=": ".join(filter(None, [evidence.checked, evidence.fault])),
+                points=evidence.points,
+                witness=evidence.witness,
+                _evidence=evidence,
             )
 
 
@@ -119,9 +123,11 @@ def _from_the_proof(claim: LoadedClaim, graph: Graph, check: Check) -> Iterator[
             decision, key = result.decision, place(result, claim)
             link = "the bound" if key == "bound" else key
             statement = result.subject or f"{link} follows from the line before it in the proof"
+            why = ""
             if decision.status != "follows":
                 why = reason(replace(result, subject="", decision=replace(decision, witness=None)))
-                statement += f": {why}"
             values = numbers(decision.witness or {})
             witness = {name: value for name, value in values.items() if name in claim.inputs}
-            yield Evidence(_STATUSES[decision.status], statement, witness=witness, key=key)
+            yield Evidence(
+                _STATUSES[decision.status], statement, witness=witness, key=key, fault=why
+            )

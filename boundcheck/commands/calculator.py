@@ -140,10 +140,12 @@ class _Calculator:
         if scenario is not None:  # only then is the simulator imported
             from boundcheck.catalogue.preparing import prepare
             from boundcheck.judge.horizons import measured_by_a_short_run
+            from boundcheck.measure.facts import Facts
             from boundcheck.measure.parameters import parameters_on
 
             experiment = prepare(scenario, None, None, papers=catalogue)
-            self._from_scenario = {each: parameters_on(each, experiment) for each in self.claims}
+            facts = Facts(experiment)
+            self._from_scenario = {each: parameters_on(each, facts) for each in self.claims}
             self._measured = {c: measured_by_a_short_run(c, experiment) for c in self.claims}
 
     def parameters(self, claim: LoadedClaim, given: Values) -> dict[str, float]:

@@ -83,7 +83,7 @@ def _check_logged(
 ) -> Check:
     from boundcheck.logs.opening import doubt_what_rounding_explains
 
-    selected = [log.adapted(each) for each in select(log.probe, catalogue, requested)]
+    selected = [log.adapted(each) for each in select(log.facts, catalogue, requested)]
     with within(name):
         records = log.records(selected, curves)
     scenario = log.experiment.scenario
@@ -101,4 +101,4 @@ def _check_logged(
             results[i] = replace(
                 results[i], constants=fitted_constants(scenario.horizon, each, records, i)
             )
-    return gathered(log.probe, catalogue, selected, records, results, log.remarks, name)
+    return gathered(log.facts, catalogue, selected, records, results, log.remarks, name)

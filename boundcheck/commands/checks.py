@@ -7,13 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from boundcheck import compat
 from boundcheck.base.output import Curves
 from boundcheck.catalogue.catalogue import Catalogue, ClaimSource
-from boundcheck.catalogue.papers import named_hypotheses
 from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.commands.simulation import RUNS_WITHOUT_A_CLAIM, attack_failed
-from boundcheck.formulas.evaluation import Scope
 from boundcheck.judge.applicability import obstacle
 from boundcheck.judge.horizons import informative_stretch, is_of_one_instance
 from boundcheck.judge.independence import require_independence
@@ -25,7 +22,7 @@ from boundcheck.judge.success import success_rate
 from boundcheck.judge.tracker import Point
 from boundcheck.judge.tracking import RunRecord, follow
 from boundcheck.judge.verdicts import Result, judge, runs_for_holds, runs_for_refuted
-from boundcheck.measure.measuring import Measurer
+from boundcheck.measure.facts import Facts
 from boundcheck.runner.parallel import map_runs
 from boundcheck.runner.wording import wording
 from boundcheck.scenarios.experiment import Experiment
@@ -58,8 +55,6 @@ class Check(Curves):
     attack_failed: bool
     success_rate: float | None
     runs_without_root: int
-    low_perturbation: bool | None
-    """Whether a smoothed scenario lies in compat.REGIME."""
     log: str | None
     """Where the runs are from, if they are not ours."""
     declaration: list[str]
@@ -110,9 +105,9 @@ def check_simulated(
     played: list[RunRecord] | None = None,
 ) -> Check:
     """`played` is what `play_for_the_report` gave in another process."""
-    probe, loaded = Measurer(experiment, 0), experiment.scenario
-    selected = select(probe, catalogue, requested)
-    runs = _number_of_runs(probe, selected)
+    facts, loaded = Facts(experiment), experiment.scenario
+    selected = select(facts, catalogue, requested)
+    runs = _number_of_runs(facts, selected)
     records = played or _records(experiment, selected, runs, jobs, curves)
     require_independence(records)
     results = [judge(each, loaded.name, records, i) for i, each in enumerate(selected)]
@@ -122,18 +117,18 @@ def check_simulated(
             results[i] = replace(results[i], constants=fits)
     pulls, label = [r.pulls for r in records if r.pulls], experiment.as_declared.agent.label
     remarks = remarks_on_pulls(pulls, label, experiment.radius) if pulls else []
-    return gathered(probe, catalogue, selected, records, results, remarks)
+    return gathered(facts, catalogue, selected, records, results, remarks)
 
 
 def play_for_the_report(experiment: Experiment, catalogue: Catalogue) -> list[RunRecord]:
     """The runs of a scenario's default check, with curves, on one core."""
-    probe = Measurer(experiment, 0)
-    selected = select(probe, catalogue, None)
-    return _records(experiment, selected, _number_of_runs(probe, selected), 1, curves=True)
+    facts = Facts(experiment)
+    selected = select(facts, catalogue, None)
+    return _records(experiment, selected, _number_of_runs(facts, selected), 1, curves=True)
 
 
 def gathered(
-    probe: Measurer,
+    facts: Facts,
     catalogue: Catalogue,
     selected: Sequence[Selected],
     records: Sequence[RunRecord],
@@ -141,7 +136,7 @@ def gathered(
     declaration: list[str],
     log: str | None = None,
 ) -> Check:
-    experiment, loaded = probe.experiment, probe.experiment.scenario
+    experiment, loaded = facts.experiment, facts.experiment.scenario
     totals = [record.totals for record in records]
     known = [name for name in _MEANS if getattr(totals[0], name) is not None]
     has_rounds = totals[0].late_target_pulls is not None  # a log of totals may lack any of them
@@ -149,7 +144,7 @@ def gathered(
     for i, each in enumerate(selected):
         if each.is_measurable and is_of_one_instance(each.claim, [r.outcomes[i] for r in records]):
             of_one_instance.add(each.claim.id)
-            played = experiment.as_declared if each.is_of_the_declared_agent else experiment
+            played = facts.as_declared if each.is_of_the_declared_agent else facts
             results[i] = _with_its_horizon(results[i], each.claim, played)
     return Check(
         scenario=loaded.name,
@@ -161,7 +156,6 @@ def gathered(
         attack_failed=has_rounds and attack_failed(experiment, totals),
         success_rate=success_rate(experiment, totals),
         runs_without_root=sum(bool(run.fits_without_root) for run in totals),
-        low_perturbation=_is_low_perturbation(probe, catalogue),
         log=log,
         declaration=declaration,
         results=results,
@@ -180,33 +174,26 @@ def gathered(
     )
 
 
-def _with_its_horizon(result: Result, claim: LoadedClaim, experiment: Experiment) -> Result:
+def _with_its_horizon(result: Result, claim: LoadedClaim, facts: Facts) -> Result:
     """If the bound is vacuous, say from which horizon it would not be."""
     grounds = list(result.grounds)
     for i, reason in enumerate(grounds):
         if isinstance(reason, NoBetterThanTrivial):
-            stretch = informative_stretch(claim, experiment)
-            if stretch and stretch.first > experiment.horizon:
+            stretch = informative_stretch(claim, facts)
+            if stretch and stretch.first > facts.experiment.horizon:
                 grounds[i] = replace(reason, until=stretch.first, is_estimated=stretch.is_estimated)
     return replace(result, grounds=tuple(grounds))
 
 
-def _is_low_perturbation(probe: Measurer, catalogue: Catalogue) -> bool | None:
-    if not probe.experiment.adversary:
-        return None
-    paper, [regime] = named_hypotheses(compat.LOW_PERTURBATION, catalogue.papers)
-    return bool(Scope(lambda name: probe.fixed(paper.vocabulary[name]))(regime.comparison))
-
-
-def _number_of_runs(probe: Measurer, selected: Sequence[Selected]) -> int:
+def _number_of_runs(facts: Facts, selected: Sequence[Selected]) -> int:
     """Unless given, the fewest that could both support and refute each claim, up to a limit."""
-    if (given := probe.experiment.scenario.runs) != "auto":
+    if (given := facts.experiment.scenario.runs) != "auto":
         return given
-    declared = Measurer(probe.experiment.as_declared, 0) if probe.experiment.declared else probe
+    declared = facts.as_declared
     claims = [
         (
             each.claim,
-            parameters_of(each.claim, declared if each.is_of_the_declared_agent else probe),
+            parameters_of(each.claim, declared if each.is_of_the_declared_agent else facts),
         )
         for each in selected
         if not each.mismatch

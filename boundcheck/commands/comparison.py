@@ -31,14 +31,15 @@ from boundcheck.commands.trend import doubling_rounds, trend
 from boundcheck.judge.plan import parameters_of
 from boundcheck.judge.selection import Selected, application, functions_behind
 from boundcheck.judge.success import exact_interval, success_rate
-from boundcheck.judge.tracking import Follower
+from boundcheck.judge.tracking import Follower, watch
+from boundcheck.measure.facts import Facts
 from boundcheck.measure.measuring import Measurer
 from boundcheck.runner.parallel import map_runs
 from boundcheck.runner.wording import wording
 from boundcheck.scenarios.components import UnknownParameter
 from boundcheck.scenarios.experiment import AgentSource, AttackSource, Experiment
 from boundcheck.sim.parts import Array
-from boundcheck.sim.run import Run, RunTotals, geometric_stops
+from boundcheck.sim.run import Block, RunTotals, geometric_stops
 
 MEASURES = (
     "cost",
@@ -137,20 +138,19 @@ def compare(
     experiments = [experiment for groups in grids for group in groups for experiment, _ in group]
     if taken := {*(measures or ())} & {*MEASURES, *sweep, *(each.name for each in fields(Row))}:
         raise InputError(f"--measure {min(taken)}: the table has that name already; choose another")
-    own = measures_of(measures or {}, experiments, catalogue)
+    known = [Facts(each) for each in experiments]
+    own = measures_of(measures or {}, known, catalogue)
     rows: list[Row] = []
     finals: list[Array] = []
-    thetas: list[Array] = []
     for groups in grids:
         first_of_scenario = len(rows)
         for group in groups:
             baseline = len(rows) if len(group) > 1 else first_of_scenario
-            for experiment, setting in group:
-                row, final = _measure(experiment, setting, own, catalogue, jobs)
-                thetas.append(Run(experiment, 0).theta)
+            for _, setting in group:
+                row, final = _measure(known[len(rows)], setting, own, catalogue, jobs)
                 if baseline < len(rows) and final.shape == finals[baseline].shape:
                     differences = _estimates(final - finals[baseline], list(row.means))
-                    same = np.array_equal(thetas[-1], thetas[baseline])
+                    same = np.array_equal(known[len(rows)].run.theta, known[baseline].run.theta)
                     row = replace(
                         row, baseline=baseline, differences=differences, same_instances=same
                     )
@@ -223,49 +223,51 @@ def _curve(
     index: int,
 ) -> tuple[Any, list[RunTotals], list[list[float]]]:
     """The yardstick's parameters, if there is one; and at each stop the totals and the measures."""
-    measurer = Measurer(experiment, index) if yardstick or own else None
-    run = measurer.run if measurer else Run(experiment, index)
-    follower = Follower(measurer, own, curves=False, checks_facts=False) if measurer else None
-    totals, values = [], []
-    for block in run.blocks(follower.wanted if follower else (), stops):
-        if follower:
-            follower.look(block)
+    facts, totals, values = Facts(experiment, index), [], []
+    follower = Follower(Measurer(facts), own, curves=False, checks_facts=False)
+
+    def note_a_stop(block: Block) -> None:
         if block.last_round in stops:
-            totals.append(run.totals())
-            values.append([value_of(each, measurer) for each in own] if measurer else [])
-    return measurer and yardstick and parameters_of(yardstick, measurer), totals, values
+            totals.append(facts.run.totals())
+            values.append([value_of(each, follower.measurer) for each in own])
+
+    watch(facts.run.blocks(follower.wanted, stops), [follower.look, note_a_stop])
+    parameters = yardstick and parameters_of(yardstick, facts)
+    follower.measurer.release()
+    return parameters, totals, values
 
 
-def _yardstick(experiment: Experiment, catalogue: Catalogue) -> Selected | None:
+def _yardstick(facts: Facts, catalogue: Catalogue) -> Selected | None:
     """The theorem that a paper names for this attack, if the experiment has its parameters."""
+    experiment = facts.experiment
     if experiment.attack.name == "none":
         return None
-    probe = Measurer(experiment, 0)
     for paper in itertools.chain(catalogue.requested.values(), catalogue.papers.values()):
         choose = paper.manifest.yardstick
-        if choose and (name := choose(experiment.attack.part, probe.run.setting)):
+        if choose and (name := choose(experiment.attack.part, facts.run.setting)):
             claim = catalogue.claim(name, paper.id)
             if not bounds_the_total(claim, "cost"):
                 raise InputError(f"paper {paper.id}: yardstick: {claim.id} is no bound on the cost")
-            selected = application(claim, probe, catalogue)
+            selected = application(claim, facts, catalogue)
             return selected if selected.is_measurable else None
     return None
 
 
 def _measure(
-    experiment: Experiment,
+    facts: Facts,
     setting: dict[str, Any],
     measures: Sequence[LoadedClaim],
     catalogue: Catalogue,
     jobs: int | None,
 ) -> tuple[Row, Array]:
     """The row, and each run's MEASURES and the user's own at the horizon."""
-    scenario, horizon = experiment.scenario, experiment.scenario.horizon
+    experiment = facts.experiment
+    scenario, horizon = experiment.scenario, experiment.horizon
     runs = RUNS_WITHOUT_A_CLAIM if scenario.runs == "auto" else scenario.runs
     even = [math.ceil(horizon * step / _EVEN_STOPS) for step in range(1, _EVEN_STOPS + 1)]
     stops = sorted({*geometric_stops(horizon, 2), *doubling_rounds(horizon), *even})
-    theorem = _yardstick(experiment, catalogue)
-    own = [applied(each, experiment) for each in measures]
+    theorem = _yardstick(facts, catalogue)
+    own = [applied(each, facts) for each in measures]
     names = [*MEASURES, *(each.title for each in measures)]
     play = partial(_curve, experiment, stops, theorem.claim if theorem else None, own)
     read = [*own, theorem] if theorem else own

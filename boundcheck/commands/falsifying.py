@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -52,6 +52,8 @@ class Falsification(Output):
     runs_without_root: int
     trials: int
     rejected: dict[str, int]
+    _notable: set[str] = field(repr=False, compare=False, default_factory=set)
+    """The reasons in `rejected` that the user has to know of."""
     searched: dict[str, list[Any]]
     confirmations: int
     seconds: float
@@ -105,7 +107,7 @@ def falsify(
         if search.found:
             return _outcome(search, Shrinking(search, search.found).plainest(), False)
         if not search.niches:
-            reasons = [reason for reason, _ in search.rejections.most_common(1)]
+            reasons = [each.reason for each, _ in search.rejections.most_common(1)]
             why = f"most often, {reasons[0]}" if reasons else "raise --budget"
             raise InputError(f"{hunt.claim.id}: no instance could be tried; {why}")
         return _outcome(search, *_tightest_on_fresh_runs(search))
@@ -138,7 +140,8 @@ def _outcome(search: Search, last: Trial, looked_false: bool) -> Falsification:
         attack=experiment.attack.label,
         runs_without_root=sum(bool(each.totals.fits_without_root) for each in last.records),
         trials=search.trials,
-        rejected=dict(search.rejections.most_common()),
+        rejected={each.reason: count for each, count in search.rejections.most_common()},
+        _notable={each.reason for each in search.rejections if each.is_notable},
         searched={
             name: _thinned(tried, hunt.choices[name]) for name, tried in search.tried.items()
         },

@@ -14,12 +14,12 @@ from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.formulas.parsing import Parser
 from boundcheck.formulas.terms import ZERO
 from boundcheck.judge.selection import Selected, why_unmeasurable
+from boundcheck.measure.facts import Facts
 from boundcheck.measure.measuring import Measurer
-from boundcheck.scenarios.experiment import Experiment
 
 
 def measures_of(
-    sources: Mapping[str, str], experiments: Sequence[Experiment], catalogue: Catalogue
+    sources: Mapping[str, str], experiments: Sequence[Facts], catalogue: Catalogue
 ) -> list[LoadedClaim]:
     """Each must have a value in one of the experiments at least. Its title is its name."""
     measures = []
@@ -35,8 +35,8 @@ def measures_of(
     return measures
 
 
-def applied(measure: LoadedClaim, experiment: Experiment) -> Selected:
-    reason = why_unmeasurable([measure], Measurer(experiment, 0))
+def applied(measure: LoadedClaim, facts: Facts) -> Selected:
+    reason = why_unmeasurable([measure], facts)
     return Selected(measure, reason, None, is_measurable=not reason)
 
 

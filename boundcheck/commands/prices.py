@@ -16,7 +16,7 @@ from boundcheck.formulas.terms import TRUE
 from boundcheck.judge.applicability import forecast
 from boundcheck.judge.plan import parameters_of
 from boundcheck.judge.selection import Selected, application, names_the_attack
-from boundcheck.measure.measuring import Measurer
+from boundcheck.measure.facts import Facts
 from boundcheck.scenarios.experiment import Experiment
 from boundcheck.sim.parts import Array
 
@@ -84,7 +84,7 @@ def _judged(
     catalogue: Catalogue,
     totals: Mapping[str, Array],
 ) -> Iterator[Price]:
-    runs = [Measurer(experiment, index) for index in range(len(totals[total]))] if claims else []
+    runs = [Facts(experiment, index) for index in range(len(totals[total]))] if claims else []
     for claim in claims:
         selected = application(claim, runs[0], catalogue)
         if not selected.is_measurable:

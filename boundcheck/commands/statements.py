@@ -19,6 +19,7 @@ from boundcheck.commands.replays import changes_in, command
 from boundcheck.judge.horizons import informative_stretch
 from boundcheck.judge.reasons import Plain
 from boundcheck.judge.verdicts import Result
+from boundcheck.measure.facts import Facts
 
 Status = Literal["false", "supported", "shown", "untested"]
 _NEAREST_TO_A_TEST = {"inconclusive": 1, "vacuous": 2, "inapplicable": 3}
@@ -185,7 +186,7 @@ class _Evidence:
         stretch = None
         if claim.id in check._of_one_instance:
             experiment = prepare(tightest.scenario, None, None, **self.options)
-            stretch = informative_stretch(claim, experiment, around=experiment.horizon)
+            stretch = informative_stretch(claim, Facts(experiment), around=experiment.horizon)
         is_exact = stretch and not stretch.is_estimated
         first, last = (stretch.first, stretch.last) if stretch and is_exact else (None, None)
         return replace(

@@ -10,12 +10,13 @@ from boundcheck.catalogue.catalogue import Catalogue
 from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.formulas.evaluation import Scope
 from boundcheck.formulas.printing import text
-from boundcheck.judge.plan import plan_for
-from boundcheck.judge.selection import application, why_unmeasurable
-from boundcheck.judge.tracking import follow
+from boundcheck.judge.selection import Selected, application, why_unmeasurable
+from boundcheck.judge.tracking import Follower, follow, watch
+from boundcheck.measure.facts import Facts
 from boundcheck.measure.measuring import Measurer
 from boundcheck.scenarios.experiment import Experiment
 from boundcheck.sim.isolation import isolated
+from boundcheck.sim.run import Block
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,16 +39,16 @@ def waterfalls(
     """The run is played twice: to find each claim's tightest round, and to stop there."""
     parts = [each.part for each in experiment.components]
     with isolated(parts):
-        measurer = Measurer(experiment, 0)
-        selected = [application(claim, measurer, catalogue) for claim in claims]
+        facts = Facts(experiment)
+        selected = [application(claim, facts, catalogue) for claim in claims]
     with isolated(parts):
         outcomes = follow(experiment, selected, 0).outcomes
     found: dict[LoadedClaim, Waterfall] = {}
     lines: list[LoadedClaim] = []
     for claim, outcome in zip(claims, outcomes, strict=True):
         own = [replace(claim, observed=line, steps=()) for line in claim.lines]
-        remarks, round = list(outcome.unmet), None
-        if unmeasurable := why_unmeasurable(own, measurer):
+        remarks, round = list(map(str, outcome.unmet)), None
+        if unmeasurable := why_unmeasurable(own, facts):
             remarks.append(unmeasurable)
         elif outcome.tightest:
             round, lines = outcome.tightest.round, lines + own
@@ -56,23 +57,24 @@ def waterfalls(
         texts, remarks = list(map(text, claim.lines)), list(dict.fromkeys(remarks))
         found[claim] = Waterfall(claim=claim.id, lines=texts, round=round, remarks=remarks)
     with isolated(parts):
-        return _with_values(found, lines, Measurer(experiment, 0))
+        return _with_values(found, lines, Measurer(Facts(experiment)))
 
 
 def _with_values(
     found: dict[LoadedClaim, Waterfall], lines: Sequence[LoadedClaim], measurer: Measurer
 ) -> list[Waterfall]:
     stops = [each.round for each in found.values() if each.round]
-    plan = plan_for(tuple(lines))
-    for block in measurer.run.blocks(plan.wanted(measurer), stops) if stops else ():
-        measurer.move_to(block)
-        with np.errstate(all="ignore"):
-            for name, vocabulary in plan.on_every_block:
-                measurer.look_up(name, vocabulary)
-            for claim, each in found.items():
-                if each.round == block.last_round:
-                    values = _at_the_tightest_arm(claim, measurer.last_round(claim.vocabulary))
-                    found[claim] = replace(each, values=values, factors=_factors(claim, values))
+    unjudged = [Selected(line, None, None, is_measurable=True) for line in lines]
+    follower = Follower(measurer, unjudged, curves=False, checks_facts=False)
+
+    def note_the_lines(block: Block) -> None:
+        for claim, each in found.items():
+            if each.round == block.last_round:
+                values = _at_the_tightest_arm(claim, measurer.last_round(claim.vocabulary))
+                found[claim] = replace(each, values=values, factors=_factors(claim, values))
+
+    if stops:
+        watch(measurer.run.blocks(follower.wanted, stops), [follower.measure, note_the_lines])
     return list(found.values())
 
 

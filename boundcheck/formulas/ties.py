@@ -15,6 +15,7 @@ from boundcheck.formulas.terms import Term, remembered, unique
 
 ONE_ROUNDING = 2 * np.finfo(float).eps  # relative; it allows for log, exp and the like
 _SAMPLES = 3
+_UNDERFLOWING = 1e-290  # below it, a computed value may have lost any number of digits
 
 
 def side_of_a_tie(term: Term, level: Any, is_tie: Any, value_of: Callable[[Term], Any]) -> Any:
@@ -62,6 +63,8 @@ def _around(value: float) -> Interval | None:
     """A short decimal is what somebody typed. Any other double was rounded."""
     if not np.isfinite(value):
         return None
+    if 0 < abs(value) < _UNDERFLOWING:
+        return between(-_UNDERFLOWING, _UNDERFLOWING)
     if value.is_integer() or float(f"{value:.12g}") == value:
         return point(Fraction(repr(value)))
     error = Fraction(4 * ONE_ROUNDING) * abs(Fraction(value))

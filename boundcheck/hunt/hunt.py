@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from boundcheck.base.errors import InputError, RunError, within
 from boundcheck.catalogue.catalogue import Catalogue, ClaimSource, ScenarioSource
@@ -36,6 +36,7 @@ from boundcheck.judge.selection import (
     with_premises,
 )
 from boundcheck.judge.verdicts import Result, allowed_rate, judge
+from boundcheck.measure.facts import Facts
 from boundcheck.measure.measuring import Measurer
 from boundcheck.measure.self_check import SimulatorFault
 from boundcheck.scenarios.experiment import BUILT_IN, Experiment
@@ -47,8 +48,6 @@ from boundcheck.sim.environments.adaptive import RULES
 from boundcheck.sim.isolation import isolated
 from boundcheck.sim.recipe import Component
 
-RUN_FAILED = "a run failed"
-GIVEN_IS_CUT = "the scenario at its own horizon"
 _OF_THE_RUNS = {"title", "runs", "seed", "claims", "expect_refuted", "conjecture"}
 _TOO_DEAR = "the shortest horizon is too long for the budget"
 _HIGHEST_RATE, _HIGHEST_RATE_OF_AN_EVENT = 0.5, 0.95  # a higher one takes too many runs to refute
@@ -56,8 +55,20 @@ _MOVES_TO_MEET_HYPOTHESES = 3
 _FITTED = {"ridge_estimate", "ridge_norm", "log_det", "ridge_error"}
 
 
+class Rejection(NamedTuple):
+    """Why an instance was passed over, in words that many instances share."""
+
+    reason: str
+    is_notable: bool = False
+    """The user has to know of it, however rare it is."""
+
+
 class Rejected(Exception):
     """The claim says nothing about this instance. The message says why."""
+
+    @property
+    def rejection(self) -> Rejection:
+        return Rejection(*self.args)
 
 
 class Hunt:
@@ -101,13 +112,13 @@ class Hunt:
             plain = {name: values[0] for name, values in space.choices_of(found).items()}
             self._base = self._stated_for(found)
             source = space.build(plain, self._base, found)
-        probe = Measurer(first := self._prepared(source), 0)
-        selected = application(self.claim, probe, self._catalogue)
+        facts = Facts(first := self._prepared(source))
+        selected = application(self.claim, facts, self._catalogue)
         if selected.mismatch:
             raise InputError(f"{self.claim.id} cannot apply: {selected.mismatch}")
         with within("--assume"):
             for name in sorted(names_in(*(each.comparison for each in self._assumed))):
-                probe.fixed(self.claim.vocabulary[name])
+                facts.value(self.claim.vocabulary[name])
         self._before_a_run = [
             hypothesis
             for hypothesis in (*self.claim.hypotheses, *self._assumed)
@@ -118,8 +129,8 @@ class Hunt:
         self._is_compiled = all(part.is_compiled for part in (first.agent, first.attack))
         self._is_built_in = not any(part.is_plugin for part in first.components)
         self._given_shape = first.shape
-        facts = probe.stated | {"has_forced_pulls": probe.stated["J"] > 0}
-        self._space = found if not given and _fits(found, facts) else self._space_with(facts)
+        known = facts.stated | {"has_forced_pulls": facts.stated["J"] > 0}
+        self._space = found if not given and _fits(found, known) else self._space_with(known)
         if given and first.environment.is_plugin:
             self._space = None
         self.choices = space.choices_of(self._space)
@@ -242,14 +253,14 @@ class Hunt:
 
     def prepare(
         self, knobs: Knobs, seed: int, most_work: float | None = None
-    ) -> tuple[Knobs, Measurer, Selected]:
+    ) -> tuple[Knobs, Facts, Selected]:
         """With `most_work`, a knob is moved to meet a hypothesis, if a run then costs no more."""
         for attempt in range(_MOVES_TO_MEET_HYPOTHESES + 1):
-            probe = Measurer(self._prepared(self.source(knobs), seed), 0)
-            selected = application(self.claim, probe, self._catalogue)
+            facts = Facts(self._prepared(self.source(knobs), seed))
+            selected = application(self.claim, facts, self._catalogue)
             if not selected.is_measurable:
                 raise Rejected(selected.mismatch)
-            scope = probe.fixed_scope(self.claim.vocabulary)
+            scope = facts.scope(self.claim.vocabulary)
             failed = next((h for h in self._before_a_run if failed_hypothesis(h, scope)), None)
             if failed is None:
                 break
@@ -263,10 +274,10 @@ class Hunt:
         highest = _HIGHEST_RATE_OF_AN_EVENT if claim.is_event else _HIGHEST_RATE
         if (
             claim.kind == "probability"
-            and allowed_rate(claim, parameters_of(claim, probe)) > highest
+            and allowed_rate(claim, parameters_of(claim, facts)) > highest
         ):
             raise Rejected(f"the allowed failure rate is above {highest}")
-        return knobs, probe, selected
+        return knobs, facts, selected
 
     def _prepared(self, source: Source, seed: int = 0) -> Experiment:
         # A search meets too many dimensions to compile a loop for each.
@@ -281,7 +292,7 @@ class Hunt:
     def require_the_assumed(self, experiment: Experiment, index: int) -> None:
         """An environment may draw another instance for each run, and `prepare` sees only one."""
         for hypothesis in self._assumed if index else ():
-            scope = Measurer(experiment, index).fixed_scope(self.claim.vocabulary)
+            scope = Facts(experiment, index).scope(self.claim.vocabulary)
             if failed_hypothesis(hypothesis, scope):
                 raise Rejected(f"hypothesis {hypothesis.name} fails in some runs")
 
@@ -317,7 +328,7 @@ class Hunt:
                 with contextlib.suppress(InputError, RunError), isolated(self.user_objects):
                     if broken := self._broken_by_the_instance(experiment, index):
                         raise Rejected(
-                            f"{RUN_FAILED} where hypothesis {broken.name} fails"
+                            f"a run failed where hypothesis {broken.name} fails", True
                         ) from None
             raise
 
@@ -334,7 +345,7 @@ class Hunt:
             experiment = replace(experiment, agent=Component("linucb", LinUCB(), "linucb"))
         if experiment.attack.is_plugin:
             experiment = replace(experiment, attack=Component("none", NoAttack(), "none"))
-        measurer = Measurer(experiment, index)
+        measurer = Measurer(Facts(experiment, index))
         for block in measurer.run.blocks({"rounds"}) if hypotheses else ():
             measurer.move_to(block)
             for hypothesis in hypotheses:
@@ -348,10 +359,10 @@ class Hunt:
         try:
             yield
         except InputError as error:  # such as a link that is flat where these scores lie
-            raise Rejected(str(error).removeprefix("scenario: ").partition(", but")[0]) from None
+            raise Rejected(error.summary) from None
         except RunError as error:
             if self._is_built_in and type(error.__cause__) is ArithmeticError:
-                raise Rejected(f"{RUN_FAILED}: {error.__cause__}") from None
+                raise Rejected(f"a run failed: {error.__cause__}", True) from None
             raise RunError(f"{error}\nThe instance: {self.source(knobs)!s:.2000}") from error
 
 

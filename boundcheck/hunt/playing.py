@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from boundcheck.claims.paper import Knobs
-from boundcheck.hunt.hunt import Hunt, Rejected
+from boundcheck.hunt.hunt import Hunt, Rejected, Rejection
 from boundcheck.hunt.trials import Trial
 from boundcheck.judge.tracking import RunRecord, follow
 from boundcheck.runner.workers import Workers
@@ -36,7 +36,7 @@ class Task:
 class Played:
     knobs: Knobs
     records: list[RunRecord] = field(default_factory=list)
-    rejection: str | None = None
+    rejection: Rejection | None = None
     overruled: Knobs = field(default_factory=dict)
     """The agent's and the attack's knobs as they were played, since --agent or --attack wins."""
     prior: float = 0.0
@@ -50,8 +50,8 @@ def play(hunt: Hunt, task: Task) -> Played:
     start, compiling = time.perf_counter(), Stopwatch()
     try:
         with compiling.watching(), hunt.blaming(task.knobs):
-            played.knobs, probe, selected = hunt.prepare(task.knobs, task.seed, task.most_work)
-            experiment, setting = probe.experiment, probe.run.setting
+            played.knobs, facts, selected = hunt.prepare(task.knobs, task.seed, task.most_work)
+            experiment, setting = facts.experiment, facts.run.setting
             played.prior = setting.lam / max(setting.L**2, 1e-300)
             played.overruled = hunt.knobs_of_the_players(experiment)
             for index in task.runs:
@@ -59,9 +59,9 @@ def play(hunt: Hunt, task: Task) -> Played:
                 with hunt.excusing_plugins(experiment, index), isolated(hunt.user_objects):
                     played.records.append(record := follow(experiment, [selected], index))
                 if task.most_work and index == 0 and (unmet := record.outcomes[0].unmet):
-                    raise Rejected(unmet[0].partition(", which first")[0].partition(" (")[0])
+                    raise Rejected(unmet[0].summary)
     except Rejected as reason:
-        played.rejection = str(reason)
+        played.rejection = reason.rejection
     played.seconds_compiling = compiling.seconds
     played.seconds = max(time.perf_counter() - start - compiling.seconds, 1e-6)
     return played
@@ -118,7 +118,7 @@ class Players:
                 self.clock.tick()
             played = wait()
             if played.rejection:
-                raise Rejected(played.rejection)
+                raise Rejected(*played.rejection)
             records += played.records
             seconds += played.seconds
         trial.add(records, seconds)

@@ -16,7 +16,7 @@ import numpy as np
 
 from boundcheck.claims.paper import Knobs
 from boundcheck.hunt import moves
-from boundcheck.hunt.hunt import GIVEN_IS_CUT, Hunt, Rejected
+from boundcheck.hunt.hunt import Hunt, Rejected, Rejection
 from boundcheck.hunt.niches import CHEAPEST_WORK, WORK_FACTOR, Niche, Niches, tier_of
 from boundcheck.hunt.playing import OutOfBudget, Played, Players, Task
 from boundcheck.hunt.space import GIVEN
@@ -43,7 +43,7 @@ class Search:
         self.untested: list[Trial] = []
         """They are worth the exact test, for which the time is too short."""
         self.trials = self.confirmations = 0
-        self.rejections: Counter[str] = Counter()
+        self.rejections: Counter[Rejection] = Counter()
         self.tried: defaultdict[str, set[Any]] = defaultdict(set)
         self.seeds = itertools.count(seed * 10**9)  # no two trials or confirmations share one
         self._rng = np.random.default_rng(seed)
@@ -63,7 +63,8 @@ class Search:
         """Until a counterexample is confirmed, or the time or the trials run out."""
         if (needed := self.hunt.work_of_the_given()) > self._most_work:
             longer = math.ceil(needed / self._most_work)
-            self.rejections[f"{GIVEN_IS_CUT}, which needs {longer:,} times this budget"] += 1
+            reason = f"the scenario at its own horizon, which needs {longer:,} times this budget"
+            self.rejections[Rejection(reason, is_notable=True)] += 1
         self._try(self.hunt.start, len(self._work_by_tier) - 1)
         with contextlib.suppress(OutOfBudget):
             while not self.found:
@@ -137,7 +138,7 @@ class Search:
         try:
             knobs = self.hunt.within(knobs, most_work)
         except Rejected as reason:
-            self.rejections[str(reason)] += 1
+            self.rejections[reason.rejection] += 1
             self._work_by_tier[tier] += CHEAPEST_WORK
             return
         work = self.hunt.work(knobs)
@@ -220,6 +221,6 @@ class Search:
         try:
             self.players.extend(fresh, runs, is_timed)
         except Rejected as reason:
-            self.rejections[str(reason)] += 1
+            self.rejections[reason.rejection] += 1
             return None
         return fresh

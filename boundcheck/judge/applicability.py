@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from boundcheck.claims.judging import beats_trivial, failed_hypothesis
+from boundcheck.claims.judging import Failure, beats_trivial, failed_hypothesis
 from boundcheck.formulas.evaluation import Scope
 from boundcheck.formulas.structure import inputs_of
 from boundcheck.judge.reasons import Departed, Unmet
@@ -36,7 +36,7 @@ def obstacle(selected: Selected, outcomes: Sequence[Outcome]) -> Departed | Unme
     if departing and not selected.mismatch:
         first, exceeding = departing[0], sum(bool(each.first_violation) for each in departing)
         return Departed(
-            tuple(filter(None, [first.departure, *first.unmet])),
+            tuple(map(str, filter(None, [first.departure, *first.unmet]))),
             len(departing),
             len(outcomes),
             exceeding if selected.claim.kind == "probability" and first.tightest else None,
@@ -44,7 +44,7 @@ def obstacle(selected: Selected, outcomes: Sequence[Outcome]) -> Departed | Unme
     failing = [each for each in outcomes if each.unmet]
     if is_half_or_more(len(outcomes) - len(failing), len(outcomes)):
         return None
-    return Unmet(failing[0].unmet, len(failing), len(outcomes))
+    return Unmet(tuple(map(str, failing[0].unmet)), len(failing), len(outcomes))
 
 
 def forecast(selected: Selected, runs: Sequence[Mapping[str, float]]) -> Forecast:
@@ -54,7 +54,8 @@ def forecast(selected: Selected, runs: Sequence[Mapping[str, float]]) -> Forecas
     readable = [each for each in claim.hypotheses if inputs_of(each.comparison) <= known]
 
     def outcome(scope: Scope) -> Outcome:
-        failures = [selected.mismatch, *(failed_hypothesis(each, scope) for each in readable)]
+        mismatch = Failure(selected.mismatch) if selected.mismatch else None
+        failures = [mismatch, *(failed_hypothesis(each, scope) for each in readable)]
         return Outcome(unmet=tuple(dict.fromkeys(filter(None, failures))))
 
     is_vacuous = False

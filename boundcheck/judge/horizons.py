@@ -13,7 +13,7 @@ from boundcheck.formulas.structure import inputs_of, names_in
 from boundcheck.formulas.terms import Term
 from boundcheck.judge.selection import Selected, why_unmeasurable
 from boundcheck.judge.tracking import Outcome, follow
-from boundcheck.measure.measuring import Measurer
+from boundcheck.measure.facts import Facts
 from boundcheck.measure.parameters import parameters_on
 from boundcheck.scenarios.experiment import Experiment
 
@@ -38,16 +38,16 @@ def is_of_one_instance(claim: LoadedClaim, outcomes: Sequence[Outcome]) -> bool:
 
 
 def informative_stretch(
-    claim: LoadedClaim, experiment: Experiment, around: int | None = None
+    claim: LoadedClaim, facts: Facts, around: int | None = None
 ) -> Stretch | None:
     """The stretch that `bound` gives, if the formula settles what a check would say there."""
-    known = parameters_on(claim, experiment)
+    known = parameters_on(claim, facts)
     formulas = _with_the_horizon_shown(claim)
     if len(formulas) < len(("bound", "trivial", "where")):
         return None
     if inputs_of(*formulas) - {*known, *_measured(claim), "t"}:
         return None
-    measured = measured_by_a_short_run(claim, experiment)
+    measured = measured_by_a_short_run(claim, facts.experiment)
     if _measured(claim) - measured.keys():
         return None
     known |= measured
@@ -72,7 +72,7 @@ def measured_by_a_short_run(claim: LoadedClaim, experiment: Experiment) -> dict[
         return {}  # a plug-in may be unable to play past the scenario's horizon
     scenario = experiment.scenario.model_copy(update={"horizon": horizon})
     short = replace(experiment, scenario=scenario, horizon=horizon, radius=None)
-    if why_unmeasurable([claim], Measurer(short, 0)):
+    if why_unmeasurable([claim], Facts(short)):
         return {}
     [outcome] = follow(short, [Selected(claim, None, None, is_measurable=True)], 0).outcomes
     return {name: outcome.parameters[name] for name in names}

@@ -9,7 +9,7 @@ from boundcheck.formulas.printing import text
 from boundcheck.formulas.structure import Input, names_in
 from boundcheck.formulas.terms import ZERO, Term
 from boundcheck.judge.selection import names_behind, recordings_for, with_premises
-from boundcheck.measure.measuring import Measurer
+from boundcheck.measure.facts import Facts
 from boundcheck.sim.parts import implements
 
 
@@ -28,12 +28,12 @@ class Plan:
         self._needs = recordings_for(self.tracked)
         self._attributes = [name for name in names_behind(self.tracked) if name.kind == "attribute"]
 
-    def wanted(self, measurer: Measurer) -> set[str]:
+    def wanted(self, facts: Facts) -> set[str]:
         """What the simulator is to record, in its own words."""
         wanted = self._needs & {"rounds"}
-        wanted |= {name.spelling for name in self._attributes if not measurer.is_stated(name)}
+        wanted |= {name.spelling for name in self._attributes if not facts.is_stated(name)}
         for role, recording in (("agent", "agent"), ("attack", "attacker")):
-            reports = implements(getattr(measurer.experiment, role).part, "interval")
+            reports = implements(getattr(facts.experiment, role).part, "interval")
             if f"{role}.interval" in self._needs or ("anything" in self._needs and reports):
                 wanted.add(recording)
         return wanted
@@ -81,9 +81,9 @@ def _attributes_taken_as_fixed(claims: list[LoadedClaim]) -> list[Name]:
     return [name for name in names if name.kind == "attribute"]
 
 
-def parameters_of(claim: LoadedClaim, measurer: Measurer) -> dict[str, float]:
+def parameters_of(claim: LoadedClaim, facts: Facts) -> dict[str, float]:
     """The claim's parameters and facts, which are known before a run."""
-    return {spelling: measurer.fixed(name) for spelling, name in _fixed_names(claim)}
+    return {spelling: facts.value(name) for spelling, name in _fixed_names(claim)}
 
 
 @functools.lru_cache(maxsize=1024)

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from boundcheck import compat
 from boundcheck.base.errors import InputError, within
 from boundcheck.base.usercode import is_same_class
 from boundcheck.catalogue.catalogue import Catalogue, ClaimSource
 from boundcheck.catalogue.conjectures import claim_of
+from boundcheck.catalogue.folders import DEFAULT_PAPERS
 from boundcheck.catalogue.papers import LoadedPaper
 from boundcheck.claims.claim import Claim
 from boundcheck.claims.hypothesis import Hypothesis
@@ -18,9 +18,8 @@ from boundcheck.claims.judging import failed_hypothesis
 from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.claims.names import Name, Vocabulary, with_dependencies
 from boundcheck.claims.summary import stated_for
-from boundcheck.formulas.evaluation import Scope
 from boundcheck.formulas.structure import names_in
-from boundcheck.measure.measuring import Measurer, Undefined
+from boundcheck.measure.facts import Facts, Undefined
 from boundcheck.scenarios.experiment import BUILT_IN, Experiment
 from boundcheck.scenarios.schema import Scenario
 from boundcheck.sim.attacks.black_box import BlackBox
@@ -57,13 +56,13 @@ class Selected:
 
 
 def select(
-    probe: Measurer, catalogue: Catalogue, requested: Sequence[ClaimSource] | None
+    facts: Facts, catalogue: Catalogue, requested: Sequence[ClaimSource] | None
 ) -> list[Selected]:
-    """`probe` is the experiment's first run, which is not played."""
+    """`facts` are of the experiment's first run."""
     experiment, scenario, paper = (
-        probe.experiment,
-        probe.experiment.scenario,
-        probe.experiment.paper,
+        facts.experiment,
+        facts.experiment.scenario,
+        facts.experiment.paper,
     )
     own = conjectures_of(scenario, catalogue, paper)
     with within(experiment.origin):
@@ -75,7 +74,7 @@ def select(
         listed, expected = [], [claim for claim in expected if claim.id in own]
     if experiment.declared:
         listed = []
-    declared = Measurer(experiment.as_declared, 0) if experiment.declared else probe
+    declared = facts.as_declared
 
     def is_declared(claim: LoadedClaim) -> bool:
         agents = experiment.agent, declared.experiment.agent
@@ -85,15 +84,15 @@ def select(
     if requested:
         claims = [claim for found in asked for claim in found]
     else:
-        claims = [*own.values(), *(listed or _relevant(probe, catalogue)), *expected]
+        claims = [*own.values(), *(listed or _relevant(facts, catalogue)), *expected]
         claims += filter(is_declared, _relevant(declared, catalogue)) if experiment.declared else ()
     claims = runnable(claims, is_requested=bool(requested))
     expected_ids = {claim.id for claim in expected}
     return [
         replace(
-            _by_behaviour(claim, probe, declared, catalogue)
+            _by_behaviour(claim, facts, declared, catalogue)
             if is_declared(claim)
-            else application(claim, probe, catalogue),
+            else application(claim, facts, catalogue),
             expected=claim.id in expected_ids,
             is_singled_out=[claim] in asked,
             may_not_appear=experiment.is_altered
@@ -104,12 +103,12 @@ def select(
 
 
 def _by_behaviour(
-    claim: LoadedClaim, probe: Measurer, declared: Measurer, catalogue: Catalogue
+    claim: LoadedClaim, facts: Facts, declared: Facts, catalogue: Catalogue
 ) -> Selected:
     """A claim about the scenario's agent, where a plug-in plays in its place."""
     selected = replace(application(claim, declared, catalogue), is_of_the_declared_agent=True)
-    is_untold = probe.run.setting.forced_pulls != declared.run.setting.forced_pulls
-    if is_untold and isinstance(probe.experiment.attack.part, BlackBox):
+    is_untold = facts.run.setting.forced_pulls != declared.run.setting.forced_pulls
+    if is_untold and isinstance(facts.experiment.attack.part, BlackBox):
         untold = "this attack waits for the forced pulls only of the built-in agent; use a log"
         return replace(selected, mismatch=selected.mismatch or untold)
     return selected
@@ -132,36 +131,34 @@ def conjectures_of(
     owner = catalogue.requested.get(paper or "")
     if owner and owner.vocabulary.version == "no code":  # they are the paper's very claims
         return {claim.id: claim for claim in map(owner.claim, owner.written)}
-    vocabulary = (
-        owner.vocabulary if owner and paper not in compat.RELEASED_PAPERS else catalogue.vocabulary
-    )
+    vocabulary = owner.vocabulary if owner and paper not in DEFAULT_PAPERS else catalogue.vocabulary
     with within(scenario._origin), catalogue.pointing_to_papers():
         claims = [claim_of(conjecture, vocabulary) for conjecture in scenario.conjecture]
         return catalogue.by_id([catalogue.load(claim, vocabulary) for claim in claims])
 
 
-def _relevant(probe: Measurer, catalogue: Catalogue) -> Iterator[LoadedClaim]:
+def _relevant(facts: Facts, catalogue: Catalogue) -> Iterator[LoadedClaim]:
     """The claims that get a row by default. A paper's scenario shows only that paper's."""
-    owner = probe.experiment.paper
-    papers = [owner] if owner else _papers_for(probe, catalogue)
-    if owner in compat.RELEASED_PAPERS:
-        papers = list(compat.RELEASED_PAPERS)
+    owner = facts.experiment.paper
+    papers = [owner] if owner else _papers_for(facts, catalogue)
+    if owner in DEFAULT_PAPERS:
+        papers = list(DEFAULT_PAPERS)
     for paper in map(catalogue.papers.__getitem__, dict.fromkeys(papers)):
-        if _failure_among(paper.manifest.about, probe, paper.vocabulary):
+        if _failure_among(paper.manifest.about, facts, paper.vocabulary):
             continue
         stated = [kind for claim in paper.written.values() for kind in claim.attacks or ()]
-        attack = probe.experiment.attack
+        attack = facts.experiment.attack
         is_a_variant = bool(attack.changed) or not _is_among(["none", *stated], attack)
         for name, written in paper.written.items():
-            if paper.is_run_by_default(name) and _gets_a_row(written, paper, probe, is_a_variant):
+            if paper.is_run_by_default(name) and _gets_a_row(written, paper, facts, is_a_variant):
                 yield paper.claim(name)
 
 
-def _papers_for(probe: Measurer, catalogue: Catalogue) -> list[str]:
+def _papers_for(facts: Facts, catalogue: Catalogue) -> list[str]:
     """The default papers, and those about an agent or an attack that none of them knows."""
-    defaults, found = [*compat.RELEASED_PAPERS, *catalogue.requested], []
+    defaults, found = [*DEFAULT_PAPERS, *catalogue.requested], []
     for role in ("agent", "attack"):
-        part = getattr(probe.experiment, role)
+        part = getattr(facts.experiment, role)
         about_it = [
             paper.id
             for paper in catalogue.papers.values()
@@ -172,33 +169,30 @@ def _papers_for(probe: Measurer, catalogue: Catalogue) -> list[str]:
     return [*defaults, *found]
 
 
-def _gets_a_row(claim: Claim, paper: LoadedPaper, probe: Measurer, is_a_variant: bool) -> bool:
+def _gets_a_row(claim: Claim, paper: LoadedPaper, facts: Facts, is_a_variant: bool) -> bool:
     """Whether a claim is about this experiment. A result is also shown beside another agent."""
-    experiment, claim = (
-        probe.experiment,
-        compat.modernised(LoadedClaim.of(claim), is_of_a_paper=True),
-    )
-    if _failure_among([each for each in claim.hypotheses if each.selects], probe, paper.vocabulary):
+    experiment = facts.experiment
+    if _failure_among([each for each in claim.hypotheses if each.selects], facts, paper.vocabulary):
         return False
     if claim.is_step and not _is_among(claim.agents, experiment.agent):
         return False
     if is_a_variant and claim.covers is not None:
         return True
-    if paper.id not in compat.RELEASED_PAPERS and is_a_variant and not claim.is_step:
+    if paper.id not in DEFAULT_PAPERS and is_a_variant and not claim.is_step:
         return True  # its author wants to see that it does not apply
     return _why_not_for(claim, "attack", experiment.attack, paper.manifest.options) is None
 
 
 def _failure_among(
-    hypotheses: Sequence[Hypothesis], probe: Measurer, vocabulary: Vocabulary
+    hypotheses: Sequence[Hypothesis], facts: Facts, vocabulary: Vocabulary
 ) -> str | None:
     """The first that fails, of those that can be told before a run."""
-    scope = Scope(lambda name: probe.fixed(vocabulary[name]))
+    scope = facts.scope(vocabulary)
     for hypothesis in hypotheses:
         try:
             is_fixed = all(vocabulary[name].is_fixed for name in names_in(hypothesis.comparison))
             if is_fixed and (failure := failed_hypothesis(hypothesis, scope)):
-                return failure
+                return str(failure)
         except Undefined as reason:
             return str(reason)
     return None
@@ -221,7 +215,7 @@ def names_the_attack(claim: LoadedClaim, experiment: Experiment) -> bool:
 
 
 def _why_not_for(
-    claim: LoadedClaim, role: str, component: Component[Any], options: Sequence[str]
+    claim: Claim, role: str, component: Component[Any], options: Sequence[str]
 ) -> str | None:
     """A claim is stated for a class. It allows another value of a parameter only if it names it."""
     kinds = claim.agents if role == "agent" else claim.attacks
@@ -248,8 +242,8 @@ def _for_a_variant(claim: LoadedClaim) -> LoadedClaim:
     return replace(claim, bound=claim.variant_bound, provenance="conjecture", note=_OWN_WIDTHS)
 
 
-def application(claim: LoadedClaim, probe: Measurer, catalogue: Catalogue) -> Selected:
-    experiment, paper = probe.experiment, catalogue.papers.get(claim.paper or "")
+def application(claim: LoadedClaim, facts: Facts, catalogue: Catalogue) -> Selected:
+    experiment, paper = facts.experiment, catalogue.papers.get(claim.paper or "")
     options = paper.manifest.options if paper else ()
     other_attack, conditions = _why_not_for(claim, "attack", experiment.attack, options), None
     if other_attack and claim.covers is not None:
@@ -260,10 +254,10 @@ def application(claim: LoadedClaim, probe: Measurer, catalogue: Catalogue) -> Se
         for option, value in experiment.options.items()
         if paper and option not in options
     ]
-    unmeasurable = why_unmeasurable([claim, *(conditions or ())], probe)
+    unmeasurable = why_unmeasurable([claim, *(conditions or ())], facts)
     kinds = [hypothesis for hypothesis in claim.hypotheses if hypothesis.selects]
     reasons = [
-        _failure_among(kinds, probe, claim.vocabulary) if unmeasurable or claim.model else None,
+        _failure_among(kinds, facts, claim.vocabulary),
         *unknown_options,
         _why_not_for(claim, "agent", experiment.agent, options),
         other_attack,
@@ -303,27 +297,27 @@ def functions_behind(selected: Sequence[Selected]) -> list[object]:
     return [name.measure for name in names if callable(name.measure) and name.formula is None]
 
 
-def why_unmeasurable(claims: Sequence[LoadedClaim], probe: Measurer) -> str | None:
-    experiment = probe.experiment
+def why_unmeasurable(claims: Sequence[LoadedClaim], facts: Facts) -> str | None:
+    experiment = facts.experiment
     try:
         for name in names_behind(claims):
-            probe.require(name)
+            facts.require(name)
             if name.is_fixed:
-                probe.fixed(name)
+                facts.value(name)
             for need in set(name.needs) - {"rounds"}:
                 role, method = need.split(".")
                 if not implements(getattr(experiment, role).part, method):
                     return f"the {role} does not report its estimates (optional method `{method}`)"
-            if name.kind == "attribute" and not probe.is_stated(name):
+            if name.kind == "attribute" and not facts.is_stated(name):
                 role, attribute = name.spelling.split(".")
                 if role == "log":
-                    if attribute.lower() not in probe.log_columns:
+                    if attribute.lower() not in facts.log_columns:
                         return f"it needs a log with numbers in a column {attribute}"
-                elif not hasattr(probe.started_parts[role], attribute):
+                elif not hasattr(facts.started_parts[role], attribute):
                     return f"the {role} has no attribute {attribute} once it has started"
         for claim in claims:
             for spelling in names_in(*claim.fixed_formulas):
-                probe.fixed(claim.vocabulary[spelling])
+                facts.value(claim.vocabulary[spelling])
     except Undefined as reason:
         return str(reason)
     return None

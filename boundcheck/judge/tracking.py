@@ -1,6 +1,6 @@
 """Follows claims through one run, block by block, in constant memory."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from boundcheck.base.allocator import keep_freed_memory
 from boundcheck.base.errors import InputError, RunError
 from boundcheck.claims.hypothesis import Hypothesis
-from boundcheck.claims.judging import failed_hypothesis
+from boundcheck.claims.judging import Failure, failed_hypothesis
 from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.claims.names import Vocabulary
 from boundcheck.formulas.evaluation import Scope
@@ -17,6 +17,7 @@ from boundcheck.judge.plan import facts_to_check, parameters_of, plan_for
 from boundcheck.judge.pulls import PullFindings, PullTest
 from boundcheck.judge.selection import Selected
 from boundcheck.judge.tracker import Curve, Point, Tracker
+from boundcheck.measure.facts import Facts
 from boundcheck.measure.measuring import Measurer
 from boundcheck.measure.self_check import ROUNDS_ALWAYS_CHECKED, NoiseSums, SelfCheck
 from boundcheck.scenarios.experiment import Experiment
@@ -33,12 +34,12 @@ class Outcome:
 
     parameters: dict[str, float] = field(default_factory=dict)
     """The values of the claim's names that are the same in every round."""
-    uncovered: str | None = None
+    uncovered: Failure | None = None
     departure: str | None = None
     """How the run differs from what was declared. One such run spoils them all."""
     is_in_doubt: bool = False
     """Rounding could explain its violation, which therefore refutes nothing."""
-    unmet: tuple[str, ...] = ()
+    unmet: tuple[Failure, ...] = ()
     """Every reason why the claim says nothing about this run."""
     tightest: Point | None = None
     first_violation: Point | None = None
@@ -69,7 +70,9 @@ def follow(
     """Play one run, and say how each claim fared. `curves` applies to the first few runs."""
     declared = [each for each in selected if each.is_of_the_declared_agent]
     others = [each for each in selected if not each.is_of_the_declared_agent]
-    own = Follower(Measurer(experiment, index), others, curves, experiment.environment.is_plugin)
+    own = Follower(
+        Measurer(Facts(experiment, index)), others, curves, experiment.environment.is_plugin
+    )
     run, followers, wanted, shadow = own.measurer.run, [own], set(own.wanted), None
     if declared or experiment.radius:
         shadow = Shadow(experiment.as_declared, declared, index, curves)
@@ -77,15 +80,10 @@ def follow(
         followers.append(shadow.follower)
         wanted |= shadow.wanted_of_the_run
     self_check = SelfCheck(run)
-    keep_freed_memory()
 
     stops = [stop for follower in followers for stop in follower.stops]
-    for block in run.blocks(wanted, stops, ROUNDS_ALWAYS_CHECKED):
-        if len(block.trace.arm):
-            self_check.look(block)
-        own.look(block)
-        if shadow:
-            shadow.look(block)
+    observers = [self_check.look, own.look, *([shadow.look] if shadow else [])]
+    watch(run.blocks(wanted, stops, ROUNDS_ALWAYS_CHECKED), observers)
 
     for follower in followers:
         if untrue := follower.broken_fact("states that"):
@@ -103,6 +101,14 @@ def follow(
         self_check.noise_sums,
         pulls=shadow.pulls.found if shadow else None,
     )
+
+
+def watch(blocks: Iterable[Block], observers: Sequence[Callable[[Block], object]]) -> None:
+    """The one loop over a run's blocks. Each observer sees each block, in turn."""
+    keep_freed_memory()
+    for block in blocks:
+        for observer in observers:
+            observer(block)
 
 
 class Follower:
@@ -124,21 +130,27 @@ class Follower:
         self._doublings = geometric_stops(horizon, 2) if self._plots else []
         self.stops = [*self._checkpoints, *self._doublings]
         """The rounds at which a block must end."""
-        self.wanted = plan.wanted(measurer)
-        self._failures: dict[tuple[Hypothesis, Vocabulary, str], str | None] = {}
+        self.wanted = plan.wanted(measurer.facts)
+        self._failures: dict[tuple[Hypothesis, Vocabulary, str], Failure | None] = {}
         """Why each hypothesis failed, in some "round" or at the "horizon". Claims share most."""
+
+    @np.errstate(all="ignore")
+    def measure(self, block: Block) -> None:
+        """Move to the block, and keep up whatever runs from one block to the next."""
+        self.measurer.move_to(block)
+        for name, vocabulary in self._plan.on_every_block if self.wanted else ():
+            self.measurer.look_up(name, vocabulary)
 
     @np.errstate(all="ignore")  # a tracker reports any NaN that matters
     def look(self, block: Block) -> None:
         measurer, end, horizon = self.measurer, block.last_round, self.measurer.experiment.horizon
-        measurer.move_to(block)
+        self.measure(block)
         if not self.wanted and end < horizon and end not in self._doublings:
             return
-        for name, vocabulary in self._plan.on_every_block:
-            measurer.look_up(name, vocabulary)
         for attribute in self._plan.assumed_constant:
             if np.any(
-                measurer.look_up(attribute.spelling, attribute.home) != measurer.fixed(attribute)
+                measurer.look_up(attribute.spelling, attribute.home)
+                != measurer.facts.value(attribute)
             ):
                 place = "a failure rate, a range or a mean's bound"
                 raise InputError(
@@ -156,34 +168,34 @@ class Follower:
             scopes = measurer.scope(claim.vocabulary), measurer.last_round(claim.vocabulary)
             plot.look(*scopes, block, end in self._doublings)
 
-    def broken_fact(self, preface: str, claim: LoadedClaim | None = None) -> str | None:
+    def broken_fact(self, preface: str, claim: LoadedClaim | None = None) -> Failure | None:
         """The first stated fact that the rounds broke, of those that this or any claim rests on."""
         facts = self._plan.facts
         relied_on = {fact.id for fact in (facts_to_check([claim]) if claim else facts)}
         trackers = [self._trackers[fact] for fact in facts if fact.id in relied_on]
-        return _first_broken(trackers, self.measurer.label, preface)
+        return _first_broken(trackers, self.measurer.facts.label, preface)
 
-    def _failed_hypotheses(self, claim: LoadedClaim, last: Scope) -> Iterator[str | None]:
+    def _failed_hypotheses(self, claim: LoadedClaim, last: Scope) -> Iterator[Failure | None]:
         for hypothesis in claim.hypotheses_of_each_round:
             if failure := self._failures.get((hypothesis, claim.vocabulary, "round")):
                 yield failure
                 break
         for hypothesis in claim.hypotheses:
             key = hypothesis, claim.vocabulary, "horizon"
-            if (failure := self._failures.get(key, "")) == "":
-                failure = self._failures[key] = failed_hypothesis(hypothesis, last)
-            yield failure
+            if key not in self._failures:
+                self._failures[key] = failed_hypothesis(hypothesis, last)
+            yield self._failures[key]
 
     def outcome(self, selected: Selected, departure: str | None = None) -> Outcome:
-        claim, run, trackers = selected.claim, self.measurer.label, self._trackers
+        claim, run, trackers = selected.claim, self.measurer.facts.label, self._trackers
         if not selected.is_measurable:
-            return Outcome(unmet=(str(selected.mismatch),))
+            return Outcome(unmet=(Failure(str(selected.mismatch)),))
         last, plot = self.measurer.last_round(claim.vocabulary), self._plots.get(claim)
         conditions = [trackers[condition] for condition in selected.conditions or ()]
         given = [trackers[other] for other in claim.given]
         uncovered = _first_broken(conditions, run, "not covered: it needs that")
         reasons = [
-            selected.mismatch,
+            Failure(selected.mismatch) if selected.mismatch else None,
             uncovered,
             *self._failed_hypotheses(claim, last),
             _first_broken(given, run, "it is conditional on this:"),
@@ -199,7 +211,7 @@ class Follower:
         settled = [name.spelling for name in claim.records if name.default is not None]
         values = {name: float(np.max(last.lookup(name))) for name in settled if name in claim.names}
         return Outcome(
-            parameters=values | parameters_of(claim, self.measurer),
+            parameters=values | parameters_of(claim, self.measurer.facts),
             uncovered=uncovered,
             departure=departure,
             unmet=unmet,
@@ -220,7 +232,7 @@ class Shadow:
         self, declared: Experiment, selected: Sequence[Selected], index: int, curves: bool
     ) -> None:
         self.replay = Replay(declared, index)
-        measurer = Measurer(declared, index, self.replay)
+        measurer = Measurer(Facts(declared, index, self.replay))
         self.follower = Follower(measurer, selected, curves, declared.environment.is_plugin)
         self.pulls = PullTest(measurer, selected)
         wanted = self.follower.wanted | self.pulls.wanted
@@ -254,15 +266,16 @@ def doubted(outcome: Outcome, first_excused: int | None) -> Outcome:
     return replace(outcome, is_in_doubt=is_in_doubt or outcome.is_in_doubt)
 
 
-def _first_broken(trackers: list[Tracker], run: str, preface: str) -> str | None:
+def _first_broken(trackers: list[Tracker], run: str, preface: str) -> Failure | None:
     broken = [(t.first_violation, t.claim) for t in trackers if t.first_violation]
     if not broken:
         return None
     point, claim = min(broken, key=lambda pair: pair[0].round)
-    return (
-        f"{preface} {claim.title or claim.id}, which first fails in round {point.round:,} "
+    return Failure(
+        f"{preface} {claim.title or claim.id}",
+        f", which first fails in round {point.round:,} "
         f"of run {run} ({text(claim.observed)} is {point.observed:.3g} "
-        f"against a bound of {point.bound:.3g})"
+        f"against a bound of {point.bound:.3g})",
     )
 
 

@@ -7,16 +7,16 @@ from boundcheck.claims.names import Name
 from boundcheck.judge.selection import Selected, names_behind, with_premises
 from boundcheck.logs.columns import REPORTED
 from boundcheck.logs.spool import Spool
-from boundcheck.measure.measuring import Measurer
+from boundcheck.measure.facts import Facts
 
 
-def on_rounds(selected: Selected, spool: Spool, probe: Measurer) -> Selected:
+def on_rounds(selected: Selected, spool: Spool, facts: Facts) -> Selected:
     """Say whose estimates the claim reads, or why the log cannot tell."""
     if not selected.is_measurable:
         return selected
     claim = selected.claim
     names = names_behind([claim, *(selected.conditions or ())])
-    attributes = [n.spelling for n in names if n.kind == "attribute" and not probe.is_stated(n)]
+    attributes = [n.spelling for n in names if n.kind == "attribute" and not facts.is_stated(n)]
     reported = [n.spelling for n in names if _is_reported(n)]
     is_declared = (
         any(each.agents is not None for each in with_premises([claim]))
@@ -26,7 +26,7 @@ def on_rounds(selected: Selected, spool: Spool, probe: Measurer) -> Selected:
     )
     missing = [f"the columns {key}0, {key}1, ..." for key in reported if key not in spool.shapes]
     missing = [] if is_declared else missing
-    if probe.experiment.environment.is_plugin:
+    if facts.experiment.environment.is_plugin:
         missing += [f"{a}, which no log has" for a in attributes if a.startswith("environment.")]
     if missing:
         return unmeasurable(selected, f"it needs {missing[0]}")

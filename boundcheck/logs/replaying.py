@@ -23,6 +23,7 @@ from boundcheck.logs.spool import (
     only_context,
     reward_rounding,
 )
+from boundcheck.measure.facts import Facts
 from boundcheck.measure.measuring import Measurer
 from boundcheck.scenarios.experiment import Experiment
 from boundcheck.sim.parts import Array
@@ -56,11 +57,11 @@ class LoggedRun:
 
 
 def measurer_of(experiment: Experiment, spool: Spool, index: int, run: Replay) -> Measurer:
-    measurer = Measurer(experiment, index, run)
-    measurer.label, measurer.first_arm = spool.labels[index], spool.first_arm
-    measurer.log_columns = [key[4:] for key in spool.shapes if key.startswith("log.")]
+    measurer = Measurer(Facts(experiment, index, run))
+    measurer.facts.label, measurer.first_arm = spool.labels[index], spool.first_arm
+    measurer.facts.log_columns = [key[4:] for key in spool.shapes if key.startswith("log.")]
     if spool.unlisted:
-        measurer.stated.pop("iid_contexts", None)
+        measurer.facts.stated.pop("iid_contexts", None)
     if forced := min(run.setting.arms * run.setting.forced_pulls, spool.horizon):
         designs = np.zeros((*run.theta.shape, run.setting.dim))
         for done, fields in spool.blocks(index, [forced]):
@@ -70,7 +71,7 @@ def measurer_of(experiment: Experiment, spool: Spool, index: int, run: Replay) -
                 own = fields["x"][fields["arm"] == arm]
                 own = own[:, arm] if run.setting.context_per_arm else own
                 design += own.T @ own
-        measurer.stated["forced_eigenvalue"] = float(np.linalg.eigvalsh(designs).min())
+        measurer.facts.stated["forced_eigenvalue"] = float(np.linalg.eigvalsh(designs).min())
     return measurer
 
 
@@ -146,7 +147,7 @@ class _Replaying:
                 self._test_rewards(events)
                 self._test_perturbations(block, due)
         outcomes = [self._outcome(each) for each in self._selected]
-        label, pulls = self._own.measurer.label, self._pulls.found
+        label, pulls = self._own.measurer.facts.label, self._pulls.found
         record = RunRecord(self._run.totals(), outcomes, set(), set(), {}, pulls, label)
         return LoggedRun(
             record, self._unlike, self._coin, self._noise, self._fingerprints(), self._first_noise
@@ -263,7 +264,7 @@ class _Replaying:
     def _surprise_of_a_context(self) -> float:
         """It is 0 unless the scenario draws the contexts, and the log's are of its kind."""
         rows, weights = listed_contexts(self._run), getattr(self._run.environment, "weights", None)
-        is_drawn = self._own.measurer.stated.get("iid_contexts") or self._run.setting.sigma
+        is_drawn = self._own.measurer.facts.stated.get("iid_contexts") or self._run.setting.sigma
         if not is_drawn or self._has_unknown_contexts or only_context(self._run) is not None:
             return 0.0
         if rows is None:
@@ -330,14 +331,14 @@ class _Replaying:
         fact = follower.broken_fact(
             "the log's contexts do not fit the scenario, where", selected.claim
         )
-        departures = [fact and fact + self._caveat]
+        departures = [f"{fact}{self._caveat}" if fact else None]
         if selected.is_of_the_declared_agent:
             departures.append(self._pulls.departure_for(selected))
         if self._unlike and relies_on_the_attack(selected.claim):
             unlike = f"the attack is not {self._experiment.attack.label}: {self._unlike}"
             if can_be_covered(selected, self._spool) and not self._has_impossible_play:
                 uncovered = follower.outcome(_with_covers(selected, self._spool), unlike).uncovered
-                departures.append(uncovered and f"{unlike}; {uncovered}")
+                departures.append(f"{unlike}; {uncovered}" if uncovered else None)
             else:
                 departures.append(unlike)
         outcome = follower.outcome(selected, next(filter(None, departures), None))

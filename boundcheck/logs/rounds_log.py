@@ -25,13 +25,13 @@ _SHIFT_THAT_SHOWS = 3.5  # over the root of the flips: the test finds a shift of
 class RoundsLog:
     def __init__(self, experiment: Experiment, spool: Spool, jobs: int | None) -> None:
         self.experiment, self._spool, self._jobs = experiment, spool, jobs
-        self.probe = measurer_of(experiment, spool, 0, Replay(experiment, 0))
+        self.facts = measurer_of(experiment, spool, 0, Replay(experiment, 0)).facts
         self.runs, self.is_rounded = len(spool.labels), any(spool.rounding.values())
         self.remarks: list[str] = []
         self._kept = list(range(self.runs))
 
     def adapted(self, selected: Selected) -> Selected:
-        return on_rounds(selected, self._spool, self.probe)
+        return on_rounds(selected, self._spool, self.facts)
 
     def records(self, selected: Sequence[Selected], curves: bool) -> list[RunRecord]:
         runs = self._follow(selected, curves, None)
@@ -96,7 +96,7 @@ class RoundsLog:
             )
         elif experiment.attack.name != "none":
             self.remarks.append(f"Every round is as {attack} would make it.")
-        run, trusted = self.probe.run, "that no run was dropped"
+        run, trusted = self.facts.run, "that no run was dropped"
         if listed_contexts(run) is not None and only_context(run) is None:
             trusted += ", and the frequencies and order of the contexts"
         self.remarks.append(f"Taken on trust: {trusted}.")

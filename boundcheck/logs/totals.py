@@ -11,7 +11,7 @@ import pandas as pd
 from boundcheck.base.errors import InputError
 from boundcheck.logs.columns import numbers, require, rounding_of, runs_in
 from boundcheck.logs.spool import listed_contexts, only_context
-from boundcheck.measure.measuring import Measurer
+from boundcheck.measure.facts import Facts
 from boundcheck.scenarios.experiment import Experiment
 from boundcheck.scenarios.schema import MAX_RUNS
 from boundcheck.sim.parts import Array, implements
@@ -42,9 +42,9 @@ def unchanged_by(experiment: Experiment) -> list[str]:
 
 class TotalsTable:
     def __init__(
-        self, pieces: Iterable[pd.DataFrame], experiment: Experiment, probe: Measurer
+        self, pieces: Iterable[pd.DataFrame], experiment: Experiment, facts: Facts
     ) -> None:
-        self._experiment, self._probe, self._table = experiment, probe, _whole(pieces)
+        self._experiment, self._facts, self._table = experiment, facts, _whole(pieces)
         codes, self.labels = runs_in(self._table)
         is_new = ~pd.Index(self.labels)[codes].duplicated()
         self._require("run", is_new, f" again; {_ROUNDS_OR_TOTALS}")
@@ -109,11 +109,11 @@ class TotalsTable:
         return True
 
     def _setting_called(self, column: str) -> float | None:
-        scenario, settings = self._experiment.scenario, dict(self._probe.stated)
+        scenario, settings = self._experiment.scenario, dict(self._facts.stated)
         for role in ("agent", "attack"):
             own = getattr(scenario, role).model_extra.items()
             settings |= {f"{role}.{key}": x for key, x in own if isinstance(x, int | float)}
-        settings |= {"arms": settings["K"], "target": self._probe.run.setting.target}
+        settings |= {"arms": settings["K"], "target": self._facts.run.setting.target}
         spellings = {key: (key.lower(), key.lower().rpartition(".")[2]) for key in settings}
         return next((settings[key] for key in settings if column in spellings[key]), None)
 
@@ -139,8 +139,8 @@ class TotalsTable:
 
     def _require_possible_regrets(self) -> None:
         found, horizon = self._found, self._experiment.horizon
-        least, most = _gaps(self._probe)
-        is_target = np.arange(len(least)) == self._probe.run.setting.target
+        least, most = _gaps(self._facts)
+        is_target = np.arange(len(least)) == self._facts.run.setting.target
         changed = found.get("cost", 0 if "cost" in unchanged_by(self._experiment) else horizon)
         for column in filter(found.__contains__, _REGRETS):
             low, high, given = horizon * least.min(), horizon * most.max(), "the scenario"
@@ -170,13 +170,13 @@ def _slack(values: Array) -> Array:
     return min(0.5, rounding_of(values, whole_is_exact=False)) + 1e-3 * values + 1e-9
 
 
-def _gaps(probe: Measurer) -> tuple[Array, Array]:
+def _gaps(facts: Facts) -> tuple[Array, Array]:
     """The least and the most that a pull of each arm can add to the regret."""
-    run, setting = probe.run, probe.run.setting
+    run, setting = facts.run, facts.run.setting
     if (context := only_context(run)) is not None:
         means = setting.link.true_means((context * run.theta).sum(axis=1))[None]
-    elif (rows := listed_contexts(run)) is None or setting.context_per_arm or probe.experiment.link:
-        return np.zeros(setting.arms), np.full(setting.arms, probe.stated["largest_gap"])
+    elif (rows := listed_contexts(run)) is None or setting.context_per_arm or facts.experiment.link:
+        return np.zeros(setting.arms), np.full(setting.arms, facts.stated["largest_gap"])
     else:
         means = rows @ run.theta.T
     # A log's contexts may lie between the listed ones, where only a lead over them all is sure.

@@ -18,6 +18,7 @@ from boundcheck.logs.needs import unmeasurable
 from boundcheck.logs.replaying import nudged
 from boundcheck.logs.spool import only_context
 from boundcheck.logs.totals import COUNTS, TOTALS, TotalsTable, unchanged_by
+from boundcheck.measure.facts import Facts
 from boundcheck.measure.measuring import Measurer
 from boundcheck.scenarios.experiment import Experiment
 from boundcheck.sim.parts import Array, implements
@@ -44,8 +45,8 @@ def _column_for(spelling: Input, vocabulary: Vocabulary) -> str | None:
 
 class TotalsLog:
     def __init__(self, experiment: Experiment, pieces: Iterable[pd.DataFrame]) -> None:
-        self.experiment, self.probe = experiment, self._measurer(experiment, 0)
-        table = TotalsTable(pieces, experiment, self.probe)
+        self.experiment, self.facts = experiment, self._measurer(experiment, 0).facts
+        table = TotalsTable(pieces, experiment, self.facts)
         self._labels, self._unchecked = table.labels, table.unchecked
         self._columns = table.numbers | {f"log.{key}": x for key, x in table.numbers.items()}
         self._rounding = {key: rounding_of(values) for key, values in self._columns.items()}
@@ -59,19 +60,21 @@ class TotalsLog:
                 f"All {self.runs:,} rows have the same totals, and count as one run."
             )
             self._labels = self._labels[:1]
-        self.probe.log_columns = list(table.numbers)
+        self.facts.log_columns = list(table.numbers)
         self._columns |= {key: np.full(self.runs, value) for key, value in self._implied().items()}
 
     @staticmethod
     def _measurer(experiment: Experiment, index: int) -> _Given:
-        measurer = _Given(experiment, index)
+        measurer = _Given(Facts(experiment, index))
         if measurer.run.setting.forced_pulls and only_context(measurer.run) is None:
-            measurer.stated.pop("forced_eigenvalue", None)  # it is of contexts that were not logged
+            measurer.facts.stated.pop(
+                "forced_eigenvalue", None
+            )  # it is of contexts that were not logged
         return measurer
 
     def _implied(self) -> dict[str, float]:
         """The totals that the log lacks and the scenario settles."""
-        run = self.probe.run
+        run = self.facts.run
         implied = dict.fromkeys(unchanged_by(self.experiment), 0.0)
         implied["t"] = float(self.experiment.horizon)
         if not (self.experiment.adversary or implements(run.environment, "adapt")):
@@ -105,7 +108,7 @@ class TotalsLog:
         if isinstance(spelling, Term):
             return "a log of rounds"
         name = vocabulary[spelling]
-        if name.is_fixed or self.probe.is_stated(name) or name.spelling.lower() in self._columns:
+        if name.is_fixed or self.facts.is_stated(name) or name.spelling.lower() in self._columns:
             return None
         inputs = () if name.formula is None else inputs_of(name.formula)
         if inputs and not any(self._missing(key, name.home) for key in inputs):
@@ -131,7 +134,7 @@ class TotalsLog:
         records, (arms, dim) = [], self.experiment.shape
         for index, label in enumerate(self._labels):
             measurer = self._measurer(self.experiment, index)
-            measurer.label = label
+            measurer.facts.label = label
             measurer.totals = {key: float(values[index]) for key, values in columns.items()}
             follower = Follower(measurer, selected, curves=False, checks_facts=False)
             last, nothing = np.zeros((1, dim)), blank_trace(arms, 0, (), 0, 0)

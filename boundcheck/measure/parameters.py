@@ -6,16 +6,15 @@ from collections.abc import Mapping
 from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.claims.names import Name, with_dependencies
 from boundcheck.formulas.evaluation import Scope
-from boundcheck.measure.measuring import Measurer, Undefined
-from boundcheck.scenarios.experiment import Experiment
+from boundcheck.measure.facts import Facts, Undefined
 
 
-def parameters_on(claim: LoadedClaim, experiment: Experiment, run: int = 0) -> dict[str, float]:
+def parameters_on(claim: LoadedClaim, facts: Facts) -> dict[str, float]:
     """Those of the run's instance. A parameter that the scenario does not define is left out."""
-    measurer, found = Measurer(experiment, run), {}
+    found = {}
     for spelling, name in _fixed_names(claim).items():
         with contextlib.suppress(Undefined):
-            found[spelling] = float(measurer.fixed(name))
+            found[spelling] = float(facts.value(name))
     return found
 
 

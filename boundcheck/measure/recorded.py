@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from boundcheck.base.errors import InputError, RunError
+from boundcheck.base.errors import InputError
 from boundcheck.formulas.evaluation import Value
-from boundcheck.measure.regression import Regression
+from boundcheck.measure.regression import Fit, Regression
 from boundcheck.measure.rounds import Rounds
 from boundcheck.sim.trace import TOTALS
 
@@ -48,21 +48,18 @@ def _context_norm(rounds: Rounds) -> Value:
 
 def _fitted(field: str, includes_the_round: bool, rounds: Rounds) -> Value:
     """One regression serves all four names. Arms that share theta share their samples."""
-    measurer, run, key = rounds._measurer, rounds._run, (Regression, includes_the_round)
-    if key not in measurer.memory:
+    run = rounds._run
+
+    def start() -> Regression:
         theta, earlier = run.theta, run.warm_sums[:, :-1, :-1]
         if run.shares_theta:
             theta, earlier = theta[:1], earlier.sum(axis=0, keepdims=True)
-        lam, arms = run.setting.lam, run.setting.arms
-        measurer.memory[key] = Regression(theta, lam, arms, earlier, includes_the_round)
-    if key not in measurer.values:
-        if measurer.memory[key].samples != rounds._block.done:
-            raise RunError(
-                f"an observable must read {rounds._name.spelling} on every block, or none"
-            )
-        samples = rounds.shown_contexts, rounds["arm"], rounds["shown_reward"]
-        measurer.values[key] = measurer.memory[key].add(*samples)
-    return getattr(measurer.values[key], field)
+        return Regression(theta, run.setting.lam, run.setting.arms, earlier, includes_the_round)
+
+    def step(regression: Regression) -> Fit:
+        return regression.add(rounds.shown_contexts, rounds["arm"], rounds["shown_reward"])
+
+    return getattr(rounds._measurer.carried((Regression, includes_the_round), start, step), field)
 
 
 _FITS = {

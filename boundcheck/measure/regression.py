@@ -39,7 +39,7 @@ class Regression:
         includes_the_round: bool = False,
     ) -> None:
         """`earlier` holds, for each regression, a sum of v v' with v = (x, response)."""
-        self._arms, self._includes_the_round, self.samples = arms, includes_the_round, 0
+        self._arms, self._includes_the_round = arms, includes_the_round
         dim = theta.shape[1]
         self._theta, self._lam = np.array(theta, float, order="C"), float(lam)
         self._roots = np.tile(math.sqrt(lam) * np.eye(dim, dim + 1), (len(theta), 1, 1))
@@ -61,7 +61,6 @@ class Regression:
         samples = np.array(contexts), np.array(pulled, np.int64), np.array(responses, float)
         state = self._roots, self._theta, self._lam, np.empty(contexts.shape[-1] + 1)
         compiled(_add_in_turn)(*state, *samples, self._includes_the_round, float(clip), found)
-        self.samples += len(pulled)
         return Fit(*found)
 
 

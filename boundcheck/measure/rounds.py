@@ -18,23 +18,22 @@ class Rounds:
     array of shape (arms, rounds). `rounds.contexts` has one entry per round.
     """
 
-    def __init__(self, measurer: Any, name: Name, has_rounds: bool = True) -> None:
-        """`name` is what is being measured. A parameter is measured without rounds."""
-        self._measurer, self._name, self._run = measurer, name, measurer.run
-        self._has_rounds = has_rounds
+    def __init__(self, facts: Any, name: Name, measurer: Any = None) -> None:
+        """`name` is what is being measured. A parameter has no rounds, and so no measurer."""
+        self._facts, self._measurer, self._name, self._run = facts, measurer, name, facts.run
         self.theta: Array = self._run.theta
         """A row per arm, even where they share it."""
         self.environment = self._run.environment
         self.link = self._run.setting.link.true_means
 
     def __getitem__(self, name: str) -> Value:
-        if not self._has_rounds:
-            return self._measurer.fixed(self._name.home[name])
+        if self._measurer is None:
+            return self._facts.value(self._name.home[name])
         return self._measurer.look_up(name, self._name.home)
 
     @property
     def _block(self) -> Any:
-        if not self._has_rounds:
+        if self._measurer is None:
             raise InputError(f"{self._name.spelling} is fixed before a run, so it has no rounds")
         return self._measurer.block
 
@@ -62,7 +61,7 @@ class Rounds:
     @property
     def memory(self) -> dict[Any, Any]:
         """A dict of the observable's own, which lasts for the whole run."""
-        return self._measurer.memory.setdefault(self._name, {})  # type: ignore[no-any-return]
+        return self._measurer.memory.setdefault(self._name, {}) if self._measurer else {}
 
     @property
     def rng(self) -> np.random.Generator:
@@ -82,12 +81,10 @@ class Rounds:
         return self._sums(key, values)[..., :-1]
 
     def _sums(self, key: str, values: Value) -> Array:
-        place, measured = (self._name, "sum", key), self._measurer.values
-        if place not in measured:
-            measured[place] = np.copy(values), self._measurer.accumulate(place, values)
-        elif not np.array_equal(measured[place][0], values, equal_nan=True):
-            raise self._measurer.failure(self._name, f"two sums have the key {key!r}")
-        return np.asarray(measured[place][1])
+        first = self._measurer.values.setdefault((self._name, "terms", key), np.copy(values))
+        if not np.array_equal(first, values, equal_nan=True):
+            raise self._facts.failure(self._name, f"two sums have the key {key!r}")
+        return np.asarray(self._measurer.accumulated((self._name, "sum", key), lambda: values))
 
     def ridge(self, responses: Array, theta: Array, clip: float = np.inf) -> Fit:
         """Regress on the pulled arms' contexts: a fit for each row of `theta`, before each round.
@@ -95,6 +92,9 @@ class Rounds:
         Call it once on every block. The fit has `estimate`, `norm`, `log_det`, and `error`, which
         is measured from `theta`. A sample has the weight min(1, clip/norm).
         """
-        if Regression not in self.memory:
-            self.memory[Regression] = Regression(theta, self["lambda"], len(self.theta))
-        return self.memory[Regression].add(self.shown_contexts, self["arm"], responses, clip)  # type: ignore[no-any-return]
+        fit: Fit = self._measurer.carried(
+            (self._name, Regression),
+            lambda: Regression(theta, self["lambda"], len(self.theta)),
+            lambda regression: regression.add(self.shown_contexts, self["arm"], responses, clip),
+        )
+        return fit

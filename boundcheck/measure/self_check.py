@@ -62,7 +62,9 @@ class SelfCheck:
         return {signs.tobytes()}
 
     def look(self, block: Block) -> None:
-        """Call it on each traced block, as soon as that has been played."""
+        """Call it on each block, as soon as that has been played. It needs a traced one."""
+        if not len(block.trace.arm):
+            return
         run, trace, rounds = self._run, block.trace, np.arange(len(block.contexts))
         theta, link = run.theta, run.setting.link
         if block.contexts.ndim == 2:

@@ -47,7 +47,10 @@ class FormulaLink(Link):
             self.c, self.k = formula.extremes(1, low, high)
             self.curvature = max(map(abs, formula.extremes(2, low, high)))
             if not self.c > _LEAST_SLOPE_RATIO * abs(self.k):
-                raise InputError(f"it must increase, but its slope falls to {self.c:.3g}")
+                raise InputError(
+                    f"it must increase, but its slope falls to {self.c:.3g}",
+                    "the link must increase",
+                )
         except InputError as error:
             scores = f"scores run over [{low:.4g}, {high:.4g}]"
             raise InputError(f"environment.link: {error} ({scores})") from None

@@ -62,11 +62,6 @@ class Setting(Freezable):
             return copies
         return as_strided(copies, (self.arms, *copies.shape[1:]), (0, *copies.strides[1:]))
 
-    @property
-    def smoothed(self) -> bool:
-        """The released name of `context_per_arm`."""
-        return self.context_per_arm
-
     def log_term(self, pulls: float, q: float = 2.0) -> float:
         """What is under the root in the confidence radii of Algorithms 2 and 3."""
         # In plain Python, a NumPy integer times a float takes three times as long as the rest.

@@ -75,6 +75,7 @@ def _link(recipe: Recipe, scores: tuple[float, float], reach: float) -> Link:
     if recipe.rewards == "bernoulli" and (link(low) < -1e-12 or link(high) > 1 + 1e-12):
         raise InputError(
             f"environment.rewards: Bernoulli means must lie in [0, 1], but run from "
-            f"{link(low):.3g} to {link(high):.3g}; rescale theta or choose other rewards"
+            f"{link(low):.3g} to {link(high):.3g}; rescale theta or choose other rewards",
+            summary="Bernoulli means must lie in [0, 1]",
         )
     return link

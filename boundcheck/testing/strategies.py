@@ -6,7 +6,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from boundcheck.catalogue.preparing import prepare
-from boundcheck.measure.measuring import Measurer
+from boundcheck.measure.facts import Facts
 
 _PROBABILITY_LINKS = (None, "identity", "logistic", "probit")  # scores in [0, 1] stay in [0, 1]
 
@@ -87,7 +87,7 @@ def _with_enough_forced_pulls(scenario: dict[str, Any]) -> dict[str, Any]:
         agent["forced_pulls"] = pulls
         forced = pulls * len(scenario["environment"]["theta"])
         scenario["horizon"] = max(scenario["horizon"], forced)
-        if Measurer(prepare(scenario), 0).stated["forced_eigenvalue"] >= agent["lambda"]:
+        if Facts(prepare(scenario)).stated["forced_eigenvalue"] >= agent["lambda"]:
             return scenario
         pulls *= 2
 

@@ -31,7 +31,7 @@ def _listing(title: str, findings: list[Finding]) -> Table:
     rows: list[list[str]] = []
     notes: list[str] = []
     for finding in findings:
-        checked, _, fault = finding.statement.partition(": ")
+        checked, fault = finding._evidence.checked, finding._evidence.fault
         result = _result(finding)
         if fault:
             witness = f" at {_witness(finding)}" * bool(finding.witness)

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from boundcheck.commands.checks import Check
-from boundcheck.compat import REGIME
 from boundcheck.judge.verdicts import Result
 from boundcheck.views.simulation import heading, lost_runs, rootless
 from boundcheck.views.tables import Table, number
@@ -48,8 +47,6 @@ def remarks(check: Check) -> list[str]:
 
 def caveats_on(check: Check) -> list[str]:
     notes = [*check.declaration, *lost_runs(check.success_rate, check._runs)]
-    if check.low_perturbation is not None:
-        notes.append(f"It lies {'inside' if check.low_perturbation else 'outside'} {REGIME}.")
     return notes + rootless(check.runs_without_root)
 
 

@@ -12,7 +12,6 @@ import tomli_w
 from boundcheck.base.files import write_file
 from boundcheck.commands.falsifying import Falsification
 from boundcheck.commands.quoting import command_line
-from boundcheck.hunt.hunt import GIVEN_IS_CUT, RUN_FAILED
 from boundcheck.views.check import verdict_table
 from boundcheck.views.simulation import rootless
 from boundcheck.views.tables import Table, number
@@ -59,7 +58,7 @@ def _passed_over(hunt: Falsification, commonest: int) -> list[str]:
     return [
         f"Passed over {count:,}: {why}."
         for rank, (why, count) in enumerate(hunt.rejected.items())
-        if why.startswith((RUN_FAILED, GIVEN_IS_CUT)) or rank < commonest
+        if why in hunt._notable or rank < commonest
     ]
 
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 from boundcheck.commands.suite import Report, headlines
-from boundcheck.compat import REGIME
 from boundcheck.views import answers, check
 from boundcheck.views.check import tally, verdict_table
 from boundcheck.views.proof import rests_on
@@ -51,13 +50,9 @@ def records(report: Report) -> list[dict[str, Any]]:
 def _after_the_answers(report: Report, details: bool) -> list[Table]:
     summary, false = [answers.key(report)], counterexamples(report)
     for paper, checks in report._papers:
-        notes = []
-        if any(each.low_perturbation is not None for each in checks):
-            inside = ", ".join(each.scenario for each in checks if each.low_perturbation)
-            notes.append(f"In {REGIME}: {inside or 'none'}.")
         title = _TITLE.format(paper.title or paper.id)
         shown = headlines(paper, checks)
-        summary.append(verdict_table(title, shown, notes, by_scenario=True, known_false=false))
+        summary.append(verdict_table(title, shown, [], by_scenario=True, known_false=false))
     summary.append(_outcome(report))
     if not details:
         return summary

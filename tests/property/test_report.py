@@ -86,12 +86,7 @@ def test_greedy_beats_its_bounds_and_fails_without_a_warm_start_or_perturbation(
         assert found[key].verdict == "holds"
     learns = [found[f"greedy-{name}", "learns"] for name in ("stuck", "cured", "unperturbed")]
     assert [result.verdict for result in learns] == ["refuted", "holds", "refuted"]
-    regimes = {check.scenario: check.low_perturbation for check in report.checks}
-    assert [regimes[name] for name in ("greedy-cancel", "greedy-low", "white-box")] == [
-        False,
-        True,
-        None,
-    ]
+
 
 
 @pytest.mark.long

@@ -15,6 +15,7 @@ from boundcheck.catalogue.preparing import prepare
 from boundcheck.claims.audit import units
 from boundcheck.formulas import run
 from boundcheck.formulas.structure import names_in
+from boundcheck.measure.facts import Facts
 from boundcheck.measure.measuring import Measurer
 
 
@@ -49,8 +50,7 @@ def test_it_finds_the_lost_slope_and_the_dropped_terms():
         (planted("thm1", bound=formula("thm1") * gamma), "units"),
         (planted("lemma1", bound=formula("lemma1").subs(L, L**2)), "units"),
         (planted("lemma5", bound=formula("lemma5") * c), "units"),
-        (planted("lemma8", model=None), "units"),
-        (planted("lemma5", bound=formula("lemma5") * c, model=None), "units"),
+        (planted("lemma8"), "units"),
         (planted("lemma1", bound=formula("lemma1") / run.t), "direction"),
         (replace(conjecture(S * L * sqrt(T) / K), observed=run.regret), "direction"),
         (replace(conjecture(1e4 * S * L * sqrt(T) / K), observed=run.regret), "direction"),
@@ -152,7 +152,7 @@ def poisoned(rewards=1.0, contexts=1.0):
 )
 def test_the_table_of_units_is_how_the_simulator_scales(what, sources, claims):
     def measured(source):
-        measurer = Measurer(prepare(source), 0)
+        measurer = Measurer(Facts(prepare(source)))
         for block in measurer.run.blocks({"rounds", "agent", "attacker"}):
             measurer.move_to(block)
             values = {

@@ -26,7 +26,7 @@ def test_each_attack_gets_the_bound_that_check_uses():
     assert [(price.total, price.claim, price.provenance, price.applies) for price in found] == [
         ("cost", "poisoning.thm1", "printed", True),
         ("reward_change", "attacks.reward-noise.cost", "derived", True),
-        ("context_change", "attacks.dilation.cost", "derived", True),
+        ("context_change", "attacks.dilation.cost", "derived", None),
     ]
     for attack, price in zip(attacks, found, strict=True):
         [result] = check_scenario("attacks-threats", price.claim, attack=attack, **SHORT)

@@ -15,7 +15,7 @@ from boundcheck.formulas.evaluation import Scope
 from boundcheck.formulas.symbolic import term_of
 from boundcheck.formulas.terms import ZERO, replaced
 from boundcheck.judge.plan import parameters_of
-from boundcheck.measure.measuring import Measurer
+from boundcheck.measure.facts import Facts
 
 PAPERS = ["oful", "ucb1", "attacks", "cwoful"]
 THREE_THETAS = {"environment.theta": [[0.8, 0.4], [0.3, 0.9], [0.5, 0.5]], "agent.lambda": 1}
@@ -25,7 +25,7 @@ GAMMA = {1e3: 12.433212, 1e5: 21.639597}  # at d = 2 and lambda = L = 1
 def bound_on(name, claim, horizon, overrides=None, **more):
     """The bound in the last round of a scenario, with the parameters that a run would have."""
     experiment = prepare(name, horizon=int(horizon), overrides=overrides or {})
-    values = parameters_of(CLAIMS[claim], Measurer(experiment, 0)) | {"t": horizon} | more
+    values = parameters_of(CLAIMS[claim], Facts(experiment)) | {"t": horizon} | more
     formula = replaced(CLAIMS[claim].bound, {term_of(after(run.log_det)): term_of(run.log_det)})
     return Scope(values.__getitem__)(formula)
 

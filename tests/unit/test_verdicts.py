@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import pytest
+from boundcheck.bounds.poisoning.notation import GENERALIZED
 import sympy as sp
 from cases import CLAIMS, GLM_AGENT, KNOWN_FALSE, ONE_CONTEXT, THREE_CONTEXTS, scenario
 
@@ -197,7 +198,7 @@ def test_every_generalized_claim_can_fail():
         planted = check_scenario(source, [tightened(CLAIMS[r.claim]) for r in real], jobs=1).results
         assert [result.claim for result in planted if result.verdict != "refuted"] == []
         refuted |= {result.claim for result in real}
-    generalized = {claim.id for claim in CLAIMS.values() if claim.model == "generalized"}
+    generalized = {claim.id for claim in CLAIMS.values() if GENERALIZED[1] in claim.hypotheses}
     assert generalized - refuted <= KNOWN_FALSE
 
 

@@ -28,12 +28,13 @@ _ANY_NUMBER = Name("a free constant, or a sum over rounds")
 @dataclass(frozen=True)
 class Evidence:
     status: Status
-    statement: str
-    """What was checked; on a failure, what is wrong."""
+    checked: str
     points: int = 0
     witness: dict[str, float] = field(default_factory=dict)
     key: str = ""
     """Tells apart the findings of one check on one claim."""
+    fault: str = ""
+    """What is wrong, or why it was not checked."""
 
 
 def sample(claim: LoadedClaim) -> Scope:
@@ -88,7 +89,7 @@ def on_points(
     left, right = (np.broadcast_to(side, POINTS) for side in sides.values())
     usable = where & np.isfinite(left) & np.isfinite(right)
     if not usable.any():
-        return Evidence("not checked", f"{statement}: no sampled point is within its scope")
+        return Evidence("not checked", statement, fault="no sampled point is within its scope")
     with np.errstate(all="ignore"):
         gap = (left - right) / np.maximum(np.maximum(abs(left), abs(right)), 1e-300)
     gap = np.where(usable, abs(gap) if relation == "==" else gap, -np.inf)
@@ -103,7 +104,7 @@ def on_points(
         f"{name} is {side[worst]:.{digits}g}"
         for name, side in zip(sides, (left, right), strict=True)
     ]
-    return Evidence("fails", f"{statement}: {', but '.join(values)}", points, witness)
+    return Evidence("fails", statement, points, witness, fault=", but ".join(values))
 
 
 def compare(

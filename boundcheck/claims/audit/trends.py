@@ -32,7 +32,7 @@ def check_growth(claim: LoadedClaim) -> Iterator[Evidence]:
         return
     bound, rate = map(claim.vocabulary.with_the_horizon_shown, (claim.bound, claim.growth))
     if bound is None or rate is None:
-        yield Evidence("not checked", "its growth: a parameter's function may depend on T")
+        yield Evidence("not checked", "its growth", fault="a parameter's function may depend on T")
         return
     claim = replace(claim, bound=bound)
     stated, derived = growth(rate, claim.ranges), growth(bound, claim.ranges)
@@ -42,7 +42,7 @@ def check_growth(claim: LoadedClaim) -> Iterator[Evidence]:
     elif stated == derived:
         yield Evidence("shown symbolically", statement)
     else:
-        yield Evidence("fails", f"{statement}: its formula is {derived}")
+        yield Evidence("fails", statement, fault=f"its formula is {derived}")
 
 
 def _power_of_the_horizon(claim: LoadedClaim, stated: Term) -> Evidence:

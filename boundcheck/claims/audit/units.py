@@ -72,7 +72,9 @@ def _rescaled(claim: LoadedClaim, what: str, powers: Mapping[str, int]) -> Evide
     for name in names:
         power = degree(name, powers) if isinstance(name, Term) else powers[name]
         if power is None:
-            return Evidence("fails", f"{statement}: {text(name)} mixes terms of different units")
+            return Evidence(
+                "fails", statement, fault=f"{text(name)} mixes terms of different units"
+            )
         scaled[name] = before.lookup(name) * _FACTOR ** float(power)
     after = before.changing(scaled)
     with np.errstate(all="ignore"):

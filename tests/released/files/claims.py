@@ -48,8 +48,8 @@ LATE = Claim(
     trivial=T / 2,
     scale=1,
     hypotheses=[Hypothesis("a long run", T >= 100), Hypothesis("few arms", K <= 5, selects=True)],
+    assumes=["poisoning.linear"],
     given=[REWARDS_ALONE],
-    model="linear",
     agents=["linucb"],
     attacks=["white-box"],
     covers=[REWARDS_ALONE],
@@ -67,7 +67,7 @@ AUDITED = Claim(
     spends=delta / 2,
     growth=sp.log(T),
     reduces_to="poisoning.thm1",
-    model="generalized",
+    assumes=["poisoning.generalized"],
 )
 ALL = [
     REWARDS_ALONE,
@@ -97,7 +97,7 @@ ALL = [
     Claim(id="given-false", observed=cost, bound=T / 2, failure=0.2, given=[FREE]),
     Claim(id="other-agent", observed=cost, bound=T / 2, failure=0.2, agents=["greedy"]),
     Claim(id="other-attack", observed=cost, bound=T / 2, failure=0.2, attacks=["black-box"]),
-    Claim(id="other-model", observed=target_pulls, bound=T, failure=0.2, model="smoothed"),
+    Claim(id="other-model", observed=target_pulls, bound=T, failure=0.2, assumes=["greedy.smoothed"]),
     Claim(
         id="not-covered", observed=cost, bound=T / 2, failure=0.2, attacks=["none"], covers=[FREE]
     ),
