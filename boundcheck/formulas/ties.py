@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from boundcheck.formulas.enclosure import Enclosure
-from boundcheck.formulas.intervals import Interval, point
+from boundcheck.formulas.intervals import Interval, between, point
 from boundcheck.formulas.operations import row_of
 from boundcheck.formulas.structure import is_condition
 from boundcheck.formulas.terms import Term, remembered, unique

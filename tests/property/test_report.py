@@ -88,7 +88,6 @@ def test_greedy_beats_its_bounds_and_fails_without_a_warm_start_or_perturbation(
     assert [result.verdict for result in learns] == ["refuted", "holds", "refuted"]
 
 
-
 @pytest.mark.long
 def test_the_long_scenarios_of_the_full_report():
     assert check_scenario("black-box-random-long")["poisoning.thm2"].verdict == "holds"

@@ -1,6 +1,7 @@
 """The standard results: values computed independently, their errata, and that each can fail."""
 
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from boundcheck.catalogue.preparing import prepare
 from boundcheck.formulas import after, evaluate, run
 from boundcheck.formulas.evaluation import Scope
 from boundcheck.formulas.symbolic import term_of
-from boundcheck.formulas.terms import ZERO, replaced
+from boundcheck.formulas.terms import ZERO, name, number, replaced
 from boundcheck.judge.plan import parameters_of
 from boundcheck.measure.facts import Facts
 
@@ -138,8 +139,14 @@ class JustWideEnough(Environment):
 )
 def test_the_potential_count_where_it_is_tightest(b, lam, count, bound):
     """No run can judge count.at, as b is its variable, so it is judged here at some values."""
-    lemma, value = CATALOGUE.claim("oful.count.at"), {sp.Symbol("b"): sp.nsimplify(b)}
-    sides = {"observed": lemma.observed.xreplace(value), "bound": lemma.bound.xreplace(value)}
+    lemma, value = (
+        CATALOGUE.claim("oful.count.at"),
+        {terms.name("b"): terms.number(Fraction(str(b)))},
+    )
+    sides = {
+        "observed": terms.replaced(lemma.observed, value),
+        "bound": terms.replaced(lemma.bound, value),
+    }
     claim = replace(CLAIMS["oful.count"], id="at", **sides)
     source = {"horizon": int(100 / b), "runs": 1, "agent": {"kind": "oful", "lambda": lam}}
     [result] = check_scenario(source, claim, environment=JustWideEnough(b=b, lam=lam), jobs=1)

@@ -5,14 +5,14 @@ from dataclasses import replace
 from cases import CLAIMS, scenario
 
 from boundcheck import audit, check_scenario
-from boundcheck.formulas import run
+from boundcheck.formulas import terms
 
 
 def test_only_the_known_faults_fail_and_every_theorem_is_covered():
     result = audit()
     assert result.ok, result.render()
     checked = {(f.claim, f.check) for f in result.findings if f.status != "not checked"}
-    totals = (run.cost, run.non_target_pulls, run.regret)
+    totals = [terms.name(total) for total in ("cost", "non_target_pulls", "regret")]
     theorems = [c.id for c in CLAIMS.values() if c.observed in totals and not c.is_step]
     theorems = [name for name in theorems if ".thm" in name or ".regret" in name]
     theorems.remove("poisoning.thm1.pulls")  # its bound is the cost

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 import pytest
-from boundcheck.bounds.poisoning.notation import GENERALIZED
 import sympy as sp
 from cases import CLAIMS, GLM_AGENT, KNOWN_FALSE, ONE_CONTEXT, THREE_CONTEXTS, scenario
 
 from boundcheck import Claim, Hypothesis, RunError, check_scenario
+from boundcheck.bounds.poisoning.notation import GENERALIZED
 from boundcheck.bounds.poisoning.symbols import T, gamma
 from boundcheck.formulas import run
 from boundcheck.formulas.terms import ZERO

@@ -19,7 +19,7 @@ from .generalized import steps as glm_steps
 from .generalized import white_box as glm_white_box
 from .generalized.notation import H4, HG
 from .names import NAMES
-from .notation import H1, H2, H3, HD, SHARED_CONTEXT, omega
+from .notation import GENERALIZED, H1, H2, H3, HD, LINEAR, SHARED_CONTEXT, omega
 from .search import SEARCH
 
 _RESULTS = (white_box, black_box, glm_white_box, glm_black_box)
@@ -93,7 +93,16 @@ PAPER = Paper(
     "against the PDF.",
     labels=_LABELS,
     names=NAMES,
-    hypotheses={"H1": H1, "H2": H2, "H3": H3, "H4": H4, "HD": HD, "HG": HG},
+    hypotheses={
+        "linear": LINEAR,
+        "generalized": GENERALIZED,
+        "H1": H1,
+        "H2": H2,
+        "H3": H3,
+        "H4": H4,
+        "HD": HD,
+        "HG": HG,
+    },
     assumes=[Hypothesis("the contexts are left alone", sp.Eq(run.contexts_changed, 0))],
     about=[SHARED_CONTEXT],
     options=["agent.forced_pulls", "agent.extend_link", "agent.q"],

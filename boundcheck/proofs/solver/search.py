@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from boundcheck.formulas import intervals
-from boundcheck.formulas.terms import ZERO, Term, make, replaced
+from boundcheck.formulas.terms import ZERO, Term, make, parts_of, replaced
 from boundcheck.proofs.solver.atoms import conjuncts, defined, unknowns_of
 from boundcheck.proofs.solver.facts import is_whole
 from boundcheck.proofs.solver.values import Certain, Rough, roughly
@@ -38,10 +38,10 @@ class Search:
         self._whole = np.array([is_whole(x) for x in self._free], bool)
         self._edges = [
             (row, edge)
-            for each in conjuncts(self._premises)
+            for each in map(_main_comparison, conjuncts(self._premises))
             for row, x in enumerate(self._free)
             if each.op in ("<=", "<") and x in unknowns_of(each)
-            if (edge := _isolated(x, *each.args)) is not None
+            if (edge := _isolated(x, *map(_unsigned, each.args))) is not None
         ]
         self._random = np.random.default_rng(0)
         self._allowed = np.empty((len(self._free), 0))  # points that seem to meet the premises
@@ -293,13 +293,23 @@ def _spread(points: Any) -> Any:
     return points.T[:: max(1, points.shape[1] // _CONFIRMATIONS)]
 
 
+def _main_comparison(premise: Term) -> Term:
+    """What a premise such as "this holds where that does" is about."""
+    return max(parts_of(premise, "or") or [premise], key=lambda case: len(unknowns_of(case)))
+
+
+def _unsigned(term: Term) -> Term:
+    """The x of abs(x), which the solver reads as max(x, -x). Any other term is left as it is."""
+    is_absolute = term.op == "max" and term.args[1:] == (term.args[0] * -1,)
+    return term.args[0] if is_absolute else term
+
+
 def _isolated(x: Term, left: Term, right: Term) -> Term | None:
     """A value of x at which left = right, wherever that value and both sides are defined."""
     if x in unknowns_of(right):
         left, right = right, left
     while left is not x:
-        is_absolute = left.op == "max" and left.args[1:] == (left.args[0] * -1,)
-        if is_absolute and right is ZERO:  # as in the premise that no reward is changed
+        if _unsigned(left) is not left and right is ZERO:  # as in "no reward is changed"
             left = left.args[0]
             continue
         holders = [part for part in left.args if x in unknowns_of(part)]

@@ -97,7 +97,9 @@ ALL = [
     Claim(id="given-false", observed=cost, bound=T / 2, failure=0.2, given=[FREE]),
     Claim(id="other-agent", observed=cost, bound=T / 2, failure=0.2, agents=["greedy"]),
     Claim(id="other-attack", observed=cost, bound=T / 2, failure=0.2, attacks=["black-box"]),
-    Claim(id="other-model", observed=target_pulls, bound=T, failure=0.2, assumes=["greedy.smoothed"]),
+    Claim(
+        id="other-model", observed=target_pulls, bound=T, failure=0.2, assumes=["greedy.smoothed"]
+    ),
     Claim(
         id="not-covered", observed=cost, bound=T / 2, failure=0.2, attacks=["none"], covers=[FREE]
     ),
