@@ -174,6 +174,7 @@ _ROWS: Sequence[Operation] = (
     _function("cos", np.cos, None, values=_UNIT_RANGE),
     _function("atan", np.arctan, "rising"),
     _function("sinh", np.sinh, "rising"),
+    _function("cosh", np.cosh, "valley", values=Interval(Fraction(1), ANY.high)),
     _function("tanh", np.tanh, "rising", values=between(-1, 1)),
     _function("asinh", np.arcsinh, "rising"),
     _function("erf", lambda x: scipy.special.erf(x), "rising", values=between(-1, 1)),
