@@ -2,21 +2,25 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/installed
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --no-compile
+PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --no-loadscope-reorder
 
 # Compiling every installed module would double the time to install, so Python keeps those it uses.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: report test test-long mutants bench lint
+.PHONY: report test test-slow test-long mutants bench lint
 
 # It needs none of the development tools, and leaves the committed reports/ alone.
 report: $(BIN)/boundcheck
 	@$(BIN)/boundcheck report --out build/report
 
 test: $(READY)
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --no-loadscope-reorder
+	$(PYTEST)
+
+test-slow: $(READY)
+	$(PYTEST) -m slow
 
 test-long: $(READY)
-	$(BIN)/pytest --hypothesis-profile=long
+	$(BIN)/pytest -m '' --hypothesis-profile=long
 
 mutants: $(READY)
 	$(BIN)/python -m mutants.run

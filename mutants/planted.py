@@ -12,15 +12,15 @@ class Mutant(NamedTuple):
     """Steps of the gate to try first: "audit", a scenario of the report, or a test file."""
 
 
-_REFERENCE = "tests/unit/test_simulator.py"
-_GLM_REFERENCE = "tests/unit/test_glm_simulator.py"
+_REFERENCE = "tests/sim/test_simulator.py"
+_GLM_REFERENCE = "tests/sim/test_glm_simulator.py"
 _WHITE = ("weak-white-box", "white-box", _REFERENCE)
 _BLACK = ("weak-black-box", "black-box", _REFERENCE)
 _REPAIRED = ("weak-repaired", "black-box-repaired", _REFERENCE)
-_GREEDY = ("greedy-cancel", "greedy-multi", "tests/unit/test_greedy_simulator.py")
+_GREEDY = ("greedy-cancel", "greedy-multi", "tests/sim/test_greedy_simulator.py")
 _OFUL = ("oful-shared", "oful-ucb-delta")
 _UCB1 = ("ucb1-bernoulli", "ucb1-short")
-_FORMULA = ("audit", "tests/unit/test_bounds.py")
+_FORMULA = ("audit", "tests/bounds/test_bounds.py")
 
 # fmt: off
 MUTANTS = [
@@ -95,7 +95,7 @@ MUTANTS = [
            '"sum_before(is_pulled)"', '"sum_rounds(is_pulled)"', _WHITE),
     Mutant("the checker takes a run's first round", "judge/sides.py",
            "if excess > tightest[0] or (", "if tightest[0] == -math.inf or (",
-           ("erratum-8", "tests/unit/test_verdicts.py")),
+           ("erratum-8", "tests/judge/test_verdicts.py")),
     Mutant("Theorem 1 without its factor 2", "bounds/poisoning/white_box.py",
            "2 * d * (K - 1)", "d * (K - 1)", _FORMULA),
     Mutant("the gap without its square", "bounds/poisoning/white_box.py",

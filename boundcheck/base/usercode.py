@@ -23,7 +23,7 @@ import cloudpickle
 
 from boundcheck.base.errors import InputError, RunError, suggestion
 
-_PACKAGE = Path(__file__).parent
+_PACKAGE = Path(__file__).parents[1]
 _PREFIX = "plugin_"
 _LOOKS_UP_ANY_NAME = {"getattr", "globals", "vars", "__dict__"}
 _REMEMBERING = type(functools.cache(print))

@@ -12,6 +12,7 @@ from boundcheck.claims.names import Name, Vocabulary, with_dependencies
 from boundcheck.claims.timing import is_of_single_rounds
 from boundcheck.formulas.algebra import collected
 from boundcheck.formulas.enclosure import Ranges
+from boundcheck.formulas.growth import growth
 from boundcheck.formulas.structure import Input, inputs_of, names_in, normal
 from boundcheck.formulas.symbolic import term_of
 from boundcheck.formulas.terms import TRUE, ZERO, Term, node, parts_of
@@ -153,8 +154,17 @@ class LoadedClaim(Claim):
     @cached_property
     def ranges(self) -> Ranges:
         """Of formulas in its names, where its hypotheses about parameters are met."""
-        fixed = [x for x in self.conditions if all(name.is_fixed for name in self.records_of(x))]
-        return self.vocabulary.ranges_given(fixed)
+        return self.vocabulary.ranges_given(self._fixed_conditions)
+
+    @property
+    def _fixed_conditions(self) -> list[Term]:
+        return [x for x in self.conditions if all(name.is_fixed for name in self.records_of(x))]
+
+    def growth_of(self, formula: Term) -> str | None:
+        """Its order in T, for the values that `bound` accepts and that meet the hypotheses."""
+        accepted = [each for name in self.records for each in name.conditions(name.accepts)]
+        conditions = [*self._fixed_conditions, *accepted]
+        return growth(formula, self.vocabulary.ranges_given(conditions), conditions)
 
     @cached_property
     def pinned(self) -> dict[str, float]:

@@ -18,7 +18,6 @@ from boundcheck.claims.names import Vocabulary, with_dependencies
 from boundcheck.formulas.algebra import collected
 from boundcheck.formulas.arranging import arranged
 from boundcheck.formulas.evaluation import Scope, Value
-from boundcheck.formulas.growth import growth
 from boundcheck.formulas.printing import latex, text
 from boundcheck.formulas.structure import (
     definitions,
@@ -143,7 +142,7 @@ def describe(found: LoadedClaim, values: Mapping[str, float], others: Vocabulary
         expression=_partly_evaluated(found.bound, given) if value is None else _in_full(value),
         missing=[] if value is not None else missing,
         trivial=None if found.trivial is None else text(found.trivial),
-        growth=growth(best, found.ranges) if has_growth else None,
+        growth=found.growth_of(best) if has_growth else None,
         informative_from=first,
         informative_until=last,
         informative=informative,

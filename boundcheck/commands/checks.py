@@ -17,7 +17,7 @@ from boundcheck.judge.independence import require_independence
 from boundcheck.judge.plan import parameters_of
 from boundcheck.judge.pulls import remarks_on_pulls
 from boundcheck.judge.reasons import NoBetterThanTrivial
-from boundcheck.judge.selection import Selected, functions_behind, select
+from boundcheck.judge.selection import Selected, functions_behind, names_behind, select
 from boundcheck.judge.success import success_rate
 from boundcheck.judge.tracker import Point
 from boundcheck.judge.tracking import RunRecord, follow
@@ -117,6 +117,7 @@ def check_simulated(
             results[i] = replace(results[i], constants=fits)
     pulls, label = [r.pulls for r in records if r.pulls], experiment.as_declared.agent.label
     remarks = remarks_on_pulls(pulls, label, experiment.radius) if pulls else []
+    remarks += _taken_on_trust(facts, selected)
     return gathered(facts, catalogue, selected, records, results, remarks)
 
 
@@ -183,6 +184,15 @@ def _with_its_horizon(result: Result, claim: LoadedClaim, facts: Facts) -> Resul
             if stretch and stretch.first > facts.experiment.horizon:
                 grounds[i] = replace(reason, until=stretch.first, is_estimated=stretch.is_estimated)
     return replace(result, grounds=tuple(grounds))
+
+
+def _taken_on_trust(facts: Facts, selected: Sequence[Selected]) -> list[str]:
+    """A remark on the facts that a plug-in environment states, and that no round can break."""
+    if not facts.experiment.environment.is_plugin:
+        return []
+    stated, used = facts.run.environment.facts(), names_behind([each.claim for each in selected])
+    trusted = sorted({n.spelling for n in used if n.spelling in stated and not n.checked_by})
+    return [f"Taken on trust from the environment: {', '.join(trusted)}."] if trusted else []
 
 
 def _number_of_runs(facts: Facts, selected: Sequence[Selected]) -> int:

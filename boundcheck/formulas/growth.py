@@ -3,7 +3,7 @@
 import functools
 import math
 import operator
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from boundcheck.formulas.algebra import collected
 from boundcheck.formulas.enclosure import Ranges
 from boundcheck.formulas.intervals import ANY, NOT_NEGATIVE, NOUGHT, POSITIVE, Interval, point
 from boundcheck.formulas.structure import Input, has_operators, inputs_of, unfolded
-from boundcheck.formulas.terms import Term, make, name, number, replaced, subterms
+from boundcheck.formulas.terms import ZERO, Term, make, name, number, replaced, subterms
 
 
 class _Order(NamedTuple):
@@ -39,13 +39,16 @@ class _UnknownOrder(Exception):
     pass
 
 
-def growth(bound: Term, ranges: Ranges) -> str | None:
+def growth(bound: Term, ranges: Ranges, hypotheses: Sequence[Term] = ()) -> str | None:
     """The order in T, as in O(T^0.5 log(T)); None if it cannot be derived."""
     if has_operators(bound):
         return None
     horizon = _Leading(_Order(1), point(1))
+    signs = [collected(unfolded(each)) for each in hypotheses]
+    positive = {each.right for each in signs if each.op == "<" and each.left is ZERO}
     try:
-        leading = _Growth(ranges, {"T": horizon, "t": horizon})(collected(unfolded(bound)))
+        order_of = _Growth(ranges, {"T": horizon, "t": horizon}, positive)
+        leading = order_of(collected(unfolded(bound)))
     except _UnknownOrder:
         return None
     order = _CONSTANT if leading is _ZERO else leading.order
@@ -58,10 +61,19 @@ def growth(bound: Term, ranges: Ranges) -> str | None:
 
 
 class _Growth:
-    def __init__(self, ranges: Ranges, growing: Mapping[Input, _Leading]) -> None:
-        self._ranges, self._growing = ranges, growing
+    def __init__(
+        self, ranges: Ranges, growing: Mapping[Input, _Leading], positive: Collection[Term]
+    ) -> None:
+        """`positive` holds the terms that a hypothesis says are."""
+        self._ranges, self._growing, self._positive = ranges, growing, positive
 
     def __call__(self, term: Term) -> _Leading:
+        found = self._by_its_form(term)
+        if collected(term) in self._positive and found.coefficient == ANY:
+            return found._replace(coefficient=POSITIVE)
+        return found
+
+    def _by_its_form(self, term: Term) -> _Leading:
         if not self._grows(term):
             return _constant(self._ranges(term))
         match term.op:
@@ -98,7 +110,7 @@ class _Growth:
         return not inputs_of(*terms).isdisjoint(self._growing)
 
     def _with(self, variable: Term, leading: _Leading) -> "_Growth":
-        return _Growth(self._ranges, {**self._growing, variable: leading})
+        return _Growth(self._ranges, {**self._growing, variable: leading}, self._positive)
 
     def _of_a_sum(self, total: Term) -> _Leading:
         parts = {each: self(each) for each in total.args}
@@ -107,7 +119,8 @@ class _Growth:
             return _ZERO
         leading = {part: each.coefficient for part, each in parts.items() if each.order == order}
         coefficient = functools.reduce(operator.add, leading.values())
-        if len(leading) > 1 and 0 in coefficient and self._grows(*leading):
+        has_one_sign = all(each.low >= 0 for each in leading.values())
+        if len(leading) > 1 and 0 in coefficient and not has_one_sign and self._grows(*leading):
             raise _UnknownOrder  # they may cancel, as in sqrt(T + 1) - sqrt(T)
         return _Leading(order, coefficient)
 

@@ -77,7 +77,8 @@ def function_named(op: str) -> Callable[..., sp.Expr]:
 
 
 def _as_lambda(function: Callable[..., sp.Expr]) -> sp.Lambda:
-    variables = tuple(sp.Dummy(each) for each in inspect.signature(function).parameters)
+    parameters = inspect.signature(function).parameters.values()
+    variables = tuple(sp.Dummy(each.name) for each in parameters if each.default is each.empty)
     return sp.Lambda(variables, function(*variables))
 
 

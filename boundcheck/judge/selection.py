@@ -12,7 +12,6 @@ from boundcheck.catalogue.catalogue import Catalogue, ClaimSource
 from boundcheck.catalogue.conjectures import claim_of
 from boundcheck.catalogue.folders import DEFAULT_PAPERS
 from boundcheck.catalogue.papers import LoadedPaper
-from boundcheck.claims.claim import Claim
 from boundcheck.claims.hypothesis import Hypothesis
 from boundcheck.claims.judging import failed_hypothesis
 from boundcheck.claims.loaded import LoadedClaim
@@ -149,8 +148,8 @@ def _relevant(facts: Facts, catalogue: Catalogue) -> Iterator[LoadedClaim]:
         stated = [kind for claim in paper.written.values() for kind in claim.attacks or ()]
         attack = facts.experiment.attack
         is_a_variant = bool(attack.changed) or not _is_among(["none", *stated], attack)
-        for name, written in paper.written.items():
-            if paper.is_run_by_default(name) and _gets_a_row(written, paper, facts, is_a_variant):
+        for name in paper.written:
+            if paper.is_run_by_default(name) and _gets_a_row(name, paper, facts, is_a_variant):
                 yield paper.claim(name)
 
 
@@ -169,9 +168,9 @@ def _papers_for(facts: Facts, catalogue: Catalogue) -> list[str]:
     return [*defaults, *found]
 
 
-def _gets_a_row(claim: Claim, paper: LoadedPaper, facts: Facts, is_a_variant: bool) -> bool:
+def _gets_a_row(name: str, paper: LoadedPaper, facts: Facts, is_a_variant: bool) -> bool:
     """Whether a claim is about this experiment. A result is also shown beside another agent."""
-    experiment = facts.experiment
+    experiment, claim = facts.experiment, paper.written[name]
     if _failure_among([each for each in claim.hypotheses if each.selects], facts, paper.vocabulary):
         return False
     if claim.is_step and not _is_among(claim.agents, experiment.agent):
@@ -180,7 +179,9 @@ def _gets_a_row(claim: Claim, paper: LoadedPaper, facts: Facts, is_a_variant: bo
         return True
     if paper.id not in DEFAULT_PAPERS and is_a_variant and not claim.is_step:
         return True  # its author wants to see that it does not apply
-    return _why_not_for(claim, "attack", experiment.attack, paper.manifest.options) is None
+    if not _is_among(claim.attacks, experiment.attack):
+        return False
+    return not _why_not_for(paper.claim(name), "attack", experiment.attack, paper.manifest.options)
 
 
 def _failure_among(
@@ -215,7 +216,7 @@ def names_the_attack(claim: LoadedClaim, experiment: Experiment) -> bool:
 
 
 def _why_not_for(
-    claim: Claim, role: str, component: Component[Any], options: Sequence[str]
+    claim: LoadedClaim, role: str, component: Component[Any], options: Sequence[str]
 ) -> str | None:
     """A claim is stated for a class. It allows another value of a parameter only if it names it."""
     kinds = claim.agents if role == "agent" else claim.attacks

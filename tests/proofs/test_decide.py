@@ -16,6 +16,7 @@ from boundcheck.formulas.parsing import Parser
 from boundcheck.formulas.structure import unfolded
 from boundcheck.formulas.symbolic import define, largest, term_of
 from boundcheck.proofs.solver import decision as deciding
+from boundcheck.proofs.solver.atoms import conjuncts
 from boundcheck.proofs.solver.reading import Reader
 from boundcheck.proofs.solver.signs import Signs
 
@@ -192,7 +193,7 @@ def test_decisions_do_not_depend_on_the_hash_seed():
 def signs_given(*premises):
     reader = Reader(())
     signs = Signs([reader.outcomes(term_of(each))[0] for each in premises])
-    return lambda guess: signs.show(reader.outcomes(term_of(guess))[0])
+    return lambda guess: all(map(signs.show, conjuncts(reader.outcomes(term_of(guess))[0])))
 
 
 @pytest.mark.parametrize(

@@ -375,8 +375,7 @@ def test_a_paper_with_no_warm_start_is_not_cited_for_one():
     assert "needs no warm start" in check_proof(warm, papers=[theirs])["goal"].reasons[0]
 
 
-def test_a_wrong_step_with_the_best_arm_in_a_condition_is_undecided(check):
+def test_a_wrong_step_with_the_best_arm_in_a_condition_is_a_gap(check):
     count = "sum_rounds(1 if at_best(mean) > at_pulled(mean) else 0)"
     assert check(f"{count} <= T").status == "follows"
-    wrong = check(f"{count} <= T/2")
-    assert (wrong.status, "inside a condition" in wrong.reasons[0]) == ("undecided", True)
+    assert check(f"{count} <= T/2").status == "gap"

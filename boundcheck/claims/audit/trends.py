@@ -9,7 +9,6 @@ from boundcheck.claims.audit.evidence import Evidence, meets_hypotheses, on_poin
 from boundcheck.claims.core import NORMS
 from boundcheck.claims.judging import beats_trivial
 from boundcheck.claims.loaded import LoadedClaim
-from boundcheck.formulas.growth import growth
 from boundcheck.formulas.parsing import Parser
 from boundcheck.formulas.printing import text
 from boundcheck.formulas.structure import inputs_of, names_in
@@ -35,7 +34,7 @@ def check_growth(claim: LoadedClaim) -> Iterator[Evidence]:
         yield Evidence("not checked", "its growth", fault="a parameter's function may depend on T")
         return
     claim = replace(claim, bound=bound)
-    stated, derived = growth(rate, claim.ranges), growth(bound, claim.ranges)
+    stated, derived = claim.growth_of(rate), claim.growth_of(bound)
     statement = f"the bound grows as {stated}"
     if stated is None or derived is None:
         yield _power_of_the_horizon(claim, rate)

@@ -1,0 +1,30 @@
+"""The mutants' runner tells a bug from a harmless change. `make mutants` runs the real ones."""
+
+import pytest
+from cases import ROOT
+
+
+def test_every_mutant_still_finds_its_place(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT)
+    from mutants.planted import MUTANTS
+    from mutants.run import mutated
+
+    assert len(MUTANTS) >= 20
+    assert all(mutant.new in mutated(mutant) for mutant in MUTANTS)
+
+
+@pytest.mark.long
+def test_a_bug_is_caught_and_a_harmless_change_survives(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT)
+    from mutants.run import Mutant, copy_with, first_catch, mutated
+
+    def catch(old, new, steps):
+        with copy_with(Mutant("m", "bounds/poisoning/white_box.py", old, new, ())) as folder:
+            return first_catch(folder, steps)
+
+    steps = ["audit", "tests/bounds/test_bounds.py::test_values_at_the_papers_setting"]
+    assert "poisoning.thm1 (counting)" in catch("2 * d * (K", "d * (K", steps).by
+    assert catch("2 * d * (K", "3 * d * (K", steps).by == ["test_values_at_the_papers_setting"]
+    assert catch("2 * d * (K", "d * 2 * (K", steps) is None
+    with pytest.raises(SystemExit, match="exactly once"):
+        mutated(Mutant("stale", "errors.py", "no such text", "", ()))
