@@ -31,7 +31,7 @@ def test_each_attack_gets_the_bound_that_check_uses():
     for attack, price in zip(attacks, found, strict=True):
         [result] = check_scenario("attacks-threats", price.claim, attack=attack, **SHORT)
         assert (result.bound, result.applicable_runs) == (pytest.approx(price.bound), 2)
-        assert (result.verdict == "vacuous") == ("vacuous" in (price.reason or ""))
+        assert (result.verdict == "vacuous") == ("trivial" in (price.reason or ""))
 
 
 def test_a_bound_that_does_not_apply_says_why():

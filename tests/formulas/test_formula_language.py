@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from cases import THREE_CONTEXTS, scenario, traced
 
-from boundcheck import Agent, Attack, InputError, check_scenario
+from boundcheck import Agent, Attack, InputError, audit, bound, check_proof, check_scenario
 from boundcheck.sim import run as run_module
 
 SOURCE = scenario(THREE_CONTEXTS, alpha=0.3, horizon=120, agent={"lambda": 2})
@@ -190,3 +190,20 @@ def test_a_conjecture_takes_agents_and_attacks():
 def test_a_bad_formula_is_refused(statement, keys, named):
     with pytest.raises(InputError, match=named):
         judged(statement, options={"attack": Counting}, **keys)
+
+
+def test_one_row_makes_cosh_work_on_runs_in_bound_in_audit_in_proofs_and_in_print(tmp_path):
+    (tmp_path / "a.toml").write_text(
+        '[[conjecture]]\nid = "run"\nstatement = "cost <= T/cosh(alpha*100)"\nfailure = 0\n'
+        '[[conjecture]]\nid = "unit"\nstatement = "cost <= cosh(L)"\nfailure = 0\n'
+        '[[conjecture]]\nid = "true"\nvariables = ["x"]\nstatement = "cosh(x) >= 1"\n'
+        '[[conjecture]]\nid = "false"\nvariables = ["x"]\nstatement = "cosh(x) <= 1 + x**2"\n'
+    )
+    papers = tmp_path / "a.toml"
+    described = bound("run", T=10, alpha=0.01, papers=papers)
+    assert described.value == pytest.approx(10 / 1.5430806348)
+    assert r"\cosh" in described.latex[0]
+    assert check_scenario(scenario(runs=1), "run", papers=papers, jobs=1)["a.run"].violations == 1
+    assert not audit("unit", papers=papers).ok
+    steps = check_proof("true", "false", papers=papers, jobs=1).steps
+    assert [step.status for step in steps] == ["follows", "gap"]
