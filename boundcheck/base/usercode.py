@@ -274,7 +274,7 @@ class CodePickler(cloudpickle.Pickler):  # type: ignore[misc]
             return _remembering, (thing.__wrapped__, thing.cache_parameters())
         if inspect.ismodule(thing) and self.reach.is_users(thing):
             file = {"__file__": getattr(thing, "__file__", None)}
-            return _new_module, (thing.__name__,), file | self.reach.members(thing)
+            return types.ModuleType, (thing.__name__,), file | self.reach.members(thing)
         return super().reducer_override(thing)
 
 
@@ -295,10 +295,6 @@ def global_generators() -> dict[str, Any]:
 
 def _global_generator(owner: str) -> Any:
     return global_generators()[owner]
-
-
-def _new_module(name: str) -> types.ModuleType:
-    return types.ModuleType(name)
 
 
 def _remembering(function: Any, parameters: dict[str, Any]) -> Any:

@@ -13,11 +13,7 @@ from boundcheck.sim.parts import Array, Setting
 
 class World(Freezable):
     def __init__(self, setting: Setting, rewards: str) -> None:
-        self.theta, self.target, self.link = (
-            setting.theta,
-            setting.target,
-            setting.link.unextended(),
-        )
+        self.theta, self.link = setting.theta, setting.link.unextended()
         self.arms, self.axes = setting.arms, axes_of(setting)
         self.is_bernoulli = rewards == "bernoulli"
         self.placement = np.zeros((2, 0, 0))

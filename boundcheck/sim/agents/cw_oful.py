@@ -5,9 +5,10 @@ from typing import Annotated
 
 from pydantic import Field
 
+from boundcheck.sim.agents.cw_oful_shared import CwOfulShared
 from boundcheck.sim.agents.ridge_agent import RidgeAgent
 from boundcheck.sim.parameter_types import Size
-from boundcheck.sim.parts import Array, Setting
+from boundcheck.sim.parts import Setting
 
 _TUNED_THRESHOLD, _TUNED_RADIUS = 0.2, 1.5  # from the code that He et al. published
 
@@ -16,6 +17,7 @@ class CwOful(RidgeAgent):
     """Optimism, with less weight on uncertain samples (He et al. 2022, Algorithm 1)."""
 
     compiled = True
+    index, learn = CwOfulShared.index, CwOfulShared.learn  # only the constants differ
     corruption: Annotated[Size, Field(gt=0)] | None = None
     """The attacker's budget C, if the agent knows it."""
     tuned: bool = False
@@ -34,10 +36,3 @@ class CwOful(RidgeAgent):
         if self.corruption is None:
             return allowance / math.sqrt(s.horizon), 2 * clean_radius  # their Theorem 4.9
         return allowance / self.corruption, clean_radius + allowance  # their Theorem 4.2
-
-    def index(self, x: Array, arm: int) -> float:
-        return self.estimator.predict(x, arm) + self.beta * self.estimator.norm(x, arm)
-
-    def learn(self, t: int, x: Array, arm: int, reward: float) -> None:
-        norm = self.estimator.norm(x, arm)
-        self.estimator.update(x, arm, reward, self.threshold / max(norm, self.threshold))

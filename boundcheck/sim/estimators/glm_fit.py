@@ -118,7 +118,6 @@ class UnextendedFit(GlmFit):
         """The equation's left side at theta = -infinity and at infinity."""
         self.rootless = np.zeros(1, np.int64)
         self.scale = setting.S
-        compile_for_python(self, "update")
 
     @out_of_line
     def update(self, x: Array, arm: int, response: float) -> None:

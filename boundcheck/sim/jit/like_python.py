@@ -98,26 +98,25 @@ class _RefuseWhatDiffers(_Step):
     _name = "refuse_what_differs"
 
     def run_pass(self, state: Any) -> bool:
-        blocks = state.func_ir.blocks
+        blocks, typemap = state.func_ir.blocks, state.typemap
         definitions = ir_utils.build_definitions(blocks)
         for statement in (each for block in blocks.values() for each in block.body):
             node = statement.value if isinstance(statement, ir.Assign) else statement
             if isinstance(node, ir.Global) and node.value is eh.mark_try_block:
                 advice: str | None = "`try` would also catch errors that only compiled code raises"
             else:
-                advice = _of_index(node, state) or _of_operator(node, definitions, state.typemap)
+                advice = _of_index(node, typemap) or _of_operator(node, definitions, typemap)
             if advice:
                 raise TypingError(advice, loc=statement.loc)
         return False
 
 
-def _of_index(node: Any, state: Any) -> str | None:
+def _of_index(node: Any, typemap: Any) -> str | None:
     is_read = isinstance(node, ir.Expr) and node.op in ("getitem", "static_getitem")
     if not (is_read or isinstance(node, ir.SetItem | ir.StaticSetItem)):
         return None
-    if isinstance(
-        state.typemap[(node.value if is_read else node.target).name], types.NumpyFlatType
-    ):
+    indexed = node.value if is_read else node.target
+    if isinstance(typemap[indexed.name], types.NumpyFlatType):
         return "an index of `flat` is not checked when compiled; use `ravel()`"
     return None
 

@@ -33,6 +33,7 @@ def is_ours(definition: Any) -> bool:
 
 @functools.cache
 def _inner(function: Any) -> Any:
+    """The cache keeps it alive, as numba refers to it only weakly."""
     return numba.njit(**INNER)(function)
 
 
