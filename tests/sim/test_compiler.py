@@ -12,7 +12,8 @@ from cases import scenario
 from numba.core.registry import cpu_target
 from numba.core.runtime import nrt, rtsys
 
-from boundcheck import Attack, RunError, mix, simulate, sources
+from boundcheck import Attack, RunError, mix, simulate
+from boundcheck.base import sources
 from boundcheck.sim.jit import compiler
 from boundcheck.sim.jit.compiler import Freezable, compiled, freeze, inline, with_methods
 
