@@ -109,9 +109,8 @@ class Hunt:
             found = self._space_with(self._facts_of_the_claim())
             if found is None:
                 raise InputError(f"{self.claim.id}: no search space fits it; give --scenario")
-            plain = {name: values[0] for name, values in space.choices_of(found).items()}
             self._base = self._stated_for(found)
-            source = space.build(plain, self._base, found)
+            source = space.build(space.plainest_of(found), self._base, found)
         facts = Facts(first := self._prepared(source))
         selected = application(self.claim, facts, self._catalogue)
         if selected.mismatch:
@@ -191,15 +190,15 @@ class Hunt:
         return [name for kind in stated or () for name, cls in known.items() if kind in (name, cls)]
 
     def _place_the_start(self, first: Experiment, is_given: bool) -> None:
-        stated, keys = {}, first.scenario.model_dump(by_alias=True, exclude_none=True)
+        stated = {}
         if is_given:
             self.choices["contexts"].append(GIVEN)
-            stated = space.knobs_of(keys)
+            stated = space.knobs_of(first.scenario)
             stated = {name: stated[name] for name in stated.keys() & self.choices.keys()}
             for name, value in stated.items():
                 space.add_choice(self.choices, name, value)
             stated["contexts"] = GIVEN
-        fixed = space.fixed_by(self._changes["overrides"], keys)
+        fixed = space.fixed_by(self._changes["overrides"], first.scenario)
         self.choices |= {name: [fixed[name]] for name in self.choices if name in fixed}
         space.narrow(self.choices, [*self.claim.hypotheses, *self._assumed], self._space)
         self.start = {}
@@ -282,12 +281,6 @@ class Hunt:
     def _prepared(self, source: Source, seed: int = 0) -> Experiment:
         # A search meets too many dimensions to compile a loop for each.
         return replace(prepare(source, seed=seed, **self._changes), may_specialise=False)
-
-    @staticmethod
-    def knobs_of_the_players(experiment: Experiment) -> Knobs:
-        roles = {"agent", "attack"}
-        keys = experiment.scenario.model_dump(include=roles, by_alias=True, exclude_none=True)
-        return space.knobs_of(keys)
 
     def require_the_assumed(self, experiment: Experiment, index: int) -> None:
         """An environment may draw another instance for each run, and `prepare` sees only one."""

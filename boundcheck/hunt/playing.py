@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 from boundcheck.claims.paper import Knobs
 from boundcheck.hunt.hunt import Hunt, Rejected, Rejection
+from boundcheck.hunt.space import knobs_of
 from boundcheck.hunt.trials import Trial
 from boundcheck.judge.tracking import RunRecord, follow
 from boundcheck.runner.workers import Workers
@@ -38,7 +39,7 @@ class Played:
     records: list[RunRecord] = field(default_factory=list)
     rejection: Rejection | None = None
     overruled: Knobs = field(default_factory=dict)
-    """The agent's and the attack's knobs as they were played, since --agent or --attack wins."""
+    """The knobs as they were played, since --agent or --attack wins."""
     prior: float = 0.0
     seconds: float = 0.0
     seconds_compiling: float = 0.0
@@ -53,7 +54,7 @@ def play(hunt: Hunt, task: Task) -> Played:
             played.knobs, facts, selected = hunt.prepare(task.knobs, task.seed, task.most_work)
             experiment, setting = facts.experiment, facts.run.setting
             played.prior = setting.lam / max(setting.L**2, 1e-300)
-            played.overruled = hunt.knobs_of_the_players(experiment)
+            played.overruled = knobs_of(experiment.scenario)
             for index in task.runs:
                 hunt.require_the_assumed(experiment, index)
                 with hunt.excusing_plugins(experiment, index), isolated(hunt.user_objects):

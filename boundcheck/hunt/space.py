@@ -16,6 +16,7 @@ from boundcheck.formulas.evaluation import Scope, value_of_a_constant
 from boundcheck.formulas.structure import names_in
 from boundcheck.formulas.symbolic import term_of
 from boundcheck.formulas.terms import Term
+from boundcheck.scenarios.schema import Scenario
 
 Choices = dict[str, list[Any]]
 Source = dict[str, Any]
@@ -94,6 +95,10 @@ def choices_of(space: SearchSpace | None) -> Choices:
     return {name: list(values) for name, values in {**_SIZES, **space.choices}.items()}
 
 
+def plainest_of(space: SearchSpace) -> Knobs:
+    return {name: values[0] for name, values in choices_of(space).items()}
+
+
 def narrow(choices: Choices, hypotheses: Sequence[Hypothesis], space: SearchSpace | None) -> None:
     """Apply each hypothesis about one knob to its choices, and add the value at its edge."""
     narrowing = {term_of(key): kept for key, kept in space.narrowing.items()} if space else {}
@@ -123,18 +128,20 @@ def add_choice(choices: Choices, name: str, value: float) -> None:
         choices[name] = sorted([*values, choice]) if is_whole else [*values, choice]
 
 
-def fixed_by(overrides: Iterable[str], source: Source) -> dict[str, Any]:
+def fixed_by(overrides: Iterable[str], scenario: Scenario) -> dict[str, Any]:
     """The knobs that these keys take over, with their values in the overridden scenario."""
     paths = {tuple(key.lower().split(".")) for key in overrides}
     keys = _KEYS | _ENVIRONMENT_KEYS
-    return knobs_of(source, {name: path for name, path in keys.items() if path in paths})
+    return knobs_of(scenario, {name: path for name, path in keys.items() if path in paths})
 
 
-def knobs_of(source: Source, keys: Mapping[str, tuple[str, ...]] = _KEYS) -> dict[str, Any]:
+def knobs_of(scenario: Scenario, keys: Mapping[str, tuple[str, ...]] = _KEYS) -> dict[str, Any]:
     """The knobs whose values a scenario states."""
+    sections = {path[0] for path in keys.values()}  # an environment's tables may be large
+    source = scenario.model_dump(include=sections, by_alias=True, exclude_none=True)
     found = {}
     for name, (*section, key) in keys.items():
-        table = source.get(section[0], {}) if section else source
+        table = source[section[0]] if section else source
         if key in table:
             found[name] = table[key]
     return found
@@ -156,8 +163,7 @@ def build(knobs: Knobs, base: Source, space: SearchSpace | None) -> Source:
 
 def lists_contexts(space: SearchSpace | None) -> bool:
     """Whether its plainest instance has a list of contexts, among which an adversary can pick."""
-    plain = {name: values[0] for name, values in choices_of(space).items() if values}
-    return space is not None and _is_listed(space.environment(plain))
+    return space is not None and _is_listed(space.environment(plainest_of(space)))
 
 
 def _is_listed(environment: Mapping[str, Any]) -> bool:

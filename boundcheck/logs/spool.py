@@ -159,9 +159,7 @@ class Spooler:
         is_warm = fields["t"] < 1
         for shown, true in (("played", "arm"), ("shown_reward", "reward"), ("shown_x", "x")):
             if shown in fields and true in fields:  # no attack reaches a warm start
-                fields[shown] = np.where(
-                    is_warm & np.isnan(fields[shown]), fields[true], fields[shown]
-                )
+                np.copyto(fields[shown], fields[true], where=is_warm & np.isnan(fields[shown]))
         for key, values in fields.items():
             is_right = np.abs(values) <= MAX_MAGNITUDE**2
             fault = ", where a finite number is needed"

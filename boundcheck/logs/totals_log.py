@@ -67,9 +67,8 @@ class TotalsLog:
     def _measurer(experiment: Experiment, index: int) -> _Given:
         measurer = _Given(Facts(experiment, index))
         if measurer.run.setting.forced_pulls and only_context(measurer.run) is None:
-            measurer.facts.stated.pop(
-                "forced_eigenvalue", None
-            )  # it is of contexts that were not logged
+            # It is of contexts that were not logged.
+            measurer.facts.stated.pop("forced_eigenvalue", None)
         return measurer
 
     def _implied(self) -> dict[str, float]:
@@ -80,13 +79,11 @@ class TotalsLog:
         if not (self.experiment.adversary or implements(run.environment, "adapt")):
             # It only says whether a bound is vacuous, so a sample of contexts will do.
             rounds = min(self.experiment.horizon, NUMBERS_PER_BLOCK // run.theta.size + 1)
-            x = run.draw_contexts(run.rng["contexts"], 0, rounds).reshape(
-                rounds, -1, run.setting.dim
-            )
-            means = run.setting.link.true_means((x * run.theta).sum(axis=2))
-            implied["random_regret"] = (
-                implied["t"] * (means.max(axis=1) - means.mean(axis=1)).mean()
-            )
+            drawn = run.draw_contexts(run.rng["contexts"], 0, rounds)
+            scores = (drawn.reshape(rounds, -1, run.setting.dim) * run.theta).sum(axis=2)
+            means = run.setting.link.true_means(scores)
+            mean_gap = (means.max(axis=1) - means.mean(axis=1)).mean()
+            implied["random_regret"] = self.experiment.horizon * mean_gap
         return {key: value for key, value in implied.items() if key not in self._columns}
 
     def adapted(self, selected: Selected) -> Selected:

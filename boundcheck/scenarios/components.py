@@ -108,11 +108,8 @@ def component_of(
 ) -> Component[Kind]:
     """The part that the command chose, or else the section's, with the section's parameters."""
     role = base.__name__.lower()
-    label, source, _ = choice or (
-        section.kind,
-        class_named(f"{role}.kind", section.kind, known),
-        {},
-    )
+    label = choice.label if choice else section.kind
+    source = choice.source if choice else class_named(f"{role}.kind", section.kind, known)
     cls = source if isinstance(source, type) else type(source)
     if not issubclass(cls, base):
         raise InputError(f"the {role} {label} must be a subclass of boundcheck.{base.__name__}")
@@ -132,14 +129,10 @@ def component_of(
 def _changed(cls: type, given: Mapping[str, Any], is_registered: bool) -> dict[str, Any]:
     """The parameters whose values are not the class's own."""
     signature = inspect.signature(cls).parameters
-    defaults = dict(inspect.getmembers(cls)) | {
-        key: each.default for key, each in signature.items()
-    }
-    if (
-        is_registered
-        and given
-        and not any(each.default is each.empty for each in signature.values())
-    ):
+    defaults = dict(inspect.getmembers(cls))
+    defaults |= {key: each.default for key, each in signature.items()}
+    needs_arguments = any(each.default is each.empty for each in signature.values())
+    if is_registered and given and not needs_arguments:
         defaults |= vars(cls())
     return {
         key: value
@@ -193,7 +186,7 @@ def _configured(role: str, source: Any, section: Any, own: dict[str, Any]) -> An
     is_class = isinstance(source, type)
     accepted = inspect.signature(source).parameters if is_class else {}
     takes_any = any(p.kind is p.VAR_KEYWORD for p in accepted.values())
-    shared = section.model_dump(exclude={"kind", *section.model_extra})
+    shared = section.common_values()
     if role == "environment":  # its own default is not to be overruled by ours
         shared = {key: value for key, value in shared.items() if key in section.model_fields_set}
     arguments = {key: value for key, value in shared.items() if key in accepted}

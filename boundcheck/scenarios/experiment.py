@@ -68,9 +68,8 @@ class Experiment(Recipe):
     @property
     def options(self) -> dict[str, Any]:
         """The agent's optional keys that are set to something else than their default."""
-        always = {"kind", "lam", "delta", *(self.scenario.agent.model_extra or ())}
-        changed = self.scenario.agent.model_dump(exclude=always, exclude_defaults=True)
-        return {f"agent.{key}": value for key, value in changed.items()}
+        changed = self.scenario.agent.common_values(exclude_defaults=True)
+        return {f"agent.{key}": changed[key] for key in changed if key not in ("lam", "delta")}
 
     def describe(self, runs: int, log: str | None = None) -> str:
         arms, dim = self.shape
@@ -130,7 +129,6 @@ def _recipe(
     given_adversary: Any,
 ) -> Recipe:
     section, adversary = scenario.environment, _adversary(scenario, given_adversary)
-    shared = scenario.agent.model_dump(exclude={"kind", *(scenario.agent.model_extra or ())})
     recipe = Recipe(
         origin=scenario._origin,
         horizon=scenario.horizon,
@@ -145,7 +143,7 @@ def _recipe(
         rewards=section.rewards,
         noise=section.noise,
         link=_link(section.link),
-        known=shared
+        known=scenario.agent.common_values()
         | section.model_dump(include={"L", "S", "R", "target"})
         | {"alpha": scenario.attack.alpha, "sigma": section.sigma if adversary else 0.0},  # type: ignore[union-attr]
     )
@@ -172,7 +170,7 @@ def _declaration(
     if is_plugin and section.kind in known and not is_logged:
         keys = dict(scenario._keys_of_its_agent)
         in_the_file = take_radius(known[section.kind], keys)
-        shared = section.model_dump(by_alias=True, exclude={*(section.model_extra or ())})
+        shared = section.common_values(by_alias=True) | {"kind": section.kind}
         with contextlib.suppress(UnknownParameter):  # the keys were never that agent's
             declared = component_of(Agent, schema.AgentSection(**shared, **keys), None, known)
         radius = radius or in_the_file

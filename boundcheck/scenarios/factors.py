@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boundcheck.base.errors import InputError
-from boundcheck.tables.text import unopened
+from boundcheck.tables.text import reading
 
 if TYPE_CHECKING:
     from boundcheck.tables.ratings import RatingList
@@ -31,13 +31,9 @@ class Factors:
 
 def factors_of_file(path: Path, *options: Any) -> Factors:
     """Read once for all the rows of a comparison, and again if the file changes."""
-    try:
+    with reading(path):
         status = path.stat()
         return _factors(path.resolve(), (status.st_mtime_ns, status.st_size), *options)
-    except OSError as error:
-        raise unopened(path, error) from None
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 @functools.lru_cache(maxsize=4)

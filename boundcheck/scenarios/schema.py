@@ -105,6 +105,10 @@ class Section(BaseModel):
     def known_keys(cls) -> list[str]:
         return [field.alias or name for name, field in cls.model_fields.items()]
 
+    def common_values(self, **options: Any) -> dict[str, Any]:
+        """Those that a part of any kind takes: without the kind, and without its own parameters."""
+        return self.model_dump(exclude={"kind", *(self.model_extra or ())}, **options)
+
     @model_validator(mode="before")
     @classmethod
     def _spell_as_documented(cls, given: Any) -> Any:
@@ -207,14 +211,17 @@ class Spokes(_Environment):
         return len(self.theta), self.spokes + 1
 
 
-class Drawn(_Environment):
+class _Sized(_Environment):
     arms: Whole
     dim: Annotated[Whole, Field(ge=1)]
-    instance_seed: Whole | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.arms, self.dim
+
+
+class Drawn(_Sized):
+    instance_seed: Whole | None = None
 
 
 class Synthetic(Drawn):
@@ -234,11 +241,9 @@ class Random(Drawn):
     kind: Literal["random"]
 
 
-class Ratings(_Environment):
+class Ratings(_Sized):
     kind: Literal["ratings"]
     path: str
-    arms: Whole
-    dim: Annotated[Whole, Field(ge=1)]
     target_item: Formula | None = None
     columns: (
         Annotated[list[Formula], Field(min_length=3, max_length=3), BeforeValidator(_split)] | None
@@ -247,10 +252,6 @@ class Ratings(_Environment):
     repeats: Literal["first", "last", "mean"] | None = None
     unrated: Number | None = None
     _factors: Factors = PrivateAttr()
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.arms, self.dim
 
     @property
     def factors(self) -> Factors:
@@ -262,11 +263,9 @@ class Ratings(_Environment):
             return self.factors.names.index(self.target_item)
         if self.target is not None:
             return self.target
-        from boundcheck.sim.environments.synthetic import (
-            least_often_best,
-        )  # numba is slow to import
+        from boundcheck.sim.environments import synthetic  # numba is slow to import
 
-        return least_often_best(self.factors.users @ self.factors.items.T)
+        return synthetic.least_often_best(self.factors.users @ self.factors.items.T)
 
     @property
     def remark(self) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from boundcheck.base.errors import InputError, within
+from boundcheck.base.errors import InputError
 from boundcheck.tables.cells import (
     BLANKS,
     IN_THOUSANDS,
@@ -21,7 +21,7 @@ from boundcheck.tables.cells import (
     with_points,
 )
 from boundcheck.tables.summaries import is_named_a_summary, summary_in
-from boundcheck.tables.text import MAX_FILE_BYTES, read_whole, unopened
+from boundcheck.tables.text import MAX_FILE_BYTES, read_whole, reading
 
 _SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d+)?")  # pandas's name for row labels that it read back
 _FAILED = r"#[^\s,;]+[!?]|#N/\w|#NV\b|###+(?=[,;\t][-\d#])"  # #DIV/0!, or too narrow a column
@@ -69,14 +69,11 @@ def _stems(names: list[str]) -> list[str]:
 def read_matrix(path: Path, *, vector_is_row: bool = False) -> Matrix:
     from boundcheck.tables.table import open_table  # pandas is slow to import
 
-    try:
-        with within(str(path)):
-            if path.suffix.lower() == ".npy":
-                return _read_npy(path, vector_is_row)
-            with open_table(path, MAX_FILE_BYTES) as table:
-                return _read_table(table.text.read().replace("\N{MINUS SIGN}", "-").splitlines())
-    except OSError as error:
-        raise unopened(path, error) from None
+    with reading(path):
+        if path.suffix.lower() == ".npy":
+            return _read_npy(path, vector_is_row)
+        with open_table(path, MAX_FILE_BYTES) as table:
+            return _read_table(table.text.read().replace("\N{MINUS SIGN}", "-").splitlines())
 
 
 def matrix_in(frame: Any) -> Any:

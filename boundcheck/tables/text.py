@@ -1,6 +1,8 @@
 """The text of a user's file."""
 
+import contextlib
 import math
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
@@ -12,11 +14,16 @@ MAX_FILE_BYTES = 100_000_000
 BACKSLASH_HINT = r"put a path with backslashes in single quotes, as in 'data\theta.csv'"
 
 
-def unopened(path: Path, error: OSError) -> InputError:
-    """The error for a file that cannot be opened."""
-    if not str(path).isprintable():  # TOML has read the \t of "data\theta.csv" as a tab
-        return InputError(f"{str(path)!r}: {error.strerror}; {BACKSLASH_HINT}")
-    return InputError(f"{path}: {error.strerror}")
+@contextlib.contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Name the file in any error that reading it gives."""
+    try:
+        with within(str(path)):
+            yield
+    except OSError as error:
+        if not str(path).isprintable():  # TOML has read the \t of "data\theta.csv" as a tab
+            raise InputError(f"{str(path)!r}: {error.strerror}; {BACKSLASH_HINT}") from None
+        raise InputError(f"{path}: {error.strerror}") from None
 
 
 def read_whole(stream: IO[bytes], limit: int = MAX_FILE_BYTES) -> bytes:
@@ -34,8 +41,5 @@ def decoded(content: bytes) -> CharsetMatch:
 
 
 def read_text(path: Path) -> str:
-    try:
-        with within(str(path)), path.open("rb") as file:
-            return str(decoded(read_whole(file)))
-    except OSError as error:
-        raise unopened(path, error) from None
+    with reading(path), path.open("rb") as file:
+        return str(decoded(read_whole(file)))
