@@ -28,6 +28,7 @@ _CHANGES = {
 _ROUNDS_OR_TOTALS = "a log of totals has one row a run, and a log of rounds needs the column arm"
 _LENGTH = r"t|horizon|(_|n_?|num_|total_|global_)?(time_?)?(step|round|iter|iteration)s?"
 _FINISHED = r"finished|complete|completed|done|ok|success|succeeded|terminated|true|0"
+_TRACKERS_PREFIX = r"^(config|h?params|metrics|summary|train)[./]"  # as in config.horizon
 _OR_DELETE = "; if the column means something else, rename it"
 _LAST_ROWS = 10  # among which summaries are sought
 
@@ -68,6 +69,7 @@ class TotalsTable:
         are_numbered, last = "0" in usual and count > max(1, len(shapes) / 2), len(shapes) - 1
         for row, shape in enumerate(shapes):
             is_summary = is_named_a_summary(shape) or (are_numbered and "0" not in shape)
+            is_summary |= shape.endswith("%") and shape != usual  # a quantile
             if not is_summary and (row == 0 or row > last - _LAST_ROWS) and "0" not in shape:
                 is_summary = bool(summary_in(values, row))
             elif row == last and values.any(axis=1).sum() > 3:  # a sum under a run's name
@@ -88,12 +90,13 @@ class TotalsTable:
         """Whether the column tells how the runs were made. It must agree with the scenario."""
         experiment, values = self._experiment, self._found[column]
         words = self._table[column].astype(str).str.lower().str.replace(r"[\W_]", "", regex=True)
-        role = "agent" if column in ("algorithm", "algo") else column
-        if column in ("state", "status"):
+        key = re.sub(_TRACKERS_PREFIX, "", column)
+        role = "agent" if key in ("algorithm", "algo") else key
+        if key in ("state", "status"):
             fault = ", so that run did not reach the horizon; play it again"
             self._require(column, words.str.fullmatch(_FINISHED), fault + _OR_DELETE)
-        elif re.fullmatch(_LENGTH, column):
-            last = experiment.horizon - (column not in ("t", "horizon"))  # steps may count from 0
+        elif re.fullmatch(_LENGTH, key):
+            last = experiment.horizon - (key not in ("t", "horizon"))  # steps may count from 0
             fault = f", but the scenario's horizon is {experiment.horizon:,}; see --horizon"
             is_right = (values == last) | (values == experiment.horizon)
             self._require(column, is_right, fault + _OR_DELETE)
@@ -101,7 +104,7 @@ class TotalsTable:
             name = getattr(experiment, role).name
             fault = f", but the scenario's {role} is {name}"
             self._require(column, words == re.sub(r"[\W_]", "", name.lower()), fault + _OR_DELETE)
-        elif (stated := self._setting_called(column)) is not None:
+        elif (stated := self._setting_called(key)) is not None:
             is_right = np.isclose(values, stated, rtol=1e-3, atol=0)
             self._require(column, is_right, f", but the scenario has {stated:g}{_OR_DELETE}")
         else:

@@ -33,7 +33,7 @@ _VALUE = re.compile(
     re.IGNORECASE,
 )
 _PADDED = re.compile(r'[,;\t|]("")?$')
-_ID = re.compile(r"(?i:(.*[\W_])?(id|idx|index|nr)|arm|row|#)|.*[a-z](Id|ID)")
+_ID = re.compile(r"(?i:(.*[\W_])?(id|idx|index|nr)|arm|row|no|user|item|#)|.*[a-z](Id|ID)")
 _AS_DATA = "if it is data, save the matrix as .npy, or write it in the scenario"
 
 Row = list[str]
@@ -50,6 +50,8 @@ class Matrix(list[list[float]]):
         for name, column in zip(names, zip(*self, strict=True), strict=False):
             if _ID.fullmatch(name) and len({x for x in column if x % 1 == 0}) == len(column):
                 raise InputError(f"the column {name} labels the rows; delete it, or rename it")
+        if names and is_named_a_summary(names[-1]) and summary_in(np.transpose(self), -1):
+            raise InputError(f"the column {names[-1]} sums up the others; delete it, or rename it")
 
     def require_the_order_of(self, other: "Matrix", key: str) -> None:
         """Columns are matched by position, so their names must not say otherwise."""

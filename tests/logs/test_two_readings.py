@@ -96,6 +96,10 @@ def test_totals_with_one_reading_are_read(text, saved):
         ({"State": ["finished"] * 4 + ["crashed"]}, "row 4: state is crashed"),
         ({"_step": [499, 499, 19, 48, 499]}, "row 2: _step is 19, but the scenario's horizon"),
         ({"lambda": [1, 1, 1, 0.1, 0.1]}, "row 3: lambda is 0.1, but the scenario has 1"),
+        ({"config.horizon": 20}, "config.horizon is 20, but the scenario's horizon"),
+        ({"train/global_step": 20}, "train/global_step is 20, but the scenario's horizon"),
+        ({"params.noise": 0.5}, "params.noise is 0.5, but the scenario has 0.1"),
+        ({"run": ["0", "1", "2", "25%", "75%"]}, "row 3: run is 25%, which seems to sum up"),
         ({"noise": 0.5}, "noise is 0.5, but the scenario has 0.1"),
         ({"algorithm": ["LinUCB"] * 4 + ["greedy"]}, "row 4: algorithm is greedy"),
         ({"target_pulls": 270, "regret": 0.27}, "regret is 0.27, .* from 135 to 135"),
@@ -241,6 +245,8 @@ class Counting(Agent):
         ("x,armId\n0.5,7\n0.2,3\n", "the column armId labels the rows"),
         ("2 2\n0.9 0.1\n0.3 0.4\n", "line 1: a header or data"),
         ("%%MatrixMarket matrix coordinate real general\n2 3 2\n1 1 0.9\n2 2 0.4\n", "Market"),
+        ("a,b,Total\n0.5,0.1,0.6\n0.2,0.3,0.5\n0.1,0.1,0.2\n", "the column Total sums up"),
+        ("user,a\n101,0.5\n205,0.2\n309,0.9\n", "the column user labels the rows"),
     ],
 )
 def test_a_matrix_with_a_margin_is_refused(text, cause, saved):
