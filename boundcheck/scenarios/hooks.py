@@ -69,7 +69,8 @@ def _likeness(name: str, method: types.FunctionType, hook: str, ours: types.Func
         return 3
     if hook in _LEARNING:  # each library has other parameters for it
         has_learning_word = any(spelling.startswith(word) or word in words for word in _LEARNING)
-        return 2 * bool((given and has_learning_word) or "reward" in given)
+        takes_a_reward = "reward" in given or ("reward" in words and len(given) == len(wanted))
+        return 2 * bool((given and has_learning_word) or takes_a_reward)
     return int(given == wanted == ["setting"])
 
 

@@ -30,6 +30,7 @@ def prepared(base, methods):
         (Agent, "observe(self, t, x, arm, r): ...", "learn"),
         (Agent, "partial_fit(self, decisions, rewards): ...", "learn"),
         (Agent, "digest(self, arm, reward): ...", "learn"),
+        (Agent, "on_reward(self, t, x, arm, r): ...", "learn"),
         (Agent, "Learn(self, *what): ...", "learn"),
         (Agent, "reset(self, s): ...", "start"),
         (Agent, "configure(self, setting): ...", "start"),
