@@ -170,9 +170,10 @@ def _declaration(
     if is_plugin and section.kind in known and not is_logged:
         keys = dict(scenario._keys_of_its_agent)
         in_the_file = take_radius(known[section.kind], keys)
-        shared = section.common_values(by_alias=True) | {"kind": section.kind}
+        keys |= section.common_values(by_alias=True)
         with contextlib.suppress(UnknownParameter):  # the keys were never that agent's
-            declared = component_of(Agent, schema.AgentSection(**shared, **keys), None, known)
+            as_written = schema.AgentSection(kind=section.kind, **keys)
+            declared = component_of(Agent, as_written, None, known)
         radius = radius or in_the_file
     if radius and not (declared or is_logged):
         raise InputError("agent.radius describes your own agent; give it with --agent or --log")
