@@ -15,16 +15,18 @@ from boundcheck.base.errors import InputError, RunError
 from boundcheck.base.files import prepare_folder, write_file
 from boundcheck.base.output import Format
 from boundcheck.cli.options import (
+    FILE,
     PART,
     assignments,
+    assignments_option,
     format_option,
     paper_option,
+    part_options,
     run_options,
     value_or_values,
     values_of,
 )
 from boundcheck.cli.pages import Pages, html_option, page_options, typed_command
-from boundcheck.cli.reproduce import reproduce
 from boundcheck.cli.streams import ClosedPipe, Group, end_with, say, terminal, write_utf8
 from boundcheck.views.own_files import require_ours
 from boundcheck.views.tables import printable
@@ -86,7 +88,7 @@ def list_names(kind: str | None, papers: Sequence[str], format: Format) -> int:
 @click.option("--scenario", help="Supplies the parameters that are not given.")
 @click.option(
     "--plot",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=FILE,
     metavar="FILE",
     help="Draw the bounds against T, or the last list: .pdf, .svg or .png.",
 )
@@ -114,8 +116,7 @@ def bound(words: Sequence[str], plot: Path | None, format: Format, **options: An
 
 @commands.command()
 @click.argument("scenario")
-@click.option("--agent", help=PART)
-@click.option("--attack", help=PART)
+@part_options
 @click.option("--trace", metavar="FILE", help="Write every round, as CSV or Parquet.")
 @run_options
 def simulate(scenario: str, format: Format, **options: Any) -> int:
@@ -129,16 +130,14 @@ def simulate(scenario: str, format: Format, **options: Any) -> int:
 @click.option(
     "--claim", "claims", multiple=True, help="An id, a pattern, file.toml or file.py:NAME."
 )
-@click.option("--agent", help=PART)
-@click.option("--attack", help=PART)
+@part_options
 @click.option("--all", "details", is_flag=True, help="List the steps of proofs too.")
 @click.option("--log", metavar="FILE", help="Judge these runs, made elsewhere: CSV or Parquet.")
-@click.option(
+@assignments_option(
     "--column",
     "columns",
-    multiple=True,
+    str,
     metavar="NAME=YOURS",
-    callback=lambda _, __, texts: assignments(texts, str),
     help="The log's own name for a column, as in arm=action or x=age,price.",
 )
 @click.option(
@@ -163,17 +162,10 @@ def check(
 @click.option("--agent", "agents", multiple=True, help=PART)
 @click.option("--attack", "attacks", multiple=True, help=PART)
 @click.option("--sweep", multiple=True, metavar="SECTION.KEY=A,B,C", help="Run each value.")
-@click.option(
-    "--measure",
-    "measures",
-    multiple=True,
-    metavar="NAME=FORMULA",
-    callback=lambda _, __, texts: assignments(texts, str),
-    help="Also compare this formula of a run.",
+@assignments_option(
+    "--measure", "measures", str, metavar="NAME=FORMULA", help="Also compare this formula of a run."
 )
-@click.option(
-    "--curves", type=click.Path(dir_okay=False, path_type=Path), help="Write curves as CSV."
-)
+@click.option("--curves", type=FILE, help="Write curves as CSV.")
 @page_options
 @run_options
 def compare(sweep: Sequence[str], curves: Path | None, format: Format, **options: Any) -> int:
@@ -196,7 +188,38 @@ def compare(sweep: Sequence[str], curves: Path | None, format: Format, **options
     return OK
 
 
-commands.add_command(reproduce)
+@commands.command()
+@click.argument("experiment")
+@click.option("--jester", type=Path, metavar="FILE", help="Jester's ratings: .xls, .csv or .zip.")
+@click.option("--movielens", type=Path, metavar="FILE", help="MovieLens ratings, or their .zip.")
+@click.option(
+    "--out",
+    type=FILE,
+    help="The figure: .png, .pdf or .svg. Default: EXPERIMENT.png, and none for table1.",
+)
+@run_options
+def reproduce(experiment: str, out: Path | None, format: Format, **options: Any) -> int:
+    """Rerun one of a paper's experiments.
+
+    EXPERIMENT is a table or a figure that `boundcheck list experiments` shows.
+    """
+    from boundcheck.catalogue.catalogue import catalogue_of
+    from boundcheck.commands.reproduction import plan_named
+    from boundcheck.views import figures  # matplotlib is slow to import
+
+    options["papers"] = catalogue_of(options["papers"])
+    plan = plan_named(experiment, options["papers"])
+    if out is None and plan.panels:
+        out = Path(f"{plan.name}.png")
+        require_ours([out])
+    if out:
+        figures.prepare_figure(plan, out)
+    result = boundcheck.reproduce(experiment, **options)
+    say(result.render(format))  # first, so that a full disk loses no runs
+    if out:
+        figures.write_figure(result, out)
+        say(f"The figure is in {out}.", err=True)
+    return OK
 
 
 @commands.command()
@@ -207,12 +230,11 @@ commands.add_command(reproduce)
 @click.option("--assume", multiple=True, help="Search only where this holds, as in 'd >= 100'.")
 @click.option(
     "--out",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=FILE,
     metavar="FILE.toml",
     help="Default: counterexample.toml, or the next free name.",
 )
-@click.option("--agent", help=PART)
-@click.option("--attack", help=PART)
+@part_options
 @click.option("--all", "details", is_flag=True, help="Always list what was searched.")
 @run_options
 def falsify(
@@ -260,9 +282,7 @@ def audit(claims: Sequence[str], papers: Sequence[str], details: bool, format: F
 @click.option("--all", "details", is_flag=True, help="Write each step out in full.")
 @html_option
 @run_options
-def proof(
-    claims: Sequence[str], details: bool, html: Path | None, format: Format, **options: Any
-) -> int:
+def proof(claims: Sequence[str], details: bool, format: Format, **options: Any) -> int:
     """Check each algebraic step of a proof, for all values. Exit status 1 for an unexpected gap.
 
     CLAIM is an id, a pattern, file.toml or file.py:NAME. The default is every claim of --paper, or
@@ -271,7 +291,7 @@ def proof(
     if options.pop("runs") is not None or options.pop("scheduler"):
         raise InputError("proof plays one run at most; leave out --runs and --scheduler")
     del options["cache"]
-    pages = Pages.taken_from({"html": html, "figures": None, "figure_format": ""})
+    pages = Pages.taken_from(options)
     result = boundcheck.check_proof(*claims, **options)
     say(result.render(format, details=details))
     pages.write(result)

@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any, get_args
 
 import click
@@ -10,7 +11,9 @@ import click
 from boundcheck.base.errors import InputError
 from boundcheck.base.output import Format
 
+Decorator = Callable[[Callable[..., int]], Callable[..., int]]
 PART = "A built-in name, file.py:Class or module:Class, as in 'label=mine.py:Variant(scale=0.3)'."
+FILE = click.Path(dir_okay=False, path_type=Path)
 _FOR_SEVERAL = {
     "--agent": "give it once, or use compare",
     "--attack": "give it once, or use compare",
@@ -92,32 +95,43 @@ paper_option = click.option(
 )
 
 
-def run_options(command: Callable[..., int]) -> Callable[..., int]:
-    for option in (
-        format_option,
-        paper_option,
-        click.option("--scheduler", metavar="ADDRESS", help="Send the runs to a Dask cluster."),
-        click.option(
-            "--cache/--no-cache", default=True, help="Keep finished runs on disk, and reuse them."
-        ),
-        click.option(
-            "--jobs", type=click.IntRange(1), help="Processes. Results do not depend on it."
-        ),
-        click.option(
-            "--set",
-            "overrides",
-            multiple=True,
-            metavar="SECTION.KEY=VALUE",
-            callback=lambda _, __, texts: assignments(texts),
-            help="Change a key of the scenario.",
-        ),
-        click.option("--adversary", help=f"Of a smoothed environment. {PART}"),
-        click.option("--environment", help=f"In place of the scenario's. {PART}"),
-        click.option("--seed", callback=_number, metavar="N", help="Seed of the runs."),
-        click.option("--runs", callback=_number, metavar="N|auto", help="Independent runs."),
-        click.option(
-            "--horizon", callback=_number, metavar="T", help="Rounds per run, such as 1e6."
-        ),
-    ):
-        command = option(command)
-    return command
+def together(*options: Decorator) -> Decorator:
+    """One decorator for several options, which --help lists in this order."""
+
+    def decorate(command: Callable[..., int]) -> Callable[..., int]:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def assignments_option(flag: str, name: str, read: Callable[[str], Any], **more: Any) -> Decorator:
+    """An option that takes NAME=VALUE any number of times, and gives a dict."""
+    return click.option(
+        flag, name, multiple=True, callback=lambda _, __, texts: assignments(texts, read), **more
+    )
+
+
+part_options = together(click.option("--agent", help=PART), click.option("--attack", help=PART))
+run_options = together(
+    click.option("--horizon", callback=_number, metavar="T", help="Rounds per run, such as 1e6."),
+    click.option("--runs", callback=_number, metavar="N|auto", help="Independent runs."),
+    click.option("--seed", callback=_number, metavar="N", help="Seed of the runs."),
+    click.option("--environment", help=f"In place of the scenario's. {PART}"),
+    click.option("--adversary", help=f"Of a smoothed environment. {PART}"),
+    assignments_option(
+        "--set",
+        "overrides",
+        value_of,
+        metavar="SECTION.KEY=VALUE",
+        help="Change a key of the scenario.",
+    ),
+    click.option("--jobs", type=click.IntRange(1), help="Processes. Results do not depend on it."),
+    click.option(
+        "--cache/--no-cache", default=True, help="Keep finished runs on disk, and reuse them."
+    ),
+    click.option("--scheduler", metavar="ADDRESS", help="Send the runs to a Dask cluster."),
+    paper_option,
+    format_option,
+)

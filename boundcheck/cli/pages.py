@@ -1,35 +1,28 @@
 """The options with which `check`, `compare` and `proof` write a page and figures."""
 
 import sys
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
 import click
 
 from boundcheck.base.files import prepare_folder
+from boundcheck.cli.options import FILE, together
 from boundcheck.commands.quoting import command_line
 
-html_option = click.option(
-    "--html", type=click.Path(dir_okay=False, path_type=Path), help="Write the page."
+html_option = click.option("--html", type=FILE, help="Write the page.")
+page_options = together(
+    html_option,
+    click.option(
+        "--figures", type=Path, metavar="DIR", help="Write each plot to a file in this folder."
+    ),
+    click.option(
+        "--figure-format",
+        type=click.Choice(["pdf", "svg", "png"], case_sensitive=False),
+        default="pdf",
+    ),
 )
-
-
-def page_options(command: Callable[..., int]) -> Callable[..., int]:
-    for option in (
-        click.option(
-            "--figure-format",
-            type=click.Choice(["pdf", "svg", "png"], case_sensitive=False),
-            default="pdf",
-        ),
-        click.option(
-            "--figures", type=Path, metavar="DIR", help="Write each plot to a file in this folder."
-        ),
-        html_option,
-    ):
-        command = option(command)
-    return command
 
 
 def typed_command() -> str:
@@ -46,7 +39,7 @@ class Pages:
     @classmethod
     def taken_from(cls, options: dict[str, Any]) -> "Pages":
         """Call it before the runs, so that a bad path loses no work."""
-        pages = cls(options.pop("html"), options.pop("figures"), options.pop("figure_format"))
+        pages = cls(**{each.name: options.pop(each.name, None) for each in fields(cls)})
         for folder in filter(None, [pages.html and pages.html.parent, pages.figures]):
             prepare_folder(folder)
         return pages

@@ -9,7 +9,7 @@ from boundcheck.claims.audit import premises, trends, units
 from boundcheck.claims.audit.evidence import Evidence, Status
 from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.commands.proof_graph import checked_graph
-from boundcheck.commands.proving import expected_gaps, numbers, place, reason
+from boundcheck.commands.proving import expected_of, numbers, place, reason
 from boundcheck.judge.selection import runnable
 from boundcheck.proofs.graph import Check, Graph
 
@@ -76,15 +76,8 @@ def _findings(claim: LoadedClaim, catalogue: Catalogue, graph: Graph) -> Iterato
         _from_the_proof(claim, graph, "failure rate"),
         premises.check_reduction(claim, catalogue.claim),
     )
-    faults = {}  # the checks never read them
-    if claim.id in catalogue.ids:
-        paper = catalogue.ids[claim.id].manifest
-        faults = {
-            key: why
-            for (name, key), why in paper.audit_faults.items()
-            if paper.full_id(name) == claim.id
-        }
-    for key, why in expected_gaps(claim, catalogue).items():
+    faults = expected_of(claim, catalogue, "audit_faults")  # the checks never read them
+    for key, why in expected_of(claim, catalogue, "expected_gaps").items():
         faults[f"{key}: {key}" if key == "failure rate" else f"counting: {key}"] = why
     for check, found in zip(CHECKS, checks, strict=True):
         for evidence in found:

@@ -111,16 +111,16 @@ def bound(
         and not isinstance(value, str)
         and getattr(value, "ndim", True)
     }
+    sources = [claim] if isinstance(claim, str | Claim) else claim
+    calculator = _Calculator(sources, catalogue, scenario)
     if isinstance(claim, str | Claim) and not lists:
-        calculator = _Calculator([claim], catalogue, scenario)
         [one] = calculator.claims
         return replace(
             describe(one, calculator.parameters(one, given), catalogue.vocabulary),
             counterexample=counterexample(one, catalogue),
             rows=[asdict(calculator.evaluated(one, given))],
         )
-    sources = [claim] if isinstance(claim, str | Claim) else claim
-    return _tabulated(_Calculator(sources, catalogue, scenario), given, lists)
+    return _tabulated(calculator, given, lists)
 
 
 class _Calculator:
@@ -143,7 +143,7 @@ class _Calculator:
             from boundcheck.measure.facts import Facts
             from boundcheck.measure.parameters import parameters_on
 
-            experiment = prepare(scenario, None, None, papers=catalogue)
+            experiment = prepare(scenario, papers=catalogue)
             facts = Facts(experiment)
             self._from_scenario = {each: parameters_on(each, facts) for each in self.claims}
             self._measured = {c: measured_by_a_short_run(c, experiment) for c in self.claims}
@@ -208,8 +208,6 @@ def _tabulated(calculator: _Calculator, given: Values, lists: Mapping[str, list[
         for chosen in itertools.product(*(lists[name] for name in names)):
             yield dict(zip(names, chosen, strict=True))
 
-    for at, claim in itertools.product(choices(varied), claims):
-        calculator.parameters(claim, {**given, **at})  # a value may concern only one of the claims
     rows = [calculator.evaluated(c, {**given, **at}) for at in choices(varied) for c in claims]
     curves: list[list[Evaluation]] = []
     crossings: list[Crossing] = []

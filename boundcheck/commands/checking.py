@@ -52,9 +52,8 @@ def check_scenario(
     if log is None:
         if columns or first_arm or first_round != 1:
             raise InputError("--column, --first-arm and --first-round describe a log; give --log")
-        return _with_counterexamples(
-            check_simulated(experiment, catalogue, requested, jobs, curves)
-        )
+        check = check_simulated(experiment, catalogue, requested, jobs, curves)
+        return _with_counterexamples(check)
     from boundcheck.logs.opening import name_of, open_log  # pandas is slow to import
 
     name = name_of(log)
@@ -98,7 +97,6 @@ def _check_logged(
             results[i] = replace(results[i], grounds=grounds)
     for i, each in enumerate(selected):
         if each.claim.kind == "rate" and results[i].verdict == "inconclusive":
-            results[i] = replace(
-                results[i], constants=fitted_constants(scenario.horizon, each, records, i)
-            )
+            fits = fitted_constants(scenario.horizon, each, records, i)
+            results[i] = replace(results[i], constants=fits)
     return gathered(log.facts, catalogue, selected, records, results, log.remarks, name)

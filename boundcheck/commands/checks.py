@@ -3,14 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from boundcheck.base.output import Curves
 from boundcheck.catalogue.catalogue import Catalogue, ClaimSource
 from boundcheck.claims.loaded import LoadedClaim
-from boundcheck.commands.simulation import RUNS_WITHOUT_A_CLAIM, attack_failed
+from boundcheck.commands.simulation import MEASURES, RUNS_WITHOUT_A_CLAIM, attack_failed
 from boundcheck.judge.applicability import obstacle
 from boundcheck.judge.horizons import informative_stretch, is_of_one_instance
 from boundcheck.judge.independence import require_independence
@@ -28,20 +27,9 @@ from boundcheck.runner.wording import wording
 from boundcheck.scenarios.experiment import Experiment
 from boundcheck.sim.run import geometric_stops
 
-if TYPE_CHECKING:
-    pass
-
 MOST_AUTOMATIC_RUNS = 1_000
 _RATE_HORIZONS, _RATE_FACTOR = 4, 4
-_MEANS = (
-    "cost",
-    "non_target_pulls",
-    "regret",
-    "rewards_changed",
-    "reward_change",
-    "contexts_changed",
-    "context_change",
-)
+_MEANS = [name for name in MEASURES if name != "target_pulls"]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -145,8 +133,7 @@ def gathered(
     for i, each in enumerate(selected):
         if each.is_measurable and is_of_one_instance(each.claim, [r.outcomes[i] for r in records]):
             of_one_instance.add(each.claim.id)
-            played = facts.as_declared if each.is_of_the_declared_agent else facts
-            results[i] = _with_its_horizon(results[i], each.claim, played)
+            results[i] = _with_its_horizon(results[i], each.claim, _facts_of(each, facts))
     return Check(
         scenario=loaded.name,
         title=loaded.title,
@@ -175,6 +162,10 @@ def gathered(
     )
 
 
+def _facts_of(selected: Selected, facts: Facts) -> Facts:
+    return facts.as_declared if selected.is_of_the_declared_agent else facts
+
+
 def _with_its_horizon(result: Result, claim: LoadedClaim, facts: Facts) -> Result:
     """If the bound is vacuous, say from which horizon it would not be."""
     grounds = list(result.grounds)
@@ -199,15 +190,8 @@ def _number_of_runs(facts: Facts, selected: Sequence[Selected]) -> int:
     """Unless given, the fewest that could both support and refute each claim, up to a limit."""
     if (given := facts.experiment.scenario.runs) != "auto":
         return given
-    declared = facts.as_declared
-    claims = [
-        (
-            each.claim,
-            parameters_of(each.claim, declared if each.is_of_the_declared_agent else facts),
-        )
-        for each in selected
-        if not each.mismatch
-    ]
+    matching = [each for each in selected if not each.mismatch]
+    claims = [(each.claim, parameters_of(each.claim, _facts_of(each, facts))) for each in matching]
     to_support, to_refute = (
         [runs for pair in claims if (runs := needed(*pair)) <= MOST_AUTOMATIC_RUNS]
         for needed in (runs_for_holds, runs_for_refuted)

@@ -17,16 +17,8 @@ from boundcheck.catalogue.preparing import RunOptions, prepare
 from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.commands.given import require_each_key_once, spelling_of
 from boundcheck.commands.measures import applied, measures_of, value_of
-from boundcheck.commands.prices import (
-    Price,
-    Values,
-    bounds_on,
-    bounds_the_total,
-    known_of_runs,
-    prices_of,
-    standing,
-)
-from boundcheck.commands.simulation import RUNS_WITHOUT_A_CLAIM, attack_failed
+from boundcheck.commands.prices import Price, against_theorem, bounds_the_total, prices_of
+from boundcheck.commands.simulation import MEASURES, RUNS_WITHOUT_A_CLAIM, attack_failed
 from boundcheck.commands.trend import doubling_rounds, trend
 from boundcheck.judge.plan import parameters_of
 from boundcheck.judge.selection import Selected, application, functions_behind
@@ -41,16 +33,6 @@ from boundcheck.scenarios.experiment import AgentSource, AttackSource, Experimen
 from boundcheck.sim.parts import Array
 from boundcheck.sim.run import Block, RunTotals, geometric_stops
 
-MEASURES = (
-    "cost",
-    "non_target_pulls",
-    "target_pulls",
-    "regret",
-    "rewards_changed",
-    "reward_change",
-    "contexts_changed",
-    "context_change",
-)
 MOST_ROWS = 1_000
 _EVEN_STOPS = 20
 
@@ -135,10 +117,9 @@ def compare(
         ]
         for source in several
     ]
-    experiments = [experiment for groups in grids for group in groups for experiment, _ in group]
     if taken := {*(measures or ())} & {*MEASURES, *sweep, *(each.name for each in fields(Row))}:
         raise InputError(f"--measure {min(taken)}: the table has that name already; choose another")
-    known = [Facts(each) for each in experiments]
+    known = [Facts(each) for groups in grids for group in groups for each, _ in group]
     own = measures_of(measures or {}, known, catalogue)
     rows: list[Row] = []
     finals: list[Array] = []
@@ -157,13 +138,11 @@ def compare(
                 rows.append(row)
                 finals.append(final)
     if any(row.means["rewards_changed"].mean or row.means["contexts_changed"].mean for row in rows):
-        rows = list(map(partial(_with_prices, catalogue), rows, experiments, finals))
+        for i, (row, final) in enumerate(zip(rows, finals, strict=True)):
+            prices = prices_of(known[i].experiment, catalogue, _totals(final), row.yardstick)
+            rows[i] = replace(row, prices=prices)
     yardsticks = {row.yardstick: catalogue.claim(row.yardstick) for row in rows if row.yardstick}
     return Comparison(rows=rows, _yardsticks=yardsticks)
-
-
-def _with_prices(catalogue: Catalogue, row: Row, experiment: Experiment, final: Array) -> Row:
-    return replace(row, prices=prices_of(experiment, catalogue, _totals(final), row.yardstick))
 
 
 def _labelled(sources: Any) -> list[tuple[str | None, Any]]:
@@ -276,6 +255,7 @@ def _measure(
     parameters, histories, measured = zip(*played, strict=True)
     values = np.array([[[getattr(at, m) for m in MEASURES] for at in run] for run in histories])
     values = np.concatenate([values, measured], axis=2)
+    final = values[:, -1]
     at_stops = [_estimates(values[:, i], names) for i in range(len(stops))]
     changes = ("cost", "rewards_changed", "contexts_changed")
     growing = [name for name in changes if at_stops[-1][name].mean] or ["cost"]
@@ -291,9 +271,8 @@ def _measure(
         evidence += "; but the attack failed in some runs, so this is not what success costs"
     yardstick, ratio, caveats = None, None, list[str]()
     if theorem and "cost" in growing:
-        yardstick, ratio, caveats = _against_theorem(
-            theorem, experiment, catalogue, parameters, values[:, -1]
-        )
+        yardstick = theorem.claim.id
+        ratio, caveats = against_theorem(theorem, experiment, catalogue, parameters, _totals(final))
     row = Row(
         scenario=scenario.name,
         agent=experiment.agent.label,
@@ -317,7 +296,7 @@ def _measure(
         rounds=stops,
         curves={name: [at[name] for at in at_stops] for name in names},
     )
-    return row, values[:, -1]
+    return row, final
 
 
 @np.errstate(invalid="ignore")  # a measure may be infinite
@@ -334,20 +313,3 @@ def _estimates(by_run: Array, names: Sequence[str]) -> dict[str, Estimate]:
 
 def _totals(final: Array) -> dict[str, Array]:
     return {name: final[:, column] for column, name in enumerate(MEASURES)}
-
-
-def _against_theorem(
-    theorem: Selected,
-    experiment: Experiment,
-    catalogue: Catalogue,
-    parameters: Values,
-    final: Array,
-) -> tuple[str, float | None, list[str]]:
-    """The theorem's id, the largest cost/bound over runs, and why it may be only a yardstick."""
-    claim, totals = theorem.claim, _totals(final)
-    values = known_of_runs(claim, experiment, parameters, totals)
-    bounds = bounds_on(claim, values)
-    ratio = None
-    if bounds is not None and (bounds > 0).all():
-        ratio = float((totals["cost"] / bounds).max())
-    return claim.id, ratio, standing(theorem, catalogue, values)[1]

@@ -54,6 +54,21 @@ def prices_of(
     return prices
 
 
+def against_theorem(
+    theorem: Selected,
+    experiment: Experiment,
+    catalogue: Catalogue,
+    parameters: Values,
+    totals: Mapping[str, Array],
+) -> tuple[float | None, list[str]]:
+    """The largest cost/bound over runs, and why the theorem may be only a yardstick."""
+    values = _known_of_runs(theorem.claim, experiment, parameters, totals)
+    bounds, ratio = _bounds_on(theorem.claim, values), None
+    if bounds is not None and (bounds > 0).all():
+        ratio = float((totals["cost"] / bounds).max())
+    return ratio, _standing(theorem, catalogue, values)[1]
+
+
 def _stated_bounds(
     total: str, experiment: Experiment, catalogue: Catalogue
 ) -> Iterator[LoadedClaim]:
@@ -90,9 +105,9 @@ def _judged(
         if not selected.is_measurable:
             continue
         parameters = [parameters_of(claim, run) for run in runs]
-        values = known_of_runs(claim, experiment, parameters, totals)
-        if (bounds := bounds_on(claim, values)) is not None:
-            applies, reasons = standing(selected, catalogue, values)
+        values = _known_of_runs(claim, experiment, parameters, totals)
+        if (bounds := _bounds_on(claim, values)) is not None:
+            applies, reasons = _standing(selected, catalogue, values)
             yield Price(
                 total=total,
                 claim=claim.id,
@@ -103,7 +118,7 @@ def _judged(
             )
 
 
-def known_of_runs(
+def _known_of_runs(
     claim: LoadedClaim, experiment: Experiment, parameters: Values, totals: Mapping[str, Array]
 ) -> Values:
     """Each run's parameters, and those of its totals that mean the same to the claim."""
@@ -114,14 +129,14 @@ def known_of_runs(
     ]
 
 
-def bounds_on(claim: LoadedClaim, values: Values) -> Array | None:
+def _bounds_on(claim: LoadedClaim, values: Values) -> Array | None:
     """Each run's bound, unless that depends on single rounds."""
     if not inputs_of(claim.bound) <= values[0].keys():
         return None
     return np.array([Scope(each.__getitem__)(claim.bound) for each in values])
 
 
-def standing(
+def _standing(
     selected: Selected, catalogue: Catalogue, values: Values
 ) -> tuple[bool | None, list[str]]:
     """Whether the bound applies, or None if totals cannot tell; and its caveats, gravest first."""

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Unpack, get_args
+from typing import Literal, Unpack, get_args
 
 from boundcheck.base.errors import InputError
 from boundcheck.base.output import Output
@@ -20,7 +20,8 @@ from boundcheck.formulas.structure import has_operators, inputs_of, shown_parts
 from boundcheck.judge.selection import conjectures_of
 from boundcheck.proofs.graph import Graph, Result, Status
 
-_SETTLED = ("follows", "tested", "trusted")
+SETTLED = ("follows", "tested", "trusted")
+GAPS = ("gap", "contradictory")
 _MOST_VALUES = 10  # of a longer witness, a sentence gives only those in the step itself
 
 
@@ -75,9 +76,7 @@ class Proof(Output):
     @property
     def ok(self) -> bool:
         """Every step was shown or is left to runs, but for what its paper expects of it."""
-        return not any(each.unexpected for each in self.steps) and not any(
-            each.unexpected for each in self.theorems
-        )
+        return not any(each.unexpected for rows in (self.steps, self.theorems) for each in rows)
 
     def __getitem__(self, claim: str) -> CheckedStep:
         return {step.claim: step for step in self.steps}[claim]
@@ -97,7 +96,7 @@ def check_proof(
     """
     catalogue = options["papers"] = catalogue_of(options.get("papers"))
     assume = [assume] if isinstance(assume, str) else list(assume)
-    experiment = None if scenario is None else prepare(scenario, None, None, **options)
+    experiment = None if scenario is None else prepare(scenario, **options)
     changes = [key for key, value in options.items() if value not in (None, {}) and key != "papers"]
     if not experiment and changes:
         raise InputError("without --scenario no run is played, so leave out the options of one")
@@ -119,7 +118,7 @@ def check_proof(
         if claim.has_proof and claim.kind == "probability" and not claim.variables
     ]
     # A claim that is left to runs may still cite wrongly, or understate its failure rate.
-    theorems = [c for c in chosen if c.has_proof or any(s.status not in _SETTLED for s in steps[c])]
+    theorems = [c for c in chosen if c.has_proof or any(s.status not in SETTLED for s in steps[c])]
     return Proof(
         steps=[step for own in steps.values() for step in own],
         theorems=[_theorem(claim, graph, catalogue, steps) for claim in theorems],
@@ -139,16 +138,16 @@ def _every_proof(catalogue: Catalogue) -> list[str]:
     ]
 
 
-def expected_gaps(claim: LoadedClaim, catalogue: Catalogue) -> dict[str, str]:
-    """Why its paper expects a gap, by the `place` of each."""
-    return _expected(claim, catalogue, "gap")
-
-
-def _expected(claim: LoadedClaim, catalogue: Catalogue, status: Status) -> dict[str, str]:
+def expected_of(
+    claim: LoadedClaim,
+    catalogue: Catalogue,
+    table: Literal["expected_gaps", "expected_undecided", "audit_faults"],
+) -> dict[str, str]:
+    """The claim's entries in a table of its paper: why a fault is expected, by its place."""
     if claim.id not in catalogue.ids:
         return {}
     paper = catalogue.ids[claim.id].manifest
-    listed = paper.expected_gaps if status == "gap" else paper.expected_undecided
+    listed = getattr(paper, table)
     return {key: why for (name, key), why in listed.items() if paper.full_id(name) == claim.id}
 
 
@@ -166,8 +165,9 @@ def _worst(statuses: list[Status]) -> Status:
 def _steps(
     claim: LoadedClaim, graph: Graph, catalogue: Catalogue, is_foreign: bool
 ) -> Iterator[CheckedStep]:
-    known, lines, uses = expected_gaps(claim, catalogue), claim.lines, graph.uses(claim)
-    excused = _expected(claim, catalogue, "undecided")
+    lines, uses = claim.lines, graph.uses(claim)
+    known = expected_of(claim, catalogue, "expected_gaps")
+    excused = expected_of(claim, catalogue, "expected_undecided")
     for step in range(1, len(lines)):
         is_last = step == len(lines) - 1
         # The claim's own row answers for every citation, as it is the claim that lacks something.
@@ -177,7 +177,7 @@ def _steps(
             if each.step == step or (is_last and each.check != "algebra")
             if each.decision.status != "follows"
         ]
-        gaps = [each for each in faults if each.decision.status in ("gap", "contradictory")]
+        gaps = [each for each in faults if each.decision.status in GAPS]
         found = {place(each, claim) for each in gaps}
         owed = {k for k in known if k == f"step {step}" or (is_last and not k.startswith("step "))}
         if graph.assumed:  # that may be just what closes a gap
@@ -281,10 +281,10 @@ def _theorem(
 ) -> Theorem:
     below = list(dict.fromkeys([*graph.below(claim), claim]))
     rows = [step for each in below for step in steps[each]]
-    unsettled = [step for step in rows if step.status not in _SETTLED]
+    unsettled = [step for step in rows if step.status not in SETTLED]
     foreign = [each for each in below if each.paper not in (None, claim.paper)]
     # That another paper expects its own gap does not excuse a proof that leans on it.
-    leans_on_a_gap = any(step.status not in _SETTLED for each in foreign for step in steps[each])
+    leans_on_a_gap = any(step.status not in SETTLED for each in foreign for step in steps[each])
     unproved = [each for each in below if not each.has_proof]
     believed = sorted({premise for each in below for premise in graph.believed(each)})
     results = [result for each in below for result in graph.results(each)]

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from boundcheck.catalogue.catalogue import Catalogue
 from boundcheck.catalogue.papers import LoadedPaper
-from boundcheck.claims.claim import Claim
 from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.claims.paper import Erratum
 
@@ -41,7 +40,7 @@ def tried_errata(
     A slow one is not run, and does not stand. One that ships with boundcheck is not run again
     either, but stands: the test suite runs each, and neither it nor its claim can be edited.
     """
-    paper, rows = owner_of(claim, catalogue), list(rows)
+    paper, rows = _owner_of(claim, catalogue), list(rows)
     if paper is None:
         return
     errata = paper.manifest.errata_of(claim.id)
@@ -59,7 +58,7 @@ def tried_errata(
                 return
 
 
-def owner_of(claim: "Claim", catalogue: Catalogue) -> LoadedPaper | None:
+def _owner_of(claim: LoadedClaim, catalogue: Catalogue) -> LoadedPaper | None:
     """Another attack's own widths make a conjecture of a lemma, which is then not the paper's."""
     paper = catalogue.ids.get(claim.id)
     return paper if paper and paper.written[claim.id].provenance == claim.provenance else None

@@ -16,6 +16,16 @@ from boundcheck.scenarios.experiment import AgentSource, AttackSource, Experimen
 from boundcheck.sim.run import Run, RunTotals
 
 RUNS_WITHOUT_A_CLAIM = 10
+MEASURES = (
+    "cost",
+    "non_target_pulls",
+    "target_pulls",
+    "regret",
+    "rewards_changed",
+    "reward_change",
+    "contexts_changed",
+    "context_change",
+)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

@@ -185,7 +185,7 @@ class _Evidence:
         check = next(each for each in checks if each.scenario == tightest.scenario)
         stretch = None
         if claim.id in check._of_one_instance:
-            experiment = prepare(tightest.scenario, None, None, **self.options)
+            experiment = prepare(tightest.scenario, **self.options)
             stretch = informative_stretch(claim, Facts(experiment), around=experiment.horizon)
         is_exact = stretch and not stretch.is_estimated
         first, last = (stretch.first, stretch.last) if stretch and is_exact else (None, None)

@@ -64,7 +64,8 @@ def trend(costs: Array, horizon: int) -> tuple[str, str]:
         # A logarithm's exponent falls by this much over two doublings; a power's stays.
         if low > _FLAT and most_fall < low * math.log(4) / math.log(horizon) / 2:
             return "a power", f"{evidence}, but this exponent does not fall"
-        return "polylogarithmic", evidence + "; so small a power would fit too" * int(low > _FLAT)
+        doubt = "; so small a power would fit too" if low > _FLAT else ""
+        return "polylogarithmic", evidence + doubt
     if low >= _LINEAR:
         return "linear", evidence
     if low > polylogarithmic and high < _LINEAR and abs(early - late) <= _STEADY:

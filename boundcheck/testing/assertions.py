@@ -20,7 +20,7 @@ from boundcheck.catalogue.papers import LoadedPaper
 from boundcheck.catalogue.preparing import RunOptions, prepare
 from boundcheck.commands.checking import check_scenario
 from boundcheck.commands.checks import Check
-from boundcheck.commands.proving import Proof, check_proof
+from boundcheck.commands.proving import SETTLED, Proof, check_proof
 from boundcheck.commands.refutations import counterexample
 from boundcheck.hunt import space
 from boundcheck.judge.verdicts import Result, Verdict
@@ -77,7 +77,7 @@ def assert_follows(
     """Fail, with the table, unless some claim has a proof and every step of each follows."""
     __tracebackhide__ = True
     proof = check_proof(*claims, assume=assume, papers=papers)
-    is_settled = all(step.status in ("follows", "tested", "trusted") for step in proof.steps)
+    is_settled = all(step.status in SETTLED for step in proof.steps)
     if not (proof.theorems and is_settled):
         problem = "not every step follows" if proof.theorems else "no claim has a proof"
         raise AssertionError(f"{problem}\n{proof.render()}")

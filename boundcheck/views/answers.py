@@ -6,10 +6,11 @@ from typing import get_args
 
 from boundcheck.claims.claim import Provenance
 from boundcheck.claims.paper import GRADES, Paper
+from boundcheck.commands.proving import GAPS
 from boundcheck.commands.statements import Counterexample, Statement, Status
 from boundcheck.commands.suite import Report
 from boundcheck.views.proof import faults_of, status_of
-from boundcheck.views.tables import Command, Table, number
+from boundcheck.views.tables import Command, Footnotes, Table, number
 
 STATUSES: dict[Status, str] = {
     "false": "It has a counterexample.",
@@ -20,7 +21,6 @@ STATUSES: dict[Status, str] = {
     "untested": "None of these, or its paper lists a counterexample that was too slow to run.",
 }
 NO_REPLAY = "No command can replay it, as a paper, plug-in or option was given as a Python object."
-_FAULTY = ("gap", "contradictory")
 _TIGHT = 1.005
 _KEY = (
     "Slack: the factor between the bound and the runs, where they come closest, or else how many "
@@ -58,7 +58,7 @@ def totals(report: Report) -> list[str]:
 
 
 def proof_state(report: Report, statement: Statement) -> str:
-    if statement.false_premises and statement.proof not in _FAULTY:
+    if statement.false_premises and statement.proof not in GAPS:
         return "false premise"
     theorems = [each for each in report.proofs if each.claim == statement.claim]
     return status_of(theorems[0]) if theorems else "unchecked"
@@ -150,15 +150,8 @@ def _table(report: Report, paper: Paper, details: bool) -> Table:
     own = of_paper(report, paper)
     quiet = [each for each in own if is_a_quiet_repair(each) and not details]
     rows: list[list[str]] = []
-    notes: list[str] = []
-    marks: dict[tuple[str, ...], str] = {}
-
-    def mark(first: str, *rest: str) -> str:
-        if (first, *rest) not in marks:
-            marks[first, *rest] = f"[{len(marks) + 1}]"
-            notes.extend([f"[{len(marks)}] {first}", *rest])
-        return marks[first, *rest]
-
+    footnotes = Footnotes()
+    mark = footnotes.mark
     for each in (each for each in own if each not in quiet):
         status: list[str] = [each.status]
         status += [mark(*_against(report, one, "is false")) for one in each.counterexamples]
@@ -166,7 +159,7 @@ def _table(report: Report, paper: Paper, details: bool) -> Table:
         status += [mark(one.evidence) for one in each.unconfirmed if one.evidence != each.reason]
         status += [mark(*_against(report, one, "fails")) for one in each.remarks]
         proof = [proof_state(report, each)]
-        if each.false_premises and (each.status != "false" or each.proof not in _FAULTY):
+        if each.false_premises and (each.status != "false" or each.proof not in GAPS):
             names = "; ".join(name_of(report, name) for name in each.false_premises)
             proof.append(mark(f"Its proof cites what is false: {names}."))
         if each.status != "false" or each.unexpected:  # an erratum has said why
@@ -182,6 +175,7 @@ def _table(report: Report, paper: Paper, details: bool) -> Table:
                 _horizons(each),
             ]
         )
+    notes = footnotes.lines
     if quiet:
         notes.append(f"Repairs: {tally(quiet)}. --all lists them.")
     if paper.note:

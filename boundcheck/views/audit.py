@@ -6,7 +6,8 @@ from typing import Any, get_args
 
 from boundcheck.claims.audit.evidence import Status
 from boundcheck.commands.auditing import CHECKS, Audit, Finding
-from boundcheck.views.tables import Table
+from boundcheck.commands.proving import assignments
+from boundcheck.views.tables import Footnotes, Table
 
 _STATUSES = get_args(Status)
 _MOST_CLAIMS_LISTED = 5
@@ -28,30 +29,24 @@ def tables(audit: Audit, details: bool) -> list[Table]:
 
 
 def _listing(title: str, findings: list[Finding]) -> Table:
-    rows: list[list[str]] = []
-    notes: list[str] = []
+    rows, notes = [], Footnotes()
     for finding in findings:
         checked, fault = finding._evidence.checked, finding._evidence.fault
         result = _result(finding)
         if fault:
-            witness = f" at {_witness(finding)}" * bool(finding.witness)
-            notes.append(f"[{len(notes) + 1}] {fault}{witness}")
-            result += f" [{len(notes)}]"
+            place = f" at {assignments(finding.witness)}" if finding.witness else ""
+            result += f" {notes.mark(fault + place)}"
         rows.append([finding.claim, finding.provenance, checked, result])
-    return Table(title, ["claim", "origin", "statement", "result"], rows, notes)
+    return Table(title, ["claim", "origin", "statement", "result"], rows, notes.lines)
 
 
 def _result(finding: Finding) -> str:
     if finding.status == "fails":
         return "FAILS" if finding.unexpected else f"fails ({finding.known})"
-    points = f" on {finding.points:,} points" * bool(finding.points)
-    missing = f" (UNEXPECTED: it should fail, {finding.known})" * finding.unexpected
+    points = f" on {finding.points:,} points" if finding.points else ""
+    missing = f" (UNEXPECTED: it should fail, {finding.known})" if finding.unexpected else ""
     return finding.status + points + missing
 
 
-def _witness(finding: Finding) -> str:
-    return " ".join(f"{name}={value:.12g}" for name, value in finding.witness.items())
-
-
 def records(audit: Audit) -> list[dict[str, Any]]:
-    return [asdict(finding) | {"witness": _witness(finding)} for finding in audit.findings]
+    return [asdict(each) | {"witness": assignments(each.witness)} for each in audit.findings]

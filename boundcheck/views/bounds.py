@@ -5,24 +5,22 @@ from dataclasses import asdict
 from typing import Any
 
 from boundcheck.commands.calculator import Bounds, Evaluation
-from boundcheck.views.tables import Table, number
+from boundcheck.views.tables import Footnotes, Table, number
 
 
 def tables(bounds: Bounds, details: bool) -> list[Table]:
     origins = {row.claim: row.provenance for row in bounds.rows}
-    marks: dict[str, str] = {}
+    footnotes = Footnotes()
 
     def cell(row: Evaluation) -> str:
-        found = [marks.setdefault(note, f"[{len(marks) + 1}]") for note in _remarks(row)]
-        return " ".join([*found, number(row.value)])
+        return " ".join([*map(footnotes.mark, _remarks(row)), number(row.value)])
 
     lines = [bounds.rows[i : i + len(origins)] for i in range(0, len(bounds.rows), len(origins))]
     rows = [
         [*(_exactly(line[0].parameters[name]) for name in bounds.varied), *map(cell, line)]
         for line in lines
     ]
-    notes = [f"{mark} {note}" for note, mark in marks.items()]
-    notes += [
+    notes = footnotes.lines + [
         f"{each.smaller} is below {each.larger} from {each.parameter} = {_exactly(each.at)}"
         + f", at {settings(each.where)}" * bool(each.where)
         + "."

@@ -2,19 +2,16 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from boundcheck.commands.checks import Check
 from boundcheck.judge.verdicts import Result
 from boundcheck.views.simulation import heading, lost_runs, rootless
-from boundcheck.views.tables import Table, number
+from boundcheck.views.tables import Footnotes, Table, number
 
 
-def tables(
-    check: Check, details: bool, known_false: Mapping[str, str] | None = None
-) -> list[Table]:
-    """`known_false` has a counterexample for each claim that is known to be false."""
-    known_false = check.counterexamples if known_false is None else known_false
+def tables(check: Check, details: bool) -> list[Table]:
     steps = [result for result in check.results if result.link]
     results = [result for result in check.results if not result.link]
     notes = remarks(check)
@@ -28,11 +25,10 @@ def tables(
         if steps:
             notes.append(f"Steps of proofs: {tally(steps)}. --all lists them.")
         steps = [step for step in steps if step.unexpected]
-    found = [verdict_table(check.description, results or steps, notes, known_false=known_false)]
+    table = partial(verdict_table, known_false=check.counterexamples)
+    found = [table(check.description, results or steps, notes)]
     if results and steps:
-        found.append(
-            verdict_table(f"{check.scenario}: steps of proofs", steps, known_false=known_false)
-        )
+        found.append(table(f"{check.scenario}: steps of proofs", steps))
     return found + [_constants(result) for result in check.results if result.constants]
 
 
@@ -50,17 +46,19 @@ def caveats_on(check: Check) -> list[str]:
     return notes + rootless(check.runs_without_root)
 
 
+def counted(results: Sequence[Result]) -> list[tuple[str, int]]:
+    return Counter(map(labelled_verdict, results)).most_common()
+
+
 def tally(results: Sequence[Result]) -> str:
-    counts = Counter(labelled_verdict(result) for result in results)
-    return ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common())
+    return ", ".join(f"{count} {verdict}" for verdict, count in counted(results))
 
 
 def labelled_verdict(result: Result) -> str:
     if result.unexpected:
         return "REFUTED" if result.verdict == "refuted" else f"{result.verdict} (UNEXPECTED)"
-    return (
-        "refuted (expected)" if result.expected and result.verdict == "refuted" else result.verdict
-    )
+    is_expected = result.expected and result.verdict == "refuted"
+    return "refuted (expected)" if is_expected else result.verdict
 
 
 def verdict_table(
@@ -70,19 +68,18 @@ def verdict_table(
     by_scenario: bool = False,
     known_false: Mapping[str, str] | None = None,
 ) -> Table:
+    """`known_false` has a counterexample for each claim that is known to be false."""
     if not results:
         return Table(title, notes=notes)
-    reasons: dict[str, str] = {}
-    rows, has_cost = [], False
+    rows, reasons, has_cost = [], Footnotes(), False
     for result in results:
         is_plain = result.verdict == "holds" and result.applicable_runs == result.runs
         needs_no_note = is_plain or (by_scenario and result.verdict == "refuted")
         mark = ""
         if result.unexpected or not needs_no_note:
-            mark = reasons.setdefault(result.reason, f"[{len(reasons) + 1}]")
+            mark = reasons.mark(result.reason)
         if known_false and result.claim in known_false and result.verdict == "holds":
-            elsewhere = _false_elsewhere(result.claim, known_false)
-            mark += reasons.setdefault(elsewhere, f"[{len(reasons) + 1}]")
+            mark += reasons.mark(_false_elsewhere(result.claim, known_false))
         observed = number(result.observed)
         if (
             result.observable == "cost"
@@ -113,7 +110,7 @@ def verdict_table(
         title,
         headers,
         [[row[header] for header in headers] for row in rows],
-        [f"{mark} {reason}" for reason, mark in reasons.items()]
+        reasons.lines
         + ["A cost is followed by the same run's non-target pulls, in brackets."] * has_cost
         + list(dict.fromkeys(result.caveat for result in results if result.caveat))
         + list(notes),
@@ -140,8 +137,8 @@ def _false_elsewhere(claim: str, known_false: Mapping[str, str]) -> str:
     return f"{claim} is false all the same: {known_false[claim]} refutes it"
 
 
-def records(check: Check, known_false: Mapping[str, str] | None = None) -> list[dict[str, Any]]:
-    known_false, rows = check.counterexamples if known_false is None else known_false, []
+def records(check: Check) -> list[dict[str, Any]]:
+    known_false, rows = check.counterexamples, []
     for result in check:
         caveats = [*filter(None, [result.caveat]), *caveats_on(check)]
         if result.claim in known_false and result.verdict != "refuted":

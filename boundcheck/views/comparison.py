@@ -1,13 +1,14 @@
 """The view of `compare`, and its curves as CSV."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from boundcheck.commands.comparison import MEASURES, Comparison, Estimate, Row
+from boundcheck.commands.comparison import Comparison, Estimate, Row
 from boundcheck.commands.prices import Price
+from boundcheck.commands.simulation import MEASURES
 from boundcheck.views.simulation import CHANGES, heading, lost_runs, rootless
-from boundcheck.views.tables import Table, as_csv, number, sentences, setting
+from boundcheck.views.tables import Footnotes, Table, as_csv, number, sentences, setting
 
 INTERVALS = "Mean ± half-width of the 95% Student interval over runs."
 SUCCESS = (
@@ -21,6 +22,9 @@ _UNITS_DIFFER = (
 _OTHER_INSTANCES = (
     "Some rows have another theta than their baseline (a `random` instance depends on alpha), "
     "so their differences are not the attack's alone."
+)
+_AGAINST_THE_BOUND = (
+    "The cost against the printed bound (largest ratio over runs), and its growth up to T"
 )
 _OTHER_SEED = "Some rows have another seed than their baseline, and so other contexts and noise."
 
@@ -36,12 +40,8 @@ def tables(comparison: Comparison, details: bool) -> list[Table]:
     own = [name for name in rows[0].means if name not in MEASURES]
     headers, names = [*keys, *map(heading, names), *own], names + own
     numeric = range(len(keys), len(headers))
-
-    def labels(row: Row) -> list[str]:
-        return [_labels(row).get(key, "-") for key in keys]
-
     means = [
-        [*labels(row), *(with_margin(row.means[name]) for name in names)]
+        [*_key_cells(row, keys), *(with_margin(row.means[name]) for name in names)]
         + [success(row)] * is_attacked
         for row in rows
     ]
@@ -51,7 +51,7 @@ def tables(comparison: Comparison, details: bool) -> list[Table]:
     found = [Table(_title(rows, keys), columns, means, notes, numeric)]
     differences = [
         [
-            *labels(row),
+            *_key_cells(row, keys),
             *(with_margin(row.differences[name], "+") for name in names),
             _difference(rows[row.baseline], row),
         ]
@@ -62,9 +62,9 @@ def tables(comparison: Comparison, details: bool) -> list[Table]:
         notes = list(dict.fromkeys(note for row in rows for note in _unpaired(row, rows)))
         title = "Paired differences from the baseline, on the same contexts and noise"
         found.append(Table(title, [*headers, "baseline"], differences, notes, numeric))
-    found.append(_growth(rows, keys, labels))
+    found.append(_growth(rows, keys))
     if any(row.prices for row in rows):
-        found.append(_threat_models(rows, keys, labels))
+        found.append(_threat_models(rows, keys))
     return found + [_grid(rows, keys)] * ("scenario" in keys)
 
 
@@ -96,6 +96,10 @@ def _unpaired(row: Row, rows: Sequence[Row]) -> list[str]:
 
 def _labels(row: Row) -> dict[str, str]:
     return {key: setting(key, value) for key, value in _identity(row).items()}
+
+
+def _key_cells(row: Row, keys: Sequence[str]) -> list[str]:
+    return [_labels(row).get(key, "-") for key in keys]
 
 
 def _identity(row: Row) -> dict[str, Any]:
@@ -147,53 +151,39 @@ def with_margin(estimate: Estimate, sign: str = "") -> str:
     return f"{estimate.mean:{sign},.{places}f} ± {estimate.margin:,.{places}f}"
 
 
-def _growth(rows: Sequence[Row], keys: list[str], labels: Callable[[Row], list[str]]) -> Table:
-    notes: dict[str, str] = {}
-
-    def mark(note: str) -> str:
-        return notes.setdefault(note, f"[{len(notes) + 1}]")
-
-    def yardstick(row: Row) -> str:
-        caveats = f" {mark(_only_a_yardstick(row))}" if row.caveats else ""
-        return f"{row.yardstick or '-'}{caveats}"
-
-    has_bound = any(row.yardstick for row in rows)
-    cells = [
-        labels(row)
-        + [number(row.ratio), yardstick(row)] * has_bound
-        + [f"{row.growth} {mark(row.evidence)}"]
-        for row in rows
-    ]
-    return Table(
-        "The cost against the printed bound (largest ratio over runs), and its growth up to T"
-        if has_bound
-        else "Growth up to T",
-        [*keys, *["cost/bound", "bound"] * has_bound, "growth"],
-        cells,
-        [f"{label} {note}" for note, label in notes.items()],
-        range(len(keys), len(keys) + has_bound),
-    )
+def _growth(rows: Sequence[Row], keys: list[str]) -> Table:
+    notes, lines = Footnotes(), []
+    title, headers = "Growth up to T", []
+    if any(row.yardstick for row in rows):
+        title = _AGAINST_THE_BOUND
+        headers = ["cost/bound", "bound"]
+    for row in rows:
+        cells = _key_cells(row, keys)
+        if headers:
+            mark = f" {notes.mark(_only_a_yardstick(row))}" if row.caveats else ""
+            cells += [number(row.ratio), f"{row.yardstick or '-'}{mark}"]
+        lines.append([*cells, f"{row.growth} {notes.mark(row.evidence)}"])
+    numeric = range(len(keys), len(keys) + bool(headers))
+    return Table(title, [*keys, *headers, "growth"], lines, notes.lines, numeric)
 
 
 def _only_a_yardstick(row: Row) -> str:
     return f"a yardstick only: {'; '.join(row.caveats)}"
 
 
-def _threat_models(
-    rows: Sequence[Row], keys: list[str], labels: Callable[[Row], list[str]]
-) -> Table:
-    notes: dict[str, str] = {}
+def _threat_models(rows: Sequence[Row], keys: list[str]) -> Table:
+    notes = Footnotes()
 
     def cells(row: Row, price: Price) -> list[str]:
         applies = {True: "yes", False: "no", None: "ask check"}[price.applies]
         if price.reason:
-            applies += " " + notes.setdefault(price.reason, f"[{len(notes) + 1}]")
+            applies += f" {notes.mark(price.reason)}"
         bound = [price.claim, str(price.provenance), applies] if price.claim else ["-"] * 3
         paid = with_margin(row.means[price.total])
         return [_UNITS[price.total], paid, number(price.bound), *bound]
 
     lines = [
-        [*labels(row), with_margin(row.means["target_pulls"]), *rest]
+        [*_key_cells(row, keys), with_margin(row.means["target_pulls"]), *rest]
         for row in rows
         for rest in [cells(row, price) for price in row.prices] or [["-"] * 6]
     ]
@@ -201,7 +191,7 @@ def _threat_models(
         "Threat models: each cost in its own unit, beside its bound",
         [*keys, "target pulls", "changes", "cost", "bound", "claim", "origin", "applies"],
         lines,
-        [*(f"{label} {note}" for note, label in notes.items()), _UNITS_DIFFER],
+        [*notes.lines, _UNITS_DIFFER],
         range(len(keys), len(keys) + 4),
     )
 
@@ -211,7 +201,7 @@ def _grid(rows: Sequence[Row], keys: list[str]) -> Table:
     scenarios = list(dict.fromkeys(row.scenario for row in rows))
     lines: list[tuple[list[str], dict[str, str]]] = []
     for row in rows:
-        label = [_labels(row).get(key, "-") for key in keys[1:]]
+        label = _key_cells(row, keys[1:])
         # Two attacks may have one label, and each keeps its own line.
         free = [line for other, line in lines if other == label and row.scenario not in line]
         if not free:

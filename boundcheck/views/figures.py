@@ -12,10 +12,11 @@ from matplotlib.ticker import EngFormatter
 from boundcheck.base.errors import InputError, suggestion
 from boundcheck.base.files import prepare_folder, write_file
 from boundcheck.claims.plans import Panel, Plan
-from boundcheck.commands.comparison import MEASURES, Estimate
+from boundcheck.commands.comparison import Estimate
 from boundcheck.commands.reproduction import Measured, Reproduction
+from boundcheck.commands.simulation import MEASURES
 from boundcheck.views.page.images import house_style, image_of
-from boundcheck.views.page.plots import add_legend_above, current_axes
+from boundcheck.views.page.plots import draw_on
 from boundcheck.views.reproduction import caption
 from boundcheck.views.simulation import heading
 from boundcheck.views.tables import printable
@@ -72,10 +73,8 @@ def draw(reproduction: Reproduction, axes: Axes | None, panel: str | None = None
     known = {each.title: each for each in _panels(reproduction)}
     if not known or panel not in (None, *known):
         raise InputError(f"{reproduction.experiment} has the panels: {', '.join(known) or 'none'}")
-    axes = axes or current_axes()
-    lines = _draw(reproduction, known[next(iter(known)) if panel is None else panel], axes)
-    add_legend_above(axes, list(lines.items()))
-    return axes
+    chosen = known[next(iter(known)) if panel is None else panel]
+    return draw_on(axes, lambda axes: list(_draw(reproduction, chosen, axes).items()))
 
 
 def _panels(reproduction: Reproduction) -> list[Panel]:

@@ -6,9 +6,9 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from boundcheck.claims.claim import ROUNDING
-from boundcheck.commands.proving import CheckedStep, Proof, Theorem, assignments
+from boundcheck.commands.proving import SETTLED, CheckedStep, Proof, Theorem, assignments
 from boundcheck.commands.waterfall import Waterfall
-from boundcheck.views.tables import Table, number
+from boundcheck.views.tables import Footnotes, Table, number
 
 _LONGEST_LINE, _LONGEST_STEP, _LONGEST_BAR = 46, 32, 20
 Bar = tuple[float, float]
@@ -16,8 +16,8 @@ Bar = tuple[float, float]
 
 
 def tables(proof: Proof, details: bool) -> list[Table]:
-    marks: dict[str, str] = {}
-    found = [_steps(title, steps, details, marks) for title, steps in groups_of(proof).items()]
+    footnotes = Footnotes()
+    found = [_steps(title, steps, details, footnotes) for title, steps in groups_of(proof).items()]
     found[-1] = replace(found[-1], notes=[*found[-1].notes, *remarks(proof)])
     if proof.theorems:
         found.append(Table("What each rests on", notes=list(map(rests_on, proof.theorems))))
@@ -34,20 +34,19 @@ def groups_of(proof: Proof) -> dict[str, list[CheckedStep]]:
     return groups
 
 
-def _steps(title: str, steps: list[CheckedStep], details: bool, marks: dict[str, str]) -> Table:
-    """`marks` has the notes of earlier tables, and gains this one's."""
-    rows, earlier = [], len(marks)
+def _steps(title: str, steps: list[CheckedStep], details: bool, footnotes: Footnotes) -> Table:
+    """`footnotes` has the notes of earlier tables, and gains this one's."""
+    rows, earlier = [], len(footnotes.lines)
     for step in steps:
-        whole = (
-            [f"the whole witness: {assignments(step.witness)}"] if details and step.witness else []
-        )
+        notes = list(step.reasons)
+        if details and step.witness:
+            notes.append(f"the whole witness: {assignments(step.witness)}")
         statement = step.statement if details else _shortened(step.statement, _LONGEST_STEP)
         if step.unexpected and statement != step.statement:
-            whole.append(f"the whole step: {step.statement}")
-        notes = [marks.setdefault(each, f"[{len(marks) + 1}]") for each in (*step.reasons, *whole)]
-        rows.append([step.claim, step.provenance, statement, " ".join([status_of(step), *notes])])
-    notes = [f"{mark} {reason}" for reason, mark in marks.items()][earlier:]
-    return Table(title, ["claim", "origin", "step", "status"], rows, notes)
+            notes.append(f"the whole step: {step.statement}")
+        status = " ".join([status_of(step), *map(footnotes.mark, notes)])
+        rows.append([step.claim, step.provenance, statement, status])
+    return Table(title, ["claim", "origin", "step", "status"], rows, footnotes.lines[earlier:])
 
 
 def _shortened(formula: str, width: int) -> str:
@@ -55,16 +54,16 @@ def _shortened(formula: str, width: int) -> str:
 
 
 def remarks(proof: Proof) -> list[str]:
-    found = [f"Assumed throughout: {'; '.join(proof.assumed)}."] * bool(proof.assumed)
+    notes = [f"Assumed throughout: {'; '.join(proof.assumed)}."] if proof.assumed else []
     return [
-        *found,
+        *notes,
         "A step that follows says nothing of its premises. `check` tests those on runs.",
     ]
 
 
 def status_of(checked: CheckedStep | Theorem) -> str:
     if checked.unexpected:
-        is_a_fault = checked.status in ("gap", "contradictory", "undecided")
+        is_a_fault = checked.status not in SETTLED
         return checked.status.upper() if is_a_fault else f"{checked.status} (UNEXPECTED)"
     expected = checked.expected if isinstance(checked, CheckedStep) else None
     return f"{checked.status} ({expected})" if expected else checked.status

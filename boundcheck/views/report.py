@@ -1,5 +1,6 @@
 """The view of `report`: the answers, then bounds against simulation, then each scenario."""
 
+from dataclasses import replace
 from typing import Any
 
 from boundcheck.commands.suite import Report, headlines
@@ -37,7 +38,7 @@ def records(report: Report) -> list[dict[str, Any]]:
     rows = [
         row | answered.get((row["claim"], row["provenance"]), no_answer)
         for each in report.checks
-        for row in check.records(each, false)
+        for row in check.records(replace(each, counterexamples=false))
     ]
     blank: dict[str, Any] = dict.fromkeys(rows[0] if rows else ()) | {"caveats": []}
     for each in report.statements:
@@ -52,14 +53,14 @@ def _after_the_answers(report: Report, details: bool) -> list[Table]:
     for paper, checks in report._papers:
         title = _TITLE.format(paper.title or paper.id)
         shown = headlines(paper, checks)
-        summary.append(verdict_table(title, shown, [], by_scenario=True, known_false=false))
+        summary.append(verdict_table(title, shown, by_scenario=True, known_false=false))
     summary.append(_outcome(report))
     if not details:
         return summary
     scenarios = Table(
         "Scenarios", ["name", "what it is"], [[c.scenario, c.title] for c in report.checks]
     )
-    each = [check.tables(one, details, false) for one in report.checks]
+    each = [check.tables(replace(one, counterexamples=false), details) for one in report.checks]
     steps = [table for found in each for table in found[1:]]
     if report.proofs:
         summary.append(Table("What each proof rests on", notes=list(map(rests_on, report.proofs))))

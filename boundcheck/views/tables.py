@@ -7,7 +7,7 @@ import math
 import re
 import textwrap
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 WIDTH = 100
@@ -25,9 +25,24 @@ class Table:
     title: str
     headers: Sequence[str] = ()
     rows: Sequence[Sequence[str]] = ()
-    notes: Sequence[str] = field(default_factory=list)
+    notes: Sequence[str] = ()
     numeric: range = range(0)
     """The columns that align right."""
+
+
+class Footnotes:
+    """Numbered notes for below a table. Equal notes share a number."""
+
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+        self._marks: dict[tuple[str, ...], str] = {}
+
+    def mark(self, note: str, *more: str) -> str:
+        """The note's mark, such as "[1]". `more` are lines that follow it."""
+        if (note, *more) not in self._marks:
+            self._marks[note, *more] = mark = f"[{len(self._marks) + 1}]"
+            self.lines += [f"{mark} {note}", *more]
+        return self._marks[note, *more]
 
 
 def number(value: float | None) -> str:
@@ -99,7 +114,7 @@ def _markdown_note(note: str) -> str:
 
 def as_html(table: Table) -> str:
     """A bare table, which a notebook styles."""
-    title = [f"<p><strong>{html.escape(table.title)}</strong></p>"] * bool(table.title)
+    title = [f"<p><strong>{html.escape(table.title)}</strong></p>"] if table.title else []
     notes = [
         ("<pre>{}</pre>" if isinstance(note, Command) else "<p>{}</p>").format(html.escape(note))
         for note in table.notes

@@ -3,8 +3,6 @@
 import math
 import platform
 import re
-from collections import Counter
-from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
@@ -19,7 +17,6 @@ from boundcheck.commands.comparison import Comparison
 from boundcheck.commands.proving import Proof
 from boundcheck.commands.suite import Report
 from boundcheck.formulas.printing import text
-from boundcheck.judge.verdicts import Result
 from boundcheck.views import answers, check, comparison, proof
 from boundcheck.views.check import labelled_verdict, remarks
 from boundcheck.views.page.formulas import definitions_of, notation, typeset
@@ -83,10 +80,6 @@ def write_page(result: Report | Check | Comparison | Proof, path: Path, command:
     write_file(path, page(result, command))
 
 
-def _tally(results: Sequence[Result]) -> list[tuple[str, int]]:
-    return Counter(map(labelled_verdict, results)).most_common()
-
-
 def _bar(ratio: float) -> int:
     """The slack as a percentage of a full bar, on a logarithmic scale."""
     return round(100 * min(1, max(0, -math.log10(ratio) / _DECADES_IN_A_BAR))) if ratio else 100
@@ -123,7 +116,7 @@ _TEMPLATES.filters |= {
     "remarks": remarks,
     "status": proof.status_of,
     "stated_for": stated_for,
-    "tally": _tally,
+    "tally": check.counted,
     "text": text,
     "typeset": typeset,
     "verdict": labelled_verdict,

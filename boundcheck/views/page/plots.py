@@ -45,33 +45,31 @@ def figures(result: Report | Check | Comparison) -> Iterator[tuple[str, Figure]]
         return
     names: list[str] = []
     for scenario, group in itertools.groupby(result.rows, lambda row: row.scenario):
-        rows = list(group)
-        labelled = list(zip(_labels(rows), rows, strict=True))
-        for first in range(0, len(rows), len(_COLOURS)):
+        labelled = _labelled(list(group))
+        for first in range(0, len(labelled), len(_COLOURS)):
             names.append(safe_name(scenario, names))
             yield names[-1], _comparison(scenario, labelled[first : first + len(_COLOURS)])
 
 
 def draw(result: Any, axes: Axes | None, **choice: str) -> Axes:
     """Draw on a user's axes, in the user's style. The legend goes above them."""
-    entries, axes = _drawing(result, **choice), axes or current_axes()
-    add_legend_above(axes, entries(axes))
-    return axes
+    return draw_on(axes, _drawing(result, **choice))
 
 
-def current_axes() -> Axes:
-    import matplotlib.pyplot  # only now is a backend chosen
+def draw_on(axes: Axes | None, drawing: Callable[[Axes], Legend]) -> Axes:
+    """The default is pyplot's current axes."""
+    if axes is None:
+        import matplotlib.pyplot  # only now is a backend chosen
 
-    return matplotlib.pyplot.gca()
-
-
-def add_legend_above(axes: Axes, entries: Legend) -> None:
+        axes = matplotlib.pyplot.gca()
+    entries = drawing(axes)
     handles = [handle for _, handle in entries]
     legend = axes.legend(
         handles, ["-"] * len(handles), loc="lower left", bbox_to_anchor=(0, 1), frameon=False
     )
     for text, (label, _) in zip(legend.get_texts(), entries, strict=True):
         text.set(text=printable(label), parse_math=False)
+    return axes
 
 
 def _drawing(
@@ -84,8 +82,7 @@ def _drawing(
         scenario = _chosen("scenario", scenario, [row.scenario for row in result.rows])
         rows = [row for row in result.rows if row.scenario == scenario]
         measure = _chosen("measure", measure, [*_measures(rows), *rows[0].curves])
-        labelled = list(zip(_labels(rows), rows, strict=True))
-        return partial(_draw_means, rows=labelled, name=measure)
+        return partial(_draw_means, rows=_labelled(rows), name=measure)
     drawable = {each.claim.id: each for each in reversed(sections(result)) if each.has_plot}
     if not drawable:
         raise InputError("it has no curves; give check_scenario curves=True")
@@ -147,8 +144,10 @@ def _style(i: int) -> dict[str, Any]:
 
 
 def _claim(section: Section) -> Figure:
-    is_rate = section.claim.kind == "rate"
-    figure, [axes] = _frame(_title(section), height=2.1, legend_lines=1 if is_rate else 3)
+    result, is_rate = section.shown, section.claim.kind == "rate"
+    verdict = f"{labelled_verdict(result)} on {result.scenario}"
+    title = [f"{result.claim} ({result.provenance})", verdict]
+    figure, [axes] = _frame(title, height=2.1, legend_lines=1 if is_rate else 3)
     _add_legend(figure, (_draw_rate if is_rate else _draw_claim)(axes, section), columns=2)
     return figure
 
@@ -254,24 +253,15 @@ def _draw_means(axes: Axes, rows: Sequence[tuple[str, Row]], name: str) -> Legen
     return legend
 
 
-def _labels(rows: Sequence[Row]) -> list[str]:
+def _labelled(rows: Sequence[Row]) -> list[tuple[str, Row]]:
     agents_vary = len({row.agent for row in rows}) > 1
-    return [
-        ", ".join(
-            [row.agent] * agents_vary
-            + ["no attack" if row.attack == "none" else row.attack]
-            + [f"{key} = {setting(key, value)}" for key, value in row.sweep.items()]
-        )
-        for row in rows
-    ]
 
+    def label(row: Row) -> str:
+        attack = "no attack" if row.attack == "none" else row.attack
+        swept = [f"{key} = {setting(key, value)}" for key, value in row.sweep.items()]
+        return ", ".join([row.agent, attack, *swept] if agents_vary else [attack, *swept])
 
-def _title(section: Section) -> list[str]:
-    result = section.shown
-    return [
-        f"{result.claim} ({result.provenance})",
-        f"{labelled_verdict(result)} on {result.scenario}",
-    ]
+    return [(label(row), row) for row in rows]
 
 
 def _frame(
