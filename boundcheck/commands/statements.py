@@ -234,11 +234,12 @@ class _Evidence:
         is_of_numbers = all(name.spelling in claim.variables for name in claim.records)
         # Where a term is undefined the claim lacks a hypothesis, but is not shown to be false.
         if is_bare and is_of_numbers and step and step.is_broken:
+            reason = step.reasons[0]
             yield Counterexample(
                 claim=claim.id,
                 name=self.catalogue.ids[claim.id].manifest.label(claim.id),
                 scenario=None,
-                reason=_sentence(step.reasons[0].replace("these", "These", 1)),
+                reason=_sentence(reason[0].upper() + reason[1:]),
                 grade=Erratum(claim.id, "").grade,
                 repair=None,
                 replay=command(["proof", claim.id], self.catalogue, {}),
