@@ -41,6 +41,7 @@ class Bound(Output):
     caveat: str | None
     when: str
     statement: str
+    relation: str
     definitions: list[str]
     latex: list[str]
     """The statement, then the definitions."""
@@ -125,6 +126,7 @@ def describe(found: LoadedClaim, values: Mapping[str, float], others: Vocabulary
         caveat=" ".join(notes).strip() or None,
         when=_when(found),
         statement=text(found.statement),
+        relation=found.relation,
         definitions=[" = ".join(map(text, each.args)) for each in terms],
         latex=[latex(found.statement), *map(latex, terms)],
         hypotheses=[

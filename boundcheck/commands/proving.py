@@ -11,6 +11,7 @@ from boundcheck.base.output import Output
 from boundcheck.catalogue.catalogue import Catalogue, ClaimSource, ScenarioSource, catalogue_of
 from boundcheck.catalogue.preparing import RunOptions, prepare
 from boundcheck.claims.loaded import LoadedClaim
+from boundcheck.commands.given import require_each_key_once
 from boundcheck.commands.proof_graph import checked_graph
 from boundcheck.commands.refutations import counterexample
 from boundcheck.commands.waterfall import Waterfall, waterfalls
@@ -94,6 +95,7 @@ def check_proof(
     The default is every result and every proof of the papers given, or of the built-in ones. With
     a scenario, each chain is also evaluated on its first run.
     """
+    require_each_key_once(options)
     catalogue = options["papers"] = catalogue_of(options.get("papers"))
     assume = [assume] if isinstance(assume, str) else list(assume)
     experiment = None if scenario is None else prepare(scenario, **options)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from boundcheck.base.isolation import isolated
 from boundcheck.catalogue.catalogue import Catalogue
 from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.formulas.evaluation import Scope
@@ -15,7 +16,6 @@ from boundcheck.judge.tracking import Follower, follow, watch
 from boundcheck.measure.facts import Facts
 from boundcheck.measure.measuring import Measurer
 from boundcheck.scenarios.experiment import Experiment
-from boundcheck.sim.isolation import isolated
 from boundcheck.sim.run import Block
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from boundcheck.formulas.algebra import coefficient_and_rest
 from boundcheck.formulas.operations import row_of
 from boundcheck.formulas.structure import Input, inputs_of, is_condition, normal
 from boundcheck.formulas.terms import COMPARISONS, ONE, Term, remembered
@@ -123,6 +124,13 @@ class Scope:
             truth = np.where(np.isnan(a) | np.isnan(b), np.int8(0), truth)
         return truth
 
+    def balanced(self, total: Term) -> Value:
+        """A sum is added in our order, not as typed, so what is only its rounding counts as 0."""
+        parts = [self.value(each) for each in total.args]
+        value = functools.reduce(np.add, parts)
+        is_rounding = np.abs(value) < ONE_ROUNDING * functools.reduce(np.add, map(np.abs, parts))
+        return np.where(is_rounding, 0.0, value)[()] if is_rounding.any() else value
+
     def floored(self, floor: Term) -> Value:
         """In doubles log(1000)/log(10) is just below 3, and 1 + exp(-1000) is 1."""
         value, error = self.with_error(floor.args[0])
@@ -175,6 +183,12 @@ def _rule_for(term: Term) -> Callable[[Scope, Term], Value]:
         return lambda scope, comparison: scope.compared(comparison)
     if row_of(term).over == "rounds":
         return _looked_up
+    if (
+        term.op == "+"
+        and len(term.args) > 2
+        and any(coefficient_and_rest(x)[0] < 0 for x in term.args)
+    ):
+        return lambda scope, total: scope.balanced(total)
     if term.op == "log" and term.left.op == "+" and term.left.args[0] is ONE:
         excess = term.left - 1
         _step_for(excess).readers += 1

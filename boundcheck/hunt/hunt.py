@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from boundcheck.base.errors import InputError, RunError, within
+from boundcheck.base.isolation import isolated
 from boundcheck.catalogue.catalogue import Catalogue, ClaimSource, ScenarioSource
 from boundcheck.catalogue.preparing import choices_of, load_scenario, prepare
 from boundcheck.claims.claim import Claim
@@ -45,7 +46,6 @@ from boundcheck.scenarios.schema import Conjecture, Ratings, Scenario, Section
 from boundcheck.sim.agents.linucb import LinUCB
 from boundcheck.sim.attacks.no_attack import NoAttack
 from boundcheck.sim.environments.adaptive import RULES
-from boundcheck.sim.isolation import isolated
 from boundcheck.sim.recipe import Component
 
 _OF_THE_RUNS = {"title", "runs", "seed", "claims", "expect_refuted", "conjecture"}

@@ -8,13 +8,13 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from boundcheck.base.isolation import isolated
 from boundcheck.claims.paper import Knobs
 from boundcheck.hunt.hunt import Hunt, Rejected, Rejection
 from boundcheck.hunt.space import knobs_of
 from boundcheck.hunt.trials import Trial
 from boundcheck.judge.tracking import RunRecord, follow
 from boundcheck.runner.workers import Workers
-from boundcheck.sim.isolation import isolated
 from boundcheck.sim.jit.compiler import Stopwatch
 
 _WORK_OF_A_TASK = 1e8  # at most, if a run is shorter than this

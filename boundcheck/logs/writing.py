@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from boundcheck.base.files import drafting, prepare_folder
+from boundcheck.base.isolation import isolated
 from boundcheck.logs.columns import REPORTED, names_in_family
 from boundcheck.scenarios.experiment import Experiment
-from boundcheck.sim.isolation import isolated
 from boundcheck.sim.parts import implements
 from boundcheck.sim.run import Run, RunTotals
 from boundcheck.sim.trace import Events, Trace

@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
+from boundcheck.base.isolation import isolated
 from boundcheck.runner.cache import Cache
 from boundcheck.runner.keys import NoKey, key_of
 from boundcheck.runner.progress import Progress, noting_rounds
 from boundcheck.runner.workers import require_jobs, workers
 from boundcheck.scenarios.experiment import Experiment
-from boundcheck.sim.isolation import isolated
 
 Result = TypeVar("Result")
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from boundcheck.base.errors import InputError, within
+from boundcheck.base.isolation import isolated
 from boundcheck.base.usercode import is_same_class
 from boundcheck.scenarios import schema
 from boundcheck.scenarios.components import (
@@ -28,7 +29,6 @@ from boundcheck.sim.environments.linear import Linear
 from boundcheck.sim.environments.listed import Cycle, Finite, spokes
 from boundcheck.sim.environments.smoothed import Smoothed
 from boundcheck.sim.environments.synthetic import Box
-from boundcheck.sim.isolation import isolated
 from boundcheck.sim.parts import Adversary, Agent, Attack, Environment, implements
 from boundcheck.sim.recipe import Component, Recipe
 from boundcheck.sim.run import Run

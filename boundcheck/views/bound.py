@@ -58,7 +58,7 @@ def _findings(bound: Bound) -> dict[str, str]:
 
 def _worth(bound: Bound) -> str:
     """What its value is worth beside the trivial bound."""
-    side = "above" if " >= " in bound.statement else "below"
+    side = "above" if bound.relation == ">=" else "below"
     if (bound.allowed or 0) >= 1:
         return "vacuous at this failure rate"
     if bound.value is not None and bound.value < 0:

@@ -242,3 +242,17 @@ def test_a_finished_run_keeps_no_block(monkeypatch):
         assert not any(each.block for each in alive)
     finally:
         gc.enable()
+
+
+def test_terms_that_cancel_as_typed_cancel_on_runs():
+    assert check_scenario("cwoful-one-dimension", runs=20, jobs=1).ok
+    claim = {"id": "a", "failure": 0, "when": "every round"}
+    claim["statement"] = "(1 if shown_reward - reward + mean - score != 0 else 0) <= 0"
+    source = scenario(runs=1, conjecture=[claim], claims=["a"])
+    assert check_scenario(source, jobs=1)["a"].violations == 0
+
+
+def test_a_comparison_inside_a_bound_does_not_turn_it_around(tmp_path):
+    claim = '[[conjecture]]\nid = "b"\nstatement = "cost <= (1 if K >= 2 else 2)"\nfailure = 0\n'
+    (tmp_path / "a.toml").write_text(claim)
+    assert "1, below the trivial T" in bound("b", K=3, T=100, papers=tmp_path / "a.toml").render()

@@ -25,6 +25,9 @@ class Rough(Scope):
         at_a_tie = _TINY if COMPARISONS[comparison.op](0, 0) else -_TINY
         return np.fmax(slack + at_a_tie, -2)  # -2 where it is undefined
 
+    def balanced(self, total: Term) -> Value:
+        return sum(map(self.value, total.args))
+
     def floored(self, floor: Term) -> Value:
         return np.floor(self.value(floor.args[0]))
 
