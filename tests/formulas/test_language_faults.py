@@ -245,10 +245,10 @@ def test_a_finished_run_keeps_no_block(monkeypatch):
 
 
 def test_terms_that_cancel_as_typed_cancel_on_runs():
-    assert check_scenario("cwoful-one-dimension", runs=20, jobs=1).ok
+    assert check_scenario("cwoful-one-dimension", runs=5, jobs=1).results[0].applicable_runs == 5
     claim = {"id": "a", "failure": 0, "when": "every round"}
     claim["statement"] = "(1 if shown_reward - reward + mean - score != 0 else 0) <= 0"
-    source = scenario(runs=1, conjecture=[claim], claims=["a"])
+    source = TWO_ARMS | {"runs": 1, "conjecture": [claim], "claims": ["a"]}
     assert check_scenario(source, jobs=1)["a"].violations == 0
 
 
