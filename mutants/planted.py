@@ -9,7 +9,7 @@ class Mutant(NamedTuple):
     old: str
     new: str
     likeliest: tuple[str, ...]
-    """Steps of the gate to try first: "audit", a scenario of the report, or a test file."""
+    """Steps of the gate to try first: "audit", a built-in scenario, or a test file."""
 
 
 _REFERENCE = "tests/sim/test_simulator.py"

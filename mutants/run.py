@@ -17,7 +17,7 @@ from mutants.planted import MUTANTS, Mutant
 
 ROOT = Path(__file__).parent.parent
 WHOLE_GATE = ("tests/",)  # which is `make test`, as pytest leaves out the slow tests
-_COPIED = ("boundcheck", "docs", "examples", "mutants", "tests")
+_COPIED = ("boundcheck", "docs", "examples", "mutants", "reports", "tests")
 _TESTS_FAILED = 1  # pytest's other statuses mean that it could not run them
 _FAILED_TEST = re.compile(r"^(?:FAILED|ERROR) \S*?([\w.]+)(?:[\[ ]|$)", re.MULTILINE)
 

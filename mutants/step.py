@@ -1,20 +1,22 @@
-"""Runs one theory step of the gate, and prints the claims that turn it red."""
+"""Runs theory steps, and prints the first that turns red with the claims that do it.
+
+`make test` runs the same steps with no bug planted: the audit in tests/bounds/test_stated.py, and
+the scenarios in tests/project/test_mutants.py.
+"""
 
 import sys
 
 import boundcheck
-from boundcheck.catalogue.catalogue import Catalogue
 from boundcheck.measure.self_check import SimulatorFault
 
-SCENARIOS = [name for paper in Catalogue().papers.values() for name in paper.report_scenarios()]
+RUNS = 12  # enough to refute a claim that fails in most runs
 
 
 def unexpected(step: str) -> list[str]:
     if step == "audit":
         return [f"{f.claim} ({f.check})" for f in boundcheck.audit().findings if f.unexpected]
-    assert step in SCENARIOS, f"the gate does not run {step}"
     try:
-        return [r.claim for r in boundcheck.check_scenario(step, jobs=1) if r.unexpected]
+        return [r.claim for r in boundcheck.check_scenario(step, runs=RUNS, jobs=1) if r.unexpected]
     except SimulatorFault:
         return ["the self-check"]
 

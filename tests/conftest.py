@@ -1,3 +1,5 @@
+import gc
+import os
 import sys
 import uuid
 
@@ -16,6 +18,12 @@ settings.load_profile("gate")
 _providers = sys.modules.get("hypothesis.internal.conjecture.providers")
 if hasattr(_providers, "_local_constants"):
     _providers._get_local_constants = lambda: _providers._local_constants
+# Each worker imports the package and loads its kernels again, so a test must ask for them.
+os.environ["LOKY_MAX_CPU_COUNT"] = "1"
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would walk through every module and every test
 
 
 def pytest_collection_modifyitems(config, items):
@@ -25,12 +33,18 @@ def pytest_collection_modifyitems(config, items):
                 item.add_marker(pytest.mark.skip(reason="slow: run `make test-long`"))
 
 
-@pytest.fixture(scope="session", autouse=True)
-def _shared_proofs(tmp_path_factory, worker_id):
-    """The built-in proofs are checked once for each test run, and not in each of its processes."""
+@pytest.fixture(scope="session")
+def shared_cache(tmp_path_factory, worker_id):
+    """A folder that is empty when the test run starts, and that all of its processes share."""
     own = tmp_path_factory.getbasetemp()
+    return str(own if worker_id == "master" else own.parent)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _shared_proofs(shared_cache):
+    """The built-in proofs are checked once for each test run, and not in each of its processes."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("BOUNDCHECK_CACHE", str(own if worker_id == "master" else own.parent))
+        patch.setenv("BOUNDCHECK_CACHE", shared_cache)
         cache = proof_graph.cache_of_proofs()
         patch.setattr(proof_graph, "cache_of_proofs", lambda: cache)
         yield

@@ -113,7 +113,7 @@ def test_a_bound_that_random_play_meets_is_vacuous():
     assert not bound("greedy.regret", S2, random_gap=0.169).informative
     changes = {"environment.noise": 0.5, "agent.delta": 0.9}
     [result] = check_scenario(
-        "greedy-s1", "greedy.regret", horizon=300_000, overrides=changes, jobs=1
+        "greedy-s1", "greedy.regret", horizon=300_000, runs=2, overrides=changes
     ).results
     assert result.trivial == pytest.approx(300_000 * 0.3 / np.sqrt(np.pi), rel=0.01)
     assert result.trivial < result.bound < 300_000

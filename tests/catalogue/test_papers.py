@@ -40,7 +40,7 @@ def verdicts(check):
 
 
 def test_the_report_of_a_paper_has_its_claims_alone_and_a_page(cli, tmp_path):
-    status, out, _ = cli("report", "--paper", EXAMPLE, "--out", tmp_path, "--jobs=2")
+    status, out, _ = cli("report", "--paper", EXAMPLE, "--out", tmp_path)
     results = json.loads((tmp_path / "report.json").read_text())["results"]
     assert (status, len(results)) == (0, 4), out
     assert {(row["claim"].split(".")[0], row["verdict"]) for row in results} == {("fixed", "holds")}
@@ -67,6 +67,7 @@ def test_the_audit_sees_a_wrong_unit_in_a_sum(edited):
     assert "units" in [finding.check for finding in findings if finding.unexpected]
 
 
+@pytest.mark.slow
 def test_falsify_searches_the_standard_bandit_and_writes_a_command_that_repeats_it(
     edited, cli, tmp_path
 ):
@@ -124,9 +125,13 @@ def test_a_new_papers_claims_are_checked_on_our_scenarios_only_on_request(paper,
 
 
 @pytest.mark.parametrize(
-    "name", ["greedy-cancel", "greedy-multi", "greedy-truncated", "greedy-stuck"]
+    ("name", "jobs"),
+    [
+        *((f"greedy-{name}", 1) for name in ("cancel", "multi", "truncated", "stuck")),
+        pytest.param("greedy-cancel", 2, marks=pytest.mark.slow),
+    ],
 )
-def test_a_copy_of_the_greedy_paper_gives_the_same_results(name, tmp_path):
+def test_a_copy_of_the_greedy_paper_gives_the_same_results(name, jobs, tmp_path):
     original = ROOT / "boundcheck/bounds/greedy"
     folder = shutil.copytree(
         original, tmp_path / "copy", ignore=shutil.ignore_patterns("__pycache__")
@@ -135,7 +140,7 @@ def test_a_copy_of_the_greedy_paper_gives_the_same_results(name, tmp_path):
     manifest.write_text(manifest.read_text().replace('id="greedy"', 'id="copy"'))
     options = {"horizon": 300, "runs": 2}
     ours = check_scenario(name, jobs=1, **options).render("json")
-    theirs = check_scenario(name, jobs=2, papers=folder, **options).render("json")
+    theirs = check_scenario(name, jobs=jobs, papers=folder, **options).render("json")
     assert '"copy.' in theirs
     assert theirs.replace("copy.", "greedy.") == ours
 

@@ -183,6 +183,7 @@ def test_a_mistake_after_such_a_label_is_named(spec, cause):
         simulate("white-box", attack=spec)
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_the_same_report_as_a_pipe(cli):
     pty = pytest.importorskip("pty")
     arguments = ["report", f"--paper={ROOT}/examples/note.toml", *SHORT, "--jobs=1"]

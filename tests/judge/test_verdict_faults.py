@@ -396,6 +396,7 @@ def test_a_bound_below_the_rounding_of_its_terms_is_not_supported():
     assert (result.verdict, "rounding" in result.reason) == ("vacuous", True)
 
 
+@pytest.mark.slow
 def test_a_hundred_million_rounds_keep_an_identity():
     environment = ONE_CONTEXT | {"theta": [[0.9], [1.0]]}
     source = scenario(environment, "none", agent={"kind": "epsilon-greedy", "epsilon": 1})

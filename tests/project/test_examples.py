@@ -59,7 +59,7 @@ def test_the_frugal_attack_beats_the_papers_on_instances_it_was_not_tuned_on():
 
 def test_a_users_claim_holds_and_can_fail():
     claim = example("own_claim.py:EARLY_MISSES")
-    assert_holds(scenario(horizon=4000, runs=29), claim, jobs=2)
+    assert_holds(scenario(horizon=4000, runs=29), claim)
     noisy = {"environment.R": 10}
     assert (
         check_scenario(scenario(horizon=4000, runs=8), claim, overrides=noisy).results[0].verdict

@@ -1,23 +1,27 @@
 """The mutants' runner tells a bug from a harmless change. `make mutants` runs the real ones."""
 
 import pytest
-from cases import ROOT
+
+from mutants.planted import MUTANTS, Mutant
+from mutants.run import copy_with, first_catch, mutated
+from mutants.step import unexpected
+
+STEPS = {step for mutant in MUTANTS for step in mutant.likeliest}
+SCENARIOS = sorted(step for step in STEPS - {"audit"} if not step.startswith("tests/"))
 
 
-def test_every_mutant_still_finds_its_place(monkeypatch):
-    monkeypatch.syspath_prepend(ROOT)
-    from mutants.planted import MUTANTS
-    from mutants.run import mutated
-
+def test_every_mutant_still_finds_its_place():
     assert len(MUTANTS) >= 20
     assert all(mutant.new in mutated(mutant) for mutant in MUTANTS)
 
 
-@pytest.mark.long
-def test_a_bug_is_caught_and_a_harmless_change_survives(monkeypatch):
-    monkeypatch.syspath_prepend(ROOT)
-    from mutants.run import Mutant, copy_with, first_catch, mutated
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_a_scenario_that_catches_planted_bugs_shows_nothing_unexpected(name):
+    assert unexpected(name) == []
 
+
+@pytest.mark.long
+def test_a_bug_is_caught_and_a_harmless_change_survives():
     def catch(old, new, steps):
         with copy_with(Mutant("m", "bounds/poisoning/white_box.py", old, new, ())) as folder:
             return first_catch(folder, steps)
@@ -27,4 +31,4 @@ def test_a_bug_is_caught_and_a_harmless_change_survives(monkeypatch):
     assert catch("2 * d * (K", "3 * d * (K", steps).by == ["test_values_at_the_papers_setting"]
     assert catch("2 * d * (K", "d * 2 * (K", steps) is None
     with pytest.raises(SystemExit, match="exactly once"):
-        mutated(Mutant("stale", "errors.py", "no such text", "", ()))
+        mutated(Mutant("stale", "base/errors.py", "no such text", "", ()))

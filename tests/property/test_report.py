@@ -26,8 +26,10 @@ REPAIRS = {  # where it is not `<claim>.repaired`
 
 
 @pytest.fixture(scope="module")
-def report():
-    return make_report(jobs=2)
+def report(shared_cache):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("BOUNDCHECK_CACHE", shared_cache)  # the manual's reports play the same runs
+        return make_report(jobs=2, cache=True)
 
 
 def verdicts(report, claim):
@@ -195,3 +197,17 @@ def test_a_repair_is_checked_on_its_counterexamples_own_instance(name):
     repaired, printed = load_scenario(name), load_scenario(name.removesuffix("-repaired"))
     assert name in SCENARIOS
     assert (repaired.environment, repaired.horizon) == (printed.environment, printed.horizon)
+
+
+@pytest.mark.parametrize(
+    ("scenario", "claim"),
+    [
+        (erratum.scenario, paper.full_id(erratum.claim))
+        for paper in (each.manifest for each in PAPERS)
+        for erratum in paper.errata
+        if erratum.scenario not in ERRATA
+    ],
+)
+def test_the_other_counterexamples_meet_the_hypotheses_of_their_claims(scenario, claim):
+    """Refuting them takes up to 2,400 runs, which is left to the report."""
+    assert check_scenario(scenario, claim, runs=3)[claim].applicable_runs == 3

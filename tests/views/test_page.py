@@ -184,6 +184,7 @@ def test_a_name_is_never_read_as_latex_or_html():
     assert typeset(term_of(sp.Symbol(r"\text{<b>}") + 1)) == r"<code>\text{&lt;b&gt;} + 1</code>"
 
 
+@pytest.mark.slow
 def test_another_process_gives_the_same_bytes_whatever_its_matplotlibrc(check, text, tmp_path):
     (tmp_path / "check").write_bytes(cloudpickle.dumps(check))
     (tmp_path / "matplotlibrc").write_text("text.usetex: True\nlines.linewidth: 9")
