@@ -47,8 +47,7 @@ def check_scenario(
     require_each_key_once(options)
     catalogue = options["papers"] = catalogue_of(options.get("papers"))
     experiment = prepare(scenario, agent, attack, log is not None, **options)
-    is_several = isinstance(claims, Sequence | None) and not isinstance(claims, str)
-    requested: Any = claims if is_several else [claims]
+    requested = as_several(claims)
     if log is None:
         if columns or first_arm or first_round != 1:
             raise InputError("--column, --first-arm and --first-round describe a log; give --log")
@@ -65,6 +64,11 @@ def check_scenario(
                 if options.get(key) not in (None, "auto", found):
                     raise InputError(f"the log gives the {key}, {found:,}; leave out --{key}")
         return _with_counterexamples(_check_logged(opened, name, catalogue, requested, curves))
+
+
+def as_several(claims: Any) -> Sequence[ClaimSource] | None:
+    is_one = isinstance(claims, str) or not isinstance(claims, Sequence | None)
+    return [claims] if is_one else claims
 
 
 def _with_counterexamples(check: Check) -> Check:

@@ -91,8 +91,12 @@ def check_simulated(
     jobs: int | None,
     curves: bool,
     played: list[RunRecord] | None = None,
+    tells_horizons: bool = True,
 ) -> Check:
-    """`played` is what `play_for_the_report` gave in another process."""
+    """`played` is what `play_for_the_report` gave in another process.
+
+    Telling from which horizon a vacuous bound would say something can cost more than a short run.
+    """
     facts, loaded = Facts(experiment), experiment.scenario
     selected = select(facts, catalogue, requested)
     runs = _number_of_runs(facts, selected)
@@ -106,7 +110,7 @@ def check_simulated(
     pulls, label = [r.pulls for r in records if r.pulls], experiment.as_declared.agent.label
     remarks = remarks_on_pulls(pulls, label, experiment.radius) if pulls else []
     remarks += _taken_on_trust(facts, selected)
-    return gathered(facts, catalogue, selected, records, results, remarks)
+    return gathered(facts, catalogue, selected, records, results, remarks, None, tells_horizons)
 
 
 def play_for_the_report(experiment: Experiment, catalogue: Catalogue) -> list[RunRecord]:
@@ -124,6 +128,7 @@ def gathered(
     results: list[Result],
     declaration: list[str],
     log: str | None = None,
+    tells_horizons: bool = True,
 ) -> Check:
     experiment, loaded = facts.experiment, facts.experiment.scenario
     totals = [record.totals for record in records]
@@ -133,7 +138,8 @@ def gathered(
     for i, each in enumerate(selected):
         if each.is_measurable and is_of_one_instance(each.claim, [r.outcomes[i] for r in records]):
             of_one_instance.add(each.claim.id)
-            results[i] = _with_its_horizon(results[i], each.claim, _facts_of(each, facts))
+            if tells_horizons:
+                results[i] = _with_its_horizon(results[i], each.claim, _facts_of(each, facts))
     return Check(
         scenario=loaded.name,
         title=loaded.title,

@@ -18,8 +18,8 @@ from boundcheck.catalogue.catalogue import (
 )
 from boundcheck.catalogue.papers import LoadedPaper
 from boundcheck.catalogue.preparing import RunOptions, prepare
-from boundcheck.commands.checking import check_scenario
-from boundcheck.commands.checks import Check
+from boundcheck.commands.checking import as_several, check_scenario
+from boundcheck.commands.checks import Check, check_simulated
 from boundcheck.commands.proving import SETTLED, Proof, check_proof
 from boundcheck.commands.refutations import counterexample
 from boundcheck.hunt import space
@@ -101,7 +101,7 @@ def assert_never_violated(
     singly, or if the agent or the attack ever departs from what such a claim covers.
     """
     __tracebackhide__ = True
-    is_named, owed = claims is not None, dict[str, Check]()
+    is_named, owed = claims is not None, dict[str, Mapping[str, Any]]()
     catalogue, informative, tried = catalogue_of(papers), Counter[str](), []
     if scenarios is None:
         if not catalogue.requested:
@@ -117,8 +117,9 @@ def assert_never_violated(
     @hypothesis.settings(max_examples=examples or hypothesis.settings().max_examples, deadline=None)
     @hypothesis.given(scenarios)
     def nothing_is_violated(scenario: Mapping[str, Any]) -> None:
-        check = check_scenario(
-            scenario, claims, agent=agent, attack=attack, jobs=1, papers=catalogue
+        experiment = prepare(scenario, agent, attack, papers=catalogue)
+        check = check_simulated(
+            experiment, catalogue, as_several(claims), jobs=1, curves=False, tells_horizons=False
         )
         tested = [each for each in check if each.allowed is not None and each.allowed < _RARE]
         named = [check[claim] for claim in check._singled_out] if is_named else []
@@ -127,13 +128,19 @@ def assert_never_violated(
         if failing:
             raise AssertionError(replace(check, results=failing).render(details=True))
         tried.append(scenario)
-        owed.update({each.claim: replace(check, results=[each]) for each in named})
+        owed.update({each.claim: scenario for each in named})
         informative.update(
             each.claim for each in tested if each.violations == 0 and each.informative_runs
         )
 
+    def why_idle(claim: str) -> str:
+        check = check_scenario(
+            owed[claim], claims, agent=agent, attack=attack, jobs=1, papers=catalogue
+        )
+        return replace(check, results=[check[claim]]).render()
+
     nothing_is_violated()
-    idle = [check.render() for claim, check in owed.items() if claim not in informative]
+    idle = [why_idle(claim) for claim in owed if claim not in informative]
     if idle or not informative:
         problem = f"{len(idle)} of the claims never" if informative else "no claim"
         summary = f"{problem} applied, allowed a rate below 1e-6 and was informative"
