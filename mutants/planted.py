@@ -9,7 +9,7 @@ class Mutant(NamedTuple):
     old: str
     new: str
     likeliest: tuple[str, ...]
-    """Steps of the gate to try first: "audit", a built-in scenario, or a test file."""
+    """Steps of the gate to try first: "audit CLAIM", a built-in scenario, or a test file."""
 
 
 _REFERENCE = "tests/sim/test_simulator.py"
@@ -18,9 +18,14 @@ _WHITE = ("weak-white-box", "white-box", _REFERENCE)
 _BLACK = ("weak-black-box", "black-box", _REFERENCE)
 _REPAIRED = ("weak-repaired", "black-box-repaired", _REFERENCE)
 _GREEDY = ("greedy-cancel", "greedy-multi", "tests/sim/test_greedy_simulator.py")
+_OF_GREEDY = "test_greedy_claims.py"
 _OFUL = ("oful-shared", "oful-ucb-delta")
 _UCB1 = ("ucb1-bernoulli", "ucb1-short")
-_FORMULA = ("audit", "tests/bounds/test_bounds.py")
+
+
+def _audit(claim: str, values: str = "test_bounds.py") -> tuple[str, ...]:
+    return f"audit {claim}", f"tests/bounds/{values}"
+
 
 # fmt: off
 MUTANTS = [
@@ -97,27 +102,29 @@ MUTANTS = [
            "if excess > tightest[0] or (", "if tightest[0] == -math.inf or (",
            ("erratum-8", "tests/judge/test_verdicts.py")),
     Mutant("Theorem 1 without its factor 2", "bounds/poisoning/white_box.py",
-           "2 * d * (K - 1)", "d * (K - 1)", _FORMULA),
+           "2 * d * (K - 1)", "d * (K - 1)", _audit("poisoning.thm1")),
     Mutant("the gap without its square", "bounds/poisoning/white_box.py",
-           "/ (alpha * gamma) ** 2 * log", "/ (alpha * gamma) * log", _FORMULA),
+           "/ (alpha * gamma) ** 2 * log", "/ (alpha * gamma) * log", _audit("poisoning.thm1")),
     Mutant("L without its square", "bounds/poisoning/notation.py",
-           "log(1 + n * L**2 / (d * lam))", "log(1 + n * L / (d * lam))", _FORMULA),
+           "log(1 + n * L**2 / (d * lam))", "log(1 + n * L / (d * lam))", _audit("poisoning.thm1")),
     Mutant("Azuma's term with delta upside down", "bounds/poisoning/notation.py",
-           "log(2 * K * T / delta)", "log(2 * K * T * delta)", _FORMULA),
+           "log(2 * K * T / delta)", "log(2 * K * T * delta)", _audit("poisoning.lemma4")),
     Mutant("Lemma 4's factor without its log", "bounds/poisoning/coverage.py",
-           "sqrt(K * ell(n))", "sqrt(K)", _FORMULA),
+           "sqrt(K * ell(n))", "sqrt(K)", _audit("poisoning.lemma4")),
     Mutant("Theorem 2 too sure of itself", "bounds/poisoning/black_box.py",
            "failure=2 * delta,\n        hypotheses", "failure=delta,\n        hypotheses",
-           _FORMULA),
+           _audit("poisoning.thm2")),
     Mutant("the repaired Lemma 8 loses its 1/c_mu", "bounds/poisoning/generalized/black_box.py",
-           "B(run.M, run.t) / c", "B(run.M, run.t)", _FORMULA),
+           "B(run.M, run.t) / c", "B(run.M, run.t)", _audit("poisoning.lemma8.repaired")),
     Mutant("the repaired Theorem 3 forgets the forced pulls",
            "bounds/poisoning/generalized/white_box.py",
-           "lambda n: J + count(", "lambda n: count(", _FORMULA),
+           "lambda n: J + count(", "lambda n: count(", _audit("poisoning.thm3.repaired")),
     Mutant("greedy's regret bound without its root", "bounds/greedy/single.py",
-           "sqrt(2 * spread(T) * T / (c * lam))", "2 * spread(T) * T / (c * lam)", _FORMULA),
+           "sqrt(2 * spread(T) * T / (c * lam))", "2 * spread(T) * T / (c * lam)",
+           _audit("greedy.regret", _OF_GREEDY)),
     Mutant("the least-squares error with s squared", "bounds/greedy/single.py",
-           "lambda m, e: s * sqrt(", "lambda m, e: s**2 * sqrt(", _FORMULA),
+           "lambda m, e: s * sqrt(", "lambda m, e: s**2 * sqrt(",
+           _audit("greedy.link.error", _OF_GREEDY)),
     Mutant("oful: the determinant grows by u, not u^2", "sim/agents/oful.py",
            "self.norm(x, arm) ** 2", "self.norm(x, arm)", _OFUL),
     Mutant("oful: UCB(delta) does not share delta among the arms", "sim/agents/ucb.py",

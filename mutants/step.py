@@ -1,7 +1,6 @@
 """Runs theory steps, and prints the first that turns red with the claims that do it.
 
-`make test` runs the same steps with no bug planted: the audit in tests/bounds/test_stated.py, and
-the scenarios in tests/project/test_mutants.py.
+`make test` runs the same steps with no bug planted, in tests/project/test_mutants.py.
 """
 
 import sys
@@ -13,8 +12,9 @@ RUNS = 12  # enough to refute a claim that fails in most runs
 
 
 def unexpected(step: str) -> list[str]:
-    if step == "audit":
-        return [f"{f.claim} ({f.check})" for f in boundcheck.audit().findings if f.unexpected]
+    if step.startswith("audit "):
+        findings = boundcheck.audit(step.removeprefix("audit ")).findings
+        return [f"{each.claim} ({each.check})" for each in findings if each.unexpected]
     try:
         return [r.claim for r in boundcheck.check_scenario(step, runs=RUNS, jobs=1) if r.unexpected]
     except SimulatorFault:

@@ -1,5 +1,6 @@
 import gc
 import os
+import signal
 import sys
 import uuid
 
@@ -20,6 +21,7 @@ if hasattr(_providers, "_local_constants"):
     _providers._get_local_constants = lambda: _providers._local_constants
 # Each worker imports the package and loads its kernels again, so a test must ask for them.
 os.environ["LOKY_MAX_CPU_COUNT"] = "1"
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background ignores Ctrl-C
 
 
 def pytest_collection_finish():

@@ -229,6 +229,7 @@ def test_suppress_takes_the_best_arms_mean_until_its_budget_is_spent():
     assert spent == pytest.approx(np.minimum(wanted, 20))
 
 
+@pytest.mark.slow
 def test_every_proof_follows_but_those_of_the_three_printed_faults():
     proof = check_proof(papers=PAPERS, jobs=1)
     unsettled = {s.claim: s.status for s in proof.steps if s.status not in ("follows", "tested")}
@@ -252,6 +253,7 @@ def test_a_users_proof_cites_the_toolbox_and_needs_the_shared_theta(tmp_path):
     assert check_proof(tmp_path / "proof.toml")["my-regret"].status in ("gap", "undecided")
 
 
+@pytest.mark.slow
 def test_falsify_breaks_the_printed_regret_of_oful_and_not_its_repair():
     assert falsify("oful.thm3", trials=150, jobs=1).found
     assert not falsify("oful.thm3.repaired", trials=40, jobs=1).found

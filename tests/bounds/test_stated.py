@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 
+import pytest
 from cases import CLAIMS, scenario
 
 from boundcheck import audit, check_scenario
 from boundcheck.formulas import terms
 
 
+@pytest.mark.slow
 def test_only_the_known_faults_fail_and_every_theorem_is_covered():
     result = audit()
     assert result.ok, result.render()

@@ -66,7 +66,11 @@ def test_it_finds_the_lost_slope_and_the_dropped_terms():
         (planted("thm2", bound=formula("thm2") / 2), "counting"),
         (planted("thm1.pulls.repaired", bound=formula("thm1") / 20), "counting"),
         *(
-            (planted(name, bound=0.999 * formula(name), **keys), "counting")
+            pytest.param(
+                planted(name, bound=0.999 * formula(name), **keys),
+                "counting",
+                marks=[] if name.startswith("thm1") else pytest.mark.slow,
+            )
             for name in ("thm1.repaired", "thm1.sharp", "thm2.repaired", "thm3.repaired")
             for keys in ({}, {"using": None})
         ),

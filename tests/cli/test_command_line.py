@@ -63,6 +63,7 @@ def attacked_by(attack, *more, **options):
 
 
 @pytest.mark.parametrize("jobs", ["1", "2"])
+@pytest.mark.slow
 def test_what_a_plug_in_prints_goes_to_standard_error(tmp_path, jobs):
     (tmp_path / "ledger.py").write_text(f"{PLUGIN}print('loading')")
     options = ["--format=json", "--jobs", jobs]
@@ -76,6 +77,7 @@ def test_redirected_output_is_utf_8_in_any_locale():
     assert (status, "attack ε" in out) == (0, True)
 
 
+@pytest.mark.slow
 def test_a_killed_worker_gets_one_line():
     status, _, err = attacked_by("ledger.py:Killing", "--jobs=2")
     assert (status, err.count("\n"), "a worker died" in err) == (3, 1, True), err
@@ -115,6 +117,7 @@ def closed_pipe():
     os.close(writing)
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_gets_one_line_and_costs_no_file(tmp_path, closed_pipe):
     arguments = ["compare", "white-box", *SHORT, "--curves=curves.csv"]
     status, _, err = command(*arguments, stdout=closed_pipe)
@@ -127,6 +130,7 @@ def test_the_status_is_not_1_when_the_message_is_lost_too(closed_pipe, argument,
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
+@pytest.mark.slow
 def test_a_warning_of_ours_is_one_line_once(cli, monkeypatch, jobs):
     ours = type("Doubt", (UserWarning,), {"__module__": errors.__name__})
     monkeypatch.setattr(errors, "Doubt", ours, raising=False)

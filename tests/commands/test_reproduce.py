@@ -55,6 +55,7 @@ def test_table_1_is_the_papers_scenario_under_each_label(one_kernel):
         assert result.paper is None  # the paper's figure is for a million rounds
 
 
+@pytest.mark.slow
 def test_table_1_sets_each_column_beside_the_papers_and_says_what_it_skipped(one_kernel, ratings):
     table = reproduce("Table 1", runs=1, **ratings)
     lines = table.render().splitlines()

@@ -76,6 +76,7 @@ def short_of_time(cli, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("budget", [500, 13_900])  # it ends in the trial, or before the test
+@pytest.mark.slow
 def test_a_suspect_is_named_with_the_command_that_settles_it(cli, short_of_time, tmp_path, budget):
     status, out, err = short_of_time("cost <= 0", budget, "--out=found.toml")
     assert (status, "unconfirmed" in out, "no counterexample" in out) == (0, True, False)

@@ -81,6 +81,7 @@ def test_a_violation_at_three_times_the_allowed_rate_is_found(tmp_path, allowed,
     assert hunt(claim, trials=100, horizon=10, overrides=noise).found == is_false
 
 
+@pytest.mark.slow
 def test_a_ratio_near_one_under_a_huge_lambda_is_set_aside():
     result = hunt("poisoning.lemma1.repaired", trials=150)
     assert not result.found

@@ -405,6 +405,7 @@ def test_a_rate_is_fitted_on_the_log_alone(log):
     assert fit["mean"] == pytest.approx((log.arm != log.played).mean())
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_rounds(monkeypatch):
     monkeypatch.setattr(table, "CELLS_IN_A_PIECE", 100_000)
     peaks = []

@@ -67,6 +67,7 @@ def test_a_users_claim_holds_and_can_fail():
     )
 
 
+@pytest.mark.slow
 def test_conjectures_of_each_kind():
     results = check_scenario("white-box", example("conjectures.toml")).results
     assert [result.verdict for result in results] == ["holds", "holds", "inconclusive"]

@@ -7,7 +7,6 @@ from mutants.run import copy_with, first_catch, mutated
 from mutants.step import unexpected
 
 STEPS = {step for mutant in MUTANTS for step in mutant.likeliest}
-SCENARIOS = sorted(step for step in STEPS - {"audit"} if not step.startswith("tests/"))
 
 
 def test_every_mutant_still_finds_its_place():
@@ -15,9 +14,9 @@ def test_every_mutant_still_finds_its_place():
     assert all(mutant.new in mutated(mutant) for mutant in MUTANTS)
 
 
-@pytest.mark.parametrize("name", SCENARIOS)
-def test_a_scenario_that_catches_planted_bugs_shows_nothing_unexpected(name):
-    assert unexpected(name) == []
+@pytest.mark.parametrize("step", sorted(step for step in STEPS if not step.startswith("tests/")))
+def test_a_step_that_catches_planted_bugs_shows_nothing_unexpected(step):
+    assert unexpected(step) == []
 
 
 @pytest.mark.long
@@ -26,7 +25,10 @@ def test_a_bug_is_caught_and_a_harmless_change_survives():
         with copy_with(Mutant("m", "bounds/poisoning/white_box.py", old, new, ())) as folder:
             return first_catch(folder, steps)
 
-    steps = ["audit", "tests/bounds/test_bounds.py::test_values_at_the_papers_setting"]
+    steps = [
+        "audit poisoning.thm1",
+        "tests/bounds/test_bounds.py::test_values_at_the_papers_setting",
+    ]
     assert "poisoning.thm1 (counting)" in catch("2 * d * (K", "d * (K", steps).by
     assert catch("2 * d * (K", "3 * d * (K", steps).by == ["test_values_at_the_papers_setting"]
     assert catch("2 * d * (K", "d * 2 * (K", steps) is None

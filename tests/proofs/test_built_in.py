@@ -28,12 +28,14 @@ def proof():
     return check_proof()
 
 
+@pytest.mark.slow
 def test_there_is_no_unexpected_gap_and_nothing_is_undecided(proof):
     assert proof.ok, proof.render()
     assert [step.claim for step in proof.steps if step.status == "undecided"] == []
     assert "proved" not in proof.render(details=True)
 
 
+@pytest.mark.slow
 def test_our_repairs_follow_and_the_printed_theorems_have_gaps(proof):
     statuses = {each.claim.removeprefix("poisoning."): each.status for each in proof.theorems}
     for number in range(1, 5):
@@ -51,6 +53,7 @@ def test_our_repairs_follow_and_the_printed_theorems_have_gaps(proof):
         ("lemma8", 9, "c_mu="),
     ],
 )
+@pytest.mark.slow
 def test_the_errata_come_out_as_gaps(proof, step, erratum, words):
     row = proof[f"poisoning.{step}"]
     assert (row.status, row.unexpected) == ("gap", False)

@@ -175,6 +175,7 @@ def test_opaque_terms_are_equal_at_equal_arguments_and_give_no_witness():
     assert decide([x <= quantile], x < quantile + 1).status != "follows"
 
 
+@pytest.mark.slow
 def test_decisions_do_not_depend_on_the_hash_seed():
     script = "import test_textbook as t; print([t.decided(step) for step in t.STEPS[::4]])"
     here = Path(__file__).parent

@@ -98,6 +98,7 @@ def test_workers_and_the_cache_do_not_matter(tmp_path_factory, source):
             assert verdicts(source, **options)[1].to_dict() == plain
 
 
+@pytest.mark.slow
 def test_the_hash_seed_does_not_matter():
     claims = ["poisoning.*", "examples/conjectures.toml", "examples/own_claim.py:EARLY_MISSES"]
     command = [sys.executable, "-m", "boundcheck", "check", "black-box", "--horizon=200"]

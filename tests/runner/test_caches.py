@@ -117,6 +117,7 @@ def test_every_field_of_a_claim_is_in_the_key(run_cache):
             assert len(list(run_cache.rglob("output.pkl"))) == entries
 
 
+@pytest.mark.slow
 def test_another_process_finds_the_runs_of_a_conjecture(tmp_path, run_cache):
     (file := tmp_path / "mine.toml").write_text(
         '[[conjecture]]\nid = "a"\nstatement = "cost <= gap*T"\nfailure = 0\n'
@@ -186,6 +187,7 @@ def edit(file, old, new):
     file.write_text(file.read_text().replace(old, new))
 
 
+@pytest.mark.slow
 def test_a_kernel_follows_its_class_its_bases_and_their_imports(paper, python):
     assert python() == "111 compiled"
     edit(paper / "part.py", "+ 1", "+ 2")
@@ -198,6 +200,7 @@ def test_a_kernel_follows_its_class_its_bases_and_their_imports(paper, python):
     assert python() == "222 loaded"
 
 
+@pytest.mark.slow
 def test_the_run_cache_follows_every_folder_of_the_package(paper, python):
     program = "from boundcheck.runner.keys import code_version; print(code_version())"
     before = python(program)
@@ -210,6 +213,7 @@ def flip_a_byte(content):
     return content[:middle] + bytes([content[middle] ^ 1]) + content[middle + 1 :]
 
 
+@pytest.mark.slow
 def test_a_damaged_kernel_is_compiled_again_and_replaced(tmp_path, python):
     python()
     for pattern, damage in [
@@ -223,12 +227,14 @@ def test_a_damaged_kernel_is_compiled_again_and_replaced(tmp_path, python):
     assert python() == "111 loaded"
 
 
+@pytest.mark.slow
 def test_a_kernel_runs_though_it_cannot_be_stored(tmp_path, python):
     full_disk = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (64, 64))"
     assert python(full_disk + PROBE) == "111 compiled"
     assert not list(tmp_path.rglob("*.nbc"))
 
 
+@pytest.mark.slow
 def test_two_processors_share_no_kernel_file(tmp_path, python):
     python()
     python(NUMBA_CPU_NAME="generic")

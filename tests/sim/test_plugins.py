@@ -210,6 +210,7 @@ def test_a_failing_file_exits_with_3_and_the_users_traceback(cli, tmp_path, body
 
 
 @pytest.mark.parametrize("reference", ["mine.py:WhiteBox", "mine:WhiteBox"])
+@pytest.mark.slow
 def test_each_run_uses_the_plugins_current_code(tmp_path, monkeypatch, reference):
     monkeypatch.chdir(tmp_path)
     source = scenario(ONE_CONTEXT | {"noise": 0}, horizon=1, runs=2)
@@ -224,6 +225,7 @@ def test_each_run_uses_the_plugins_current_code(tmp_path, monkeypatch, reference
     assert simulate(scenario(runs=2), jobs=2).runs[0].cost > 0
 
 
+@pytest.mark.slow
 def test_a_class_with_no_module_runs_in_parallel_and_its_object_is_left_alone():
     notebook = {"__name__": "__main__"}
     exec(WHITE_BOX_FILE, notebook)

@@ -195,6 +195,7 @@ def test_the_compiled_normals_are_numpys_own_into_the_tails(monkeypatch):
     np.testing.assert_array_equal(drawn, theirs.standard_normal(drawn.shape) * 0.3)
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_horizon():
     def peak(horizon):
         tracemalloc.start()
