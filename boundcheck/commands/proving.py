@@ -73,6 +73,9 @@ class Proof(Output):
     """The description of the run on which the waterfalls are."""
     seed: int | None = None
     waterfalls: list[Waterfall] = field(default_factory=list)
+    _claims: dict[str, LoadedClaim] = field(repr=False, compare=False, default_factory=dict)
+    """The claims that the steps belong to, by id."""
+    _catalogue: Catalogue = field(repr=False, compare=False, default_factory=Catalogue)
 
     @property
     def ok(self) -> bool:
@@ -128,6 +131,8 @@ def check_proof(
         scenario=experiment.describe(1) if experiment else None,
         seed=experiment.scenario.seed if experiment else None,
         waterfalls=waterfalls(chains, experiment, catalogue) if experiment else [],
+        _claims={claim.id: claim for claim in steps},
+        _catalogue=catalogue,
     )
 
 
