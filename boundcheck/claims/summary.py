@@ -10,6 +10,7 @@ from boundcheck.base.errors import InputError, suggestion
 from boundcheck.base.output import Output
 from boundcheck.claims.claim import Claim
 from boundcheck.claims.core import NORMS
+from boundcheck.claims.defined import defined_terms
 from boundcheck.claims.horizons import first_horizon, last_horizon
 from boundcheck.claims.hypothesis import Hypothesis
 from boundcheck.claims.judging import beats_trivial, failed_hypothesis, is_in_range
@@ -29,6 +30,10 @@ from boundcheck.formulas.structure import (
 )
 from boundcheck.formulas.symbolic import sympy_of
 from boundcheck.formulas.terms import TRUE, ZERO, Term, make, name, node, number, replaced
+
+
+class OutOfRange(InputError):
+    """A parameter cannot have this value."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -66,6 +71,8 @@ class Bound(Output):
     """What the horizons take for each name in the bound that changes from round to round."""
     counterexample: str | None = None
     """The scenario that refutes it, if its paper knows of one."""
+    terms_set: list[str] = field(default_factory=list)
+    """The defined terms that were given a number, so that it is not the claim as stated."""
     rows: list[dict[str, Any]] = field(default_factory=list)
     """Its value, in the form of a table of several."""
     _exact: Term = field(repr=False, compare=False)
@@ -215,20 +222,10 @@ def checked_values(
     known = {*claim.names, *claim.constants, *(n for n in vocabulary if vocabulary[n].is_fixed)}
     for typed, value in values.items():
         name = "lambda" if typed == "lam" else typed
-        if name not in known and any(
-            each.left.data.label == name for each in definitions(claim.statement)
-        ):
-            raise InputError(
-                f"{name} is a term that {claim.id} defines, not a parameter; edit its definition"
-            )
         if name not in known:
-            raise InputError(f"unknown parameter {name!r}; {suggestion(name, known)}")
-        try:
-            checked[name] = float(value)
-        except (TypeError, ValueError, OverflowError):
-            raise InputError(f"{name}: {value!r:.40} is not a number") from None
-        if not math.isfinite(checked[name]):
-            raise InputError(f"{name} must be finite, not {value}")
+            hints = {*known, *defined_terms(claim)}
+            raise InputError(f"unknown parameter {name!r}; {suggestion(name, hints)}")
+        checked[name] = finite_number(name, value)
     for name, value in checked.items():
         if record := vocabulary.get(name):
             related = checked if record.is_fixed else {name: value}
@@ -237,8 +234,18 @@ def checked_values(
             for condition in [*record.conditions(record.range), *record.conditions(record.accepts)]:
                 needed = Hypothesis(text(condition), condition)
                 if _is_met(needed, related) is False:
-                    raise InputError(f"{name} is {value:g}, but it must meet {needed.name}")
+                    raise OutOfRange(f"{name} is {value:g}, but it must meet {needed.name}")
     return checked
+
+
+def finite_number(name: str, value: Any) -> float:
+    try:
+        found = float(value)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"{name}: {value!r:.40} is not a number") from None
+    if not math.isfinite(found):
+        raise InputError(f"{name} must be finite, not {value}")
+    return found
 
 
 def _is_met(hypothesis: Hypothesis, given: Mapping[str, float]) -> bool | None:

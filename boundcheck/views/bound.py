@@ -5,11 +5,11 @@ from typing import Any
 
 from boundcheck.claims.core import NORMS
 from boundcheck.claims.summary import Bound
-from boundcheck.views.equations import loosened, width
+from boundcheck.views.bounds import not_as_stated
+from boundcheck.views.equations import within_the_line
 from boundcheck.views.latex import latex_note
 from boundcheck.views.tables import Table, number, printable
 
-_LINE, _LONGEST_PIECE = 31, 22  # ems, of an article's 34.5
 _MET = {True: "met", False: "FAILS", None: "not checked"}
 
 
@@ -52,6 +52,7 @@ def _findings(bound: Bound) -> dict[str, str]:
         "informative": _horizons(bound),
         "rests on": ", ".join(bound.rests_on),
         "false": f"{bound.counterexample} refutes it" if bound.counterexample else "",
+        "changed": not_as_stated(bound.claim, bound.terms_set) if bound.terms_set else "",
         "note": bound.caveat or "",
     }
 
@@ -79,6 +80,8 @@ def _against_it(bound: Bound) -> list[str]:
         notes.append(f"Its value is {number(bound.value)}, {_worth(bound)}.")
     if bound.counterexample:
         notes.append(f"It is false: {bound.counterexample} refutes it.")
+    if bound.terms_set:
+        notes.append(not_as_stated(bound.claim, bound.terms_set))
     if bound.caveat:
         notes.append(bound.caveat)
     return notes
@@ -108,7 +111,7 @@ def latex(bound: Bound) -> str:
     kinds = ["statement"] + ["definition"] * (len(bound.latex) - 1)
     kinds += [f"hypothesis {hypothesis['name']}" for hypothesis in bound.hypotheses]
     body = [
-        _within_the_line(equation) + r" \\" * (i + 1 < len(equations)) + f" % {printable(kind)}"
+        within_the_line(equation) + r" \\" * (i + 1 < len(equations)) + f" % {printable(kind)}"
         for i, (equation, kind) in enumerate(zip(equations, kinds, strict=True))
     ]
     heading = f"{bound.claim} ({_origin(bound)}), {bound.when}"
@@ -116,15 +119,6 @@ def latex(bound: Bound) -> str:
     formulas = [r"\begin{gather*}", *body, r"\end{gather*}"]
     notes = map(latex_note, _against_it(bound))  # a comment would not reach the reader
     return "\n".join([f"% {printable(heading)}", *formulas, *notes, *findings])
-
-
-def _within_the_line(equation: str) -> str:
-    """A long equation is set as a paragraph, in which TeX breaks it."""
-    if width(equation) <= _LINE:
-        return equation
-    paragraph = r"\parbox{0.98\linewidth}{\raggedright\hangindent2em\lineskip4pt\lineskiplimit2pt"
-    loose = loosened(equation, _LONGEST_PIECE).replace(") ", r") \allowbreak ")
-    return rf"{paragraph} $\displaystyle {loose}$}}"
 
 
 def records(bound: Bound) -> list[dict[str, Any]]:

@@ -6,8 +6,11 @@ import re
 _TOKEN = re.compile(r"\\(?:left|right)(?![a-z])\s*(?:\\[a-zA-Z]+|\\?.)|\\[a-zA-Z]+|\\.|.", re.S)
 _SILENT = (r"\mathrm", r"\operatorname", r"\text", r"\hat", r"\bar", r"\begin", r"\end", " ", "_")
 _WIDE = dict.fromkeys(("+", "-", "=", "<", ">", r"\leq", r"\geq", r"\le", r"\log", r"\sum"), 1.35)
-_WIDE |= dict.fromkeys((r"\max", r"\min", r"\wedge", r"\vee", r"\sqrt"), 1.5)
+_WIDE |= dict.fromkeys(
+    (r"\max", r"\min", r"\wedge", r"\vee", r"\sqrt", r"\preceq", r"\succeq"), 1.5
+)
 _ENDS_IN_A_NAME = re.compile(r"(?:(?<![\\a-zA-Z])[a-zA-Z]|\\(?:Gamma|omega|beta|kappa))\s*$")
+_LINE, _LONGEST_PIECE = 31.6, 22.5  # ems, of an article's 34.5
 
 Node = str | list["Node"]
 """A token, or a group with its two delimiters first and last."""
@@ -21,6 +24,15 @@ def width(latex: str) -> float:
 def loosened(latex: str, most: float) -> str:
     """An equal formula, in which no fraction, root or bracket is wider than `most` ems."""
     return _loosened(_parsed(latex), most)
+
+
+def within_the_line(equation: str, share: float = 0.98) -> str:
+    """A long equation is set as a paragraph, in which TeX breaks it. It has this much of a line."""
+    if width(equation) <= share * _LINE:
+        return equation
+    paragraph = rf"\parbox[t]{{{share}\linewidth}}{{\raggedright\hangindent2em"
+    loose = loosened(equation, share * _LONGEST_PIECE).replace(") ", r") \allowbreak ")
+    return rf"{paragraph}\lineskip4pt\lineskiplimit2pt $\displaystyle {loose}$}}"
 
 
 def _parsed(latex: str) -> list[Node]:

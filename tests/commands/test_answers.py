@@ -312,8 +312,6 @@ def test_the_calculator_says_what_is_amiss_with_its_values(tmp_path):
     assert "a hypothesis fails" in legend([2, 3])
     assert "a hypothesis fails" not in legend([3, 4])
     assert "--scenario" in few().render()
-    with pytest.raises(InputError, match=r"eps is a term that a\.few defines"):
-        few(eps=0.5)
 
 
 def test_a_factor_on_both_sides_hides_no_gap_in_a_sum_under_no_attack(tmp_path):

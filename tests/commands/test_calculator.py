@@ -106,3 +106,78 @@ def test_a_crossing_says_if_the_bounds_are_vacuous_there():
     found = bound(claims, scenario="white-box", alpha=0.1, T=[10, 1e6])
     assert "poisoning.thm1 is vacuous there" in found.crossings[0].caveats
     assert "poisoning.thm1 is vacuous there" in " ".join(found.render().split())
+
+
+NOTE = """
+[[conjecture]]
+id = "few"
+define = { c = "32", B = "c*sqrt(T)", seen = "cost + 1", p = "0.01" }
+statement = "seen <= K*B"
+assume = ["c >= 2"]
+failure = "K*p"
+"""
+
+
+@pytest.fixture
+def note(tmp_path):
+    (tmp_path / "note.toml").write_text(NOTE)
+    return {"papers": tmp_path / "note.toml"}
+
+
+def test_a_defined_term_is_swept_wherever_it_stands_and_the_change_is_said(note):
+    result = bound("few", c=[1, 4], K=2, T=100, **note)
+    assert [(row.value, row.unmet) for row in result.rows] == [(20, ["c >= 2"]), (80, [])]
+    for format in ("table", "csv", "latex"):
+        assert "not note.few as stated" in result.render(format)
+        assert "not note.few as stated" in bound("few", c=4, **note).render(format)
+    assert "as stated" not in bound("few", K=2, T=[1, 100], **note).render()
+    assert bound("few", B=0.1, K=3, **note).to_sympy() == sp.Rational(3, 10)
+    assert bound("few", c=4, **note).definitions[-1] == "c = 4"
+
+
+@pytest.mark.parametrize(("claim", "term"), [("few", "seen"), (THM1, "omega")])
+def test_a_term_that_is_no_single_number_cannot_be_set(note, claim, term):
+    with pytest.raises(InputError, match="not one number"):
+        bound(claim, {term: 1}, **note)
+
+
+def spans(*claim, **options):
+    [solution] = bound(*claim, **options).solutions
+    return [
+        (each.least, each.largest, *(end and end.kind for end in (each.below, each.above)))
+        for each in solution.spans
+    ]
+
+
+def test_the_least_horizon_and_the_most_arms_under_a_limit():
+    # 3 sqrt(T) <= T/100 from T = 90,000, and K sqrt(10,000) <= 1,250 up to K = 12.
+    assert spans(ROOT, K=3, solve="T", under="T/100") == [(90_000, 1e30, "limit", None)]
+    assert spans(ROOT, T=1e4, solve="K", under=1250)[0][1:] == (12, "range", "limit")
+    [(least, *_)] = spans(FLAT, T=1000, solve="alpha", under=40)
+    assert least == pytest.approx(0.25)
+
+
+def test_an_answer_ends_where_the_claim_stops_applying(note):
+    assert spans("few", T=1, solve="K", under=1e9, **note)[0][1:] == (99, "range", "failure rate")
+    [(least, largest, *ends)] = spans("few", T=1, K=2, solve="c", under=7, **note)
+    assert (least, largest, ends) == (pytest.approx(2), pytest.approx(3.5), ["hypothesis", "limit"])
+    nowhere = bound("few", c=1, K=2, solve="T", under=1e9, **note)
+    assert "a hypothesis fails (c >= 2)" in nowhere.render()
+    assert nowhere.to_frame()["least"].isna().all()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"solve": "T"}, "go together"),
+        ({"solve": "T", "under": 5}, "give a value for K"),
+        ({"solve": "T", "under": "d", "K": 2}, "give a value for d"),
+        ({"solve": "T", "under": 5, "K": -2}, "K is -2"),
+        ({"solve": "K", "under": 5, "K": 2}, "give it no value"),
+        ({"solve": "alpha", "under": 5, "K": 2, "T": 4}, "no parameter 'alpha'"),
+        ({"solve": "T", "under": "5 +", "K": 2}, "--under"),
+    ],
+)
+def test_a_question_that_cannot_be_answered_says_why(options, message):
+    with pytest.raises(InputError, match=message):
+        bound(ROOT, **options)

@@ -105,7 +105,7 @@ def figure_of_bounds(bounds: Bounds) -> Figure:
 
 
 def _draw_bounds(axes: Axes, curves: Sequence[Sequence[Evaluation]], bounds: Bounds) -> Legend:
-    if not bounds.varied:
+    if not bounds._curves:
         raise InputError(NO_LIST)
     if missing := sorted({name for curve in curves for name in curve[0].missing}):
         raise InputError(f"a plot needs a value for {', '.join(missing)}")
