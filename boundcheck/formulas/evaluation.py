@@ -14,7 +14,7 @@ import numpy as np
 from boundcheck.formulas.algebra import coefficient_and_rest
 from boundcheck.formulas.operations import row_of
 from boundcheck.formulas.structure import Input, inputs_of, is_condition, normal
-from boundcheck.formulas.terms import COMPARISONS, ONE, Term, remembered
+from boundcheck.formulas.terms import COMPARISONS, ONE, ZERO, Term, remembered
 from boundcheck.formulas.ties import ONE_ROUNDING, side_of_a_tie
 
 Value = Any
@@ -22,6 +22,7 @@ Value = Any
 
 _SMALL = 1_000  # entries
 _CLOSE = 1e-6  # sides that are further apart are compared without the costly error bound
+_QUICK_POWERS = {0.5: np.sqrt, 2: np.square}  # faster than `**`
 _GRID = np.linspace(0, 1, 3001)
 _FIXED_POINT_STEPS, FIXED_POINT_START = 200, 1e100
 
@@ -43,6 +44,7 @@ class Scope:
         self._uncertainty = uncertainty
         self.lookup, self._outer, self._of_the_outer = lookup, outer, of_the_outer
         self._kept: dict[Term, Value] = {}
+        self._errors: dict[tuple[Term, bool], tuple[Value, Value]] = {}
 
     def __call__(self, term: Term) -> Value:
         """The formula's value. A condition's is whether it is true; an undefined one is not."""
@@ -83,6 +85,14 @@ class Scope:
         Each argument in turn is moved by its own error, and the effects are added up.
         If `is_measured`, the inputs have their own uncertainty; otherwise they are taken as given.
         """
+        found = self._errors.get((term, is_measured))
+        if found is None:
+            found = self._with_error(term, is_measured)
+            if _step_for(term).readers != 1 or found[0].size < _SMALL:
+                self._errors[term, is_measured] = found
+        return found
+
+    def _with_error(self, term: Term, is_measured: bool) -> tuple[Value, Value]:
         row = row_of(term)
         if term.op == "named":
             return self.with_error(term.args[0], is_measured)
@@ -109,18 +119,20 @@ class Scope:
         """1 where it is true, -1 where it is false, and 0 where a side is NaN."""
         relation, (left, right) = COMPARISONS[comparison.op], comparison.args
         a, b = self.value(left), self.value(right)
-        is_met, gap = relation(a, b), np.abs(a - b)
-        is_near = gap <= _CLOSE * np.abs(b) + _CLOSE
-        if _are_as_given(left, right):
-            is_near &= gap > 0
-        if is_near.any():
-            # Strict, so that infinity ties with nothing.
-            is_tie = gap < self.with_error(left)[1] + self.with_error(right)[1]
-            is_tie |= is_near & (gap == 0)
-            side = side_of_a_tie(left - right, 0.0, is_tie, self.value)
-            is_met = np.where(is_tie, relation(side, 0), is_met)
+        is_met, are_as_given = relation(a, b), _are_as_given(left, right)
+        if not (are_as_given and (left is ZERO or right is ZERO)):  # no rounding changes a sign
+            gap = np.abs(a - b)
+            is_near = gap <= _CLOSE * np.abs(b) + _CLOSE
+            if are_as_given:
+                is_near &= gap > 0
+            if is_near.any():
+                # Strict, so that infinity ties with nothing.
+                is_tie = gap < self.with_error(left)[1] + self.with_error(right)[1]
+                is_tie |= is_near & (gap == 0)
+                side = side_of_a_tie(left - right, 0.0, is_tie, self.value)
+                is_met = np.where(is_tie, relation(side, 0), is_met)
         truth = is_met.astype(np.int8) * np.int8(2) - np.int8(1)
-        if np.isnan(gap).any():
+        if np.isnan(a).any() or np.isnan(b).any():
             truth = np.where(np.isnan(a) | np.isnan(b), np.int8(0), truth)
         return truth
 
@@ -193,6 +205,9 @@ def _rule_for(term: Term) -> Callable[[Scope, Term], Value]:
         excess = term.left - 1
         _step_for(excess).readers += 1
         return lambda scope, _: np.log1p(scope.value(excess))
+    if term.op == "power" and term.right.op == "number" and term.right.data in _QUICK_POWERS:
+        raised = _QUICK_POWERS[term.right.data]
+        return lambda scope, each: raised(scope.value(each.left))
     function = term.data.in_doubles if term.op == "foreign" else row_of(term).array
     if function is None:
         return lambda scope, each: np.float64(np.nan)
