@@ -96,7 +96,7 @@ def test_a_killed_scheduler_gets_one_line(tmp_path):
         with distributed.Client(scheduler_file="scheduler.json", set_as_default=False) as client:
             address = client.scheduler.address
         attack = f"ledger.py:Killing(victim={scheduler.pid})"
-        status, _, err = attacked_by(attack, "--scheduler", address, "--runs=1")
+        status, _, err = attacked_by(attack, "--scheduler", address)
     finally:
         for process in (scheduler, worker):
             process.kill()

@@ -15,8 +15,8 @@ PAPERS = CATALOGUE.papers.values()
 SCENARIOS = [name for paper in PAPERS for name in paper.report_scenarios()]
 ERRATA = [name for name in BUILT_IN if name.startswith("erratum-")]
 COUNTEREXAMPLES = [name for name in ERRATA if not name.endswith("-repaired")]
-LONG = ["2-attacker", "6-thm4", "7-logistic", "7-thm3", "8-scaled"]
-SLOW = ["2", "2-lemma2", "8-lemma7", "8-forced", "9-forced"]
+LONG = ["2-attacker", "2-lemma2", "6-thm4", "7-logistic", "7-thm3", "8-scaled"]
+SLOW = ["2", "8-lemma7", "8-forced", "9-forced"]
 RATES = {"greedy.rate", "greedy.rate.multi"}  # no run can decide a rate
 REPAIRS = {  # where it is not `<claim>.repaired`
     "poisoning.link.potential.printed": "poisoning.link.gains",
@@ -186,7 +186,8 @@ def test_each_counterexample_refutes_its_claim_and_not_the_repair(name):
     repairs = [REPAIRS.get(claim, f"{claim}.repaired") for claim in loaded.expect_refuted]
     if not set(repairs) <= {result.claim for result in check.results}:
         attack = "black-box-repaired" if loaded.attack.kind == "black-box" else None
-        check = check_scenario(name, repairs, attack=attack, overrides={"agent.extend_link": True})
+        extended = {"agent.extend_link": True} if loaded.agent.kind == "ucb-glm" else {}
+        check = check_scenario(name, repairs, attack=attack, overrides=extended)
     for repair in map(check.__getitem__, repairs):
         assert repair.applicable_runs == repair.runs, repair
         assert repair.violations <= repair.allowed * repair.runs, repair
