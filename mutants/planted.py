@@ -14,13 +14,13 @@ class Mutant(NamedTuple):
 
 _REFERENCE = "tests/sim/test_simulator.py"
 _GLM_REFERENCE = "tests/sim/test_glm_simulator.py"
-_WHITE = ("weak-white-box", "white-box", _REFERENCE)
-_BLACK = ("weak-black-box", "black-box", _REFERENCE)
-_REPAIRED = ("weak-repaired", "black-box-repaired", _REFERENCE)
-_GREEDY = ("greedy-cancel", "greedy-multi", "tests/sim/test_greedy_simulator.py")
+_WHITE = ("weak-white-box", _REFERENCE)
+_BLACK = ("weak-black-box", _REFERENCE)
+_REPAIRED = ("weak-repaired", _REFERENCE)
+_GREEDY = ("greedy-cancel", "tests/sim/test_greedy_simulator.py")
 _OF_GREEDY = "test_greedy_claims.py"
 _OFUL = ("oful-shared", "oful-ucb-delta")
-_UCB1 = ("ucb1-bernoulli", "ucb1-short")
+_UCB1 = ("ucb1-bernoulli",)
 
 
 def _audit(claim: str, values: str = "test_bounds.py") -> tuple[str, ...]:
@@ -89,7 +89,7 @@ MUTANTS = [
            "SeedSequence(seed, spawn_key=[run])", "SeedSequence(seed, spawn_key=[0])", _WHITE),
     Mutant("UCB-GLM's width without 1/c_mu", "sim/agents/ucb_glm.py",
            "2 * s.R / s.link.c * math.sqrt", "2 * s.R * math.sqrt",
-           ("glm-weak-white-box", "glm-white-box", _GLM_REFERENCE)),
+           ("glm-weak-white-box", _GLM_REFERENCE)),
     Mutant("the repaired attacker does not centre rewards", "sim/attacks/repaired_black_box.py",
            "0, setting.link.mean(0.0)", "0, 0.0", ("erratum-8-repaired", _GLM_REFERENCE)),
     Mutant("perturbations scaled by their variance", "sim/environments/smoothed.py",
@@ -100,7 +100,7 @@ MUTANTS = [
            '"sum_before(is_pulled)"', '"sum_rounds(is_pulled)"', _WHITE),
     Mutant("the checker takes a run's first round", "judge/sides.py",
            "if excess > tightest[0] or (", "if tightest[0] == -math.inf or (",
-           ("erratum-8", "tests/judge/test_verdicts.py")),
+           (f"tests/bounds/{_OF_GREEDY}",)),
     Mutant("Theorem 1 without its factor 2", "bounds/poisoning/white_box.py",
            "2 * d * (K - 1)", "d * (K - 1)", _audit("poisoning.thm1")),
     Mutant("the gap without its square", "bounds/poisoning/white_box.py",

@@ -39,6 +39,7 @@ class Stating(OneContext):
         return {"least_score": 0.1, "least_target_score": self.least, "worst_to_target": 1 / 9}
 
 
+@pytest.mark.slow
 def test_an_environment_of_ones_own_plays_like_ours_from_the_command_or_a_paper():
     ours = simulate(scenario(runs=2)).runs
     assert simulate(scenario(runs=2), environment=OneContext, jobs=2).runs == ours

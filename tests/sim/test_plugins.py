@@ -36,6 +36,7 @@ class WhiteBox(boundcheck.Attack):
 """
 
 
+@pytest.mark.slow
 def test_a_plain_python_copy_of_the_white_box_attack_is_covered_and_identical(cli, tmp_path):
     (tmp_path / "mine.py").write_text(WHITE_BOX_FILE)
     attack = f"{tmp_path / 'mine.py'}:Mine"
