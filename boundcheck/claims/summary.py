@@ -10,7 +10,6 @@ from boundcheck.base.errors import InputError, suggestion
 from boundcheck.base.output import Output
 from boundcheck.claims.claim import Claim
 from boundcheck.claims.core import NORMS
-from boundcheck.claims.defined import defined_terms
 from boundcheck.claims.horizons import first_horizon, last_horizon
 from boundcheck.claims.hypothesis import Hypothesis
 from boundcheck.claims.judging import beats_trivial, failed_hypothesis, is_in_range
@@ -223,8 +222,7 @@ def checked_values(
     for typed, value in values.items():
         name = "lambda" if typed == "lam" else typed
         if name not in known:
-            hints = {*known, *defined_terms(claim)}
-            raise InputError(f"unknown parameter {name!r}; {suggestion(name, hints)}")
+            raise InputError(f"unknown parameter {name!r}; {suggestion(name, known)}")
         checked[name] = finite_number(name, value)
     for name, value in checked.items():
         if record := vocabulary.get(name):
@@ -297,10 +295,16 @@ def stated_for(claim: Claim, role: str) -> str:
     )
 
 
-def _when(claim: LoadedClaim) -> str:
-    when = {"horizon": "at the horizon", "every round": "in every round"}.get(claim.when)
+def timing_of(claim: LoadedClaim) -> str:
+    """When the claim applies, and given which others, in words."""
     if claim.is_event:
         return "the right side is a lower bound on the probability that the left side is 1"
-    where = "" if claim.where is TRUE else f", where {text(claim.where)}"
+    when = {"horizon": "at the horizon", "every round": "in every round"}.get(claim.when)
+    kind = {"expectation": ", in expectation", "rate": ", as a rate"}.get(claim.kind, "")
     given = "".join(f", given: {other.title or other.id}" for other in claim.given)
-    return f"{when or 'at checkpoints'}{where}{given}"
+    return "for all values" if claim.variables else f"{when or 'at checkpoints'}{kind}{given}"
+
+
+def _when(claim: LoadedClaim) -> str:
+    is_everywhere = claim.where is TRUE or claim.is_event
+    return timing_of(claim) + ("" if is_everywhere else f", where {text(claim.where)}")

@@ -1,5 +1,6 @@
 """From a paper's verdicts on all its scenarios to one answer for each of its results."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,12 +13,13 @@ from boundcheck.claims.claim import Relation
 from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.claims.paper import Erratum, Grade
 from boundcheck.commands.checks import Check
+from boundcheck.commands.instances import Instance, instance_of
 from boundcheck.commands.proof_graph import checked_graph
 from boundcheck.commands.proving import Proof
 from boundcheck.commands.refutations import TriedErratum, tried_errata
 from boundcheck.commands.replays import changes_in, command
 from boundcheck.judge.horizons import informative_stretch
-from boundcheck.judge.reasons import Plain
+from boundcheck.judge.reasons import NoBetterThanTrivial, Plain
 from boundcheck.judge.verdicts import Result
 from boundcheck.measure.facts import Facts
 
@@ -40,6 +42,19 @@ class Counterexample:
     """It was run for this report."""
     evidence: str
     """What the runs showed, or why there were none."""
+    instance: Instance | None = None
+    """None for a witness, whose values are in its reason."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Vacuity:
+    """On this scenario the bound says no more than the trivial one, at short horizons or at all."""
+
+    scenario: str
+    until: int | None
+    """The horizon from which it says more, if that is known."""
+    is_estimated: bool
+    """That horizon rests on a value that a short run measured."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,6 +87,9 @@ class Statement:
     """So the bound is looser than `looseness` wherever it says something."""
     informative_from: int | None = None
     informative_until: int | None = None
+    vacuous: Vacuity | None = None
+    stands_in: bool = False
+    """It is derived, and is the only form in which a printed result is checked."""
     proof: str | None
     false_premises: list[str]
     verdicts: dict[str, int]
@@ -117,6 +135,7 @@ class _Evidence:
         self.theorems = {each.claim: each for each in proof.theorems} if proof else {}
         self.steps = {each.claim: each for each in proof.steps} if proof else {}
         self.checks_of = checks_of
+        self.instances: dict[tuple[str, str], Instance] = {}
 
     def rows(self, name: str) -> list[Result]:
         owner = self.catalogue.ids[name]
@@ -154,6 +173,8 @@ class _Evidence:
             reason=_why_untested(claim, rows),
             relation=claim.relation,
             has_trivial=claim.trivial is not None,
+            stands_in=claim.provenance == "derived"
+            and any(self.catalogue.claim(name).provenance == "printed" for name in readings),
             proof=theorem.status if theorem else None,
             false_premises=false_premises,
             verdicts=dict(Counter(row.verdict for row in rows).most_common()),
@@ -178,7 +199,7 @@ class _Evidence:
             unshown = [*theorem.tested, *theorem.taken_on_trust, *theorem.caveats, *false_premises]
             if not unshown:
                 return replace(statement, status="shown", reason=_SHOWN)
-        return statement
+        return replace(statement, vacuous=_vacuity(rows))
 
     def supported(self, statement: Statement, claim: LoadedClaim, tightest: Result) -> Statement:
         checks = self.checks_of(self.paper.id)
@@ -189,6 +210,11 @@ class _Evidence:
             stretch = informative_stretch(claim, Facts(experiment), around=experiment.horizon)
         is_exact = stretch and not stretch.is_estimated
         first, last = (stretch.first, stretch.last) if stretch and is_exact else (None, None)
+        vacuous = None
+        if stretch and stretch.first > 1:
+            vacuous = Vacuity(
+                scenario=tightest.scenario, until=stretch.first, is_estimated=stretch.is_estimated
+            )
         return replace(
             statement,
             status="supported",
@@ -201,6 +227,7 @@ class _Evidence:
             is_closest_where_vacuous=Plain.TIGHTEST_ROUND_IS_VACUOUS in tightest.grounds,
             informative_from=first,
             informative_until=last,
+            vacuous=vacuous,
         )
 
     def premises(self, claim: LoadedClaim) -> list[str]:
@@ -250,6 +277,12 @@ class _Evidence:
     def counterexample(self, name: str, tried: TriedErratum) -> Counterexample:
         manifest, erratum, row = self.catalogue.ids[name].manifest, tried.erratum, tried.row
         changes = dict(self.changes) if any(row is each for each in self.rows(name)) else {}
+        # An erratum that this report's changes did not confirm was run as it is written.
+        own = self.catalogue.preferring(manifest.id)
+        options: RunOptions = {**(self.options if changes else {}), "papers": own}
+        if (key := (name, erratum.scenario)) not in self.instances:
+            experiment = prepare(erratum.scenario, **options)
+            self.instances[key] = instance_of(self.catalogue.claim(name), experiment, row)
         if row:  # fewer claims could make `runs = "auto"` choose fewer runs
             changes["runs"] = row.runs
         return Counterexample(
@@ -262,7 +295,20 @@ class _Evidence:
             replay=command(["check", erratum.scenario, "--claim", name], self.catalogue, changes),
             rerun=row is not None,
             evidence=_sentence(_evidence_of(tried)),
+            instance=self.instances[key],
         )
+
+
+def _vacuity(rows: Sequence[Result]) -> Vacuity | None:
+    """Of the scenario on which the bound is first known to say something."""
+    found = [
+        Vacuity(scenario=row.scenario, until=reason.until, is_estimated=reason.is_estimated)
+        for row in rows
+        if row.verdict == "vacuous"
+        for reason in row.grounds
+        if isinstance(reason, NoBetterThanTrivial)
+    ]
+    return min(found, key=lambda each: each.until or math.inf, default=None)
 
 
 def _evidence_of(tried: TriedErratum) -> str:

@@ -1,7 +1,8 @@
 """`report`: the claims of each paper, on that paper's scenarios."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Unpack
 
@@ -14,8 +15,10 @@ from boundcheck.commands.checks import Check, check_simulated
 from boundcheck.commands.given import require_each_key_once
 from boundcheck.commands.proving import Proof, Theorem, check_proof
 from boundcheck.commands.refutations import row_on
+from boundcheck.commands.replays import changes_in, command
 from boundcheck.commands.side_by_side import played_side_by_side
 from boundcheck.commands.statements import Statement, statements_of
+from boundcheck.commands.waterfall import Waterfall, waterfalls
 from boundcheck.judge.verdicts import Result
 
 
@@ -25,6 +28,8 @@ class Report(Curves):
     checks: list[Check]
     proofs: list[Theorem] = field(default_factory=list)
     """The state of each result's proof, where one is written out or its citations are faulty."""
+    waterfalls: list[Waterfall] = field(default_factory=list)
+    """What each step loses, for each result whose proof has several."""
     _papers: list[tuple[Paper, list[Check]]] = field(
         repr=False, compare=False, default_factory=list
     )
@@ -130,6 +135,7 @@ def make_report(
             statements=statements_of(paper, checks_of, proof, options_for(paper.id)),
             checks=checks,
             proofs=proof.theorems if proof else [],
+            waterfalls=list(_waterfalls(proof, checks, options_for(paper.id))) if proof else [],
             _papers=[(paper.manifest, checks)],
             _proof=proof,
         )
@@ -139,14 +145,36 @@ def make_report(
     return _joined(parts)
 
 
+def _waterfalls(proof: Proof, checks: list[Check], options: RunOptions) -> Iterator[Waterfall]:
+    """Each is on the scenario that gives the result its slack, or else on one where it applies."""
+    catalogue, by_scenario = catalogue_of(options["papers"]), defaultdict(list)
+    for claim in (proof._claims[each.claim] for each in proof.theorems):
+        rows = [check[claim.id] for check in checks if claim.id in check]
+        rows = [row for row in rows if row.verdict != "inapplicable"]
+        if rows and claim.steps and claim.kind == "probability":
+            tightest = max(rows, key=lambda row: (row.verdict == "holds", row.ratio or 0))
+            by_scenario[tightest.scenario].append(claim)
+    changes = {key: value for key, value in changes_in(options).items() if key != "runs"}
+    for scenario, claims in by_scenario.items():
+        for each in waterfalls(claims, prepare(scenario, **options), catalogue):
+            words = ["proof", each.claim, "--scenario", scenario]
+            yield replace(each, replay=command(words, catalogue, changes))
+
+
 def _joined(parts: Sequence[Report]) -> Report:
     proofs = [part._proof for part in parts if part._proof]
     theorems = [each for proof in proofs for each in proof.theorems]
     steps = {step.claim: step for proof in proofs for step in proof.steps}
+    claims = {name: claim for proof in proofs for name, claim in proof._claims.items()}
+    whole = [
+        replace(first, steps=[*steps.values()], theorems=theorems, _claims=claims)
+        for first in proofs[:1]
+    ]
     return Report(
         statements=[each for part in parts for each in part.statements],
         checks=[each for part in parts for each in part.checks],
         proofs=theorems,
+        waterfalls=[each for part in parts for each in part.waterfalls],
         _papers=[each for part in parts for each in part._papers],
-        _proof=replace(proofs[0], steps=[*steps.values()], theorems=theorems) if proofs else None,
+        _proof=next(iter(whole), None),
     )

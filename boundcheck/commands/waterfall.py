@@ -1,16 +1,19 @@
 """Evaluates every line of a chain at one place in one run, to show where its slack arises."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
 from boundcheck.base.isolation import isolated
 from boundcheck.catalogue.catalogue import Catalogue
+from boundcheck.claims.claim import ROUNDING
 from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.formulas.evaluation import Scope
 from boundcheck.formulas.printing import text
+from boundcheck.formulas.terms import Term
 from boundcheck.judge.selection import Selected, application, why_unmeasurable
 from boundcheck.judge.tracking import Follower, follow, watch
 from boundcheck.measure.facts import Facts
@@ -24,11 +27,16 @@ class Waterfall:
     """One claim's chain, at the round and arm of run 0 at which the claim is tightest."""
 
     claim: str
+    scenario: str
     lines: list[str]
     round: int | None = None
     values: list[float] = field(default_factory=list)
     factors: list[float | None] = field(default_factory=list)
     """What each step loses: the side that should be larger over the other, if both are positive."""
+    largest: int | None = None
+    """The step with the largest factor, counted from 1, if any loses something."""
+    replay: str | None = None
+    """In a report, the command that gives it again."""
     remarks: list[str] = field(default_factory=list)
     """Why the claim does not apply to this run, or why its lines have no values."""
 
@@ -55,34 +63,53 @@ def waterfalls(
         elif not remarks:
             remarks.append("its `where` is never met")
         texts, remarks = list(map(text, claim.lines)), list(dict.fromkeys(remarks))
-        found[claim] = Waterfall(claim=claim.id, lines=texts, round=round, remarks=remarks)
-    with isolated(parts):
-        return _with_values(found, lines, Measurer(Facts(experiment)))
+        found[claim] = Waterfall(
+            claim=claim.id,
+            scenario=experiment.scenario.name,
+            lines=texts,
+            round=round,
+            remarks=remarks,
+        )
 
+    def note(claim: LoadedClaim, scope: Scope) -> None:
+        values = at_the_tightest_arm(claim, scope, claim.lines)
+        factors = _factors(claim, values)
+        losses = {step: x for step, x in enumerate(factors, 1) if x and x > 1 + ROUNDING}
+        largest = max(losses, key=losses.__getitem__, default=None)
+        found[claim] = replace(found[claim], values=values, factors=factors, largest=largest)
 
-def _with_values(
-    found: dict[LoadedClaim, Waterfall], lines: Sequence[LoadedClaim], measurer: Measurer
-) -> list[Waterfall]:
-    stops = [each.round for each in found.values() if each.round]
-    unjudged = [Selected(line, None, None, is_measurable=True) for line in lines]
-    follower = Follower(measurer, unjudged, curves=False, checks_facts=False)
-
-    def note_the_lines(block: Block) -> None:
-        for claim, each in found.items():
-            if each.round == block.last_round:
-                values = _at_the_tightest_arm(claim, measurer.last_round(claim.vocabulary))
-                found[claim] = replace(each, values=values, factors=_factors(claim, values))
-
+    stops = [(x.round, claim, partial(note, claim)) for claim, x in found.items() if x.round]
     if stops:
-        watch(measurer.run.blocks(follower.wanted, stops), [follower.measure, note_the_lines])
+        with isolated(parts):
+            stop_in(Facts(experiment), lines, stops)
     return list(found.values())
 
 
-def _at_the_tightest_arm(claim: LoadedClaim, scope: Scope) -> list[float]:
-    where, *lines = map(np.ravel, np.broadcast_arrays(*map(scope, (claim.where, *claim.lines))))
-    excess = (lines[0] - lines[-1]) / np.maximum(np.abs(lines[-1]), np.finfo(float).tiny)
-    arm = np.where(where, -excess if claim.relation == ">=" else excess, -np.inf).argmax()
-    return [float(line[arm]) for line in lines]
+def stop_in(
+    facts: Facts,
+    measured: Sequence[LoadedClaim],
+    stops: Sequence[tuple[int, LoadedClaim, Callable[[Scope], None]]],
+) -> None:
+    """Play the run. In each stop's round, its function is given the values of its claim's names."""
+    measurer = Measurer(facts)
+    unjudged = [Selected(claim, None, None, is_measurable=True) for claim in measured]
+    follower = Follower(measurer, unjudged, curves=False, checks_facts=False)
+
+    def visit(block: Block) -> None:
+        for round, claim, note in stops:
+            if round == block.last_round:
+                note(measurer.last_round(claim.vocabulary))
+
+    blocks = measurer.run.blocks(follower.wanted, [round for round, _, _ in stops])
+    watch(blocks, [follower.measure, visit])
+
+
+def at_the_tightest_arm(claim: LoadedClaim, scope: Scope, terms: Sequence[Term]) -> list[float]:
+    formulas = claim.where, claim.observed, claim.bound, *terms
+    where, observed, bound, *values = map(np.ravel, np.broadcast_arrays(*map(scope, formulas)))
+    excess = (observed - bound) / np.maximum(np.abs(bound), np.finfo(float).tiny)
+    arm = np.where(where > 0, -excess if claim.relation == ">=" else excess, -np.inf).argmax()
+    return [float(each[arm]) for each in values]
 
 
 def _factors(claim: LoadedClaim, values: Sequence[float]) -> list[float | None]:

@@ -9,7 +9,7 @@ from boundcheck.claims.paper import GRADES, Paper
 from boundcheck.commands.proving import GAPS
 from boundcheck.commands.statements import Counterexample, Statement, Status
 from boundcheck.commands.suite import Report
-from boundcheck.views.proof import faults_of, status_of
+from boundcheck.views.proof import faults_of, largest_loss, status_of
 from boundcheck.views.tables import Command, Footnotes, Table, number
 
 STATUSES: dict[Status, str] = {
@@ -113,6 +113,25 @@ def slack(statement: Statement) -> str:
     return f"{loose} It beats the trivial bound there {_horizons(statement)}{end}."
 
 
+def vacuity(statement: Statement) -> str:
+    """The horizons at which it says nothing, in a few words."""
+    if not statement.vacuous:
+        return ""
+    until, last = statement.vacuous.until, statement.informative_until
+    about = "about " if statement.vacuous.is_estimated else ""
+    ends = [f"until {about}T = {until:,}"] if until else []
+    if last:
+        ends.append(f"and after T = {last:,}")
+    return " ".join(["vacuous", *ends, f"on {statement.vacuous.scenario}"])
+
+
+def stand_in(statement: Statement) -> str:
+    """What is known of the printed result for which a derived one stands."""
+    failing = "".join(f" {each.name} fails (grade: {each.grade})." for each in statement.remarks)
+    derived = f"It is not checked as printed, but in a derived form, which is {statement.status}."
+    return derived + failing
+
+
 def _slack_in_brief(statement: Statement) -> str:
     if statement.violations:
         return f"{statement.violations:,} of {statement.runs:,} break it"
@@ -176,6 +195,10 @@ def _table(report: Report, paper: Paper, details: bool) -> Table:
             ]
         )
     notes = footnotes.lines
+    notes += [f"{each.name}: {stand_in(each)}" for each in own if each.stands_in]
+    for fall in report.waterfalls:
+        if fall.largest and any(each.claim == fall.claim and each not in quiet for each in own):
+            notes.append(f"{name_of(report, fall.claim)}, on {fall.scenario}: {largest_loss(fall)}")
     if quiet:
         notes.append(f"Repairs: {tally(quiet)}. --all lists them.")
     if paper.note:

@@ -29,11 +29,11 @@ def tables(bounds: Bounds, details: bool) -> list[Table]:
 
     lines = [bounds.rows[i : i + len(origins)] for i in range(0, len(bounds.rows), len(origins))]
     rows = [
-        [*(_exactly(line[0].parameters[name]) for name in bounds.varied), *map(cell, line)]
+        [*(exactly(line[0].parameters[name]) for name in bounds.varied), *map(cell, line)]
         for line in lines
     ]
     notes = footnotes.lines + [
-        f"{each.smaller} is below {each.larger} from {each.parameter} = {_exactly(each.at)}"
+        f"{each.smaller} is below {each.larger} from {each.parameter} = {exactly(each.at)}"
         + f", at {settings(each.where)}" * bool(each.where)
         + "."
         + (f" But {'; '.join(each.caveats)}." if each.caveats else "")
@@ -60,10 +60,10 @@ def _solutions(bounds: Bounds) -> Table:
         # Rounded inwards, so that the span is never overstated.
         digits = Context(6, ROUND_CEILING if side == "below" else ROUND_FLOOR)
         shown = x if x.is_integer() and x < 1e10 else float(digits.plus(Decimal(f"{x:.14g}")))
-        return " ".join([*map(footnotes.mark, notes), _exactly(shown)])
+        return " ".join([*map(footnotes.mark, notes), exactly(shown)])
 
     for each in bounds.solutions:
-        start = [each.claim, *map(_exactly, each.where.values())]
+        start = [each.claim, *map(exactly, each.where.values())]
         for span in each.spans:
             least = cell(each, span.least, span.below, "below")
             rows.append([*start, least, cell(each, span.largest, span.above, "above")])
@@ -116,12 +116,12 @@ def _remarks(row: Evaluation) -> list[str]:
     return ["vacuous: it says no more than the trivial bound"] * (row.informative is False) + found
 
 
-def _exactly(value: float) -> str:
-    return f"{value:,.0f}" if value.is_integer() and abs(value) < 1e10 else f"{value:.6g}"
+def exactly(value: float) -> str:
+    return f"{value:,.0f}" if float(value).is_integer() and abs(value) < 1e10 else f"{value:.6g}"
 
 
 def settings(values: Mapping[str, float]) -> str:
-    return ", ".join(f"{name} = {_exactly(value)}" for name, value in values.items())
+    return ", ".join(f"{name} = {exactly(value)}" for name, value in values.items())
 
 
 def records(bounds: Bounds) -> list[dict[str, Any]]:

@@ -10,6 +10,8 @@ _WIDE |= dict.fromkeys(
     (r"\max", r"\min", r"\wedge", r"\vee", r"\sqrt", r"\preceq", r"\succeq"), 1.5
 )
 _ENDS_IN_A_NAME = re.compile(r"(?:(?<![\\a-zA-Z])[a-zA-Z]|\\(?:Gamma|omega|beta|kappa))\s*$")
+# TeX itself breaks only after an operator.
+_BREAK = re.compile(r"(?<!\\left)[(),] |} (?=\\)| (?=\\mathrm)")
 _LINE, _LONGEST_PIECE = 31.6, 22.5  # ems, of an article's 34.5
 
 Node = str | list["Node"]
@@ -31,7 +33,7 @@ def within_the_line(equation: str, share: float = 0.98) -> str:
     if width(equation) <= share * _LINE:
         return equation
     paragraph = rf"\parbox[t]{{{share}\linewidth}}{{\raggedright\hangindent2em"
-    loose = loosened(equation, share * _LONGEST_PIECE).replace(") ", r") \allowbreak ")
+    loose = _BREAK.sub(r"\g<0>\\allowbreak ", loosened(equation, share * _LONGEST_PIECE))
     return rf"{paragraph}\lineskip4pt\lineskiplimit2pt $\displaystyle {loose}$}}"
 
 

@@ -214,7 +214,8 @@ def test_a_lemma_is_false_by_a_witness_or_in_another_paper_and_no_horizon_is_mad
     assert "Without a <code>trivial</code> bound" in text
     assert "1000000000" not in "".join(re.findall("<math>.*?</math>", text))
     top = text.split('<div class="outcome')[1].split("</div>")[0]
-    assert [top.count(f'"#claim-a.{name}"') for name in ("few", "square", "root")] == [1, 1, 1]
+    assert [top.count(f'"#claim-a.{name}"') for name in ("few", "square", "root")] == [1, 1, 2]
+    assert re.search('untested.*"#claim-a.root".*in the proof of.*"#claim-a.root"', top, re.DOTALL)
 
 
 CHAIN = """

@@ -130,7 +130,7 @@ def test_the_command(cli, tmp_path):
     shown = ["poisoning.thm1", "--scenario", "white-box", "--horizon", "500"]
     status, out, _ = cli("proof", *shown, "--html", page)
     assert (status, "gap (erratum 3)" in out, "The factors multiply to" in out) == (0, True, True)
-    assert page.read_text().count('class="loss') == 5
+    assert page.read_text().split('id="key"')[0].count('class="loss') == 5
     status, out, _ = cli("proof", ROOT / "examples/first_gap.toml", "--format", "json")
     gaps = [step for step in json.loads(out)["steps"] if step["status"] == "gap"]
     assert (status, [step["claim"] for step in gaps]) == (1, ["my-cost"])

@@ -64,6 +64,8 @@ def test_every_command_compiles_and_fits(tmp_path):
         boundcheck.compare("white-box", ["white-box", "none"], sweep={"seed": [1, 2]}, **short),
         boundcheck.audit("poisoning.prop2.proof"),
         boundcheck.check_proof(ROOT / "examples/first_gap.toml", jobs=1),
+        boundcheck.check_proof("poisoning.thm1", scenario="white-box", horizon=50, jobs=1),
+        boundcheck.bound("poisoning.thm1", scenario="white-box", solve="T", under="T/100"),
         boundcheck.falsify("poisoning.thm1.pulls", trials=1, jobs=1),
         boundcheck.make_report(papers="ucb1", **short),
     ]

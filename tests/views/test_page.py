@@ -68,7 +68,7 @@ def test_verdicts_come_first_and_origins_are_kept_apart(text):
     assert str(ROOT) not in text
 
 
-def test_a_chain_gives_each_steps_ratio_on_a_scenario_that_judged_them(check):
+def test_a_claims_lemmas_are_listed_on_a_scenario_that_judged_them(check):
     report = Report(checks=[only(check, THM1, "bare", verdict="refuted"), check])
     [section] = [each for each in sections(report) if each.claim.id == THM1]
     assert section.check.scenario == "bare"
@@ -117,7 +117,21 @@ def test_a_plot_has_the_bound_the_runs_and_the_region_beyond_the_trivial_bound(c
 def test_any_numbers_can_be_drawn(check, values):
     curve = tuple(Point(0, v, v, 2**i, v) for i, v in enumerate(values))
     odd = only(check, THM1, observed=values[0], bound=values[-1], round=1, ratio=0.0)
-    assert page(replace(odd, _curves={THM1: [curve]}), "").count("<svg") == 1
+    assert page(replace(odd, _curves={THM1: [curve]}), "").count("<svg") == (
+        np.isfinite(values).sum() > 1  # a lone point would leave an empty frame
+    )
+
+
+def test_every_mark_is_in_the_legend_and_every_plot_has_a_name(check, text):
+    def look(line):
+        return line.get_color(), line.get_linestyle(), line.get_marker()
+
+    for _, figure in figures(check):
+        explained = {look(line) for line in figure.legends[0].get_lines()}
+        assert {look(line) for line in figure.axes[0].lines} <= explained
+    names = re.findall('<svg role="img" aria-label="([^"]+)"', text)
+    assert len(set(names)) == text.count("<svg") > 3
+    assert any(f"cost by horizon: {THM1} (printed)" in name for name in names)
 
 
 def test_every_built_in_formula_typesets():
@@ -246,7 +260,7 @@ def test_in_a_browser_it_is_offline_typeset_and_fits_a_phone(check, tmp_path):
         assert len(ids) == len(set(ids))
         assert set(tab.eval_on_selector_all("a", "all => all.map(a => a.hash)")) <= set(ids)
         assert not tab.locator(".chain, details .formula").first.is_visible()
-        tab.get_by_text("The steps, tested on runs").first.press("Enter")
+        tab.get_by_text("Its lemmas, tested on runs").first.press("Enter")
         tab.locator(".chain a[href$='link.optimism']").first.press("Enter")
         assert tab.locator("details .formula").is_visible()
         tab.eval_on_selector_all("details", "all => all.forEach(each => each.open = true)")

@@ -1,8 +1,9 @@
 """Fills the templates."""
 
-import math
+import json
 import platform
 import re
+from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 
@@ -18,8 +19,9 @@ from boundcheck.commands.proving import Proof
 from boundcheck.commands.suite import Report
 from boundcheck.formulas.printing import text
 from boundcheck.views import answers, check, comparison, proof
+from boundcheck.views.bounds import exactly
 from boundcheck.views.check import labelled_verdict, remarks
-from boundcheck.views.page.formulas import definitions_of, notation, typeset
+from boundcheck.views.page.formulas import definitions_of, notation, operators, typeset
 from boundcheck.views.page.images import inline_images
 from boundcheck.views.page.outline import checks_of, safe_name, sections
 from boundcheck.views.report import counterexamples
@@ -27,7 +29,7 @@ from boundcheck.views.simulation import heading, lost_runs
 from boundcheck.views.tables import number, printable
 
 _PACKAGES = ("boundcheck", "numpy", "numba", "scipy", "sympy", "matplotlib")
-_DECADES_IN_A_BAR = 5
+_LONGEST_SETTING = 400
 
 
 def page(result: Report | Check | Comparison | Proof, command: str) -> str:
@@ -41,7 +43,9 @@ def page(result: Report | Check | Comparison | Proof, command: str) -> str:
     if isinstance(result, Proof):
         seeds = [] if result.seed is None else [result.seed]
         template = _TEMPLATES.get_template("proof.html")
-        return template.render(shared, seeds=seeds, proof=result)
+        anchors = _anchors(result._claims)
+        falls = {each.claim: each for each in result.waterfalls}
+        return template.render(shared, seeds=seeds, checked=result, anchors=anchors, falls=falls)
     if isinstance(result, Comparison):
         return _TEMPLATES.get_template("comparison.html").render(
             shared,
@@ -62,7 +66,20 @@ def _of_claims(result: Report | Check) -> dict[str, object]:
         scenarios[safe_name(each.scenario, list(scenarios))] = each
     # A section that a statement belongs to is its claim's own, where several have one id.
     by_claim = {each.claim.id: each for each in sorted(found, key=lambda s: bool(s.statement))}
+    checked = report._proof if report else None
+    cited = checked._claims if checked else {}
+    # Another attack's own widths make a conjecture of a lemma, under the same id.
+    anchors = {
+        name: f"claim-{by_claim[name].name}"
+        for name, claim in cited.items()
+        if name in by_claim and by_claim[name].claim.provenance == claim.provenance
+    }
+    lemmas = [claim for name, claim in cited.items() if name not in anchors]
     return {
+        "checked": checked,
+        "anchors": anchors | _anchors(claim.id for claim in lemmas),
+        "lemmas": lemmas,
+        "falls": {each.claim: each for each in report.waterfalls} if report else {},
         "seeds": sorted({each.seed for each in checks}),
         "report": report,
         "results": result.results,
@@ -76,13 +93,22 @@ def _of_claims(result: Report | Check) -> dict[str, object]:
     }
 
 
+def _anchors(claims: Iterable[str]) -> dict[str, str]:
+    """For the claims that are shown only as parts of proofs."""
+    found: dict[str, str] = {}
+    for name in claims:
+        found[name] = safe_name(f"proof-{name}", list(found.values()))
+    return found
+
+
 def write_page(result: Report | Check | Comparison | Proof, path: Path, command: str) -> None:
     write_file(path, page(result, command))
 
 
-def _bar(ratio: float) -> int:
-    """The slack as a percentage of a full bar, on a logarithmic scale."""
-    return round(100 * min(1, max(0, -math.log10(ratio) / _DECADES_IN_A_BAR))) if ratio else 100
+def _as_setting(value: object) -> str:
+    """A scenario's value as it could be typed, unless it is too long to read."""
+    typed = json.dumps(value, default=str, ensure_ascii=False)
+    return typed if len(typed) <= _LONGEST_SETTING else f"{typed[:_LONGEST_SETTING]} …"
 
 
 def _as_prose(value: object) -> object:
@@ -107,12 +133,14 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters |= {
-    "bar": _bar,
     "command": _as_command,
     "definitions": definitions_of,
+    "exactly": exactly,
     "heading": heading,
     "notation": notation,
     "number": number,
+    "operators": operators,
+    "setting": _as_setting,
     "remarks": remarks,
     "status": proof.status_of,
     "stated_for": stated_for,

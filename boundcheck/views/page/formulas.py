@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from xml.etree.ElementTree import Element, tostring
 
@@ -13,24 +14,46 @@ from boundcheck.formulas.printing import latex, text
 from boundcheck.formulas.structure import definitions, shown_parts
 from boundcheck.formulas.terms import Term, subterms
 from boundcheck.views.equations import loosened, width
+from boundcheck.views.proof import continued
 
 _NAME = re.compile(r"\\mathrm\{([^{}]*)\}")
-_BRACKETS = ("(", ")", "|")
-_BREAKS = ("=", "≤", "≥", "+", "\N{MINUS SIGN}")
+_BRACKETS = ("(", ")", "|", "‖")
+_BREAKS = ("=", "≤", "≥", "⪯", "⪰", "+", "\N{MINUS SIGN}")
 _LETTERS_IN_A_PIECE = 20
 _EMS_IN_A_PIECE = (33, 15)  # on a printed page, and on a phone
 _TALL = ("mfrac", "msqrt", "mtable", "munderover")
+_OPERATORS = {
+    "sum_rounds": "the sum over the rounds, through this one",
+    "sum_before": "the sum over the rounds before this one",
+    "max_rounds": "the largest value through this round",
+    "after": "the value once this round is over",
+    "sum_arms": "the sum over the arms",
+    "max_arms": "the largest value over the arms",
+    "min_arms": "the least value over the arms",
+    "at_pulled": "the value for the arm that the agent pulls",
+    "at_played": "the value for the arm that is played",
+    "at_target": "the value for the target",
+    "at_best": "the value for the best arm",
+}
 
 
-def definitions_of(claim: LoadedClaim) -> list[Term]:
-    return definitions(*_shown(claim))
+def definitions_of(claim: LoadedClaim, lines: Sequence[Term] = ()) -> list[Term]:
+    """`lines` are those of its proof, if that is shown."""
+    return definitions(*_shown(claim), *lines)
 
 
-def notation(claim: LoadedClaim) -> list[tuple[Term, str]]:
+def notation(claim: LoadedClaim, lines: Sequence[Term] = ()) -> list[tuple[Term, str]]:
     """Each name that the claim's formulas show, with its meaning: the parameters first."""
-    shown = {part.data: part for part in shown_parts(*_shown(claim)) if part.op == "name"}
-    used = {(not name.is_fixed, name.spelling, name.meaning) for name in claim.records}
+    formulas = *_shown(claim), *lines
+    shown = {part.data: part for part in shown_parts(*formulas) if part.op == "name"}
+    used = {(not x.is_fixed, x.spelling, x.meaning) for x in claim.records_of(*formulas)}
     return [(shown[name], meaning) for _, name, meaning in sorted(used) if name in shown]
+
+
+def operators(claim: LoadedClaim, lines: Sequence[Term] = ()) -> dict[str, str]:
+    """The meaning of each operation over rounds or arms that the claim's formulas show."""
+    used = {part.op for part in shown_parts(*_shown(claim), *lines)}
+    return {name: meaning for name, meaning in _OPERATORS.items() if name in used}
 
 
 def _shown(claim: LoadedClaim) -> list[Term]:
@@ -40,13 +63,20 @@ def _shown(claim: LoadedClaim) -> list[Term]:
 
 
 @lru_cache(maxsize=1024)  # most claims share their hypotheses
-def typeset(formula: Term) -> Markup:
-    """A formula that is too wide for a phone comes in two forms, and the style sheet chooses."""
+def typeset(formula: Term, is_continued: bool = False) -> Markup:
+    """A formula that is too wide for a phone comes in two forms, and the style sheet chooses.
+
+    A comparison that is continued from the line above is shown without its left side.
+    """
+
+    def printed(printer: Callable[[Term], str]) -> str:
+        return continued(formula, printer) if is_continued else printer(formula)
+
     names = [str(part.data) for part in subterms(formula) if part.op in ("name", "named")]
-    as_text = Markup("<code>{}</code>").format(text(formula))
+    as_text = Markup("<code>{}</code>").format(printed(text))
     if not all(re.fullmatch(r"[^\W_]+([_.][^\W_]+)*", name) for name in names):
         return as_text  # it would be read as LaTeX
-    source = latex(formula)
+    source = printed(latex)
     wide, narrow = (
         as_text
         if r"\begin" in source and width(source) > 1.5 * ems

@@ -19,6 +19,7 @@ from boundcheck.commands.comparison import Comparison
 from boundcheck.commands.suite import Report
 from boundcheck.views.own_files import MAKER, write_own_files
 from boundcheck.views.page.plots import NO_LIST, figure_of_bounds, figures
+from boundcheck.views.tables import printable
 
 _STYLE = {
     "text.parse_math": False,  # a user's $ is a dollar
@@ -50,7 +51,11 @@ def write_figures(result: Report | Check | Comparison, folder: Path, suffix: str
     if suffix not in _UNDATED:
         raise InputError(f"unknown figure format {suffix!r}; {suggestion(suffix, _UNDATED)}")
     prepare_folder(folder)
-    files = {folder / f"{name}.{suffix}": data for name, data in _images(result, suffix).items()}
+    with house_style({}):
+        files = {
+            folder / f"{name}.{suffix}": image_of(figure, name, suffix)
+            for name, figure in figures(result)
+        }
     write_own_files(files)
     return list(files)
 
@@ -68,17 +73,17 @@ def write_figure(bounds: object, path: Path) -> None:
 
 
 def inline_images(result: Report | Check | Comparison) -> dict[str, Markup]:
-    with warnings.catch_warnings():
+    """Each has an accessible name: its title, and what it sets against what."""
+    with warnings.catch_warnings(), house_style({"svg.fonttype": "none"}):
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser supplies the fonts
-        images = _images(result, "svg", {"svg.fonttype": "none"})
-    return {name: Markup(_compact(svg.decode())) for name, svg in images.items()}
+        return {name: _inline(figure, name) for name, figure in figures(result)}
 
 
-def _images(
-    result: Report | Check | Comparison, suffix: str, style: dict[str, str] | None = None
-) -> dict[str, bytes]:
-    with house_style(style or {}):
-        return {name: image_of(figure, name, suffix) for name, figure in figures(result)}
+def _inline(figure: Figure, name: str) -> Markup:
+    shown = ", ".join(axes.get_ylabel() for axes in figure.axes)
+    label = printable(f"A plot of {shown} by {figure.axes[-1].get_xlabel()}: {figure.get_label()}")
+    svg = _compact(image_of(figure, name, "svg").decode()).removeprefix("<svg")
+    return Markup('<svg role="img" aria-label="{}"{}').format(label, Markup(svg))
 
 
 def house_style(changes: dict[str, Any]) -> AbstractContextManager[None]:

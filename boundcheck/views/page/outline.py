@@ -1,5 +1,6 @@
 """Regroups results by claim, and chooses the scenario on which each claim is shown."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -173,4 +174,8 @@ def safe_name(text: str, taken: list[str]) -> str:
 
 
 def _can_be_drawn(check: Check, claim: LoadedClaim) -> bool:
-    return bool(check[claim.id].constants if claim.kind == "rate" else check._curves.get(claim.id))
+    """A curve needs two points. With fewer, the plot would be an empty frame."""
+    if claim.kind == "rate":
+        return bool(check[claim.id].constants)
+    curves = check._curves.get(claim.id, [])
+    return any(sum(math.isfinite(point.observed) for point in curve) > 1 for curve in curves)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from boundcheck.base.errors import InputError, suggestion
@@ -85,7 +86,7 @@ def _drawing(
         return partial(_draw_means, rows=_labelled(rows), name=measure)
     drawable = {each.claim.id: each for each in reversed(sections(result)) if each.has_plot}
     if not drawable:
-        raise InputError("it has no curves; give check_scenario curves=True")
+        raise InputError("it has no curves; give check_scenario curves=True, and several rounds")
     section = drawable[_chosen("claim", claim, list(drawable)[::-1])]
     return partial(_draw_rate if section.claim.kind == "rate" else _draw_claim, section=section)
 
@@ -147,7 +148,7 @@ def _claim(section: Section) -> Figure:
     result, is_rate = section.shown, section.claim.kind == "rate"
     verdict = f"{labelled_verdict(result)} on {result.scenario}"
     title = [f"{result.claim} ({result.provenance})", verdict]
-    figure, [axes] = _frame(title, height=2.1, legend_lines=1 if is_rate else 3)
+    figure, [axes] = _frame(title, height=2.1, legend_lines=1 if is_rate else 4)
     _add_legend(figure, (_draw_rate if is_rate else _draw_claim)(axes, section), columns=2)
     return figure
 
@@ -165,8 +166,10 @@ def _draw_claim(axes: Axes, section: Section) -> Legend:
             label += f"\n({number(missed)} missed pulls)"
         if Plain.TIGHTEST_ROUND_IS_VACUOUS in result.grounds:
             label += "\n(where vacuous)"
-        for value, colour, shape in ((result.bound, _BOUND, "s"), (result.observed, _RUNS, "o")):
-            [legend[label]] = axes.plot(
+        beside = f"its bound: {number(result.bound)}"
+        marks = {beside: (result.bound, _BOUND, "s"), label: (result.observed, _RUNS, "o")}
+        for words, (value, colour, shape) in marks.items():
+            [legend[words]] = axes.plot(
                 result.round, _finite(value), shape, color=colour, ms=5, mec="white", clip_on=False
             )
     trivial = {point.round: point.trivial for curve in section.curves for point in curve}
@@ -176,7 +179,12 @@ def _draw_claim(axes: Axes, section: Section) -> Legend:
         edge = axes.get_ylim()[claim.relation != ">="]
         legend["vacuous"] = axes.fill_between(rounds, limits, edge, fc=_SHADE)
     _scale_x(axes, "horizon" if claim.when == "horizon" else "round", [*rounds, result.round])
-    return list(legend.items())
+    return sorted(legend.items(), key=lambda entry: _place_in_a_legend(entry[1]))
+
+
+def _place_in_a_legend(handle: Any) -> int:
+    """The curves and the shade come first, and then a run's dot and its bound's square."""
+    return {"o": 1, "s": 2}.get(handle.get_marker(), 0) if isinstance(handle, Line2D) else 0
 
 
 def _draw_runs(axes: Axes, section: Section) -> dict[str, Any]:
@@ -199,7 +207,9 @@ def _draw_runs(axes: Axes, section: Section) -> dict[str, Any]:
         [line] = axes.plot(rounds, observed, _RUNS, lw=1, alpha=alpha, **_dots(observed))
     label = f"first {len(runs)} runs" if len(runs) < section.shown.runs else "each run"
     name = "lower " * (claim.relation == ">=") + "bound" + ", per run" * (not shares_bound)
-    return {name: limit, label: line}
+    if shares_bound:
+        return {name: limit, label: line}
+    return {name: limit, f"{label},\ndark: the tightest": line}
 
 
 def _finite(values: Any) -> Any:
@@ -270,6 +280,7 @@ def _frame(
     top, bottom = _LINE * len(title) + 0.12, _BELOW + _LINE * legend_lines + 0.12
     total = top + panels * (height + _GAP) - _GAP + bottom
     figure = Figure((_WIDTH, total))
+    figure.set_label(", ".join(title))
     figure.subplots_adjust(
         _LEFT / _WIDTH, bottom / total, 1 - _RIGHT / _WIDTH, 1 - top / total, hspace=_GAP / height
     )
