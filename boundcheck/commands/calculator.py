@@ -90,6 +90,8 @@ def bound(  # type: ignore[overload-overlap]
     *,
     papers: PaperSources = None,
     scenario: ScenarioSource | None = None,
+    solve: None = None,
+    under: None = None,
     **more: float,
 ) -> Bound: ...
 

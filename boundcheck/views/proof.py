@@ -55,7 +55,7 @@ def chain_of(proof: Proof, claim: LoadedClaim, fall: Waterfall | None) -> list[L
             node(claim.relation, terms[i - 1], terms[i]) if i else terms[0],
             steps[names[i - 1]] if i else None,
             *falls[i],
-            loses_most=i in losing_most(fall),
+            i in losing_most(fall),
         )
         for i in range(len(terms))
     ]

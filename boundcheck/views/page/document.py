@@ -18,7 +18,7 @@ from boundcheck.commands.comparison import Comparison
 from boundcheck.commands.proving import Proof
 from boundcheck.commands.suite import Report
 from boundcheck.formulas.printing import text
-from boundcheck.views import answers, check, comparison, proof
+from boundcheck.views import answers, check, proof
 from boundcheck.views.bounds import exactly
 from boundcheck.views.check import labelled_verdict, remarks
 from boundcheck.views.page.formulas import definitions_of, notation, operators, typeset
@@ -26,7 +26,7 @@ from boundcheck.views.page.images import inline_images
 from boundcheck.views.page.outline import checks_of, safe_name, sections
 from boundcheck.views.report import counterexamples
 from boundcheck.views.simulation import heading, lost_runs
-from boundcheck.views.tables import number, printable
+from boundcheck.views.tables import Command, number, printable
 
 _PACKAGES = ("boundcheck", "numpy", "numba", "scipy", "sympy", "matplotlib")
 _LONGEST_SETTING = 400
@@ -47,10 +47,10 @@ def page(result: Report | Check | Comparison | Proof, command: str) -> str:
         falls = {each.claim: each for each in result.waterfalls}
         return template.render(shared, seeds=seeds, checked=result, anchors=anchors, falls=falls)
     if isinstance(result, Comparison):
-        return _TEMPLATES.get_template("comparison.html").render(
+        return _TEMPLATES.get_template(f"{type(result).__name__.lower()}.html").render(
             shared,
             seeds=sorted({row.seed for row in result.rows}),
-            tables=comparison.tables(result, details=True),
+            tables=result._view.module.tables(result, True),  # type: ignore[attr-defined]
             yardsticks=result._yardsticks,
         )
     return _TEMPLATES.get_template("claims.html").render(shared | _of_claims(result))
@@ -149,5 +149,6 @@ _TEMPLATES.filters |= {
     "typeset": typeset,
     "verdict": labelled_verdict,
 }
+_TEMPLATES.tests |= {"command": lambda note: isinstance(note, Command)}
 _TEMPLATES.globals |= {"GRADES": GRADES, "answers": answers, "view": proof}
 _TEMPLATES.globals |= {"verdict_table": check.verdict_table, "lost_runs": lost_runs}

@@ -184,7 +184,7 @@ def _draw_claim(axes: Axes, section: Section) -> Legend:
 
 def _place_in_a_legend(handle: Any) -> int:
     """The curves and the shade come first, and then a run's dot and its bound's square."""
-    return {"o": 1, "s": 2}.get(handle.get_marker(), 0) if isinstance(handle, Line2D) else 0
+    return {"o": 1, "s": 2}.get(str(handle.get_marker()), 0) if isinstance(handle, Line2D) else 0
 
 
 def _draw_runs(axes: Axes, section: Section) -> dict[str, Any]:
