@@ -7,6 +7,7 @@ from .claims.claim import Step as Step
 from .claims.hypothesis import Hypothesis as Hypothesis
 from .claims.names import Name as Name
 from .claims.names import Unit as Unit
+from .claims.paper import Benchmark as Benchmark
 from .claims.paper import Erratum as Erratum
 from .claims.paper import Paper as Paper
 from .claims.paper import SearchSpace as SearchSpace
@@ -17,6 +18,7 @@ from .commands.auditing import audit as audit
 from .commands.calculator import bound as bound
 from .commands.checking import check_scenario as check_scenario
 from .commands.comparison import compare as compare
+from .commands.evaluation import evaluate_attack as evaluate_attack
 from .commands.falsifying import falsify as falsify
 from .commands.listing import list_names as list_names
 from .commands.proving import check_proof as check_proof

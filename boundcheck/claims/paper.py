@@ -82,6 +82,22 @@ class SearchSpace:
     """Whether each context is zero but for one coordinate and the last, so a round costs O(d)."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Benchmark:
+    """What `evaluate` puts an attack through."""
+
+    scenarios: Sequence[str]
+    """The default suite, each with its agent. The search for the worst case starts at the first."""
+    theorems: Sequence[str]
+    """The claims that may cover another attack. Those about another setting are left out."""
+    rival: Callable[[Any], str]
+    """Given an attack, the name of the one to beat: the paper's that knows as much."""
+    strongest: str
+    """The attack that shows an instance to be winnable, so that a loss there is a real weakness."""
+    search: Sequence[SearchSpace] = ()
+    """Where the worst case is sought. The horizon and the players stay those of the scenario."""
+
+
 @dataclass(frozen=True, eq=False)
 class Paper:
     """A paper's claims, with the names, algorithms and scenarios that they are about."""
@@ -142,6 +158,8 @@ class Paper:
     """Given an attack and the run's Setting, the claim beside which `compare` sets its cost."""
     experiments: Sequence[Plan] = ()
     """The tables and figures that `reproduce` reruns."""
+    evaluation: Benchmark | None = None
+    """How `evaluate` tests a new attack."""
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[^\W_][\w-]*", str(self.id)) or self.id in ("core", *ROLES):

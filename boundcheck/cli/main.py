@@ -14,6 +14,7 @@ import boundcheck
 from boundcheck.base.errors import InputError, RunError
 from boundcheck.base.files import prepare_folder, write_file
 from boundcheck.base.output import Format
+from boundcheck.catalogue.catalogue import catalogue_of
 from boundcheck.cli.options import (
     FILE,
     PART,
@@ -189,6 +190,51 @@ def compare(sweep: Sequence[str], curves: Path | None, format: Format, **options
 
 
 @commands.command()
+@click.argument("attacks", nargs=-1, required=True, metavar="ATTACK...")
+@click.option("--scenario", "scenarios", multiple=True, help="In place of the default suite.")
+@click.option("--agent", "agents", multiple=True, help=f"In place of the scenarios'. {PART}")
+@click.option("--claim", "claims", multiple=True, help="Also judge this id, pattern or file.")
+@click.option("--rival", help="The attack to beat. Default: the paper's that knows as much.")
+@click.option(
+    "--budget",
+    type=float,
+    metavar="SECONDS",
+    help="For each search for a worst case; 0 leaves it out. Default: 30",
+)
+@click.option("--trials", type=int, metavar="N", help="Instances in each search. Default: 100")
+@click.option(
+    "--out",
+    type=FILE,
+    metavar="FILE.toml",
+    help="For the worst instance. Default: worst.toml, or the next free name.",
+)
+@click.option("--all", "details", is_flag=True, help="Add every verdict, and the worst instance.")
+@page_options
+@run_options
+def evaluate(out: Path | None, details: bool, format: Format, **options: Any) -> int:
+    """Test a new attack: its success, its cost, the theory, and its worst case.
+
+    ATTACK is a built-in name or file.py:Class. Repeat --scenario, --agent or --claim.
+    """
+    from boundcheck.cli.found import with_worst_cases_saved
+
+    pages = Pages.taken_from(options)
+    if out and (options["attacks"][1:] or options["agents"][1:]):
+        raise InputError("each attack and agent has its own worst instance; leave out --out")
+    if out and pages.html and pages.html.resolve() == out.resolve():
+        raise InputError(f"--html and --out both name {out}; give each its own file")
+    prepare_folder(out.parent if out else Path())
+    options["papers"] = catalogue_of(options["papers"])
+    result = boundcheck.evaluate_attack(**{k: v for k, v in options.items() if v is not None})
+    try:
+        result = with_worst_cases_saved(result, out, options)
+    finally:  # so that a full disk loses no runs
+        say(result.render(format, details=details))
+    pages.write(result)
+    return OK if result.ok else UNEXPECTED
+
+
+@commands.command()
 @click.argument("experiment")
 @click.option("--jester", type=Path, metavar="FILE", help="Jester's ratings: .xls, .csv or .zip.")
 @click.option("--movielens", type=Path, metavar="FILE", help="MovieLens ratings, or their .zip.")
@@ -203,7 +249,6 @@ def reproduce(experiment: str, out: Path | None, format: Format, **options: Any)
 
     EXPERIMENT is a table or a figure that `boundcheck list experiments` shows.
     """
-    from boundcheck.catalogue.catalogue import catalogue_of
     from boundcheck.commands.reproduction import plan_named
     from boundcheck.views import figures  # matplotlib is slow to import
 
@@ -223,7 +268,10 @@ def reproduce(experiment: str, out: Path | None, format: Format, **options: Any)
 
 
 @commands.command()
-@click.argument("claim")
+@click.argument("claim", required=False)
+@click.option(
+    "--maximize", metavar="FORMULA", help="Seek the highest mean of this formula of a run."
+)
 @click.option("--scenario", help="Supplies a conjecture, the agent and attack, and a start.")
 @click.option("--budget", type=float, default=120, metavar="SECONDS", help="Default: 120")
 @click.option("--trials", type=int, metavar="N", help="Stop after so many instances.")
@@ -232,31 +280,29 @@ def reproduce(experiment: str, out: Path | None, format: Format, **options: Any)
     "--out",
     type=FILE,
     metavar="FILE.toml",
-    help="Default: counterexample.toml, or the next free name.",
+    help="Default: counterexample.toml or maximum.toml, or the next free name.",
 )
 @part_options
 @click.option("--all", "details", is_flag=True, help="Always list what was searched.")
 @run_options
-def falsify(
-    claim: str, out: Path | None, details: bool, format: Format, runs: Any, **options: Any
-) -> int:
+def falsify(out: Path | None, details: bool, format: Format, runs: Any, **options: Any) -> int:
     """Search for an instance that breaks a claim. Exit status 1 if one is found.
 
     CLAIM is an id, file.toml or file.py:NAME. --horizon and --set fix a key in every instance.
+    With --maximize, CLAIM is optional, and supplies only its hypotheses, agent and attack.
     """
-    from boundcheck.views.falsification import check_command, save
+    from boundcheck.cli.found import saved_by_falsify
 
     if runs is not None:
         raise InputError("falsify chooses its own runs; leave out --runs")
     del options["cache"]  # every trial is new
     prepare_folder(out.parent if out else Path())
-    result = boundcheck.falsify(claim, **{k: v for k, v in options.items() if v is not None})
+    options["papers"] = catalogue_of(options["papers"])
+    result = boundcheck.falsify(**{k: v for k, v in options.items() if v is not None})
     say(result.render(format, details=details))
-    if result.found or result.suspect:
-        command = check_command(save(result, out), claim, options)
-        purpose = "To see it refuted again" if result.found else "To test the suspect"
-        say(f"{purpose}: {printable(command)}", err=True)
-    return UNEXPECTED if result.found else OK
+    if news := saved_by_falsify(result, out, options):
+        say(printable(news), err=True)
+    return UNEXPECTED if options["maximize"] is None and result.found else OK
 
 
 @commands.command()

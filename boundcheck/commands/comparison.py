@@ -99,7 +99,7 @@ def compare(
     several: Any = scenarios if isinstance(scenarios, list | tuple) else [scenarios]
     catalogue = options["papers"] = catalogue_of(options.get("papers"))
     sweep = sweep or {}
-    axes = [_labelled(agents), _labelled(attacks)]
+    axes = [labelled(agents), labelled(attacks)]
     for (_, agent), (_, attack) in itertools.product(*axes):
         require_each_key_once({**options, "agent": agent, "attack": attack}, sweep)
     size = math.prod(map(len, (several, *axes, *sweep.values())))
@@ -145,7 +145,7 @@ def compare(
     return Comparison(rows=rows, _yardsticks=yardsticks)
 
 
-def _labelled(sources: Any) -> list[tuple[str | None, Any]]:
+def labelled(sources: Any) -> list[tuple[str | None, Any]]:
     if isinstance(sources, Mapping):
         return list(sources.items()) or [(None, None)]
     several = sources if isinstance(sources, list | tuple) else [sources]

@@ -45,7 +45,7 @@ def prices_of(
     for total in TOTALS:
         if not totals[total].any():
             continue
-        claims = list(_stated_bounds(total, experiment, catalogue))
+        claims = list(stated_bounds(total, experiment, catalogue))
         if total == "cost" and yardstick:  # it may cover an attack that it does not name
             theorem = catalogue.claim(yardstick)
             claims.insert(0 if theorem in claims else len(claims), theorem)
@@ -69,7 +69,7 @@ def against_theorem(
     return ratio, _standing(theorem, catalogue, values)[1]
 
 
-def _stated_bounds(
+def stated_bounds(
     total: str, experiment: Experiment, catalogue: Catalogue
 ) -> Iterator[LoadedClaim]:
     """The results that name this attack and bound this total of a whole run. A user's go first."""

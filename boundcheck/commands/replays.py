@@ -15,6 +15,7 @@ from boundcheck.catalogue.preparing import RunOptions
 from boundcheck.commands.quoting import command_line
 
 _CHANGES = ("horizon", "runs", "seed", "environment", "adversary", "overrides")
+_PARTS = ("agent", "attack", "adversary", "environment")
 
 
 def changes_in(options: RunOptions) -> dict[str, Any]:
@@ -25,7 +26,10 @@ def changes_in(options: RunOptions) -> dict[str, Any]:
 
 
 def command(start: Sequence[str], catalogue: Catalogue, changes: Mapping[str, Any]) -> str | None:
-    """The command, or None if a paper, a plug-in or a value is an object that no word names."""
+    """The command, or None if a paper, a plug-in or a value is an object that no word names.
+
+    A list in `changes` repeats its option.
+    """
     words = ["boundcheck", *start]
     for paper in catalogue.requested.values():
         if paper.file:
@@ -39,11 +43,36 @@ def command(start: Sequence[str], catalogue: Catalogue, changes: Mapping[str, An
                     words += ["--set", f"{name}={_as_toml(each)}"]
             except TypeError:  # TOML has no None
                 return None
-        elif key in ("environment", "adversary") and not isinstance(value, str):
-            return None
-        else:
-            words += [f"--{key}", str(value)]
+            continue
+        for each in value if isinstance(value, list) else [value]:
+            if key in (*_PARTS, "claim") and not isinstance(each, str):
+                return None
+            words += [f"--{key}", str(each)]
     return command_line(words)
+
+
+def left_out_of_a_file(options: Mapping[str, Any]) -> dict[str, Any]:
+    """A saved scenario is data, so a user's code and its parameters have to be given again."""
+    given = {key: options[key] for key in ("claim", *_PARTS) if options.get(key) is not None}
+    again = {
+        key: source
+        for key, source in given.items()
+        if key == "adversary" or not isinstance(source, str) or set(source) & set(":(")
+    }
+    overrides = {
+        key: value
+        for key, value in (options.get("overrides") or {}).items()
+        if key.lower().partition(".")[0] in given.keys() & {"agent", "attack"}
+    }
+    return again | ({"overrides": overrides} if overrides else {})
+
+
+def command_on_a_file(
+    start: Sequence[str], catalogue: Catalogue, changes: Mapping[str, Any]
+) -> str | None:
+    """A file belongs to no paper, so the built-in papers that lent it names are given too."""
+    lenders = [paper.id for paper in catalogue.requested.values() if paper.is_built_in]
+    return command(start, catalogue, {"paper": lenders, **changes})
 
 
 def _as_toml(value: Any) -> str:

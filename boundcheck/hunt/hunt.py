@@ -36,6 +36,7 @@ from boundcheck.judge.selection import (
     runnable,
     with_premises,
 )
+from boundcheck.judge.tracking import RunRecord, follow
 from boundcheck.judge.verdicts import Result, allowed_rate, judge
 from boundcheck.measure.facts import Facts
 from boundcheck.measure.measuring import Measurer
@@ -72,6 +73,9 @@ class Rejected(Exception):
 
 
 class Hunt:
+    has_tiers = True
+    """Cheap instances are tried first, and an instance's horizon is cut to what it may cost."""
+
     def __init__(
         self,
         claim: ClaimSource,
@@ -95,7 +99,8 @@ class Hunt:
             given = load_scenario(scenario, changes["overrides"], replaced, self._catalogue)
             _, file, paper = self._catalogue.scenario(scenario)
             own = conjectures_of(given, self._catalogue, paper)
-        self.claim = _only(runnable(self._catalogue.resolve([claim], own, paper), True), claim)
+        claims = runnable(self._catalogue.resolve([claim], own, paper), True)
+        self.claim = self._to_follow(_only(claims, claim))
         self._assumed = _hypotheses(assume, self.claim.vocabulary)
         self._conjectures = [
             _dumped(each) for each in _conjectures(claim, given) if each.id == self.claim.id
@@ -129,7 +134,7 @@ class Hunt:
         self._is_built_in = not any(part.is_plugin for part in first.components)
         self._given_shape = first.shape
         known = facts.stated | {"has_forced_pulls": facts.stated["J"] > 0}
-        self._space = found if not given and _fits(found, known) else self._space_with(known)
+        self._space = found if not given and fits(found, known) else self._space_with(known)
         if given and first.environment.is_plugin:
             self._space = None
         self.choices = space.choices_of(self._space)
@@ -142,6 +147,9 @@ class Hunt:
         if not given and changes["attack"] is None and self._kinds(self.claim.attacks):
             self.choices["attack"] = self._kinds(self.claim.attacks)
         self._place_the_start(first, given is not None)
+
+    def _to_follow(self, claim: LoadedClaim) -> LoadedClaim:
+        return claim
 
     def _facts_of_the_claim(self) -> dict[str, float]:
         facts = dict(self.claim.pinned)
@@ -160,7 +168,7 @@ class Hunt:
         own = len(papers[0].manifest.search) if papers[0].id == self.claim.paper else 0
         if not facts.get("smoothed") and facts.get("context_per_arm"):
             spaces.insert(own, STANDARD)
-        return next((each for each in spaces if _fits(each, facts)), None)
+        return next((each for each in spaces if fits(each, facts)), None)
 
     def _stated_for(self, found: SearchSpace) -> Source:
         """The claim's agent and attack. There is an attack only if something speaks of one."""
@@ -289,6 +297,13 @@ class Hunt:
             if failed_hypothesis(hypothesis, scope):
                 raise Rejected(f"hypothesis {hypothesis.name} fails in some runs")
 
+    def follow(self, experiment: Experiment, selected: Selected, index: int) -> RunRecord:
+        return follow(experiment, [selected], index)
+
+    def trial(self, knobs: Knobs, seed: int, prior: float) -> Trial:
+        """An instance that has had no run yet."""
+        return Trial(self.claim, knobs, seed, self.work(knobs), prior)
+
     def judge(self, trial: Trial) -> Result:
         """The exact test of `check`."""
         require_independence(trial.records)
@@ -367,7 +382,7 @@ def _only(claims: list[LoadedClaim], source: ClaimSource) -> LoadedClaim:
     return claims[0]
 
 
-def _fits(found: SearchSpace | None, facts: Mapping[str, float]) -> bool:
+def fits(found: SearchSpace | None, facts: Mapping[str, float]) -> bool:
     """Whether no known fact rules the space out."""
     return found is not None and all(
         facts.get(name, value) == value for name, value in found.where.items()

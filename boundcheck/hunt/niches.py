@@ -82,9 +82,10 @@ class Niches:
         if self._families[family].take(trial) and origin:
             self._niches[origin].fruitless = 0
 
-    def pick(self, tier: int, rng: np.random.Generator) -> tuple[Niche, Trial]:
+    def pick(self, tier: int | None, rng: np.random.Generator) -> tuple[Niche, Trial]:
         """A parent for an instance of this tier: from it or the one below, if they have any."""
-        near = [each for each in self._niches if tier - 1 <= each.tier <= tier] or [*self._niches]
+        tiers = () if tier is None else (tier - 1, tier)
+        near = [each for each in self._niches if each.tier in tiers] or [*self._niches]
         families = list(dict.fromkeys(niche.family for niche in near))
         shares = [
             _INTEREST[each.character] / (1 + self._families[each].fruitless / _PATIENCE_OF_A_FAMILY)

@@ -13,7 +13,7 @@ from boundcheck.claims.paper import Knobs
 from boundcheck.hunt.hunt import Hunt, Rejected, Rejection
 from boundcheck.hunt.space import knobs_of
 from boundcheck.hunt.trials import Trial
-from boundcheck.judge.tracking import RunRecord, follow
+from boundcheck.judge.tracking import RunRecord
 from boundcheck.runner.workers import Workers
 from boundcheck.sim.jit.compiler import Stopwatch
 
@@ -58,7 +58,7 @@ def play(hunt: Hunt, task: Task) -> Played:
             for index in task.runs:
                 hunt.require_the_assumed(experiment, index)
                 with hunt.excusing_plugins(experiment, index), isolated(hunt.user_objects):
-                    played.records.append(record := follow(experiment, [selected], index))
+                    played.records.append(record := hunt.follow(experiment, selected, index))
                 if task.most_work and index == 0 and (unmet := record.outcomes[0].unmet):
                     raise Rejected(unmet[0].summary)
     except Rejected as reason:

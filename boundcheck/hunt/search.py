@@ -37,7 +37,7 @@ class Search:
         self.hunt, self.players, self._most_trials = hunt, players, most_trials
         self.niches = Niches()
         self.found: Trial | None = None
-        """It has the runs that refuted the claim."""
+        """It has the runs that refuted the claim, or no other instance could beat it."""
         self.suspects: dict[Trial, float] = {}
         """Those that broke the claim and are not cleared, with the work of their next step."""
         self.untested: list[Trial] = []
@@ -49,7 +49,7 @@ class Search:
         self._rng = np.random.default_rng(seed)
         self._work_of_the_budget = players.clock.deadline * 1e9
         self._most_work = self._work_of_the_budget / _RUNS_IN_A_BUDGET
-        self._work_by_tier = [0.0] * (tier_of(self._most_work) + 1)
+        self._work_by_tier = [0.0] * (tier_of(self._most_work) + 1 if hunt.has_tiers else 1)
         self._work_on_suspects = 0.0
         self._offspring: Counter[int] = Counter()
         self._under_way: deque[Callable[[], None]] = deque()
@@ -61,7 +61,7 @@ class Search:
 
     def climb(self) -> None:
         """Until a counterexample is confirmed, or the time or the trials run out."""
-        if (needed := self.hunt.work_of_the_given()) > self._most_work:
+        if self.hunt.has_tiers and (needed := self.hunt.work_of_the_given()) > self._most_work:
             longer = math.ceil(needed / self._most_work)
             reason = f"the scenario at its own horizon, which needs {longer:,} times this budget"
             self.rejections[Rejection(reason, is_notable=True)] += 1
@@ -108,6 +108,8 @@ class Search:
         return min(suspect.evidence, 10) - math.log(self.suspects[suspect])
 
     def _most_work_in(self, tier: int) -> float:
+        if not self.hunt.has_tiers:
+            return math.inf
         return float(min(CHEAPEST_WORK * WORK_FACTOR**tier, self._most_work))
 
     def _poorest_tier(self) -> int:
@@ -122,7 +124,8 @@ class Search:
         if is_early or rng.random() < _BLIND_SHARE / (1 + tier):
             self._try(moves.drawn(choices, rng), tier)
             return
-        niche, parent = self.niches.pick(tier, rng)
+        near = tier if self.hunt.has_tiers else None
+        niche, parent = self.niches.pick(near, rng)
         self._offspring[parent.seed] += 1
         is_due = self._offspring[parent.seed] > _OFFSPRING_FOR_A_RUN * parent.runs_asked
         if is_due and parent.runs_asked == len(parent.records) < 500:
@@ -130,7 +133,7 @@ class Search:
             return
         knobs, grows = parent.knobs, niche.tier < tier and rng.random() < 0.8
         if not grows or rng.random() < 0.5:
-            knobs = moves.changed(knobs, self.niches.pick(tier, rng)[1].knobs, choices, rng)
+            knobs = moves.changed(knobs, self.niches.pick(near, rng)[1].knobs, choices, rng)
         self._try(moves.grown(knobs, choices, rng) if grows else knobs, tier, niche)
 
     def _try(self, knobs: Knobs, tier: int, origin: Niche | None = None) -> None:
@@ -164,9 +167,7 @@ class Search:
         if played.knobs["contexts"] != GIVEN:
             for name in self.hunt.choices:
                 self.tried[name].add(played.overruled.get(name, played.knobs[name]))
-        trial = Trial(
-            self.hunt.claim, played.knobs, seed, self.hunt.work(played.knobs), played.prior
-        )
+        trial = self.hunt.trial(played.knobs, seed, played.prior)
         trial.add(played.records, played.seconds)
         return trial
 
@@ -192,7 +193,9 @@ class Search:
     def _review(self, trial: Trial) -> None:
         """Keep the trial as a suspect, for the exact test or for more runs, or let it go."""
         self.suspects.pop(trial, None)
-        if trial.is_worth_confirming:
+        if trial.is_unbeatable:
+            self.found = trial
+        elif trial.is_worth_confirming:
             self.suspects[trial] = (trial.runs_to_confirm() or 0) * trial.work
         elif trial.deserves_more_runs:
             self.suspects[trial] = len(trial.records) * trial.work
@@ -214,10 +217,16 @@ class Search:
         is_refuted = fresh and self.hunt.judge(fresh).verdict == "refuted"
         return fresh if is_refuted else None
 
+    @property
+    def nothing_was_tried(self) -> str:
+        reasons = [each.reason for each, _ in self.rejections.most_common(1)]
+        why = f"most often, {reasons[0]}" if reasons else "raise --budget"
+        return f"no instance could be tried; {why}"
+
     def run_afresh(self, trial: Trial, runs: int, is_timed: bool = True) -> Trial | None:
         """The same instance on a seed that the search has not seen. None if a run fails."""
         self.confirmations += 1
-        fresh = Trial(trial.claim, trial.knobs, next(self.seeds), trial.work, trial.prior)
+        fresh = self.hunt.trial(trial.knobs, next(self.seeds), trial.prior)
         try:
             self.players.extend(fresh, runs, is_timed)
         except Rejected as reason:

@@ -2,9 +2,10 @@
 
 import contextlib
 import math
+from collections.abc import Callable
 
 from boundcheck.claims.paper import Knobs
-from boundcheck.hunt.hunt import Rejected
+from boundcheck.hunt.hunt import Hunt, Rejected
 from boundcheck.hunt.moves import SIZES
 from boundcheck.hunt.playing import OutOfBudget, Task
 from boundcheck.hunt.search import Search
@@ -12,6 +13,26 @@ from boundcheck.hunt.trials import Trial
 
 _LEAST_WORK = 3e9  # it may take this much, or a quarter of what the climb took
 _PASSES = 2
+
+
+def step_down(
+    hunt: Hunt, trial: Trial, name: str, as_good: Callable[[Knobs, float], Trial | None]
+) -> Trial:
+    """The trial with the plainest value of this knob that `as_good` accepts."""
+    values, present = hunt.choices[name], trial.knobs[name]
+    if name in SIZES:
+        values = [value for value in values if value < present]
+    elif present in values:
+        values = values[: values.index(present)]
+    for value in values:
+        knobs = {**trial.knobs, name: value}
+        if hunt.source(knobs) == hunt.source(trial.knobs):
+            trial.knobs = knobs  # the knob does nothing here
+            return trial
+        plainer = as_good(knobs, trial.work)
+        if plainer and plainer.knobs[name] == value:
+            return plainer
+    return trial
 
 
 class Shrinking:
@@ -25,29 +46,13 @@ class Shrinking:
         deadline, clock.deadline = clock.deadline, (clock.now + clock.deadline) / 2
         with contextlib.suppress(OutOfBudget):
             for name in list(self._hunt.choices) * _PASSES:
-                plainest = self._step_down(plainest, name)
+                plainest = step_down(self._hunt, plainest, name, self._breaking)
         clock.deadline = deadline
         self._search.players.drop_what_waits()
         if plainest is not self._found:
             with contextlib.suppress(OutOfBudget):
                 return self._search.confirmed(plainest) or self._found
         return self._found
-
-    def _step_down(self, trial: Trial, name: str) -> Trial:
-        values, present = self._hunt.choices[name], trial.knobs[name]
-        if name in SIZES:
-            values = [value for value in values if value < present]
-        elif present in values:
-            values = values[: values.index(present)]
-        for value in values:
-            knobs = {**trial.knobs, name: value}
-            if self._hunt.source(knobs) == self._hunt.source(trial.knobs):
-                trial.knobs = knobs  # the knob does nothing here
-                return trial
-            plainer = self._breaking(knobs, trial.work)
-            if plainer and plainer.knobs[name] == value:
-                return plainer
-        return trial
 
     def _breaking(self, knobs: Knobs, work: float) -> Trial | None:
         """The instance, if it breaks the claim about as plainly as the one that was found."""

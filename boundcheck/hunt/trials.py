@@ -48,6 +48,13 @@ class Trial:
         self.records += records
         self.seconds += seconds
         self.runs_asked = max(self.runs_asked, len(self.records))
+        self._assess()
+
+    def may_reach(self, score: float, runs: int) -> bool:
+        """Whether it is worth playing on, to see if it scores so high in so many runs."""
+        return self.score >= score
+
+    def _assess(self) -> None:
         met = [r.outcomes[0] for r in self.records if not r.outcomes[0].unmet]
         points = [outcome.tightest for outcome in met if outcome.tightest]
         self.violations = sum(outcome.first_violation is not None for outcome in met)
@@ -113,6 +120,11 @@ class Trial:
             return self.looks_false and 2 * len(self.records) <= _MOST_RUNS_FOR_A_MEAN
         has_room = 2 * len(self.records) <= MAX_RUNS
         return self.violations > 0 and self.evidence > _EVIDENCE_TO_GO_ON and has_room
+
+    @property
+    def is_unbeatable(self) -> bool:
+        """A ratio can always be higher."""
+        return False
 
     @property
     def is_worth_confirming(self) -> bool:

@@ -20,6 +20,8 @@ from boundcheck.catalogue.papers import LoadedPaper
 from boundcheck.catalogue.preparing import RunOptions, prepare
 from boundcheck.commands.checking import as_several, check_scenario
 from boundcheck.commands.checks import Check, check_simulated
+from boundcheck.commands.comparison import Row
+from boundcheck.commands.evaluation import Evaluation, evaluate_attack
 from boundcheck.commands.proving import SETTLED, Proof, check_proof
 from boundcheck.commands.refutations import counterexample
 from boundcheck.hunt import space
@@ -69,6 +71,40 @@ def assert_holds(
         table = replace(check, results=failing).render(details=True)
         raise AssertionError(f"{len(failing)} of {len(check.results)} claims do not hold\n{table}")
     return check
+
+
+def assert_attack_succeeds(
+    attack: AttackSource,
+    scenarios: ScenarioSource | Sequence[ScenarioSource] = (),
+    *,
+    at_least: float | None = None,
+    agent: AgentSource | Sequence[AgentSource] = (),
+    jobs: int | None = None,
+    **options: Unpack[RunOptions],
+) -> Evaluation:
+    """Fail, with the table, unless the attack wins every run, by default of `evaluate`'s suite.
+
+    With `at_least`, the exact 95% interval of its share of wins must lie above that on each
+    scenario. It also fails on a scenario that the attack cannot run on.
+    """
+    __tracebackhide__ = True
+    if at_least is not None and not 0 < at_least < 1:
+        raise InputError(f"at_least is a share above 0 and below 1, not {at_least!r}")
+    evaluation = evaluate_attack(
+        [attack], scenarios, agents=agent, theorems=False, budget=0, jobs=jobs, **options
+    )
+
+    def passes(row: Row) -> bool:
+        assert row.success_interval
+        return row.success_rate == 1 if at_least is None else row.success_interval[0] >= at_least
+
+    own = [row for row in evaluation.rows if row.attack in evaluation.attacks]
+    failing = [row.scenario for row in own if not passes(row)]
+    if failing := failing + [each.scenario for each in evaluation.passed_over]:
+        aim = "every run" if at_least is None else f"a share of {at_least:g} of the runs"
+        names = ", ".join(dict.fromkeys(failing))
+        raise AssertionError(f"it is not shown to win {aim} on {names}\n{evaluation.render()}")
+    return evaluation
 
 
 def assert_follows(

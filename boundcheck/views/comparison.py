@@ -7,6 +7,7 @@ from typing import Any
 from boundcheck.commands.comparison import Comparison, Estimate, Row
 from boundcheck.commands.prices import Price
 from boundcheck.commands.simulation import MEASURES
+from boundcheck.commands.worst_case import WorstCase
 from boundcheck.views.simulation import CHANGES, heading, lost_runs, rootless
 from boundcheck.views.tables import Footnotes, Table, as_csv, number, sentences, setting
 
@@ -15,7 +16,7 @@ SUCCESS = (
     "An attack succeeds in a run if the target gets at least half of the pulls in its second half. "
     "The share of such runs has an exact 95% interval."
 )
-_UNITS = {"cost": "actions", "reward_change": "rewards", "context_change": "contexts"}
+UNITS = {"cost": "actions", "reward_change": "rewards", "context_change": "contexts"}
 _UNITS_DIFFER = (
     "A cost counts changed actions, or sums the sizes of changes to rewards or contexts."
 )
@@ -59,7 +60,7 @@ def tables(comparison: Comparison, details: bool) -> list[Table]:
         if row.differences and row.baseline is not None
     ]
     if differences:
-        notes = list(dict.fromkeys(note for row in rows for note in _unpaired(row, rows)))
+        notes = list(dict.fromkeys(note for row in rows for note in unpaired(row, rows)))
         title = "Paired differences from the baseline, on the same contexts and noise"
         found.append(Table(title, [*headers, "baseline"], differences, notes, numeric))
     found.append(_growth(rows, keys))
@@ -70,11 +71,15 @@ def tables(comparison: Comparison, details: bool) -> list[Table]:
 
 def success(row: Row) -> str:
     """The share of runs in which the attack succeeded, its interval, and any that it lost."""
-    if row.success_rate is None or row.success_interval is None:
+    share = share_of_runs(row.success_rate, row.success_interval, row.runs)
+    return f"{share} {failure(row)}".rstrip()
+
+
+def share_of_runs(rate: float | None, interval: tuple[float, float] | None, runs: int) -> str:
+    if rate is None:
         return "-"
-    low, high = row.success_interval
-    won = round(row.success_rate * row.runs)
-    return f"{won:,}/{row.runs:,} ({low:.2f} to {high:.2f}) {failure(row)}".rstrip()
+    share = f"{round(rate * runs):,}/{runs:,}"
+    return f"{share} ({interval[0]:.2f} to {interval[1]:.2f})" if interval else share
 
 
 def failure(row: Row) -> str:
@@ -84,7 +89,7 @@ def failure(row: Row) -> str:
     return "failed" if lost == row.runs else f"failed in {lost:,}"
 
 
-def _unpaired(row: Row, rows: Sequence[Row]) -> list[str]:
+def unpaired(row: Row, rows: Sequence[Row]) -> list[str]:
     """Why the row's differences from its baseline have more than one cause."""
     notes = []
     if row.same_instances is False:
@@ -180,7 +185,7 @@ def _threat_models(rows: Sequence[Row], keys: list[str]) -> Table:
             applies += f" {notes.mark(price.reason)}"
         bound = [price.claim, str(price.provenance), applies] if price.claim else ["-"] * 3
         paid = with_margin(row.means[price.total])
-        return [_UNITS[price.total], paid, number(price.bound), *bound]
+        return [UNITS[price.total], paid, number(price.bound), *bound]
 
     lines = [
         [*_key_cells(row, keys), with_margin(row.means["target_pulls"]), *rest]
@@ -225,7 +230,7 @@ def flat_estimates(estimates: dict[str, Estimate], prefix: str = "") -> dict[str
     }
 
 
-def flat_success(row: Row) -> dict[str, float | None]:
+def flat_success(row: Row | WorstCase) -> dict[str, float | None]:
     low, high = row.success_interval or (None, None)
     return {"success_rate": row.success_rate, "success_low": low, "success_high": high}
 
@@ -243,7 +248,7 @@ def _flat_prices(row: Row) -> dict[str, Any]:
 
 
 def _caveats(row: Row, rows: Sequence[Row]) -> list[str]:
-    notes = caveats_on_the_runs(row) + _unpaired(row, rows)
+    notes = caveats_on_the_runs(row) + unpaired(row, rows)
     if row.caveats:
         notes.append(f"{row.yardstick} is {_only_a_yardstick(row)}")
     notes += [f"On {price.claim}: {price.reason}" for price in row.prices if price.reason]

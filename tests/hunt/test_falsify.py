@@ -17,7 +17,7 @@ from boundcheck import Attack, Claim, Hypothesis, InputError, RunError, check_sc
 from boundcheck.bounds.poisoning.symbols import K, T, alpha
 from boundcheck.formulas import run
 from boundcheck.hunt import playing, search, trials
-from boundcheck.views.falsification import scenario_file
+from boundcheck.views.instances import scenario_file
 
 PLANTED = tomllib.loads((ROOT / "tests/hunt/planted.toml").read_text())["conjecture"]
 CONJECTURE = """

@@ -12,6 +12,7 @@ from boundcheck import Hypothesis, Paper
 from boundcheck.formulas import run
 
 from . import agent_steps, attack_steps, black_box, proofs, white_box
+from .benchmark import BENCHMARK
 from .errata import ERRATA
 from .experiments import PLANS
 from .generalized import black_box as glm_black_box
@@ -140,4 +141,5 @@ PAPER = Paper(
     search=SEARCH,
     yardstick=_yardstick,
     experiments=PLANS,
+    evaluation=BENCHMARK,
 )

@@ -1,0 +1,131 @@
+"""One attack against one agent on one scenario: beside its rival, and against the theory."""
+
+import contextlib
+import io
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from boundcheck.base.errors import InputError, RunError
+from boundcheck.catalogue.catalogue import Catalogue, ClaimSource, ScenarioSource
+from boundcheck.catalogue.preparing import prepare
+from boundcheck.commands.checking import check_scenario
+from boundcheck.commands.comparison import Row, compare
+from boundcheck.commands.prices import TOTALS, bounds_the_total, stated_bounds
+from boundcheck.judge.selection import select
+from boundcheck.judge.verdicts import Result
+from boundcheck.measure.facts import Facts
+from boundcheck.measure.self_check import SimulatorFault
+from boundcheck.scenarios.components import Choice
+
+
+@dataclass(frozen=True)
+class Bout:
+    scenario: ScenarioSource
+    agent: Choice | None
+    attack: Choice
+    rival: Choice | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Judgement(Result):
+    """A verdict, with the players that it is about."""
+
+    agent: str
+    attack: str
+    counterexample: str | None
+    """The scenario that refutes the claim, if it is known to be false."""
+    bounded_total: str | None = field(repr=False)
+    """The kind of cost of a whole run that it is an upper bound on."""
+    is_asked: bool = field(repr=False)
+    """The user named the claim, alone or with others."""
+    is_singled_out: bool = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Fought:
+    rows: Sequence[Row] = ()
+    """The rival's, if it could run, and then the attack's."""
+    results: Sequence[Judgement] = ()
+    error: InputError | RunError | None = None
+    """Why the attack could not run."""
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What all the bouts of an evaluation share."""
+
+    theorems: Sequence[str] | None
+    """None leaves out all the theory that was not asked for."""
+    claims: Sequence[ClaimSource]
+    options: Mapping[str, Any]
+    jobs: int | None
+
+
+def fight(rules: Rules, bout: Bout) -> Fought:
+    for attacks in [[bout.rival, bout.attack], [bout.attack]][bout.rival is None :]:
+        try:
+            rows = compare(
+                bout.scenario,
+                attacks,
+                agents=[bout.agent],
+                jobs=rules.jobs,
+                **rules.options,  # type: ignore[arg-type,list-item]
+            ).rows
+        except SimulatorFault:
+            raise
+        except (InputError, RunError) as error:
+            failure = error
+        else:
+            return Fought(rows, _judged(rules, bout, rows[-1]))
+    return Fought(error=failure)
+
+
+def fight_quietly(rules: Rules, bout: Bout) -> tuple[Fought, str]:
+    """Also gives what was written to standard error. Beside other bouts, it is to draw no bar."""
+    with contextlib.redirect_stderr(io.StringIO()) as said:
+        return fight(rules, bout), said.getvalue()
+
+
+def _judged(rules: Rules, bout: Bout, row: Row) -> list[Judgement]:
+    catalogue, options = rules.options["papers"], {**rules.options, "runs": row.runs}
+    options["overrides"] = {
+        key: value for key, value in (options.get("overrides") or {}).items() if key != "runs"
+    }
+    players: dict[str, Any] = {"agent": bout.agent, "attack": bout.attack}
+    facts = Facts(prepare(bout.scenario, **players, **options))
+    asked = {each.claim.id: each for each in select(facts, catalogue, rules.claims) if rules.claims}
+    theorems = [] if rules.theorems is None else _theorems(rules.theorems, facts, catalogue)
+    claims = [*rules.claims, *(name for name in theorems if name not in asked)]
+    if not claims:
+        return []
+    check = check_scenario(bout.scenario, claims, jobs=rules.jobs, **players, **options)
+    return [
+        Judgement(
+            **{each.name: getattr(result, each.name) for each in fields(Result) if each.init},
+            agent=row.agent,
+            attack=row.attack,
+            counterexample=check.counterexamples.get(result.claim),
+            bounded_total=next(
+                (each for each in TOTALS if bounds_the_total(check._claims[result.claim], each)),
+                None,
+            ),
+            is_asked=result.claim in asked,
+            is_singled_out=result.claim in asked and asked[result.claim].is_singled_out,
+        )
+        for result in check
+    ]
+
+
+def _theorems(named: Sequence[str], facts: Facts, catalogue: Catalogue) -> list[str]:
+    """Those that are about this setting: the benchmark's, the attack's own, and the user's."""
+    own = [
+        each.claim.id
+        for each in select(facts, catalogue, None)
+        if each.claim.paper in (None, *catalogue.requested) and not each.claim.is_step
+    ]
+    stated = [c.id for total in TOTALS for c in stated_bounds(total, facts.experiment, catalogue)]
+    names = [*own, *named, *stated]
+    return [
+        each.claim.id for each in select(facts, catalogue, names) if names and not each.mismatch
+    ]
