@@ -93,6 +93,10 @@ def list_names(kind: str | None, papers: Sequence[str], format: Format) -> int:
     metavar="FILE",
     help="Draw the bounds against T, or the last list: .pdf, .svg or .png.",
 )
+@click.option(
+    "--solve", metavar="NAME", help="Find the values of this parameter that meet --under."
+)
+@click.option("--under", metavar="FORMULA", help="A limit for the bound, such as 1e4 or 0.01*T.")
 @paper_option
 @format_option
 def bound(words: Sequence[str], plot: Path | None, format: Format, **options: Any) -> int:

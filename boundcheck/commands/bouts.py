@@ -3,12 +3,13 @@
 import contextlib
 import io
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from boundcheck.base.errors import InputError, RunError
 from boundcheck.catalogue.catalogue import Catalogue, ClaimSource, ScenarioSource
 from boundcheck.catalogue.preparing import prepare
+from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.commands.checking import check_scenario
 from boundcheck.commands.comparison import Row, compare
 from boundcheck.commands.prices import TOTALS, bounds_the_total, stated_bounds
@@ -63,22 +64,16 @@ class Rules:
 
 
 def fight(rules: Rules, bout: Bout) -> Fought:
-    for attacks in [[bout.rival, bout.attack], [bout.attack]][bout.rival is None :]:
-        try:
-            rows = compare(
-                bout.scenario,
-                attacks,
-                agents=[bout.agent],
-                jobs=rules.jobs,
-                **rules.options,  # type: ignore[arg-type,list-item]
-            ).rows
-        except SimulatorFault:
-            raise
-        except (InputError, RunError) as error:
-            failure = error
-        else:
-            return Fought(rows, _judged(rules, bout, rows[-1]))
-    return Fought(error=failure)
+    """If the two cannot run together, the fault may be the rival's, so the attack runs alone."""
+    attacks: list[Any] = [bout.rival, bout.attack] if bout.rival else [bout.attack]
+    agents: list[Any] = [bout.agent]
+    try:
+        rows = compare(bout.scenario, attacks, agents=agents, jobs=rules.jobs, **rules.options).rows
+    except SimulatorFault:
+        raise
+    except (InputError, RunError) as error:
+        return fight(rules, replace(bout, rival=None)) if bout.rival else Fought(error=error)
+    return Fought(rows, _judged(rules, bout, rows[-1]))
 
 
 def fight_quietly(rules: Rules, bout: Bout) -> tuple[Fought, str]:
@@ -106,15 +101,19 @@ def _judged(rules: Rules, bout: Bout, row: Row) -> list[Judgement]:
             agent=row.agent,
             attack=row.attack,
             counterexample=check.counterexamples.get(result.claim),
-            bounded_total=next(
-                (each for each in TOTALS if bounds_the_total(check._claims[result.claim], each)),
-                None,
-            ),
+            bounded_total=_bounded_total(check._claims[result.claim]),
             is_asked=result.claim in asked,
             is_singled_out=result.claim in asked and asked[result.claim].is_singled_out,
         )
         for result in check
     ]
+
+
+def _bounded_total(claim: LoadedClaim) -> str | None:
+    """A bound that moves with the run, or with the round, cannot stand beside a mean cost."""
+    if not all(name.is_fixed for name in claim.records_of(claim.bound)):
+        return None
+    return next((total for total in TOTALS if bounds_the_total(claim, total)), None)
 
 
 def _theorems(named: Sequence[str], facts: Facts, catalogue: Catalogue) -> list[str]:

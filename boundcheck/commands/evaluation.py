@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from boundcheck.base.errors import InputError, RunError
 from boundcheck.catalogue.catalogue import Catalogue, ClaimSource, ScenarioSource, catalogue_of
-from boundcheck.catalogue.preparing import RunOptions, choices_of
+from boundcheck.catalogue.preparing import RunOptions, choices_of, prepare
 from boundcheck.claims.paper import Benchmark, Paper
 from boundcheck.commands.bouts import Bout, Fought, Judgement, Rules, fight, fight_quietly
 from boundcheck.commands.comparison import Comparison, Row, labelled
@@ -23,7 +23,7 @@ from boundcheck.runner.workers import require_jobs, workers
 from boundcheck.scenarios.components import Choice
 from boundcheck.scenarios.experiment import AgentSource, AttackSource
 from boundcheck.sim.attacks.no_attack import NoAttack
-from boundcheck.sim.parts import Attack
+from boundcheck.sim.parts import Array, Attack
 
 BUDGET, TRIALS = 30.0, 100
 _BOUTS_FOR_A_CORE = 2  # with fewer, it is better to share out the runs of each
@@ -71,10 +71,13 @@ class Evaluation(Comparison):
         return was_run and not self.unjudged and not any(r.unexpected for r in self.results)
 
 
-class _DoesNothing(NoAttack):
+class _DoesNothing(Attack):
     """Unlike the absence of an attack, it has a share of runs that it wins."""
 
     compiled = True
+
+    def act(self, t: int, x: Array, arm: int) -> int:
+        return arm
 
 
 def evaluate_attack(
@@ -103,14 +106,18 @@ def evaluate_attack(
     given = _listed(scenarios)
     sources = given or list(benchmark.scenarios)
     _require_distinct("scenarios", [catalogue.scenario(source)[0] for source in sources])
-    chosen, opponents = _chosen("attack", attacks, catalogue), _chosen("agent", agents, catalogue)
+    chosen = _chosen("attack", attacks, catalogue)
+    opponents: Sequence[Choice | None] = _chosen("agent", agents, catalogue) or (None,)
     if not chosen:
         raise InputError("name an attack to evaluate")
     require_each_key_once({**options, "attack": chosen})
+    for role, parts in (("attack", chosen), ("agent", opponents)):
+        for part in filter(None, parts):
+            _require_a_start(sources, {"attack": chosen[0], role: part}, options)
     pairs = [(each, _rival_of(each, rival, benchmark, catalogue)) for each in chosen]
     bouts = [
         Bout(source, agent, *pair)
-        for source, agent, pair in itertools.product(sources, opponents or [None], pairs)
+        for source, agent, pair in itertools.product(sources, opponents, pairs)
     ]
     named = [paper.full_id(name) for name in benchmark.theorems] if theorems else None
     rules = Rules(named, _listed(claims), options, jobs)
@@ -131,7 +138,7 @@ def evaluate_attack(
             options,
             limits,
         )
-        for attack, agent in itertools.product(chosen if budget else (), opponents or [None])
+        for attack, agent in itertools.product(chosen if budget else (), opponents)
     ]
     worst_cases = [each for each in found if isinstance(each, WorstCase)]
     return Evaluation(
@@ -183,12 +190,22 @@ def _require_distinct(what: str, names: Sequence[str]) -> None:
         raise InputError(f"two {what} are called {repeated[0]}; give each a name of its own")
 
 
+def _require_a_start(sources: Sequence[Any], players: dict[str, Any], options: RunOptions) -> None:
+    """A mistake that no scenario gets past shows before anything is run."""
+    errors = []
+    for source in sources:
+        try:
+            prepare(source, **players, **options)
+        except InputError as error:
+            errors.append(error)
+        else:
+            return
+    raise errors[0]
+
+
 def _rival_of(
     attack: Choice, given: AttackSource | None, benchmark: Benchmark, catalogue: Catalogue
 ) -> Choice | None:
-    cls = attack.source if isinstance(attack.source, type) else type(attack.source)
-    if not issubclass(cls, Attack):
-        raise InputError(f"the attack {attack.label} must be a subclass of boundcheck.Attack")
     [rival] = _chosen("attack", [given or benchmark.rival(attack.source)], catalogue)
     return None if rival.label == attack.label else rival
 

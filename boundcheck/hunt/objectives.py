@@ -112,6 +112,14 @@ class Contested(Valued):
             + _WEIGHT_OF_MISSED_PULLS * max(run.missed for run in self.records)
         )
 
+    @property
+    def score_of_an_equal(self) -> float:
+        """One standard error lower, but never so low that it needs no loss."""
+        losses, runs = self.avoidable_losses, len(self.records)
+        if not losses:
+            return super().score_of_an_equal
+        return max(1, math.floor(losses - math.sqrt(losses * (1 - losses / runs)))) / runs
+
     def may_reach(self, score: float, runs: int) -> bool:
         unplayed = max(runs - len(self.records), 0)
         return (self.score * len(self.records) + unplayed) / runs >= score

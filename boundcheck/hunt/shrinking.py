@@ -12,7 +12,7 @@ from boundcheck.hunt.search import Search
 from boundcheck.hunt.trials import Trial
 
 _LEAST_WORK = 3e9  # it may take this much, or a quarter of what the climb took
-_PASSES = 2
+PASSES = 2
 
 
 def step_down(
@@ -45,7 +45,7 @@ class Shrinking:
         clock, plainest = self._search.players.clock, self._found
         deadline, clock.deadline = clock.deadline, (clock.now + clock.deadline) / 2
         with contextlib.suppress(OutOfBudget):
-            for name in list(self._hunt.choices) * _PASSES:
+            for name in list(self._hunt.choices) * PASSES:
                 plainest = step_down(self._hunt, plainest, name, self._breaking)
         clock.deadline = deadline
         self._search.players.drop_what_waits()

@@ -7,11 +7,10 @@ from boundcheck.claims.paper import Knobs
 from boundcheck.hunt.hunt import Rejected
 from boundcheck.hunt.playing import OutOfBudget, Task
 from boundcheck.hunt.search import Search
-from boundcheck.hunt.shrinking import step_down
+from boundcheck.hunt.shrinking import PASSES, step_down
 from boundcheck.hunt.trials import Trial
 
 _LEADERS, _RUNS_OF_A_LEADER = 4, 8
-_LOSS_FOR_PLAINNESS = 0.01  # of the score
 
 
 def summit(search: Search) -> Trial | None:
@@ -19,7 +18,7 @@ def summit(search: Search) -> Trial | None:
     best = search.found or _best_leader(search)
     if best is None:
         return None
-    least, runs = best.score - _LOSS_FOR_PLAINNESS * abs(best.score), len(best.records)
+    least, runs = best.score_of_an_equal, len(best.records)
 
     def as_high(knobs: Knobs, work: float) -> Trial | None:
         search.players.clock.tick()
@@ -33,7 +32,7 @@ def summit(search: Search) -> Trial | None:
         return None
 
     with contextlib.suppress(OutOfBudget):
-        for name in search.hunt.choices:
+        for name in list(search.hunt.choices) * PASSES:
             best = step_down(search.hunt, best, name, as_high)
     search.players.drop_what_waits()
     return best

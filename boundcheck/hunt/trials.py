@@ -24,6 +24,7 @@ _SURPRISE_TO_CONFIRM = 1e-3
 _RARE_FACTOR = 3  # a true rate of so many times the allowed one is to be found
 _EVIDENCE_TO_GO_ON = -1.5
 _WORST_EXCESS = 10.0
+_NEGLIGIBLE_SHARE = 0.01
 
 
 @dataclass(eq=False)
@@ -49,6 +50,11 @@ class Trial:
         self.seconds += seconds
         self.runs_asked = max(self.runs_asked, len(self.records))
         self._assess()
+
+    @property
+    def score_of_an_equal(self) -> float:
+        """The least score of an instance that is about as good."""
+        return self.score - _NEGLIGIBLE_SHARE * abs(self.score)
 
     def may_reach(self, score: float, runs: int) -> bool:
         """Whether it is worth playing on, to see if it scores so high in so many runs."""

@@ -8,6 +8,7 @@ from boundcheck.commands.bouts import Judgement
 from boundcheck.commands.comparison import Row
 from boundcheck.commands.evaluation import Evaluation, PassedOver
 from boundcheck.commands.worst_case import WorstCase
+from boundcheck.judge.reasons import Departed, Unmet
 from boundcheck.views import comparison
 from boundcheck.views.check import labelled_verdict, tally, verdict_table
 from boundcheck.views.comparison import UNITS, share_of_runs, with_margin
@@ -101,6 +102,11 @@ def _sizes(rows: Sequence[Row]) -> str:
     return f"T = {listed('horizon')}, {listed('runs')} run{'s' * (listed('runs') != '1')}"
 
 
+def _losses(rows: Sequence[Row]) -> str:
+    has_lost = any(row.success_rate != 1 for row in rows)
+    return " It includes the lost runs, and losing can be cheap." if has_lost else ""
+
+
 def _scores(evaluation: Evaluation, attack: str) -> Table:
     rows, notes = _rows_of(evaluation, attack), Footnotes()
     rivals = [None if row.baseline is None else evaluation.rows[row.baseline] for row in rows]
@@ -126,6 +132,7 @@ def _scores(evaluation: Evaluation, attack: str) -> Table:
         lines.append(line)
     legend = f"{_LEGEND} The cost is {', and '.join(_COSTS[total] for total in totals)}"
     legend += f"; the extra cost is over {rival}'s, run by run." if rival and is_paired else "."
+    legend += _losses(rows)
     remarks = [note for row in rows for note in comparison.unpaired(row, evaluation.rows)]
     remarks += rootless(sum(row.runs_without_root for row in rows))
     remarks += [_not_run(each) for each in evaluation.passed_over if each.attack == attack]
@@ -156,7 +163,7 @@ def _theory(evaluation: Evaluation, results: Sequence[Judgement]) -> Table:
     for claim, judged in by_claim.items():
         applying = [each for each in judged if each.verdict != "inapplicable"]
         if not applying:
-            never[f"On {judged[0].scenario}: {judged[0].reason}"].append(claim)
+            never[_why(judged[0])].append(claim)
             continue
         shown = max(applying, key=lambda each: (each.verdict == "refuted", each.ratio or 0))
         # One reason is enough to follow up: the gravest.
@@ -165,7 +172,7 @@ def _theory(evaluation: Evaluation, results: Sequence[Judgement]) -> Table:
         ]
         doubted += [each for each in judged if each.covered_runs not in (None, each.runs)]
         doubted += [each for each in judged if each.verdict in ("inapplicable", "inconclusive")]
-        marks = "".join(notes.mark(f"On {each.scenario}: {each.reason}") for each in doubted[:1])
+        marks = "".join(notes.mark(_why(each)) for each in doubted[:1])
         if false := next((each.counterexample for each in judged if each.counterexample), None):
             marks += notes.mark(f"{claim} is false all the same: {false} refutes it")
         sides = [number(shown.observed), number(shown.bound)]
@@ -182,6 +189,13 @@ def _theory(evaluation: Evaluation, results: Sequence[Judgement]) -> Table:
         [*notes.lines, *remarks] if results else [_NO_THEOREM],
         range(4, 6),
     )
+
+
+def _why(result: Judgement) -> str:
+    """Of a claim that does not apply, only the first obstacle, which others tend to share."""
+    first = result.grounds[0] if result.grounds else None
+    reason = first.failures[0] if isinstance(first, Departed | Unmet) else result.reason
+    return f"On {result.scenario}: {reason}"
 
 
 def _weakness(worst: WorstCase) -> Table:
@@ -229,6 +243,7 @@ def latex(evaluation: Evaluation) -> str:
             lines.append([where, row.attack, _success(row), cost, bound])
     units = [f"({UNITS[each][0]}) " * (len(totals) > 1) + _COSTS[each] for each in totals]
     remarks = [f"{_sizes(evaluation.rows)}. {_LEGEND} The cost is {', or '.join(units)}."]
+    remarks[0] += _losses(evaluation.rows)
     remarks += rootless(sum(row.runs_without_root for row in evaluation.rows))
     remarks += [
         f"{each.attack} could not run on {each.scenario}." for each in evaluation.passed_over
