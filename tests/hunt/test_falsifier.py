@@ -16,6 +16,7 @@ from cases import scenario
 from boundcheck import Agent, Claim, RunError, falsify
 from boundcheck.catalogue.preparing import load_scenario
 from boundcheck.hunt import playing
+from boundcheck.hunt.hunt import Hunt
 from boundcheck.views.falsification import save
 
 regret, cost, epsilon, non_target_pulls = sp.symbols("regret cost epsilon non_target_pulls")
@@ -54,7 +55,7 @@ def test_the_attack_of_the_claim_the_scenario_or_the_command_is_kept(observed, o
 def short_of_time(cli, tmp_path, monkeypatch):
     """Falsifies a statement on a clock that gains 1,000 s whenever a run is played."""
     monkeypatch.chdir(tmp_path)
-    runs, follow, start = itertools.count(1), playing.follow, time.monotonic()
+    runs, follow, start = itertools.count(1), Hunt.follow, time.monotonic()
     clock = SimpleNamespace(monotonic=lambda: start)
     clock.perf_counter = lambda: clock.monotonic()
 
@@ -64,7 +65,7 @@ def short_of_time(cli, tmp_path, monkeypatch):
         return follow(*arguments)
 
     monkeypatch.setattr(playing, "time", clock)
-    monkeypatch.setattr(playing, "follow", slow_follow)
+    monkeypatch.setattr(Hunt, "follow", slow_follow)
 
     def run(statement, budget, *more, kind="failure = 0.1"):
         text = f'[[conjecture]]\nid = "mine"\nstatement = "{statement}"\n{kind}'
@@ -126,8 +127,8 @@ def test_an_instance_outside_the_hypotheses_may_break_a_plug_in():
 
 def test_a_file_that_appears_during_the_search_is_kept(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    notes, follow = tmp_path / "counterexample.toml", playing.follow
-    monkeypatch.setattr(playing, "follow", lambda *a: notes.write_text("mine") and follow(*a))
+    notes, follow = tmp_path / "counterexample.toml", Hunt.follow
+    monkeypatch.setattr(Hunt, "follow", lambda *a: notes.write_text("mine") and follow(*a))
     text = '[[conjecture]]\nid = "mine"\nstatement = "cost <= 0"\nfailure = 0'
     (tmp_path / "mine.toml").write_text(text)
     status, _, errors = cli("falsify", "mine.toml", "--horizon=20", "--trials=3", "--jobs=1")
