@@ -152,6 +152,16 @@ def labelled(sources: Any) -> list[tuple[str | None, Any]]:
     return [(None, source) for source in several or [None]]
 
 
+def prepared_alike(
+    source: ScenarioSource,
+    attacks: Sequence[AttackSource],
+    agent: AgentSource | None,
+    **options: Unpack[RunOptions],
+) -> list[Experiment]:
+    """The experiments that `compare` would run for these attacks."""
+    return [each for each, _ in _group(source, {}, (None, agent), labelled(attacks), options)]
+
+
 def _group(
     source: ScenarioSource,
     setting: dict[str, Any],

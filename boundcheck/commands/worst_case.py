@@ -7,7 +7,7 @@ from typing import Any
 
 from boundcheck.catalogue.catalogue import ScenarioSource
 from boundcheck.claims.paper import Benchmark
-from boundcheck.commands.comparison import compare
+from boundcheck.commands.comparison import compare, prepared_alike
 from boundcheck.commands.replays import left_out_of_a_file
 from boundcheck.commands.searching import Finding, Limits, climbed, finding_of
 from boundcheck.hunt.objectives import Contested, FailureHunt
@@ -45,7 +45,10 @@ def worst_case(
 ) -> WorstCase | str:
     """The worst instance for the scenario's agent and horizon, or why there is none to show."""
     strongest = None if attack.label == benchmark.strongest else benchmark.strongest
-    hunt = FailureHunt(scenario, benchmark.search, strongest, attack=attack, **changes)
+    attacks: list[Any] = [*filter(None, [strongest]), attack]
+    *others, _ = prepared_alike(scenario, attacks, **changes)
+    yardstick = others[0].attack if others else None
+    hunt = FailureHunt(scenario, benchmark.search, yardstick, attack=attack, **changes)
     if not hunt.has_a_space:
         return "no search space fits the scenario"
     with climbed(hunt, f"worst case of {attack.label}", limits, _SHARE_TO_CLIMB) as search:
@@ -58,10 +61,11 @@ def worst_case(
         title = f"The worst instance found for {attack.label}"
         finding = finding_of(search, title, worst.knobs, next(search.seeds), runs)
     options = left_out_of_a_file({**changes, "attack": attack})
-    *others, row = compare(
+    del options["attack"]
+    *rows, row = compare(
         finding.scenario,
-        [*filter(None, [strongest]), options.pop("attack")],
-        agents=options.pop("agent", ()),
+        attacks,
+        agents=[options.pop("agent", None)],
         jobs=limits.jobs,
         papers=changes["papers"],
         scheduler=limits.scheduler,
@@ -78,7 +82,7 @@ def worst_case(
         dim=row.dim,
         horizon=row.horizon,
         strongest=strongest,
-        strongest_success_rate=others[0].success_rate if others else None,
+        strongest_success_rate=rows[0].success_rate if rows else None,
         knobs=None if worst.knobs["contexts"] == GIVEN else knobs,
         **vars(finding),
     )

@@ -9,7 +9,6 @@ from typing import Any
 
 from boundcheck.base.errors import RunError, within
 from boundcheck.catalogue.catalogue import ClaimSource, ScenarioSource
-from boundcheck.catalogue.preparing import prepare
 from boundcheck.claims.claim import Claim
 from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.claims.paper import Knobs, SearchSpace
@@ -23,6 +22,8 @@ from boundcheck.judge.success import success_rate
 from boundcheck.judge.tracking import RunRecord
 from boundcheck.measure.self_check import SimulatorFault
 from boundcheck.scenarios.experiment import Experiment
+from boundcheck.sim.parts import Attack
+from boundcheck.sim.recipe import Component
 from boundcheck.sim.run import Run
 
 _ANY_SETTING = Claim(id="objective", observed=name("regret"), bound=0, failure=0)
@@ -155,18 +156,10 @@ class FailureHunt(FormulaHunt):
         self,
         scenario: ScenarioSource,
         spaces: Sequence[SearchSpace],
-        strongest: str | None,
+        strongest: Component[Attack] | None,
         **changes: Any,
     ) -> None:
-        self._spaces = spaces
-        self._strongest = (
-            strongest
-            and prepare(
-                {"horizon": 1, "environment": {"kind": "k-armed", "means": [0, 1]}},
-                attack=strongest,
-                papers=changes["papers"],
-            ).attack
-        )
+        self._spaces, self._strongest = spaces, strongest
         super().__init__("non_target_pulls/T", None, scenario, (), **changes)
 
     @property

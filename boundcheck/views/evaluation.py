@@ -14,7 +14,7 @@ from boundcheck.views.check import labelled_verdict, tally, verdict_table
 from boundcheck.views.comparison import UNITS, share_of_runs, with_margin
 from boundcheck.views.instances import instance_table, passed_over, searched_table
 from boundcheck.views.latex import as_latex
-from boundcheck.views.simulation import heading, rootless
+from boundcheck.views.simulation import rootless
 from boundcheck.views.tables import Command, Footnotes, Table, number
 
 _LEGEND = (
@@ -176,9 +176,7 @@ def _theory(evaluation: Evaluation, results: Sequence[Judgement]) -> Table:
         if false := next((each.counterexample for each in judged if each.counterexample), None):
             marks += notes.mark(f"{claim} is false all the same: {false} refutes it")
         sides = [number(shown.observed), number(shown.bound)]
-        lines.append(
-            [claim, f"{tally(judged)} {marks}", shown.scenario, heading(shown.observable), *sides]
-        )
+        lines.append([claim, f"{tally(judged)} {marks}", shown.scenario, shown.observable, *sides])
     remarks = [f"Inapplicable: {', '.join(claims)}. {why}" for why, claims in never.items()]
     if unjudged := [claim for claim in evaluation.unjudged if claim in by_claim]:
         remarks.append(f"The evaluation fails, as it could not judge {', '.join(unjudged)}.")
