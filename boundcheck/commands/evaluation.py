@@ -1,5 +1,6 @@
 """`evaluate`: whether an attack works, what it costs, what the theory says, and where it fails."""
 
+import contextlib
 import itertools
 import sys
 from collections.abc import Mapping, Sequence
@@ -13,6 +14,7 @@ from tqdm import tqdm
 from boundcheck.base.errors import InputError, RunError
 from boundcheck.catalogue.catalogue import Catalogue, ClaimSource, ScenarioSource, catalogue_of
 from boundcheck.catalogue.preparing import RunOptions, choices_of, prepare
+from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.claims.paper import Benchmark, Paper
 from boundcheck.commands.bouts import Bout, Fought, Judgement, Rules, fight, fight_quietly
 from boundcheck.commands.comparison import Comparison, Row, labelled
@@ -144,7 +146,8 @@ def evaluate_attack(
     return Evaluation(
         attacks=[each.label for each in chosen],
         rows=_joined([result.rows for _, result in fought], [each.label for each in chosen]),
-        results=[each for _, result in fought for each in result.results],
+        results=(results := [each for _, result in fought for each in result.results]),
+        _yardsticks=_bounds_behind(results, rules.claims, catalogue),
         passed_over=[
             PassedOver(
                 catalogue.scenario(bout.scenario)[0],
@@ -237,6 +240,19 @@ def _joined(groups: Sequence[Sequence[Row]], attacks: Sequence[str]) -> list[Row
             else:
                 rows[key] = replace(row, baseline=list(rows).index(keys[row.baseline]))
     return list(rows.values())
+
+
+def _bounds_behind(
+    results: Sequence[Judgement], asked: Sequence[ClaimSource], catalogue: Catalogue
+) -> dict[str, LoadedClaim]:
+    """The bounds on a cost that apply somewhere, for the page to print."""
+    own = {}
+    for source in asked:
+        with contextlib.suppress(InputError):  # it names a conjecture in a scenario's file
+            own |= {claim.id: claim for claim in catalogue.resolve([source])}
+    names = [r.claim for r in results if r.bounded_total and r.verdict != "inapplicable"]
+    known = [name for name in dict.fromkeys(names) if name in own or name in catalogue.ids]
+    return {name: own.get(name) or catalogue.claim(name) for name in known}
 
 
 def _worst_of(

@@ -29,6 +29,12 @@ _COSTS = {
 _NO_THEOREM = "No theorem is about these agents and scenarios. State a bound with --claim."
 
 
+class _Detail(Table):
+    """A table that the page folds away."""
+
+    is_a_detail = True
+
+
 def tables(evaluation: Evaluation, details: bool) -> list[Table]:
     found = []
     for attack in evaluation.attacks:
@@ -39,7 +45,9 @@ def tables(evaluation: Evaluation, details: bool) -> list[Table]:
         for worst in [each for each in evaluation.worst_cases if each.attack == attack]:
             found.append(_weakness(worst))
             if details:
-                found += [instance_table(worst), searched_table(worst, details)]
+                found.append(_Detail(**vars(instance_table(worst)) | {"headers": ["key", "value"]}))
+                searched = searched_table(worst, details)
+                found.append(_Detail(**vars(searched) | {"headers": ["knob", "values"]}))
         found += [
             Table(f"Where does it fail? Not searched from {each.scenario}: {_brief(each.reason)}")
             for each in evaluation.not_searched
@@ -47,7 +55,8 @@ def tables(evaluation: Evaluation, details: bool) -> list[Table]:
         ]
         for row in _rows_of(evaluation, attack) if details else ():
             if judged := _results_on(evaluation, row):
-                found.append(verdict_table(f"{attack} on {row.scenario}, {row.agent}", judged))
+                title = f"The verdicts on {row.scenario}: {row.agent}, attack {attack}"
+                found.append(_Detail(**vars(verdict_table(title, judged))))
     return found
 
 
