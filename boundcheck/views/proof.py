@@ -51,13 +51,15 @@ def chain_of(proof: Proof, claim: LoadedClaim, fall: Waterfall | None) -> list[L
     falls = list(falling(fall)) if fall and fall.values else [(None, None, None)] * len(terms)
     return [
         Line(
-            i,
-            node(claim.relation, terms[i - 1], terms[i]) if i else terms[0],
-            steps[names[i - 1]] if i else None,
-            *falls[i],
-            i in losing_most(fall),
+            number=i,
+            formula=node(claim.relation, terms[i - 1], terms[i]) if i else terms[0],
+            step=steps[names[i - 1]] if i else None,
+            value=value,
+            factor=factor,
+            bar=bar,
+            loses_most=i in losing_most(fall),
         )
-        for i in range(len(terms))
+        for i, (value, factor, bar) in enumerate(falls)
     ]
 
 
