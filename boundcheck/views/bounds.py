@@ -117,7 +117,7 @@ def _remarks(row: Evaluation) -> list[str]:
 
 
 def exactly(value: float) -> str:
-    return f"{value:,.0f}" if float(value).is_integer() and abs(value) < 1e10 else f"{value:.6g}"
+    return f"{value:,.0f}" if float(value).is_integer() and abs(value) < 1e10 else f"{value:,.6g}"
 
 
 def settings(values: Mapping[str, float]) -> str:

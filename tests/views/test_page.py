@@ -194,6 +194,10 @@ def test_a_round_number_is_typeset_short(value, shown):
     assert latex(term_of(sp.Float(value) * sp.Symbol("T"))) == f"{shown} T"
 
 
+def test_a_variable_that_was_primed_to_keep_it_from_our_name_is_typeset():
+    assert "<code>" not in typeset(term_of(sp.Symbol("b'") + 1))
+
+
 def test_a_name_is_never_read_as_latex_or_html():
     assert typeset(term_of(sp.Symbol(r"\text{<b>}") + 1)) == r"<code>\text{&lt;b&gt;} + 1</code>"
 

@@ -74,7 +74,7 @@ def typeset(formula: Term, is_continued: bool = False) -> Markup:
 
     names = [str(part.data) for part in subterms(formula) if part.op in ("name", "named")]
     as_text = Markup("<code>{}</code>").format(printed(text))
-    if not all(re.fullmatch(r"[^\W_]+([_.][^\W_]+)*", name) for name in names):
+    if not all(re.fullmatch(r"[^\W_]+([_.][^\W_]+)*'?", name) for name in names):
         return as_text  # it would be read as LaTeX
     source = printed(latex)
     wide, narrow = (
@@ -96,7 +96,8 @@ def _math(source: str) -> Markup:
     # Browsers break no line inside <math>, so a long formula is cut, if it can be after = or +.
     pieces = [Element("math")]
     for element in row:
-        if len(pieces[-1]) and _letters(pieces[-1]) + _letters(element) > _LETTERS_IN_A_PIECE:
+        letters = _letters(pieces[-1])
+        if letters > 1 and letters + _letters(element) > _LETTERS_IN_A_PIECE:
             pieces += [] if element.tag == "mo" and element.text != "(" else [Element("math")]
         pieces[-1].append(element)
         if element.tag == "mo" and element.text in _BRACKETS:
