@@ -148,7 +148,7 @@ def _claim(section: Section) -> Figure:
     result, is_rate = section.shown, section.claim.kind == "rate"
     verdict = f"{labelled_verdict(result)} on {result.scenario}"
     title = [f"{result.claim} ({result.provenance})", verdict]
-    figure, [axes] = _frame(title, height=2.1, legend_lines=1 if is_rate else 4)
+    figure, [axes] = _frame(title, height=2.1, legend_lines=1 if is_rate else 4.5)
     _add_legend(figure, (_draw_rate if is_rate else _draw_claim)(axes, section), columns=2)
     return figure
 
@@ -275,7 +275,7 @@ def _labelled(rows: Sequence[Row]) -> list[tuple[str, Row]]:
 
 
 def _frame(
-    title: list[str], height: float, legend_lines: int, panels: int = 1
+    title: list[str], height: float, legend_lines: float, panels: int = 1
 ) -> tuple[Figure, list[Axes]]:
     top, bottom = _LINE * len(title) + 0.12, _BELOW + _LINE * legend_lines + 0.12
     total = top + panels * (height + _GAP) - _GAP + bottom
