@@ -46,9 +46,16 @@ def claim_of(conjecture: Conjecture, vocabulary: Vocabulary) -> Claim:
     for name, constant in zip(free, constants, strict=True):
         parser.declare(name, terms.name(constant))
     with reading("variables"):
-        variables = {
-            x: f"{x}'" if x in vocabulary else x for x in map(plain_name, conjecture.variables)
-        }
+        declared = [*conjecture.variables, *conjecture.vectors, *conjecture.matrices]
+        if len(set(declared)) < len(declared):
+            raise InputError("a name is declared twice; keep one")
+        attributes = {x for x in (*conjecture.vectors, *conjecture.matrices) if "." in x}
+        own = [plain_name(x) for x in declared if x not in attributes]
+        variables = {x: f"{x}'" if x in vocabulary else x for x in own}
+
+    def as_declared(names: Sequence[str]) -> list[str]:
+        return [x if x in attributes else variables[plain_name(x)] for x in names]
+
     for name, variable in variables.items():
         parser.declare(name, terms.name(variable))
     with reading("define"):
@@ -73,6 +80,8 @@ def claim_of(conjecture: Conjecture, vocabulary: Vocabulary) -> Claim:
         conditions = [part for source in comparisons for part in parser.comparisons(source)]
     with reading("where"):
         where = parser.condition(conjecture.where) if conjecture.where else TRUE
+    with reading("invariant"):
+        invariant = [each for source in conjecture.invariant for each in parser.comparisons(source)]
     low, high = (expression("range", end) for end in conjecture.range or (None, None))
     return Claim(
         id=conjecture.id,
@@ -96,6 +105,9 @@ def claim_of(conjecture: Conjecture, vocabulary: Vocabulary) -> Claim:
         note=" ".join(note_on_shadowing(conjecture.id, name) for name in shadowing),
         scale=expression("scale", conjecture.scale or "0"),
         variables=list(variables.values()),
+        vectors=as_declared(conjecture.vectors),
+        matrices=as_declared(conjecture.matrices),
+        invariant=invariant,
         steps=[Step(expression("steps", s.bound), cited(s.using)) for s in conjecture.steps],
         using=None if conjecture.using is None else cited(conjecture.using),
         by=conjecture.by,
@@ -119,4 +131,6 @@ def _define(
 
 def _measured(side: Term, vocabulary: Vocabulary, constants: Sequence[str]) -> bool:
     """Whether the side names something that a run must measure."""
-    return not all(vocabulary[name].is_fixed for name in names_in(side) - {"t", *constants})
+    return not all(
+        vocabulary[name].is_fixed for name in names_in(side) - {"t", "identity", *constants}
+    )

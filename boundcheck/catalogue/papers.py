@@ -186,7 +186,8 @@ class LoadedPaper:
 
         if claim not in self._loaded:
             is_listed = self.written.get(self.manifest.full_id(claim.id)) is claim
-            is_algebra = claim.variables and LoadedClaim.of(claim).names <= set(claim.variables)
+            of_algebra = {*claim.variables, "identity", "d"}
+            is_algebra = claim.variables and LoadedClaim.of(claim).names <= of_algebra
             assumed = self.manifest.assumes if is_listed and not is_algebra else ()
             own = LoadedClaim.of(
                 claim,

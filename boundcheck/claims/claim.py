@@ -99,6 +99,12 @@ class Claim:
     """Names of its own, each a Name or a function of `rounds`."""
     variables: Sequence[str] = ()
     """Real numbers. It is then a lemma of algebra, which no run judges."""
+    vectors: Sequence[str] = ()
+    """Variables that are vectors of any dimension d, or attributes such as "agent.theta"."""
+    matrices: Sequence[str] = ()
+    """The same for symmetric matrices."""
+    invariant: Sequence[sp.Basic] = ()
+    """Comparisons that are shown by induction on the round, and that every step may then use."""
     steps: Sequence[Step] = ()
     """The lines of its proof between the two sides."""
     using: Sequence[str | Citation] | None = None
@@ -107,6 +113,10 @@ class Claim:
     """It is only tested, though its citations are checked. Beside `steps` it has no effect."""
 
     def __post_init__(self) -> None:
+        shaped = [each for each in (*self.vectors, *self.matrices) if "." not in each]
+        self._require(len({*self.vectors} & {*self.matrices}) == 0, "a name has only one shape")
+        object.__setattr__(self, "variables", list(dict.fromkeys([*self.variables, *shaped])))
+        object.__setattr__(self, "invariant", tuple(map(self._formula, self.invariant)))
         if self.variables and self.kind == "probability" and self.failure is None:
             object.__setattr__(self, "failure", 0)
         steps = [Step(self._formula(step.bound), step.using) for step in self.steps]
@@ -154,4 +164,4 @@ class Claim:
     def has_proof(self) -> bool:
         """Whether it is to follow by algebra, as opposed to being tested on runs alone."""
         is_asked_for = self.by is None and bool(self.variables or self.using is not None)
-        return is_asked_for or bool(self.steps)
+        return is_asked_for or bool(self.steps or self.invariant)

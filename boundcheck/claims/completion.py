@@ -1,5 +1,6 @@
 """Checks that a claim can be judged, and derives the fields that it leaves out."""
 
+import itertools
 from dataclasses import replace
 
 from boundcheck.base.errors import InputError, within
@@ -7,9 +8,12 @@ from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.claims.names import Name, Vocabulary, with_dependencies
 from boundcheck.claims.timing import is_settled_at_the_horizon
 from boundcheck.claims.trivial import extremes_of, trivial_of
+from boundcheck.formulas.fitting import require_fitting, require_numbers, require_symmetric
+from boundcheck.formulas.kinds import kind_of
+from boundcheck.formulas.operations import MATRIX, NUMBER, VECTOR, row_of
 from boundcheck.formulas.printing import text
 from boundcheck.formulas.structure import names_in
-from boundcheck.formulas.terms import Term
+from boundcheck.formulas.terms import Term, node, subterms
 
 _NO_TRIVIAL = "Without a `trivial` bound, {} is not tested for being vacuous."
 
@@ -20,13 +24,29 @@ def in_vocabulary(claim: LoadedClaim, outer: Vocabulary) -> LoadedClaim:
         spelling: measure if isinstance(measure, Name) else Name("the claim's own", measure)
         for spelling, measure in claim.observables.items()
     }
-    own |= {name: Name("a variable", kind="parameter") for name in claim.variables}
+    shapes = dict.fromkeys(claim.vectors, VECTOR) | dict.fromkeys(claim.matrices, MATRIX)
+    for name in claim.variables:
+        own[name] = Name("a variable", kind="parameter", shape=shapes.get(name, NUMBER))
     shadowing = [name for name in own if name in outer and not own[name].home]
     shadowing += [name for name in claim.names & outer.own.keys() if _shadows_the_core(name, outer)]
     notes = [note_on_shadowing(claim.id, name) for name in sorted(shadowing)]
     with within(f"claim {claim.id!r}"):
+        for name in sorted(shapes.keys() - own.keys()):
+            if outer[name].kind != "attribute" or name.startswith("log."):
+                raise InputError(f"{name} is no attribute of an agent, an attack or an environment")
+            own[name] = Name(outer[name].meaning, kind="attribute", shape=shapes[name])
         vocabulary = Vocabulary(claim.id, own, outer) if own else outer
+        claim = claim.with_formulas(vocabulary.read)
+        _validate_shapes(claim)
     return replace(claim, vocabulary=vocabulary, note=_with_notes(claim, *notes))
+
+
+def _validate_shapes(claim: LoadedClaim) -> None:
+    require_fitting(*[node(claim.relation, *pair) for pair in itertools.pairwise(claim.lines)])
+    for key in ("failure", "trivial", "scale"):
+        require_numbers(key, *[each for each in [getattr(claim, key)] if each is not None])
+    if claim.shaped_sides and (claim.kind != "probability" or claim.trivial is not None):
+        raise InputError("a comparison of vectors or matrices takes no `kind` and no `trivial`")
 
 
 def _shadows_the_core(name: str, vocabulary: Vocabulary) -> bool:
@@ -44,16 +64,17 @@ def _with_notes(claim: LoadedClaim, *notes: str) -> str:
 def completed(claim: LoadedClaim) -> LoadedClaim:
     """The claim with the trivial bound and the range that its left side implies."""
     with within(f"claim {claim.id!r}"):
-        in_steps = names_in(*claim.lines) - set(claim.constants)
+        in_steps = names_in(*claim.lines, *claim.invariant) - set(claim.constants)
         with_dependencies(claim.vocabulary[name] for name in sorted(in_steps))
         _validate_names(claim)
         _validate_hypotheses(claim)
+        _validate_sums(claim)
         if claim.variables:  # no run judges it
             return claim
         _validate(claim)
         # A paper's step need only be true, and its rate cannot be vacuous.
         needs_no_trivial = claim.paper is not None and (claim.is_step or claim.kind == "rate")
-        if claim.relation != "==" and not needs_no_trivial:
+        if claim.relation != "==" and not (needs_no_trivial or claim.shaped_sides):
             claim = replace(claim, trivial=trivial_of(claim))
             if claim.trivial is None and claim.kind == "probability":
                 subject = claim.id if claim.paper else "a conjecture"
@@ -87,6 +108,13 @@ def _validate_hypotheses(claim: LoadedClaim) -> None:
             )
 
 
+def _validate_sums(claim: LoadedClaim) -> None:
+    for total in subterms(*claim.formulas, *claim.lines, *claim.invariant):
+        options = total.args[1:-1] if row_of(total).fold == "recent" else ()
+        if not all(each.is_fixed for each in claim.records_of(*options)):
+            raise InputError(f"in {text(total)}, the discount and the window must be fixed")
+
+
 def _validate(claim: LoadedClaim) -> None:
     def varying(*formulas: Term) -> list[Name]:
         return [name for name in claim.records_of(*formulas) if not name.is_fixed]
@@ -112,7 +140,11 @@ def _validate(claim: LoadedClaim) -> None:
 
 def _validate_names(claim: LoadedClaim) -> None:
     """Look up the claim's names, and those of every claim that its verdict depends on."""
-    with_dependencies(claim.vocabulary[name] for name in sorted(claim.names))
+    for name in with_dependencies(claim.vocabulary[name] for name in sorted(claim.names)):
+        if (formula := name.defining_formula) is not None and kind_of(formula) != name.shape:
+            raise InputError(f'the name {name.spelling} needs shape="{kind_of(formula)}"')
+        if formula is not None and name.shape == MATRIX:
+            require_symmetric(name.term, formula)
     for other in (*claim.given, *(claim.covers or ())):
         with within(f"its premise {other.id!r}"):
             _validate_names(other)

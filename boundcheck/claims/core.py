@@ -120,6 +120,7 @@ _OF_A_ROUND = {
         "the arm that the attack played", unit=NUMBER, trivial="K - 1", ceiling="K - 1",
         about_attack=True),
     "reward": traced("the true reward", unit=REWARD, size="largest_mean + 10*noise_level"),
+    "noise": Name("the reward less the played arm's mean", "reward - at_played(mean)"),
     "shown_reward": traced("the reward that the agent saw", unit=REWARD, about_attack=True),
     "round_regret": Name(
         "this round's regret", "max_arms(mean) - at_pulled(mean)",
@@ -143,6 +144,9 @@ _OF_A_ROUND = {
 }
 _OF_AN_ARM = {
     "score": traced("per arm: x.theta_i", unit=SCORE, size="largest_gap/(2*k_mu)"),
+    "context": traced(
+        "per arm: the vector x that the agent was shown", shape="vector", unit=CONTEXT),
+    "theta": traced("per arm: its true parameter, a vector", shape="vector", unit=THETA),
     "mean": traced("per arm: its true mean, mu(score)", unit=REWARD, size="largest_mean"),
     "play_probability": traced(
         "per arm: the probability that the attack plays it", unit=NUMBER,
@@ -173,22 +177,42 @@ _OF_AN_ARM = {
 }
 # The checker's own fits, to what the agent was shown. Arms that share theta share one regression.
 _FITTED = {
+    "is_sample": traced(
+        "per arm: 1 if this round's sample enters its regression, else 0", unit=NUMBER,
+        definition="max(shared_theta, is_pulled)"),
+    "gram": Name(
+        "per arm: the matrix V = lambda I + sum x x', over its samples",
+        "lambda*identity + _warm_design"
+        " + sum_before(is_sample*outer(at_pulled(context), at_pulled(context)))",
+        shape="matrix", range="gram >= lambda*identity"),
+    "_moment": Name(
+        "per arm: the sum of the shown reward times x, over its samples",
+        "_warm_moment + sum_before(is_sample*shown_reward*at_pulled(context))", shape="vector"),
+    "theta_hat": regressed(
+        "per arm: the checker's ridge estimate, a vector", shape="vector", unit=THETA,
+        definition="inv(gram) @ _moment"),
     "ridge_estimate": regressed(
-        "per arm: x.thetahat, by the checker's ridge regression", unit=SCORE),
+        "per arm: x.theta_hat", unit=SCORE, definition="context @ theta_hat"),
     "ridge_norm": regressed(
-        "per arm: sqrt(x'V^-1 x), where V = lambda I + sum x x' over its samples", unit=NUMBER,
+        "per arm: sqrt(x'V^-1 x)", unit=NUMBER, definition="norm(context, inv(gram))",
         range="ridge_norm >= 0", best_case=_SMALLEST_NORM),
     "log_det": regressed(
-        "per arm: log det(V/lambda)", unit=NUMBER, range="log_det >= 0",
-        never_falls=True),
+        "per arm: log det(V/lambda)", unit=NUMBER, definition="logdet(gram/lambda)",
+        range="log_det >= 0", never_falls=True),
     "ridge_error": regressed(
-        "per arm: the V-norm of thetahat less the true theta", unit=SCORE,
-        range="ridge_error >= 0"),
+        "per arm: the V-norm of theta_hat less the true theta", unit=SCORE,
+        definition="norm(theta_hat - theta, gram)", range="ridge_error >= 0"),
     "sample_mean": Name(
         "per arm: the mean of the rewards that it was shown; 0 before the first",
         "(_warm_rewards + sum_before(is_pulled*shown_reward))/max(1, N_i + warm_samples)",
         unit=REWARD),
     "_warm_rewards": traced("per arm: the sum of its rewards in the warm start"),
+    "_warm_design": traced(
+        "per arm: the sum of x x' over its samples in the warm start", shape="matrix",
+        unit=Unit(contexts=2), range="_warm_design >= 0"),
+    "_warm_moment": traced(
+        "per arm: the sum of the reward times x over those", shape="vector",
+        unit=Unit(rewards=1, contexts=1)),
 }
 # fmt: on
 

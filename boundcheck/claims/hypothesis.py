@@ -1,12 +1,13 @@
 """A condition that must be true for a claim to say anything."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import sympy as sp
 
 from boundcheck.base.errors import InputError
-from boundcheck.formulas.structure import RELATIONS
+from boundcheck.formulas.kinds import RELATIONS
 from boundcheck.formulas.symbolic import Formula, term_of
 from boundcheck.formulas.terms import Term
 
@@ -28,3 +29,8 @@ class Hypothesis:
     @cached_property
     def comparison(self) -> Term:
         return term_of(self.condition)
+
+    def with_formula(self, change: Callable[[Term], Term]) -> "Hypothesis":
+        """Itself if nothing changes, as claims share the work on a hypothesis that they share."""
+        changed = change(self.comparison)
+        return self if changed is self.comparison else replace(self, condition=changed)

@@ -1,6 +1,6 @@
 """A claim as the engine holds it: made of terms, with its names known."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
@@ -13,6 +13,7 @@ from boundcheck.claims.timing import is_of_single_rounds
 from boundcheck.formulas.algebra import collected
 from boundcheck.formulas.enclosure import Ranges
 from boundcheck.formulas.growth import growth
+from boundcheck.formulas.kinds import as_numbers, compares_vectors
 from boundcheck.formulas.structure import Input, inputs_of, names_in, normal
 from boundcheck.formulas.symbolic import term_of
 from boundcheck.formulas.terms import TRUE, ZERO, Term, node, parts_of
@@ -33,6 +34,9 @@ class LoadedClaim(Claim):
     best_case: Mapping[str, Term] = field(default_factory=dict)
     scale: Term = ZERO
     range: tuple[Term, Term] | None = None
+    invariant: Sequence[Term] = ()
+    shaped_sides: tuple[Term, Term] | None = None
+    """If it compares vectors or matrices, its sides. `observed` then measures their difference."""
     paper: str | None = None
     vocabulary: Vocabulary = field(default=CORE, repr=False)
 
@@ -63,14 +67,38 @@ class LoadedClaim(Claim):
             for each in citations
         ]
 
+    def with_formulas(self, change: Callable[[Term], Term]) -> "LoadedClaim":
+        """A copy in which each formula of its statement and of its proof is changed."""
+
+        def cited(using: Sequence[Any]) -> list[Citation]:
+            return [replace(c, values={x: change(v) for x, v in c.values.items()}) for c in using]
+
+        optional = ("failure", "where", "trivial", "variant_bound", "scale", "spends")
+        changes = {key: change(x) for key in optional if (x := getattr(self, key)) is not None}
+        statement = change(self.statement)
+        is_shaped = compares_vectors(statement)
+        observed, bound = (as_numbers(statement) if is_shaped else statement).args
+        return replace(
+            self,
+            observed=observed,
+            bound=bound,
+            shaped_sides=(statement.left, statement.right) if is_shaped else None,
+            hypotheses=[each.with_formula(change) for each in self.hypotheses],
+            range=self.range and (change(self.range[0]), change(self.range[1])),
+            invariant=list(map(change, self.invariant)),
+            steps=[Step(change(each.bound), cited(each.using)) for each in self.steps],
+            using=None if self.using is None else cited(self.using),
+            **changes,  # type: ignore[arg-type]
+        )
+
     @property
     def statement(self) -> Term:
-        return node(self.relation, self.observed, self.bound)
+        return node(self.relation, *self.shaped_sides or (self.observed, self.bound))
 
     @property
     def lines(self) -> list[Term]:
         """The chain from the observed side to the bound."""
-        return [self.observed, *(step.bound for step in self.steps), self.bound]
+        return [self.statement.left, *(step.bound for step in self.steps), self.statement.right]
 
     @property
     def conditions(self) -> list[Term]:

@@ -10,7 +10,10 @@ import sympy as sp
 from boundcheck.base.errors import InputError, suggestion, within
 from boundcheck.claims.hypothesis import Hypothesis
 from boundcheck.formulas.enclosure import Ranges
+from boundcheck.formulas.fitting import require_fitting
 from boundcheck.formulas.intervals import ANY, NOT_NEGATIVE, POSITIVE, Interval
+from boundcheck.formulas.kinds import marked, of_kind
+from boundcheck.formulas.operations import Kind, row_of
 from boundcheck.formulas.parsing import ROLES, Parser
 from boundcheck.formulas.structure import inputs_of, names_in, normal
 from boundcheck.formulas.symbolic import term_of
@@ -40,6 +43,11 @@ class Name:
     _: KW_ONLY
     kind: Literal["observable", "parameter", "fact", "attribute"] = "observable"
     """A parameter or a fact is fixed before a run."""
+    shape: Kind = "number"
+    """Or "vector", or a symmetric "matrix". Its function then gives the shape (d, arms, rounds) or
+    (d, d, arms, rounds), where an axis of length 1 serves for all."""
+    definition: str | None = None
+    """A formula that its function is equal to. Proofs use it, and list it as trusted."""
     unit: Unit | None = None
     """For the audit: the power of each factor, when rewards, scores or contexts alone are
     rescaled."""
@@ -105,15 +113,23 @@ class Name:
     def formula(self) -> Term | None:
         if isinstance(self.measure, str):
             return self.parsed(self.measure)
-        return term_of(self.measure) if isinstance(self.measure, sp.Basic) else None
+        return self.home.read(term_of(self.measure)) if isinstance(self.measure, sp.Basic) else None
+
+    @functools.cached_property
+    def defining_formula(self) -> Term | None:
+        return self.formula if self.definition is None else self.parsed(self.definition)
+
+    @property
+    def term(self) -> Term:
+        return of_kind(term_named(self.spelling), self.shape)
 
     def parsed(self, source: str | float) -> Term:
         with within(f"the name {self.spelling}"):
-            return Parser(self.home).expression(str(source))
+            return self.home.read(Parser(self.home).expression(str(source)))
 
     def conditions(self, source: str) -> list[Term]:
         with within(f"the name {self.spelling}"):
-            return Parser(self.home).comparisons(source) if source else []
+            return [*map(self.home.read, Parser(self.home).comparisons(source))] if source else []
 
     @functools.cached_property
     def dependencies(self) -> list["Name"]:
@@ -131,7 +147,7 @@ class Name:
             if isinstance(key, str):
                 timings.add(self.home[key].timing)
             else:
-                timings.add("before the round" if key.op == "sum_before" else "after the round")
+                timings.add("before the round" if row_of(key).is_before else "after the round")
         return next(
             (each for each in ("before the round", "after the round") if each in timings),
             self.stands,
@@ -188,6 +204,12 @@ class Vocabulary:
         if (found := self.get(name)) is None:
             raise InputError(f"unknown name {name!r}; {suggestion(name, self.public)}")
         return found
+
+    def read(self, formula: Term) -> Term:
+        """The formula with its vectors and matrices marked, if they fit together."""
+        formula = marked(formula, lambda spelling: getattr(self.get(spelling), "shape", None))
+        require_fitting(formula)
+        return formula
 
     @functools.cached_property
     def constants(self) -> frozenset[str]:

@@ -223,6 +223,8 @@ def checked_values(
         name = "lambda" if typed == "lam" else typed
         if name not in known:
             raise InputError(f"unknown parameter {name!r}; {suggestion(name, known)}")
+        if name in vocabulary and vocabulary[name].shape != "number":
+            raise InputError(f"{name} is a {vocabulary[name].shape}, and takes no value here")
         checked[name] = finite_number(name, value)
     for name, value in checked.items():
         if record := vocabulary.get(name):

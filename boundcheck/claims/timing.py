@@ -57,6 +57,6 @@ def _never_falls(term: Term, vocabulary: Vocabulary) -> bool:
         )
     if term.op in ("+", "min", "max"):
         return all(_never_falls(each, vocabulary) for each in term.args)
-    keeps_its_arms = row.over is not None and (row.fold != "pick" or row.reads == "is_target")
+    keeps_its_arms = row.fold in ("sum", "max", "min", "after") or row.reads == "is_target"
     follows_its_argument = keeps_its_arms or term.op == "named" or row.trend == "rising"
     return follows_its_argument and _never_falls(term.args[0], vocabulary)

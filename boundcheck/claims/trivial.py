@@ -36,8 +36,9 @@ def extremes_of(claim: LoadedClaim, is_sure: bool) -> Ends:
         return arranged(collected(end))
 
     extremes = Extremes(of_a_name, is_fixed, vocabulary.ranges)
-    low, high = extremes(claim.observed)
-    return Ends() if low is high else Ends(tidied(low), tidied(high))  # no run can move it
+    if all(each == "t" or is_fixed(each) for each in names_in(claim.observed)):
+        return Ends()  # it is algebra, which has no need to say more than that
+    return Ends(*map(tidied, extremes(collected(claim.observed))))
 
 
 def _at_the_horizon(term: Term) -> Term:

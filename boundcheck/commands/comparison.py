@@ -220,7 +220,8 @@ def _curve(
             totals.append(facts.run.totals())
             values.append([value_of(each, follower.measurer) for each in own])
 
-    watch(facts.run.blocks(follower.wanted, stops), [follower.look, note_a_stop])
+    blocks = facts.run.blocks(follower.wanted, stops, longest=follower.longest_block)
+    watch(blocks, [follower.look, note_a_stop])
     parameters = yardstick and parameters_of(yardstick, facts)
     follower.measurer.release()
     return parameters, totals, values

@@ -11,6 +11,7 @@ import numpy as np
 from boundcheck.base.errors import InputError, RunError, within
 from boundcheck.catalogue.catalogue import Catalogue
 from boundcheck.claims.loaded import LoadedClaim
+from boundcheck.formulas.fitting import require_numbers
 from boundcheck.formulas.parsing import Parser
 from boundcheck.formulas.terms import ZERO
 from boundcheck.judge.selection import Selected, why_unmeasurable
@@ -26,6 +27,7 @@ def measures_of(
     for name, source in sources.items():
         with within(f"--measure {name}"):
             formula = Parser(catalogue.vocabulary.public).expression(str(source))
+            require_numbers("it", catalogue.vocabulary.read(formula))
             claim = LoadedClaim(
                 id=f"measure {name}", title=name, observed=formula, bound=ZERO, failure=ZERO
             )

@@ -3,8 +3,9 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from fractions import Fraction
-from typing import Literal, Unpack, get_args
+from typing import Any, Literal, Unpack, get_args
+
+import numpy as np
 
 from boundcheck.base.errors import InputError
 from boundcheck.base.output import Output
@@ -16,6 +17,7 @@ from boundcheck.commands.proof_graph import checked_graph
 from boundcheck.commands.refutations import counterexample
 from boundcheck.commands.waterfall import Waterfall, waterfalls
 from boundcheck.formulas.evaluation import Scope
+from boundcheck.formulas.kinds import has_vectors
 from boundcheck.formulas.printing import text
 from boundcheck.formulas.structure import has_operators, inputs_of, shown_parts
 from boundcheck.judge.selection import conjectures_of
@@ -35,7 +37,7 @@ class CheckedStep:
     using: list[str]
     status: Status
     reasons: list[str]
-    witness: dict[str, float] | None
+    witness: dict[str, Any] | None
     is_broken: bool = False
     """Its witness meets the premises and makes the step false, and not just undefined."""
     expected: str | None
@@ -219,12 +221,16 @@ def _steps(
         )
 
 
-def numbers(witness: Mapping[str, Fraction]) -> dict[str, float]:
-    return dict(sorted((str(name), float(value)) for name, value in witness.items()))
+def numbers(witness: Mapping[str, Any]) -> dict[str, Any]:
+    """In floats. A vector is a list of them, and a matrix a list of rows."""
+    return {name: np.array(witness[name], float).tolist() for name in sorted(witness)}
 
 
-def assignments(values: Mapping[str, float]) -> str:
-    return " ".join(f"{name}={value:.12g}" for name, value in values.items())
+def assignments(values: Mapping[str, Any]) -> str:
+    def shown(value: Any) -> str:
+        return f"[{', '.join(map(shown, value))}]" if isinstance(value, list) else f"{value:.12g}"
+
+    return " ".join(f"{name}={shown(value)}" for name, value in values.items())
 
 
 def _defined_terms(result: Result, claim: LoadedClaim) -> dict[str, float]:
@@ -240,7 +246,8 @@ def _defined_terms(result: Result, claim: LoadedClaim) -> dict[str, float]:
     found = {
         text(term): float(Scope(values.__getitem__)(term))
         for term in shown_parts(*formulas.get(result.check, ()))
-        if term.op == "named" and inputs_of(term) <= fixed and not has_operators(term)
+        if term.op == "named" and inputs_of(term) <= fixed
+        if not (has_operators(term) or has_vectors(term))
     }
     return {term: value for term, value in found.items() if math.isfinite(value)}
 

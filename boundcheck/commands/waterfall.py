@@ -56,7 +56,9 @@ def waterfalls(
     for claim, outcome in zip(claims, outcomes, strict=True):
         own = [replace(claim, observed=line, steps=()) for line in claim.lines]
         remarks, round = list(map(str, outcome.unmet)), None
-        if unmeasurable := why_unmeasurable(own, facts):
+        if claim.shaped_sides:
+            remarks.append("its lines are vectors or matrices, so no step loses a factor")
+        elif unmeasurable := why_unmeasurable(own, facts):
             remarks.append(unmeasurable)
         elif outcome.tightest:
             round, lines = outcome.tightest.round, lines + own
@@ -100,7 +102,8 @@ def stop_in(
             if round == block.last_round:
                 note(measurer.last_round(claim.vocabulary))
 
-    blocks = measurer.run.blocks(follower.wanted, [round for round, _, _ in stops])
+    rounds = [round for round, _, _ in stops]
+    blocks = measurer.run.blocks(follower.wanted, rounds, longest=follower.longest_block)
     watch(blocks, [follower.measure, visit])
 
 

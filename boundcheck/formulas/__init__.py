@@ -4,6 +4,7 @@ This module is the public part, for claims written in Python: the names as sympy
 operations that sympy does not have.
 """
 
+import functools
 from typing import Any
 
 import sympy as sp
@@ -13,8 +14,9 @@ from boundcheck.formulas.symbolic import define, function_named, largest, named,
 
 __all__ = [
     "after", "at_best", "at_played", "at_pulled", "at_target", "chi_quantile", "chi_tail", "define",
-    "evaluate", "largest", "max_arms", "max_rounds", "min_arms", "named", "run", "sum_arms",
-    "sum_before", "sum_rounds",
+    "det", "dot", "eigmax", "eigmin", "evaluate", "inv", "largest", "logdet", "max_arms",
+    "max_rounds", "min_arms", "named", "norm", "outer", "run", "sum_arms", "sum_before",
+    "sum_rounds", "trace",
 ]  # fmt: skip
 
 sum_rounds, sum_before = function_named("sum_rounds"), function_named("sum_before")
@@ -23,6 +25,13 @@ sum_arms, max_arms, min_arms = map(function_named, ("sum_arms", "max_arms", "min
 at_pulled, at_played = function_named("at_pulled"), function_named("at_played")
 at_target, at_best = function_named("at_target"), function_named("at_best")
 chi_tail, chi_quantile = function_named("chi_tail"), function_named("chi_quantile")
+outer, inv, norm, trace = map(function_named, ("outer", "inv", "norm", "trace"))
+det, logdet, eigmin, eigmax = map(function_named, ("det", "logdet", "eigmin", "eigmax"))
+
+
+def dot(*factors: sp.Expr) -> sp.Expr:
+    """The product that TOML writes with @, as in `dot(x, inv(V), x)`."""
+    return functools.reduce(function_named("@"), factors)
 
 
 class _Symbols:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from fractions import Fraction
 from math import floor
 
+from boundcheck.formulas.kinds import is_a_number
 from boundcheck.formulas.structure import normal
 from boundcheck.formulas.terms import (
     BINDERS,
@@ -29,9 +30,9 @@ _INVERSES = {"log": "exp", "exp": "log"}
 
 @remembered
 def collected(term: Term) -> Term:
-    """x + x as 2*x, and x/x as 1. A named term, a conditional and a binder stay whole."""
+    """x + x as 2*x, and x/x as 1. A named term, a conditional, a binder and a vector stay whole."""
     term = normal(term)
-    if not term.args or term.op in ("named", "if", *BINDERS):
+    if not term.args or term.op in ("named", "if", *BINDERS) or not is_a_number(term):
         return term
     args = [collected(each) for each in term.args]
     if term.op == "+":

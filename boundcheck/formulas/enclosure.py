@@ -78,7 +78,7 @@ class Ranges(Enclosure):
             return self._of_a_name(term.data)
         if term.op == "largest":  # it is one of the values of its own function
             return self(term.args[1])
-        if term.op in BINDERS or row_of(term).fold == "sum":
+        if term.op in BINDERS or row_of(term).fold in ("sum", "recent"):
             return self._of_a_sum(term)
         return self(term.args[0]) if row_of(term).over else None
 
@@ -87,5 +87,5 @@ class Ranges(Enclosure):
         if term.op == "integral" and not self.holds(term.args[2] < term.args[3]):
             return None
         terms = self(term.args[1] if term.op in BINDERS else term.args[0])
-        may_be_empty = term.op in ("series", "sum_before")
+        may_be_empty = term.op == "series" or row_of(term).is_before
         return terms * (NOT_NEGATIVE if may_be_empty else POSITIVE)

@@ -12,14 +12,21 @@ from typing import Any
 import numpy as np
 
 from boundcheck.formulas.algebra import coefficient_and_rest
+from boundcheck.formulas.kinds import is_a_number
+from boundcheck.formulas.linear import length
 from boundcheck.formulas.operations import row_of
+from boundcheck.formulas.rewriting import for_arrays
 from boundcheck.formulas.structure import Input, inputs_of, is_condition, normal
-from boundcheck.formulas.terms import COMPARISONS, ONE, ZERO, Term, remembered
-from boundcheck.formulas.ties import ONE_ROUNDING, side_of_a_tie
+from boundcheck.formulas.terms import COMPARISONS, ONE, ZERO, Term, remembered, subterms
+from boundcheck.formulas.ties import ONE_ROUNDING, recomputed, side_of_a_tie
 
 Value = Any
-"""A float, or an array of them over rounds or over arms and rounds."""
+"""A float, or an array of them over rounds or over arms and rounds. See linear.py for vectors."""
 
+FINE = 32 * ONE_ROUNDING
+"""The share of its size by which rounding may have moved a value that a run measures directly."""
+
+_MAY_LEAVE_THE_RANGE = ("exp", "sinh", "cosh", "erfc")
 _SMALL = 1_000  # entries
 _CLOSE = 1e-6  # sides that are further apart are compared without the costly error bound
 _QUICK_POWERS = {0.5: np.sqrt, 2: np.square}  # faster than `**`
@@ -35,7 +42,7 @@ class Scope:
         lookup: Callable[[Any], Value],
         outer: "Scope | None" = None,
         of_the_outer: frozenset[Input] = frozenset(),
-        uncertainty: Callable[[Term, Value], Value] | None = None,
+        uncertainty: Callable[[Term, Value, float], Value] | None = None,
     ) -> None:
         """A term with no other inputs than `of_the_outer` is left to `outer`, which outlives it.
 
@@ -44,7 +51,7 @@ class Scope:
         self._uncertainty = uncertainty
         self.lookup, self._outer, self._of_the_outer = lookup, outer, of_the_outer
         self._kept: dict[Term, Value] = {}
-        self._errors: dict[tuple[Term, bool], tuple[Value, Value]] = {}
+        self._errors: dict[tuple[Term, float], tuple[Value, Value]] = {}
 
     def __call__(self, term: Term) -> Value:
         """The formula's value. A condition's is whether it is true; an undefined one is not."""
@@ -79,32 +86,36 @@ class Scope:
                 self._kept[term] = value
         return value
 
-    def with_error(self, term: Term, is_measured: bool = False) -> tuple[Value, Value]:
+    def with_error(self, term: Term, doubt: float = FINE) -> tuple[Value, Value]:
         """The value of a term in normal form, and about the most that rounding can have moved it.
 
         Each argument in turn is moved by its own error, and the effects are added up.
-        If `is_measured`, the inputs have their own uncertainty; otherwise they are taken as given.
+        `doubt` is the share of its size by which a measured input may be off.
         """
-        found = self._errors.get((term, is_measured))
+        found = self._errors.get((term, doubt))
         if found is None:
-            found = self._with_error(term, is_measured)
+            found = self._with_error(term, doubt)
             if _step_for(term).readers != 1 or found[0].size < _SMALL:
-                self._errors[term, is_measured] = found
+                self._errors[term, doubt] = found
         return found
 
-    def _with_error(self, term: Term, is_measured: bool) -> tuple[Value, Value]:
+    def _with_error(self, term: Term, doubt: float) -> tuple[Value, Value]:
         row = row_of(term)
         if term.op == "named":
-            return self.with_error(term.args[0], is_measured)
+            return self.with_error(term.args[0], doubt)
+        if for_arrays(term) is not term:
+            return self.with_error(for_arrays(term), doubt)
         if is_condition(term):
             return self.value(term), None
         inherited: Value = 0.0
         if row.array is None or term.op == "floor":
             value = self.value(term)
-            if is_measured and self._uncertainty and (term.op == "name" or row.over):
-                inherited = self._uncertainty(term, value)
+            if self._uncertainty and (term.op == "name" or row.over):
+                inherited = self._uncertainty(term, value, doubt)
+        elif not all(map(is_a_number, (term, *term.args))):
+            return self._with_error_of_vectors(term, doubt)
         else:
-            pairs = [self.with_error(part, is_measured) for part in term.args]
+            pairs = [self.with_error(part, doubt) for part in term.args]
             values = [value for value, _ in pairs]
             value = row.array(*values)
             for i, (part, error) in enumerate(pairs[:1] if row.over else pairs):
@@ -113,13 +124,23 @@ class Scope:
                     moved = part + (error if row.over else np.copysign(error, part))
                     effect = np.abs(row.array(*values[:i], moved, *values[i + 1 :]) - value)
                     inherited = inherited + np.where(effect < np.inf, effect, 0)
-        return value, inherited + ONE_ROUNDING * np.abs(value)
+        return value, inherited + ONE_ROUNDING * length(value)
+
+    def _with_error_of_vectors(self, term: Term, doubt: float) -> tuple[Value, Value]:
+        row, pairs = row_of(term), [self.with_error(part, doubt) for part in term.args]
+        assert row.array
+        value = row.array(*[value for value, _ in pairs])
+        if row.error:
+            return value, row.error(value, *pairs)
+        # It only passes its argument on, chooses or adds up, and does the same with the errors.
+        carried = (1, 2) if term.op == "if" else (0,)
+        return value, row.array(*[np.asarray(pair[i in carried]) for i, pair in enumerate(pairs)])
 
     def compared(self, comparison: Term) -> Value:
         """1 where it is true, -1 where it is false, and 0 where a side is NaN."""
         relation, (left, right) = COMPARISONS[comparison.op], comparison.args
         a, b = self.value(left), self.value(right)
-        is_met, are_as_given = relation(a, b), _are_as_given(left, right)
+        is_met, are_as_given = relation(a, b), not (left.args or right.args)
         if not (are_as_given and (left is ZERO or right is ZERO)):  # no rounding changes a sign
             gap = np.abs(a - b)
             is_near = gap <= _CLOSE * np.abs(b) + _CLOSE
@@ -129,7 +150,7 @@ class Scope:
                 # Strict, so that infinity ties with nothing.
                 is_tie = gap < self.with_error(left)[1] + self.with_error(right)[1]
                 is_tie |= is_near & (gap == 0)
-                side = side_of_a_tie(left - right, 0.0, is_tie, self.value)
+                side = side_of_a_tie(left - right, 0.0, is_tie, self.with_error)
                 is_met = np.where(is_tie, relation(side, 0), is_met)
         truth = is_met.astype(np.int8) * np.int8(2) - np.int8(1)
         if np.isnan(a).any() or np.isnan(b).any():
@@ -148,7 +169,7 @@ class Scope:
         value, error = self.with_error(floor.args[0])
         nearest = np.rint(value)
         is_tie = (np.abs(value - nearest) <= error) & (error < 0.5)
-        side = side_of_a_tie(floor.args[0], nearest, is_tie, self.value)
+        side = side_of_a_tie(floor.args[0], nearest, is_tie, self.with_error)
         return np.where(is_tie, nearest - (side < 0), np.floor(value)) + 0.0  # -0 becomes 0
 
     def solved(self, largest: Term) -> Value:
@@ -183,6 +204,9 @@ class _Step:
 
 @remembered
 def _step_for(term: Term) -> _Step:
+    if (better := for_arrays(term)) is not term:
+        _step_for(better).readers += 1
+        return _Step(lambda scope, _: scope.value(better), inputs_of(term))
     for part in term.args[:1] if term.op == "named" else term.args:
         _step_for(part).readers += 1
     return _Step(_rule_for(term), inputs_of(term))
@@ -204,19 +228,43 @@ def _rule_for(term: Term) -> Callable[[Scope, Term], Value]:
     if term.op == "log" and term.left.op == "+" and term.left.args[0] is ONE:
         excess = term.left - 1
         _step_for(excess).readers += 1
-        return lambda scope, _: np.log1p(scope.value(excess))
+        return functools.partial(_log_of_one_plus, excess)
     if term.op == "power" and term.right.op == "number" and term.right.data in _QUICK_POWERS:
         raised = _QUICK_POWERS[term.right.data]
         return lambda scope, each: raised(scope.value(each.left))
+    may_come_back = term.op in ("log", "asinh", "power", "*") and is_a_number(term)
+    if may_come_back and any(map(_may_leave_the_range, term.args)):
+        return _brought_back
     function = term.data.in_doubles if term.op == "foreign" else row_of(term).array
     if function is None:
         return lambda scope, each: np.float64(np.nan)
     return lambda scope, each: function(*map(scope.value, each.args))
 
 
-def _are_as_given(*terms: Term) -> bool:
-    """Whether no arithmetic can have hidden a difference between them."""
-    return not any(term.args for term in terms)
+def _log_of_one_plus(excess: Term, scope: Scope, term: Term) -> Value:
+    value = np.log1p(scope.value(excess))
+    is_lost = np.isinf(value).any() and _may_leave_the_range(excess)
+    return _brought_back(scope, term) if is_lost else value
+
+
+def _may_leave_the_range(term: Term) -> bool:
+    return any(
+        part.op in _MAY_LEAVE_THE_RANGE or (part.op == "power" and part.right.op != "number")
+        for part in subterms(term)
+    )
+
+
+def _brought_back(scope: Scope, term: Term) -> Value:
+    """In doubles log(exp(1000)) is infinite, and so is exp(710)/exp(700)."""
+    values = [scope.value(each) for each in term.args]
+    value = row_of(term).array(*values)  # type: ignore[misc]
+    is_lost = np.isinf(value)
+    if term.op == "*" and is_lost.any():  # with no tiny factor it is huge in truth too
+        is_lost &= functools.reduce(np.minimum, map(np.abs, values)) < 1e-50
+    elif term.op == "power":
+        is_lost = (values[1] < 0.5) & (np.isinf(values[0]) | (values[0] == 0) & (values[1] > 0))
+        is_lost &= _may_leave_the_range(term.left)
+    return recomputed(term, value, is_lost, scope.with_error) if is_lost.any() else value
 
 
 def _looked_up(scope: Scope, term: Term) -> Value:

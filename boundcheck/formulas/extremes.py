@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from boundcheck.formulas.algebra import collected
 from boundcheck.formulas.enclosure import Ranges
+from boundcheck.formulas.kinds import is_a_number
 from boundcheck.formulas.operations import Trend, row_of
 from boundcheck.formulas.structure import applied, domain_of, names_in, normal
-from boundcheck.formulas.terms import ZERO, Term, make, name, number, unique
+from boundcheck.formulas.terms import ONE, ZERO, Term, make, name, number, unique
 
 _ROUND, _ARMS = name("t"), name("K")
 
@@ -37,6 +38,8 @@ class Extremes:
 
     def _by_its_form(self, term: Term) -> Ends:
         row = row_of(term)
+        if not is_a_number(term):
+            return Ends()
         if term.op == "name":
             return self._of_a_name(term.data)
         if term.op == "named":
@@ -53,12 +56,24 @@ class Extremes:
                 self._combined(for_lows, lows, one_will_do=term.op == "max"),
                 self._combined(for_highs, highs, one_will_do=term.op == "min"),
             )
+        if term.op == "power" and term.right.op != "number":
+            return self._of_a_power(*map(self, term.args))
         return self._of_a_function(term)
+
+    def _of_a_power(self, base: Ends, exponent: Ends) -> Ends:
+        """It is at most max(1, base)**exponent, which rises with both."""
+        if base.high is None or exponent.high is None or not self._is_at_least_zero(base.low):
+            return Ends()
+        if not self._is_at_least_zero(exponent.low):
+            return Ends(ZERO, None)
+        return Ends(ZERO, make("power", self._extreme("max", base.high, ONE), exponent.high))
 
     def _along(self, term: Term, end: Term | None, extreme: str) -> Term | None:
         """An end of an operation over rounds or arms, from that end of its argument."""
         if end is None:
             return None
+        if row_of(term).fold == "recent":
+            return make(term.op, end, *term.args[1:])
         row, varying = row_of(term), {each for each in names_in(end) if not self._is_fixed(each)}
         if varying - ({"t"} if row.over == "arms" or row.fold == "after" else set()):
             return applied(f"{extreme}_arms" if row.fold == "pick" else term.op, end)

@@ -5,7 +5,7 @@ A rule that a row leaves out means "unknown": the pass then claims nothing about
 
 import functools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from fractions import Fraction
 from typing import Any, Literal
@@ -13,15 +13,46 @@ from typing import Any, Literal
 import numpy as np
 import scipy  # which loads scipy.special only once it is used
 
-from boundcheck.formulas import intervals
+from boundcheck.formulas import entries, intervals, linear
 from boundcheck.formulas.intervals import ANY, NOT_NEGATIVE, POSITIVE, PRECISE, Interval, between
 from boundcheck.formulas.terms import ONE, Term, make, number
 
 Trend = Literal["rising", "falling", "valley"]
 """How a function of one number moves with it. A valley rises with that number's absolute value."""
 
+Kind = Literal["number", "vector", "matrix"]
+NUMBER: Kind = "number"
+VECTOR: Kind = "vector"
+MATRIX: Kind = "matrix"
+
 _SMALLEST_FIRST = operator.attrgetter("size")
 _UNIT_RANGE = Interval(Fraction(-1), Fraction(1))
+
+
+def _of_numbers(*kinds: Kind) -> Kind | None:
+    return NUMBER if set(kinds) <= {NUMBER} else None
+
+
+def _alike(first: Kind = NUMBER, *others: Kind) -> Kind | None:
+    return first if set(others) <= {first} else None
+
+
+def _scaled(*kinds: Kind) -> Kind | None:
+    """Numbers times at most one vector or matrix."""
+    first, *others = [each for each in kinds if each != NUMBER] or [NUMBER]
+    return None if others else first
+
+
+def _like_the_first(first: Kind, *others: Kind) -> Kind | None:
+    return _of_numbers(*others) and first
+
+
+def _taking(table: Mapping[tuple[Kind, ...], Kind]) -> Callable[..., Kind | None]:
+    return lambda *kinds: table.get(kinds)
+
+
+def _compared(*allowed: Kind) -> Callable[..., Kind | None]:
+    return _taking({(kind, kind): NUMBER for kind in (NUMBER, *allowed)})
 
 
 @dataclass(frozen=True)
@@ -33,8 +64,12 @@ class Operation:
     """None for any number of arguments."""
     same_as: Callable[..., Term] | None = None
     """What it is short for. Only reading and printing see such an operation."""
+    kind: Callable[..., Kind | None] = _of_numbers
+    """Its kind, from those of its arguments; None if they do not fit."""
     array: Callable[..., Any] | None = None
     """Its values in doubles, from those of its arguments."""
+    error: Callable[..., Any] | None = None
+    """How far off its value may be, where it takes a vector or a matrix. See linear.py."""
     interval: Callable[..., Interval | None] | None = None
     """All of its values, where its arguments are within these intervals and within its domain."""
     values: Interval = ANY
@@ -44,14 +79,18 @@ class Operation:
     trend: Trend | None = None
     unit: Literal["none", "alike", "product"] = "none"
     """It takes and gives pure numbers, or terms of one unit, or it multiplies their units."""
+    scales_like: Callable[..., Term] | None = None
+    """A formula of numbers that has the same unit."""
     sympy: str | None = None
     """The name of sympy's function."""
     latex: str | None = None
     """With %s for its arguments."""
     over: Literal["rounds", "arms"] | None = None
     """The axis that it runs along."""
-    fold: Literal["sum", "max", "min", "pick", "after"] | None = None
-    """What it does along that axis."""
+    fold: Literal["sum", "max", "min", "pick", "after", "recent"] | None = None
+    """What it does along that axis. "recent" is a sum with a discount and a window."""
+    is_before: bool = False
+    """It leaves out the present round."""
     reads: str | None = None
     """A name that it needs besides what is written, and that is its last argument."""
 
@@ -106,22 +145,31 @@ def _by_case(truth: Any, first: Any, second: Any) -> Any:
 
 def _over_arms(name: str, fold: Any, combine: np.ufunc) -> Operation:
     def apply(values: Any, arms: Any) -> Any:
-        if values.ndim < 2:  # it is the same for every arm
+        if _is_the_same_for_every_arm(values):
             return values * arms if fold == "sum" else values
-        return combine.reduce(values, axis=0)
+        return combine.reduce(values, axis=-2, keepdims=values.ndim >= linear.VECTOR_AXES)
 
-    return Operation(name, array=apply, unit="alike", over="arms", fold=fold, reads="K")
+    kind = _like_the_first if fold == "sum" else _of_numbers
+    return Operation(name, kind=kind, array=apply, unit="alike", over="arms", fold=fold, reads="K")
+
+
+def _is_the_same_for_every_arm(values: Any) -> bool:
+    return bool(values.ndim < 2 or values.shape[-2] == 1)
 
 
 def _at_an_arm(name: str, picker: str) -> Operation:
     """`picker` is an arm's number, or a score that the arm tops."""
-    return Operation(name, array=_picked, unit="alike", over="arms", fold="pick", reads=picker)
+    along: dict[str, Any] = {"over": "arms", "fold": "pick", "reads": picker}
+    return Operation(name, kind=_like_the_first, array=_picked, unit="alike", **along)
 
 
 def _picked(values: Any, picker: Any) -> Any:
-    if values.ndim < 2:
+    if _is_the_same_for_every_arm(values):
         return values
     arms = picker.argmax(axis=0) if picker.ndim == 2 else picker.astype(np.intp)
+    if values.ndim >= linear.VECTOR_AXES:
+        rounds = np.arange(values.shape[-1])
+        return values[..., arms[None], rounds[None]]
     if len(arms) == 1:
         return values[arms[0]]
     rounds = values.shape[1]
@@ -132,9 +180,16 @@ def _picked(values: Any, picker: Any) -> Any:
     return values[arms, np.arange(rounds)]
 
 
-def _over_rounds(name: str, fold: Any) -> Operation:
+def _over_rounds(name: str, fold: Any, **more: Any) -> Operation:
     """Only a run can give its value. It reads `arm` to show that it needs every round."""
-    return Operation(name, unit="alike", over="rounds", fold=fold, reads="arm")
+    kind = _of_numbers if fold == "max" else _like_the_first
+    return Operation(name, kind=kind, unit="alike", over="rounds", fold=fold, reads="arm", **more)
+
+
+def _of_a_matrix(name: str, array: Callable[..., Any], latex: str, **more: Any) -> Operation:
+    more.setdefault("error", linear.error_of_a_measure)
+    more.setdefault("kind", _taking({(MATRIX,): NUMBER}))
+    return Operation(name, array=array, latex=latex, **more)
 
 
 def _chi_tail(dim: Any, length: Any) -> Any:
@@ -150,10 +205,10 @@ def _chi_quantile(dim: Any, probability: Any) -> Any:
 _ROWS: Sequence[Operation] = (
     # Arithmetic
     Operation("+", arity=None, array=_folded(operator.add), interval=_reduced(operator.add),
-              unit="alike", sympy="Add"),
+              kind=_alike, error=linear.error_of_a_sum, unit="alike", sympy="Add"),
     Operation("*", arity=None, array=_folded(operator.mul), interval=_reduced(operator.mul),
-              unit="product", sympy="Mul"),
-    Operation("-", same_as=operator.neg),
+              kind=_scaled, error=linear.error_of_a_product, unit="product", sympy="Mul"),
+    Operation("-", same_as=operator.neg, kind=_alike),
     Operation("1/", array=np.reciprocal, interval=intervals.reciprocal,
               domain=lambda x: ~x.equals(0), unit="product"),
     Operation("power", arity=2, array=operator.pow, interval=intervals.power,
@@ -195,19 +250,57 @@ _ROWS: Sequence[Operation] = (
               latex=r"\left\lceil{%s}\right\rceil"),
 
     # Conditions. In arrays, one is 1 where it is true, -1 where it is false, and 0 if undefined.
-    *(Operation(comparison, arity=2, unit="alike", sympy=function) for comparison, function in
-      {"<=": "LessThan", "<": "StrictLessThan", ">=": "GreaterThan", ">": "StrictGreaterThan",
-       "==": "Equality", "!=": "Unequality"}.items()),
+    *(Operation(order, arity=2, kind=_compared(MATRIX), unit="alike", sympy=function)
+      for order, function in {"<=": "LessThan", "<": "StrictLessThan", ">=": "GreaterThan",
+                              ">": "StrictGreaterThan"}.items()),
+    Operation("==", arity=2, kind=_compared(VECTOR, MATRIX), unit="alike", sympy="Equality"),
+    Operation("!=", arity=2, kind=_compared(VECTOR, MATRIX), unit="alike", sympy="Unequality"),
     Operation("and", arity=None, sympy="And",
               array=lambda *truths: functools.reduce(np.minimum, truths or [np.int8(1)])),
     Operation("or", arity=None, sympy="Or",
               array=lambda *truths: functools.reduce(np.maximum, truths or [np.int8(-1)])),
     Operation("not", same_as=operator.invert, sympy="Not"),
-    Operation("if", arity=3, array=_by_case, unit="alike"),
+    Operation("if", arity=3, kind=lambda _, *cases: _alike(*cases), array=_by_case, unit="alike"),
+
+    # Vectors and matrices. The first two mark a name, or 0, as one.
+    Operation("vector", kind=lambda _: VECTOR, array=np.asarray, unit="alike"),
+    Operation("matrix", kind=lambda _: MATRIX, array=np.asarray, unit="alike"),
+    Operation("identity", arity=0, kind=lambda _: MATRIX, array=linear.identity,
+              error=lambda *_: 0.0, reads="core.d", latex="I"),
+    Operation("@", arity=2, array=linear.product, error=linear.error_of_a_product,
+              scales_like=operator.mul,
+              kind=_taking({(VECTOR, VECTOR): NUMBER, (MATRIX, VECTOR): VECTOR,
+                            (VECTOR, MATRIX): VECTOR, (MATRIX, MATRIX): MATRIX})),
+    Operation("outer", arity=2, kind=_taking({(VECTOR, VECTOR): MATRIX}), array=linear.outer,
+              error=linear.error_of_a_product, scales_like=operator.mul),
+    Operation("inv", kind=_taking({(MATRIX,): MATRIX}), array=linear.inverse,
+              error=linear.error_of_a_solve, scales_like=lambda x: x**-1),
+    Operation("solve", arity=2, kind=_taking({(MATRIX, VECTOR): VECTOR}), array=linear.solve,
+              error=linear.error_of_a_solve, scales_like=lambda matrix, x: x / matrix),
+    *(_of_a_matrix(name, array, latex, kind=_taking({(VECTOR,): NUMBER, (MATRIX,): NUMBER}),
+                   values=NOT_NEGATIVE, unit="alike")
+      for name, array, latex in [("norm", linear.norm, r"\left\|%s\right\|"),
+                                 ("frobenius", linear.length, r"\left\|%s\right\|_{F}")]),
+    Operation("weighted norm", arity=2, kind=_taking({(VECTOR, MATRIX): NUMBER}),
+              array=linear.weighted_norm, error=linear.error_of_a_weighted_norm,
+              values=NOT_NEGATIVE,
+              scales_like=lambda x, matrix: x * make("power", matrix, number(Fraction(1, 2)))),
+    _of_a_matrix("trace", linear.trace, r"\operatorname{tr}\left(%s\right)", unit="alike"),
+    _of_a_matrix("eigmin", functools.partial(linear.eigenvalue, which=0),
+                 r"\lambda_{\min}\left(%s\right)", unit="alike"),
+    _of_a_matrix("eigmax", functools.partial(linear.eigenvalue, which=-1),
+                 r"\lambda_{\max}\left(%s\right)", unit="alike"),
+    _of_a_matrix("det", linear.det, r"\det\left(%s\right)", error=linear.error_of_a_det),
+    _of_a_matrix("logdet", linear.logdet, r"\log\det\left(%s\right)",
+                 error=linear.error_of_a_logdet),
+    Operation("least eigenvalue", arity=None, array=entries.least_eigenvalue,
+              interval=entries.enclosed_least_eigenvalue),
 
     # Along the rounds and the arms
     _over_rounds("sum_rounds", "sum"),
-    _over_rounds("sum_before", "sum"),
+    _over_rounds("sum_before", "sum", is_before=True),
+    _over_rounds("recent rounds", "recent", arity=3, scales_like=lambda x, *_: x),
+    _over_rounds("recent before", "recent", arity=3, scales_like=lambda x, *_: x, is_before=True),
     _over_rounds("max_rounds", "max"),
     _over_rounds("after", "after"),
     _over_arms("sum_arms", "sum", np.add),

@@ -10,8 +10,9 @@ from fractions import Fraction
 
 from boundcheck.base.errors import InputError, UnknownName, suggestion
 from boundcheck.formulas.evaluation import value_of_a_constant
+from boundcheck.formulas.kinds import MARKS
 from boundcheck.formulas.operations import OPERATIONS, row_of
-from boundcheck.formulas.structure import applied, inputs_of, is_condition
+from boundcheck.formulas.structure import called, inputs_of, is_condition
 from boundcheck.formulas.terms import Term, name, named, node, number, parts_of, remembered
 
 MAX_LENGTH = 1_000
@@ -37,7 +38,7 @@ _COMPARISONS = {
     ast.Eq: "==",
     ast.NotEq: "!=",
 }
-_NOT_CALLED = ("and", "or", "not", "if", "pi", "power", "root")
+_NOT_CALLED = ("and", "or", "not", "if", "pi", "power", "root", "identity", "solve", *MARKS)
 _FUNCTIONS = {op: op for op in OPERATIONS if op.isidentifier() and op not in _NOT_CALLED}
 _FUNCTIONS |= {"ln": "log"}
 _COMMA_IN_A_NUMBER = re.compile(r"(?<![\w.])\d+,\d+")
@@ -55,7 +56,7 @@ class Parser:
     def __init__(self, names: Iterable[str], *, is_about_runs: bool = True) -> None:
         """Only a formula about runs has attributes, conditionals, and operators such as `after`."""
         self._is_about_runs = is_about_runs
-        self._meanings = {each: name(each) for each in names} | {"pi": node("pi")}
+        self._meanings = {each: name(each) for each in ("identity", *names)} | {"pi": node("pi")}
         self._source = ""
 
     def declare(self, spelling: str, meaning: Term) -> None:
@@ -151,6 +152,8 @@ class Parser:
                 return node("-", self._expression(operand))
             case ast.BinOp(op=ast.Add() | ast.Sub() | ast.Mult() | ast.Div() | ast.Pow()):
                 return _joined(self._expression(tree.left), tree.op, self._expression(tree.right))
+            case ast.BinOp(op=ast.MatMult()):
+                return node("@", self._expression(tree.left), self._expression(tree.right))
             case ast.Attribute(value=ast.Name(id=role), attr=attribute) if (
                 self._is_about_runs and role in ROLES and not attribute.startswith("_")
             ):
@@ -161,7 +164,7 @@ class Parser:
                 return self._meanings[f"{paper}.{spelling}"]
             case ast.IfExp(test=test, body=body, orelse=otherwise) if self._is_about_runs:
                 return node("if", self._condition(test), *map(self._expression, (body, otherwise)))
-            case ast.Call(func=ast.Name(id=function), args=[_, *_], keywords=[]):
+            case ast.Call(func=ast.Name(id=function), args=[_, *_]):
                 return self._call(function, tree)
         _refuse_a_comma_in_a_number(self._source, isinstance(tree, ast.Tuple))
         raise InputError(f"{_shown(tree)} is not allowed; use numbers, names, + - * / ** and log")
@@ -195,11 +198,14 @@ class Parser:
         args = [self._expression(each) for each in call.args]
         if row.name == "log" and len(args) == 2:  # the second is the base
             return _joined(node("log", args[0]), ast.Div(), node("log", args[1]))
+        if row.name == "norm" and len(args) == 2:
+            row = OPERATIONS["weighted norm"]
         if row.arity not in (None, len(args)):
             raise InputError(
                 f"{function} takes {'one formula' if row.arity == 1 else 'two formulas'}"
             )
-        return applied(row.name, *args)
+        options = {str(each.arg): self._expression(each.value) for each in call.keywords}
+        return called(row.name, *args, **options)
 
     def _refuse_arguments_that_may_be_one(self, call: ast.Call, arity: int | None) -> None:
         """min(T, 1,000) also makes sense with one argument fewer, which min(T/10,100) does not."""

@@ -7,11 +7,14 @@ from fractions import Fraction
 
 from sympy.printing.latex import LatexPrinter
 
-from boundcheck.formulas.operations import row_of
-from boundcheck.formulas.structure import RELATIONS, Input, written_arguments
+from boundcheck.formulas.kinds import RELATIONS, compares_vectors, kind_of
+from boundcheck.formulas.operations import VECTOR, row_of
+from boundcheck.formulas.structure import PLAIN_SUM, Input, written_arguments
 from boundcheck.formulas.terms import BINDERS, ONE, Term, parts_of, remembered
 
 _LATEX_NAMES = {"k_mu": r"k_\mu", "c_mu": r"c_\mu", "ell": r"\ell", "sigma0": r"\sigma_0"}
+_LATEX_NAMES |= {"theta_hat": r"\hat{\theta}"}
+_LATEX_ORDERS = {"<=": r"\preceq", "<": r"\prec", ">=": r"\succeq", ">": r"\succ"}
 _LATEX_SIGNS = {
     "<=": r"\leq",
     ">=": r"\geq",
@@ -26,7 +29,7 @@ _LATEX_FUNCTIONS = ("log", "sin", "cos", "sinh", "cosh", "tanh")
 class _Binding(IntEnum):
     """How tightly an operation holds its arguments, as in Python."""
 
-    OR, AND, NOT, COMPARISON, SUM, PRODUCT, SIGN, POWER, ATOM = range(9)
+    OR, AND, NOT, COMPARISON, SUM, MATRIX_PRODUCT, PRODUCT, SIGN, POWER, ATOM = range(10)
 
 
 _BINDINGS = {
@@ -35,6 +38,7 @@ _BINDINGS = {
     "not": _Binding.NOT,
     **dict.fromkeys(RELATIONS, _Binding.COMPARISON),
     "+": _Binding.SUM,
+    "@": _Binding.MATRIX_PRODUCT,
     "*": _Binding.PRODUCT,
     "1/": _Binding.PRODUCT,
     "-": _Binding.SIGN,
@@ -93,6 +97,15 @@ def _text(term: Term) -> str:
                 f"/{within(each.left, own + 1)}" if each.op == "1/" else f"*{within(each, own + 1)}"
                 for each in args[1:]
             )
+        case "@":
+            return f"{within(args[0], own)} @ {within(args[1], _Binding.SIGN)}"
+        case "vector" | "matrix":
+            return within(args[0], own)
+        case "weighted norm":
+            return "norm({}, {})".format(*map(_text, args))
+        case "recent rounds" | "recent before":
+            options = [f"{key}={_text(value)}" for key, value in _options_of(term).items()]
+            return f"{term.op.replace('recent ', 'sum_')}({', '.join([_text(args[0]), *options])})"
         case "1/" | "-":
             return term.op + within(args[0], _Binding.SIGN)
         case "not":
@@ -115,6 +128,11 @@ def _text(term: Term) -> str:
     return f"{term.data or term.op}({arguments})".removesuffix("()")
 
 
+def _options_of(total: Term) -> dict[str, Term]:
+    options = zip(PLAIN_SUM, total.args[1:], strict=False)
+    return {key: value for key, value in options if value is not PLAIN_SUM[key]}
+
+
 @remembered
 def latex(term: Term) -> str:
     args, own = term.args, _binding(term)
@@ -135,9 +153,23 @@ def latex(term: Term) -> str:
         case "not":
             return rf"\neg {_latex_within(args[0], _Binding.ATOM)}"
         case "power":
-            base = latex(args[0])
-            is_plain = _binding(args[0]) == _Binding.ATOM and "^" not in base.rpartition(")")[2]
-            return (base if is_plain else _bracketed(base)) + f"^{{{latex(args[1])}}}"
+            return _latex_raised(args[0], latex(args[1]))
+        case "vector" | "matrix":
+            return _latex_within(args[0], own)
+        case "inv":
+            return _latex_raised(args[0], "-1")
+        case "outer":
+            return _latex_within(args[0], _Binding.ATOM) + " " + _latex_raised(args[1], r"\top")
+        case "@":
+            return _latex_matrix_product(*args)
+        case "weighted norm":
+            return rf"\left\|{latex(args[0])}\right\|_{{{latex(args[1])}}}"
+        case "recent rounds" | "recent before":
+            options = [rf"\text{{{k} }} {latex(value)}" for k, value in _options_of(term).items()]
+            arguments = r",\ ".join([latex(args[0]), *options])
+            return _latex_name(term.op.replace("recent ", "sum_")) + _bracketed(arguments)
+        case op if op in _LATEX_ORDERS and compares_vectors(term):
+            return f" {_LATEX_ORDERS[op]} ".join(map(latex, args))
         case "and" | "or" if not args:
             return rf"\text{{{text(term)}}}"
         case op if op in (*RELATIONS, "and", "or"):
@@ -156,6 +188,22 @@ def latex(term: Term) -> str:
 
 def _bracketed(source: str) -> str:
     return rf"\left({source}\right)"
+
+
+def _latex_raised(base: Term, exponent: str) -> str:
+    source = latex(base)
+    is_plain = _binding(base) == _Binding.ATOM and "^" not in source.rpartition(")")[2]
+    return (source if is_plain else _bracketed(source)) + f"^{{{exponent}}}"
+
+
+def _latex_matrix_product(left: Term, right: Term) -> str:
+    """A vector on the left is transposed, unless it is already a row such as x'V."""
+    is_a_row = left.op == "@" and kind_of(left.left) == VECTOR
+    if kind_of(left) == VECTOR and not is_a_row:
+        source = _latex_raised(left, r"\top")
+    else:
+        source = _latex_within(left, _Binding.MATRIX_PRODUCT)
+    return f"{source} {_latex_within(right, _Binding.POWER)}"
 
 
 def _latex_within(term: Term, least: int) -> str:

@@ -1,9 +1,12 @@
 """What can be read off a formula: its normal form, its names, and where it is defined."""
 
+from boundcheck.base.errors import InputError
+from boundcheck.formulas.kinds import RELATIONS, as_numbers, compares_vectors
 from boundcheck.formulas.operations import OPERATIONS, row_of
 from boundcheck.formulas.terms import (
     BINDERS,
     CONNECTIVES,
+    ONE,
     TRUE,
     Term,
     make,
@@ -16,13 +19,26 @@ from boundcheck.formulas.terms import (
 Input = str | Term
 """What evaluating a formula looks up: a name's spelling, or a term that goes over the rounds."""
 
-RELATIONS = ("<=", "<", ">=", ">", "==", "!=")
+INVERTING = ("inv", "logdet")
+"""These magnify the rounding of a matrix by its condition number."""
+SUMS_OF_RECENT_ROUNDS = {"sum_rounds": "recent rounds", "sum_before": "recent before"}
+PLAIN_SUM = {"discount": ONE, "window": name("T")}
+"""The options of a sum over rounds, with the values that change nothing."""
 
 
 def applied(op: str, *arguments: Term) -> Term:
     """A call such as at_pulled(x), with the name that the operation reads besides."""
     reads = OPERATIONS[op].reads
     return node(op, *arguments, *([name(reads)] if reads else []))
+
+
+def called(op: str, /, *arguments: Term, **options: Term) -> Term:
+    """A call that may have options, as in sum_rounds(x, window=50)."""
+    if not options:
+        return applied(op, *arguments)
+    if op not in SUMS_OF_RECENT_ROUNDS or options.keys() - PLAIN_SUM.keys():
+        raise InputError("only sum_rounds and sum_before take options: discount= and window=")
+    return applied(SUMS_OF_RECENT_ROUNDS[op], *arguments, *(PLAIN_SUM | options).values())
 
 
 def written_arguments(term: Term) -> tuple[Term, ...]:
@@ -44,6 +60,8 @@ def normal(term: Term) -> Term:
     """
     if not term.args:
         return term
+    if compares_vectors(term):
+        return normal(as_numbers(term))
     args, same_as = map(normal, term.args), row_of(term).same_as
     return same_as(*args) if same_as else make(term.op, *args, data=term.data)
 
@@ -130,7 +148,8 @@ def domain_of(term: Term) -> Term:
 
 def is_always_defined(*terms: Term) -> bool:
     """Whether its form alone shows that."""
+    may_be_undefined = (*BINDERS, *INVERTING, "foreign", "weighted norm")
     return all(
-        domain_of(part) is TRUE and part.op not in (*BINDERS, "foreign")
+        domain_of(part) is TRUE and part.op not in may_be_undefined
         for part in subterms(*map(normal, terms))
     )

@@ -14,12 +14,13 @@ from sympy.core.symbol import Str
 from boundcheck.base.errors import InputError
 from boundcheck.formulas.arranging import fraction
 from boundcheck.formulas.operations import OPERATIONS, row_of
-from boundcheck.formulas.structure import applied, normal, written_arguments
+from boundcheck.formulas.structure import PLAIN_SUM, applied, called, normal, written_arguments
 from boundcheck.formulas.terms import (
     BINDERS,
     FALSE,
     TRUE,
     UNDEFINED,
+    ZERO,
     Definition,
     Term,
     name,
@@ -73,7 +74,18 @@ def _with_conditionals_hidden(expression: sp.Basic) -> sp.Basic:
 
 def function_named(op: str) -> Callable[..., sp.Expr]:
     """An operation of the table, for formulas in sympy."""
-    return lambda *arguments: _Call(Str(op), *[sp.sympify(x, strict=True) for x in arguments])
+
+    def call(*arguments: Formula, **options: Formula) -> sp.Expr:
+        own = "weighted norm" if op == "norm" and len(arguments) == 2 else op
+        if options:
+            own = called(op, ZERO, **dict.fromkeys(options, ZERO)).op
+            plain = {key: sympy_of(value) for key, value in PLAIN_SUM.items()}
+            arguments = (*arguments, *(plain | options).values())
+        if OPERATIONS[own].arity != len(arguments):
+            raise InputError(f"{op} cannot take {len(arguments)} arguments")
+        return _Call(Str(own), *[sp.sympify(x, strict=True) for x in arguments])
+
+    return call
 
 
 def _as_lambda(function: Callable[..., sp.Expr]) -> sp.Lambda:
@@ -257,7 +269,9 @@ def sympy_of(term: Term, symbols: Mapping[str, sp.Expr] | None = None) -> sp.Bas
                 return (symbols or {}).get(part.data, sp.Symbol(part.data))
             case "variable":
                 return sp.Dummy(part.data[0], dummy_index=abs(part.data[1]))
-            case "named":
+            case "identity":
+                return sp.Symbol("identity")
+            case "named" | "vector" | "matrix":
                 return convert(part.args[0])
         return _in_sympy(part, list(map(convert, written_arguments(part))))
 

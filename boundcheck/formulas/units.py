@@ -18,6 +18,8 @@ def degree(term: Term, powers: Mapping[str, int]) -> Fraction | None:
         return Fraction(powers.get(term.data, 0))
     if term.op == "named":
         return degree(term.args[0], powers)
+    if scales_like := row_of(term).scales_like:
+        return degree(scales_like(*written_arguments(term)), powers)
     args = written_arguments(term)
     inner = [found for each in args if (found := degree(each, powers)) is not None]
     if len(inner) < len(args):
@@ -48,6 +50,8 @@ def magnitude(term: Term) -> Term:
         return term
     if term.op == "named":
         return magnitude(term.args[0])
+    if scales_like := row_of(term).scales_like:
+        return magnitude(scales_like(*written_arguments(term)))
     if row_of(term).unit == "none" or (term.op == "power" and term.right.op != "number"):
         return ONE
     if term.op == "power":

@@ -5,12 +5,16 @@ from collections.abc import Sequence
 
 from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.claims.names import Name, Vocabulary
+from boundcheck.formulas.kinds import kind_of
+from boundcheck.formulas.operations import MATRIX, VECTOR
 from boundcheck.formulas.printing import text
 from boundcheck.formulas.structure import Input, names_in
-from boundcheck.formulas.terms import ZERO, Term
+from boundcheck.formulas.terms import ZERO, Term, subterms
 from boundcheck.judge.selection import names_behind, recordings_for, with_premises
 from boundcheck.measure.facts import Facts
 from boundcheck.sim.parts import implements
+
+_NUMBERS_IN_AN_ARRAY = 1_000_000
 
 
 class Plan:
@@ -27,6 +31,16 @@ class Plan:
         """The hypotheses about single rounds."""
         self._needs = recordings_for(self.tracked)
         self._attributes = [name for name in names_behind(self.tracked) if name.kind == "attribute"]
+        formulas = [each for claim in self.tracked for each in claim.formulas]
+        names = names_behind(self.tracked)
+        formulas += [name.term if name.formula is None else name.formula for name in names]
+        self._kinds = set(map(kind_of, subterms(*formulas)))
+
+    def longest(self, facts: Facts) -> int:
+        """The most rounds in a block, so that one with a matrix for each arm still fits."""
+        arms, dim = facts.run.theta.shape
+        entries = dim**2 if MATRIX in self._kinds else dim if VECTOR in self._kinds else 0
+        return max(1, _NUMBERS_IN_AN_ARRAY // max(1, arms * entries))
 
     def wanted(self, facts: Facts) -> set[str]:
         """What the simulator is to record, in its own words."""

@@ -10,6 +10,7 @@ from boundcheck.claims.judging import beats_trivial
 from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.claims.names import with_dependencies
 from boundcheck.formulas.evaluation import Scope, Value
+from boundcheck.formulas.linear import length
 from boundcheck.formulas.printing import text
 from boundcheck.formulas.structure import normal
 from boundcheck.formulas.terms import TRUE, Term, name, remembered, subterms
@@ -93,7 +94,7 @@ class Tracker:
     def _with_allowance(self, scope: Scope, sides: Sides, magnified: Value = 1.0) -> Sides:
         """A side may be a small difference of large terms, and then has their rounding."""
         formulas = map(normal, (self.claim.observed, self.claim.bound))
-        error = sum(scope.with_error(each, is_measured=True)[1] for each in formulas)
+        error = sum(scope.with_error(each, ROUNDING)[1] for each in formulas)
         size = np.where(error < np.inf, error, 0) * (magnified / ROUNDING)
         return Sides(sides.where, sides.observed, sides.bound, sides.scale + size)
 
@@ -117,6 +118,9 @@ class Tracker:
             self.first_nan = self.first_nan or first_round
         if is_useful and not (claim.algebra and claim.relation == "=="):
             allowing = self._with_allowance(scope, sides)
+            if claim.shaped_sides:  # it is their size that must stand out from the rounding
+                sizes = [length(scope.value(normal(each))) for each in claim.shaped_sides]
+                allowing.bound = as_table(np.maximum(*sizes))
             is_useful, _ = allowing.informs(claim.relation, trivial, is_beyond_rounding=True)
             self.is_lost_in_rounding = not is_useful
         self.is_informative = is_useful

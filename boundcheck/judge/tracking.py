@@ -13,6 +13,8 @@ from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.claims.names import Vocabulary
 from boundcheck.formulas.evaluation import Scope
 from boundcheck.formulas.printing import text
+from boundcheck.formulas.structure import INVERTING
+from boundcheck.formulas.terms import subterms
 from boundcheck.judge.plan import facts_to_check, parameters_of, plan_for
 from boundcheck.judge.pulls import PullFindings, PullTest
 from boundcheck.judge.selection import Selected
@@ -83,7 +85,8 @@ def follow(
 
     stops = [stop for follower in followers for stop in follower.stops]
     observers = [self_check.look, own.look, *([shadow.look] if shadow else [])]
-    watch(run.blocks(wanted, stops, ROUNDS_ALWAYS_CHECKED), observers)
+    longest = min(follower.longest_block for follower in followers)
+    watch(run.blocks(wanted, stops, ROUNDS_ALWAYS_CHECKED, longest), observers)
 
     for follower in followers:
         if untrue := follower.broken_fact("states that"):
@@ -130,7 +133,7 @@ class Follower:
         self._doublings = geometric_stops(horizon, 2) if self._plots else []
         self.stops = [*self._checkpoints, *self._doublings]
         """The rounds at which a block must end."""
-        self.wanted = plan.wanted(measurer.facts)
+        self.wanted, self.longest_block = plan.wanted(measurer.facts), plan.longest(measurer.facts)
         self._failures: dict[tuple[Hypothesis, Vocabulary, str], Failure | None] = {}
         """Why each hypothesis failed, in some "round" or at the "horizon". Claims share most."""
 
@@ -206,7 +209,9 @@ class Follower:
             if each.first_nan and not (unmet or departure):
                 where = f"run {run}, round {each.first_nan}"
                 parts = "a side of it, its `where` or its `trivial`"
-                raise RunError(f"claim {each.claim.id}, {where}: {parts} is not a number")
+                raise RunError(
+                    f"claim {each.claim.id}, {where}: {parts} is not a number{_causes(each.claim)}"
+                )
         # With a name that `bound` would give a default, it can tell when a bound turns informative.
         settled = [name.spelling for name in claim.records if name.default is not None]
         values = {name: float(np.max(last.lookup(name))) for name in settled if name in claim.names}
@@ -264,6 +269,11 @@ def doubted(outcome: Outcome, first_excused: int | None) -> Outcome:
     point = outcome.first_violation or outcome.tightest
     is_in_doubt = bool(point and first_excused and first_excused <= point.round)
     return replace(outcome, is_in_doubt=is_in_doubt or outcome.is_in_doubt)
+
+
+def _causes(claim: LoadedClaim) -> str:
+    is_inverted = any(each.op in INVERTING for each in subterms(*claim.formulas))
+    return "; a matrix may be singular" if is_inverted else ""
 
 
 def _first_broken(trackers: list[Tracker], run: str, preface: str) -> Failure | None:

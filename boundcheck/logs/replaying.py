@@ -138,7 +138,8 @@ class _Replaying:
 
     def result(self) -> LoggedRun:
         stops = [*self._own.stops, *self._declared.stops]
-        for done, fields in self._spool.blocks(self._run.index, stops):
+        longest = min(self._own.longest_block, self._declared.longest_block)
+        for done, fields in self._spool.blocks(self._run.index, stops, longest):
             events = self._events(done, fields)
             block, due = self._run.add(events)
             if done >= 0:

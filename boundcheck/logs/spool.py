@@ -51,14 +51,16 @@ class Spool:
     unlisted: str | None = None
     """The first row whose context is not in the scenario's list, if it has a list."""
 
-    def blocks(self, index: int, stops: Sequence[int]) -> Iterator[tuple[int, dict[str, Array]]]:
+    def blocks(
+        self, index: int, stops: Sequence[int], longest: int = NUMBERS_PER_BLOCK
+    ) -> Iterator[tuple[int, dict[str, Array]]]:
         """The rounds before each block of a run, and its fields. A block ends at each stop."""
         sizes = [math.prod(shape) for shape in self.shapes.values()]
         done, most = -self.warm_rounds, NUMBERS_PER_BLOCK // sum(sizes) + 1
         with (self.folder / str(index)).open("rb") as file:
             for stop in sorted({0, *stops, self.horizon}):
                 while done < stop:
-                    rounds = min(most, stop - done)
+                    rounds = min(most, longest, stop - done)
                     rows = np.fromfile(file, float, rounds * sum(sizes)).reshape(rounds, -1)
                     parts = zip(
                         self.shapes.items(), np.hsplit(rows, np.cumsum(sizes)), strict=False

@@ -1,22 +1,25 @@
 """Measures names on one run, block by block, and keeps what must outlive a block."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
 
-from boundcheck.base.errors import InputError, RunError
-from boundcheck.claims.claim import ROUNDING
-from boundcheck.claims.names import Name, Vocabulary
-from boundcheck.formulas.evaluation import Scope, Value
+from boundcheck.base.errors import InputError, RunError, within
+from boundcheck.claims.names import Name, Vocabulary, with_dependencies
+from boundcheck.formulas.evaluation import FINE, Scope, Value
+from boundcheck.formulas.linear import VECTOR_AXES, length
 from boundcheck.formulas.operations import row_of
-from boundcheck.formulas.structure import Input
-from boundcheck.formulas.terms import Term
+from boundcheck.formulas.printing import text
+from boundcheck.formulas.structure import INVERTING, Input, names_in, normal, written_arguments
+from boundcheck.formulas.terms import Term, subterms
 from boundcheck.measure.facts import Facts
 from boundcheck.measure.recorded import RECORDED
 from boundcheck.measure.rounds import Rounds
-from boundcheck.measure.running import Running
+from boundcheck.measure.running import Recent, Running
+from boundcheck.measure.shapes import as_attribute, fault_of
 from boundcheck.sim.run import Block
 
 Carry = TypeVar("Carry")
@@ -47,7 +50,7 @@ class Measurer:
         key = (Scope, vocabulary, after)
         if key not in self.values:
             look_up = functools.partial(self.look_up, vocabulary=vocabulary, after=after)
-            self.values[key] = self._scope_of(look_up, vocabulary)
+            self.values[key] = self._scope_of(look_up, vocabulary, after)
         return self.values[key]  # type: ignore[no-any-return]
 
     def last_round(self, vocabulary: Vocabulary) -> Scope:
@@ -57,21 +60,47 @@ class Measurer:
 
         key = (Scope, vocabulary, "last")
         if key not in self.values:
-            self.values[key] = self._scope_of(look_up, vocabulary)
+            self.values[key] = self._scope_of(look_up, vocabulary, "last")
         return self.values[key]  # type: ignore[no-any-return]
 
-    def _scope_of(self, look_up: Callable[[Input], Value], vocabulary: Vocabulary) -> Scope:
-        uncertainty = functools.partial(self._uncertainty, vocabulary)
+    def _scope_of(
+        self, look_up: Callable[[Input], Value], vocabulary: Vocabulary, place: Any
+    ) -> Scope:
+        """`place` is whether it is after the round, or "last" for the block's last round."""
+        uncertainty = functools.partial(self._uncertainty, vocabulary, place)
         return Scope(look_up, self.facts.scope(vocabulary), vocabulary.constants, uncertainty)
 
-    def _uncertainty(self, vocabulary: Vocabulary, term: Term, value: Value) -> Value:
+    def _uncertainty(
+        self, vocabulary: Vocabulary, place: Any, term: Term, value: Value, doubt: float
+    ) -> Value:
         """How far off a measured value may be. Near 0 it is still made of terms of a usual size."""
+        assert self.block
         name = vocabulary.get(term.data) if term.op == "name" else None
         if term.op == "name" and (name is None or name.whole):
             return 0.0
         if name and name.is_fixed:
-            return ROUNDING * np.abs(value)
-        return ROUNDING * (np.abs(value) + self.facts.usual_size_of(term, vocabulary))
+            return (doubt > FINE) * doubt * np.abs(value)
+        if np.ndim(value) >= VECTOR_AXES and not (name and _is_of_a_long_computation(name)):
+            doubt = FINE  # which an inverse may magnify a millionfold
+        usual = self.facts.usual_size_of(term, vocabulary)
+        if doubt <= FINE and (name.timing != "in the round" if name else True):
+            usual *= math.sqrt(self.block.last_round)  # each of its terms was rounded
+        magnified = self._magnified(term, vocabulary, place is True)
+        if place == "last" and np.ndim(magnified):
+            magnified = magnified[..., -1:]
+        return doubt * (length(value) + usual) + magnified
+
+    def _magnified(self, term: Term, vocabulary: Vocabulary, after: bool) -> Value:
+        """The rounding of a name or of a running value that has an inverse inside."""
+        if not inverts(term, vocabulary):
+            return 0.0
+        if term.op == "name":
+            name = vocabulary[term.data]
+            assert name.formula is not None
+            return self.scope(name.home, after).with_error(normal(name.formula))[1]
+        if row_of(term).fold == "after":
+            return self.scope(vocabulary, after=True).with_error(term.args[0])[1]
+        return self._running(term, vocabulary, after, is_of_errors=True)
 
     def release(self) -> None:
         """Let go of the last block. Its scopes refer back here, so nothing else would free it."""
@@ -101,7 +130,7 @@ class Measurer:
                 raise InputError(
                     f"{name.spelling} is recorded only if a formula or `reads` names it"
                 )
-            return self.block.attributes[name.spelling]
+            return as_attribute(name, self.block.attributes[name.spelling], *self.run.theta.shape)
         recorded = name.measure is None and name.home is name.home.core
         if after and not (recorded and f"after({name.spelling})" in RECORDED):
             raise InputError(
@@ -116,28 +145,52 @@ class Measurer:
 
     def _checked(self, name: Name, value: Value) -> Value:
         assert self.block
-        arms, length = self.run.setting.arms, len(self.block.contexts)
         is_free = name.spelling.startswith("_") or name.when == "checkpoints"
-        if not is_free and value.shape not in ((), (length,), (arms, length)):
-            allowed = f"it must be (), ({length},) or ({arms}, {length})"
-            raise self.facts.failure(name, f"returned shape {value.shape}; {allowed}")
+        sizes = *self.run.theta.shape, len(self.block.contexts)
+        if fault := (name.shape != "number" or not is_free) and fault_of(name, value, *sizes):
+            raise self.facts.failure(name, fault)
         return value
 
-    def _running(self, term: Term, vocabulary: Vocabulary, after: bool) -> Value:
-        operand, fold = term.args[0], row_of(term).fold
-        if fold == "after":
+    def _running(
+        self, term: Term, vocabulary: Vocabulary, after: bool, is_of_errors: bool = False
+    ) -> Value:
+        assert self.block
+        row, rounds = row_of(term), len(self.block.contexts)
+        operand, *options = written_arguments(term)
+        if row.fold == "after":
             return self.scope(vocabulary, after=True)(operand)
-        key = vocabulary, fold, operand
-        running = self.accumulated(key, lambda: self.scope(vocabulary)(operand), fold == "max")
-        return running[..., :-1] if term.op == "sum_before" and not after else running[..., 1:]
+        scope, key = self.scope(vocabulary), (vocabulary, row.fold, operand, *options)
 
-    def accumulated(self, key: Any, terms: Callable[[], Value], is_largest: bool = False) -> Value:
-        """The running sum or maximum since round 1: before the block, then after each round."""
+        def start() -> Running | Recent:
+            if row.fold != "recent":
+                return Running(is_largest=row.fold == "max")
+            with within(text(term)):
+                discount, window = map(float, map(scope, options))
+                return Recent(discount, window, self.experiment.horizon)
+
+        def terms() -> tuple[Value, Value]:
+            """With their errors, where those may be too large to be left to the usual doubt."""
+            if not inverts(operand, vocabulary):
+                return scope(operand), 0.0
+            if (key, "terms") not in self.values:
+                self.values[key, "terms"] = scope.with_error(operand)
+            return self.values[key, "terms"]  # type: ignore[no-any-return]
+
+        def total(which: int) -> Value:
+            return self.carried(
+                (key, which), start, lambda so_far: so_far.add(terms()[which], rounds)
+            )
+
+        if inverts(operand, vocabulary):
+            total(1)  # it may miss no block
+        running = total(is_of_errors)
+        return running[..., :-1] if row.is_before and not after else running[..., 1:]
+
+    def accumulated(self, key: Any, terms: Value) -> Value:
+        """The running sum since round 1: before the block, and then after each round."""
         assert self.block
         rounds = len(self.block.contexts)
-        return self.carried(
-            key, lambda: Running(is_largest), lambda total: total.add(terms(), rounds)
-        )
+        return self.carried(key, lambda: Running(False), lambda total: total.add(terms, rounds))
 
     def carried(
         self, key: Any, start: Callable[[], Carry], step: Callable[[Carry], Value]
@@ -158,3 +211,15 @@ class Measurer:
             self.values[key] = step(carry)
             self._carries[key] = self.block.last_round, carry
         return self.values[key]
+
+
+@functools.lru_cache(maxsize=4096)
+def inverts(term: Term, vocabulary: Vocabulary) -> bool:
+    """Whether computing it, or one of its names, takes the inverse of a matrix."""
+    names = with_dependencies(vocabulary[each] for each in sorted(names_in(term)))
+    formulas = [term, *(name.formula for name in names if name.formula is not None)]
+    return any(part.op in INVERTING for part in subterms(*formulas))
+
+
+def _is_of_a_long_computation(name: Name) -> bool:
+    return name.is_fitted or name.kind == "attribute" or callable(name.measure)

@@ -46,9 +46,24 @@ def _context_norm(rounds: Rounds) -> Value:
     return lengths.max(axis=1) if lengths.ndim == 2 else lengths
 
 
+def _context(rounds: Rounds) -> Value:
+    shown = rounds.shown_contexts
+    return np.ascontiguousarray(shown.T if shown.ndim == 3 else shown.T[:, None])
+
+
+def _theta(rounds: Rounds) -> Value:
+    return (rounds.theta[:1] if rounds._run.shares_theta else rounds.theta).T[..., None]
+
+
+def _of_the_warm_start(columns: Any, rounds: Rounds) -> Value:
+    """Some columns of the sum of x v', where v is (x, reward, 1)."""
+    sums = rounds._run.warm_sums[:, :-2, columns]
+    return (sums.sum(axis=0, keepdims=True) if rounds._run.shares_theta else sums).T[..., None]
+
+
 def _fitted(field: str, includes_the_round: bool, rounds: Rounds) -> Value:
-    """One regression serves all four names. Arms that share theta share their samples."""
-    run = rounds._run
+    """One regression serves all four numbers. Arms that share theta share their samples."""
+    run, is_a_vector = rounds._run, field == "coefficients"
 
     def start() -> Regression:
         theta, earlier = run.theta, run.warm_sums[:, :-1, :-1]
@@ -57,9 +72,11 @@ def _fitted(field: str, includes_the_round: bool, rounds: Rounds) -> Value:
         return Regression(theta, run.setting.lam, run.setting.arms, earlier, includes_the_round)
 
     def step(regression: Regression) -> Fit:
-        return regression.add(rounds.shown_contexts, rounds["arm"], rounds["shown_reward"])
+        samples = rounds.shown_contexts, rounds["arm"], rounds["shown_reward"]
+        return regression.add(*samples, keeps_coefficients=is_a_vector)
 
-    return getattr(rounds._measurer.carried((Regression, includes_the_round), start, step), field)
+    key = Regression, includes_the_round, is_a_vector
+    return getattr(rounds._measurer.carried(key, start, step), field)
 
 
 _FITS = {
@@ -67,6 +84,7 @@ _FITS = {
     "ridge_norm": "norm",
     "log_det": "log_det",
     "ridge_error": "error",
+    "theta_hat": "coefficients",
 }
 _BELIEFS = ("estimate", "width", "norm")
 
@@ -82,7 +100,12 @@ RECORDED: dict[str, Callable[[Rounds], Value]] = {
     "is_target": lambda rounds: _is(rounds._run.setting.target, rounds),
     "is_pulled": lambda rounds: _is(rounds["arm"], rounds),
     "is_played": lambda rounds: _is(rounds["played"], rounds),
+    "is_sample": lambda rounds: np.float64(1) if rounds._run.shares_theta else rounds["is_pulled"],
+    "context": _context,
+    "theta": _theta,
     "context_norm": _context_norm,
+    "_warm_design": partial(_of_the_warm_start, slice(-2)),
+    "_warm_moment": partial(_of_the_warm_start, -2),
     "_warm_rewards": lambda rounds: rounds._run.warm_sums[:, -1, -2, None],
     **{name: partial(_total, row) for row, name in enumerate(TOTALS)},
     **{name: partial(_reported, "agent", row) for row, name in enumerate(_BELIEFS)},

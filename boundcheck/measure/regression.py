@@ -15,7 +15,7 @@ from boundcheck.sim.parts import Array
 
 
 class Fit(NamedTuple):
-    """Each has a row per arm and a column per round."""
+    """Each but the last has a row per arm and a column per round."""
 
     estimate: Array
     """x.thetahat."""
@@ -25,6 +25,8 @@ class Fit(NamedTuple):
     """log det(V/lambda)."""
     error: Array
     """The V-norm of thetahat less theta."""
+    coefficients: Array
+    """Thetahat itself, in the shape (d, regressions, rounds), if it was asked for."""
 
 
 class Regression:
@@ -50,18 +52,27 @@ class Regression:
                 rows = np.sqrt(np.maximum(values, 0))[:, None] * vectors.T
                 root[:] = np.linalg.qr(np.vstack([rows, root]), mode="r")[:dim]
 
-    def add(self, contexts: Array, pulled: Any, responses: Array, clip: float = math.inf) -> Fit:
+    def add(
+        self,
+        contexts: Array,
+        pulled: Any,
+        responses: Array,
+        clip: float = math.inf,
+        keeps_coefficients: bool = False,
+    ) -> Fit:
         """Learn a block's samples in turn, and give the fit in each round.
 
         In a fit that leaves the round out, a sample has the weight min(1, clip/norm).
         """
         if contexts.ndim == 2:
             contexts = contexts[:, None]
-        found = np.empty((len(Fit._fields), self._arms, len(pulled)))
+        found = np.empty((len(Fit._fields) - 1, self._arms, len(pulled)))
+        coefficients = np.empty((*self._theta.T.shape, len(pulled) if keeps_coefficients else 0))
         samples = np.array(contexts), np.array(pulled, np.int64), np.array(responses, float)
         state = self._roots, self._theta, self._lam, np.empty(contexts.shape[-1] + 1)
-        compiled(_add_in_turn)(*state, *samples, self._includes_the_round, float(clip), found)
-        return Fit(*found)
+        options = self._includes_the_round, float(clip)
+        compiled(_add_in_turn)(*state, *samples, *options, found, coefficients)
+        return Fit._make([*found, coefficients])
 
 
 def _add_in_turn(
@@ -75,6 +86,7 @@ def _add_in_turn(
     includes_the_round: bool,
     clip: float,
     found: Array,
+    coefficients: Array,
 ) -> None:
     # Where the arms share a regression or a context, each of them reads the only row.
     last_fit, last_context, changed = len(roots) - 1, contexts.shape[1] - 1, -1
@@ -92,6 +104,15 @@ def _add_in_turn(
                 found[2, arm, i], found[3, arm, i] = _log_det_and_error(roots[fit], theta[fit], lam)
             else:
                 found[2, arm, i], found[3, arm, i] = found[2, arm, i - 1], found[3, arm, i - 1]
+        for fit in range(len(roots) if coefficients.size else 0):
+            for j in range(len(x) - 1, -1, -1):
+                if i == 0 or fit == changed:  # by back substitution in R thetahat
+                    rest = roots[fit, j, -1]
+                    for k in range(j + 1, len(x)):
+                        rest -= roots[fit, j, k] * coefficients[k, fit, i]
+                    coefficients[j, fit, i] = rest / roots[fit, j, j]
+                else:
+                    coefficients[j, fit, i] = coefficients[j, fit, i - 1]
         if not includes_the_round:
             norm = found[1, pulled[i], i]
             scale = math.sqrt(clip / norm) if norm > clip else 1.0

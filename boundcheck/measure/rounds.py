@@ -84,7 +84,7 @@ class Rounds:
         first = self._measurer.values.setdefault((self._name, "terms", key), np.copy(values))
         if not np.array_equal(first, values, equal_nan=True):
             raise self._facts.failure(self._name, f"two sums have the key {key!r}")
-        return np.asarray(self._measurer.accumulated((self._name, "sum", key), lambda: values))
+        return np.asarray(self._measurer.accumulated((self._name, "sum", key), values))
 
     def ridge(self, responses: Array, theta: Array, clip: float = np.inf) -> Fit:
         """Regress on the pulled arms' contexts: a fit for each row of `theta`, before each round.

@@ -14,9 +14,11 @@ from boundcheck.claims.names import Name
 from boundcheck.formulas import terms
 from boundcheck.formulas.algebra import collected
 from boundcheck.formulas.arranging import arranged
-from boundcheck.formulas.operations import Operation
+from boundcheck.formulas.kinds import is_a_number, kind_of, of_kind
+from boundcheck.formulas.operations import NUMBER, Operation
 from boundcheck.formulas.printing import text
-from boundcheck.formulas.terms import ONE, Term, make, number
+from boundcheck.formulas.structure import names_in, normal
+from boundcheck.formulas.terms import ONE, UNDEFINED, ZERO, Term, make, number, parts_of
 from boundcheck.proofs import identities
 from boundcheck.proofs.grounding import (
     PICKED_BY,
@@ -26,6 +28,7 @@ from boundcheck.proofs.grounding import (
     definitions_of,
     symbols_of,
 )
+from boundcheck.proofs.solver.reading import UnreadableError
 
 
 @dataclass(frozen=True)
@@ -86,10 +89,15 @@ class Extreme:
 
 
 class AnyRun(Grounding):
-    def __init__(self, is_parameter: Callable[[Name], bool]) -> None:
-        super().__init__(is_parameter)
+    def __init__(self, is_parameter: Callable[[Name], bool], has_vectors: bool = False) -> None:
+        super().__init__(is_parameter, has_vectors)
+        self.earlier: dict[Term, tuple[Span, Term]] = {}
+        """Sums of some of the rounds before a round, with weights from 0 to 1. A sum of vectors or
+        matrices is one, and so is one with a discount or a window."""
         self.sums: dict[Term, tuple[Span, Term]] = {}
         self.extremes: dict[tuple[Label, Term], Extreme] = {}
+        self.first: Label | None = None
+        """A round that is known to be round 1."""
         self.summands: list[Term] = []
         """Each as it was written. They are yet to be shown to be defined."""
 
@@ -97,11 +105,38 @@ class AnyRun(Grounding):
         core_name = name.spelling if name.home is CORE else ""
         if core_name == "t" and at.round == HORIZON:
             return self.name(CORE["T"], at)
+        if core_name == "t" and at.round == self.first:
+            return ONE
         if core_name in PICKED_BY and at.arm == picked(PICKED_BY[core_name], at.round):
             return ONE
-        if name.formula is not None and not (name.range or name.whole):
+        if name.formula is not None and (at.round == self.first or not (name.range or name.whole)):
             return self.term(name.formula, replace(at, vocabulary=name.home))
+        if name.shape != NUMBER and at.after and (parts := start_and_step(name)):
+            before = replace(at, after=False, vocabulary=name.home)
+            return of_kind(self.name(name, before), name.shape) + self.term(parts[1], before)
         return self.reading(name, at, may_be_per_arm=True)
+
+    def recent(self, row: Operation, operand: Term, at: At, discount: Term, window: Term) -> Term:
+        span, now = Span.of_rounds(at.round), replace(at, after=False)
+        if at.round == self.first:
+            is_empty = row.is_before and not at.after
+            return of_kind(ZERO, kind_of(operand)) if is_empty else self.term(operand, now)
+        summand = self.term(operand, replace(now, round=span.index))
+        self.summands.append(self.term(operand, _generalised(replace(now, round=span.index))))
+        if row.fold == "recent":  # it is defined only for the options that a run accepts
+            fits = (discount >= 0) & (discount <= 1) & (window >= 1)
+            self.summands.append(make("if", fits, 0, UNDEFINED))
+        if row.is_before and not at.after:
+            return self._earlier(span, summand, discount, window)
+        # A window keeps one earlier round fewer once it takes in this one.
+        kept = window if window is self.name(CORE["T"], at) else window - 1
+        return discount * self._earlier(span, summand, discount, kept) + self.term(operand, now)
+
+    def _earlier(self, span: Span, summand: Term, *key: Any) -> Term:
+        label = f"sum[before {span.round}]({text(arranged(summand))})"
+        symbol = self.symbol((span, summand, *key), label)
+        self.earlier[symbol] = span, summand
+        return of_kind(symbol, kind_of(summand))
 
     def operator(self, row: Operation, operand: Term, at: At) -> Term:
         if row.fold == "pick":
@@ -109,6 +144,12 @@ class AnyRun(Grounding):
             for measure in map(terms.name, ("score", "mean") if row.name == "at_best" else ()):
                 self.extremes[arm, measure] = Extreme(arm, measure, At(at.round, at.arm))
             return self.term(operand, replace(at, arm=arm))
+        if row.over == "rounds" and (at.round == self.first or not is_a_number(operand)):
+            return self.recent(row, operand, at, ONE, self.name(CORE["T"], at))
+        if not is_a_number(operand):
+            raise UnreadableError(
+                f"proofs do not sum {text(operand)} over the arms: it is no number"
+            )
         if row.over == "arms":
             span = Span.of_arms(at.round)
             place = replace(at, arm=span.index)
@@ -132,8 +173,8 @@ class AnyRun(Grounding):
         for symbol in symbols_of(*formulas):
             if reading := self.readings.get(symbol):
                 found.update(*(each.within for each in (reading.round, reading.arm) if each))
-            elif symbol in self.sums:
-                span, summand = self.sums[symbol]
+            elif total := self.sums.get(symbol) or self.earlier.get(symbol):
+                span, summand = total
                 found |= {each for each in self.labels(summand) if span.index not in each.within}
                 found |= span.round.within
         return found
@@ -175,6 +216,21 @@ class AnyRun(Grounding):
         if not can_be_read(at.round, at.arm):
             return []
         return [self.term(each, at) for each in definitions_of(self.readings[symbol].name)]
+
+    def as_term(self, symbol: Term) -> Term:
+        """The unknown of a name, marked if it is a vector or a matrix."""
+        return of_kind(symbol, self.readings[symbol].name.shape)
+
+
+def start_and_step(name: Name) -> tuple[Term, Term] | None:
+    """A and e, if the name is A + sum_before(e) and A never changes."""
+    parts = () if name.formula is None else parts_of(normal(name.formula), "+")
+    sums = [each for each in parts if each.op == "sum_before"]
+    start = make("+", *[each for each in parts if each not in sums])
+    names = [name.home[each] for each in names_in(start)]
+    if len(sums) != 1 or not all(x.is_fixed or x.spelling in identities.UNCHANGING for x in names):
+        return None
+    return of_kind(start, name.shape) if is_a_number(start) else start, sums[0].left
 
 
 def _generalised(at: At) -> At:

@@ -11,18 +11,27 @@ from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.claims.names import Name, Vocabulary, with_dependencies
 from boundcheck.claims.summary import stated_for
 from boundcheck.formulas import terms
+from boundcheck.formulas.fitting import require_symmetric
+from boundcheck.formulas.kinds import kind_of
 from boundcheck.formulas.printing import text
 from boundcheck.formulas.structure import has_operators, names_in, normal
 from boundcheck.formulas.symbolic import factored
 from boundcheck.formulas.terms import TRUE, ZERO, Term, make, node, replaced, subterms
-from boundcheck.proofs.grounding import Statement, of_the_core
+from boundcheck.proofs.grounding import (
+    FIRST_ROUND,
+    THIS_ROUND,
+    Statement,
+    is_of_vectors,
+    of_the_core,
+)
 from boundcheck.proofs.identities import WITHOUT_AN_ATTACK
+from boundcheck.proofs.induction import Invariant, invariant_of
 from boundcheck.proofs.prover import decide_mean, decide_step, is_shown_by_ranges
 from boundcheck.proofs.solver.decision import Decision
 
 Status = Literal["follows", "tested", "trusted", "undecided", "contradictory", "gap"]
 """From the best to the worst."""
-Check = Literal["algebra", "hypothesis", "citation", "failure rate"]
+Check = Literal["algebra", "induction", "hypothesis", "citation", "failure rate"]
 Events = dict[Any, tuple[Term, "Use"]]
 """Each way in which a proof can fail, with its probability and the lemma that states it."""
 _WARM_START = "agent.warm_start"
@@ -132,6 +141,14 @@ class Graph:
             (lemma.vocabulary[variables[name]], value, claim.vocabulary)
             for name, value in sorted(citation.values.items())
         ]
+        for variable, value, _ in values:
+            if kind_of(value) != variable.shape:
+                raise InputError(
+                    f"{variable.spelling} of {lemma.id} is a {variable.shape}, but `with` gives it "
+                    f"{text(value)}, a {kind_of(value)}"
+                )
+            if variable.shape == "matrix":
+                require_symmetric(variable.term, value)
         return Use(lemma, tuple(values))
 
     def cited(self, claim: LoadedClaim) -> list[LoadedClaim]:
@@ -171,12 +188,35 @@ class Graph:
         """The checks that need no other claim's results."""
         steps = list(self.algebra(claim))
         shown = {each.step for each in steps if each.decision.status == "follows"}
-        return [*steps, *self._citations(claim, shown)]
+        return [*steps, *self._induction(claim), *self._citations(claim, shown)]
+
+    def _invariants(self, claim: LoadedClaim) -> list[Invariant]:
+        with within(f"claim {claim.id!r}"):
+            return [invariant_of(each, claim.vocabulary) for each in claim.invariant]
+
+    def _induction(self, claim: LoadedClaim) -> Iterator[Result]:
+        """It may use all that the claim's steps cite."""
+        invariants, own = self._invariants(claim), Use(claim)
+        uses = list(dict.fromkeys(use for step in self.uses(claim) for use in step))
+        so_far = [own.states(each.before, THIS_ROUND) for each in invariants]
+        for written, each in zip(claim.invariant, invariants, strict=True):
+            first, kept = (
+                own.states(each.before, FIRST_ROUND),
+                own.states(each.after, THIS_ROUND),
+            )
+            for goal, more, what in ((first, [], "holds at the start"), (kept, so_far, "is kept")):
+                decision = self._decide(claim, uses, goal, more=more)
+                subject = f"the invariant {text(written)} {what}"
+                yield Result("induction", len(claim.steps) + 1, decision, subject)
 
     def _assumed(self, claim: LoadedClaim) -> list[Statement]:
         assumed = [*(statement for _, statement in Use(claim).hypotheses), *self.assumed]
         if claim.attacks is not None and list(claim.attacks) == ["none"] and claim.covers is None:
             assumed += [Statement(of_the_core(each), CORE) for each in WITHOUT_AN_ATTACK]
+        if self.excludes_a_warm_start(claim) and any(
+            x.home is CORE and is_of_vectors(x) for x in claim.records
+        ):
+            assumed.append(Statement(of_the_core("warm_samples == 0"), CORE))
         return assumed
 
     def _decide(
@@ -186,13 +226,17 @@ class Graph:
         goal: Statement,
         is_step: bool = False,
         held_fixed: Collection[Name] = (),
+        more: Sequence[Statement] = (),
     ) -> Decision:
         def is_parameter(name: Name) -> bool:
             return name in held_fixed or self.is_parameter(claim, name)
 
         usable = [use for use in uses if not self._misuse(claim, use)]
         sure = [use.statement for use in usable if use.claim.kind == "probability"]
-        premises = [*self._assumed(claim), *sure]
+        premises = [*self._assumed(claim), *sure, *more]
+        for each in self._invariants(claim) if is_step else ():
+            both = (Use(claim).states(x, "every round") for x in each)
+            premises += [replace(statement, is_invariant=True) for statement in both]
         if claim.kind == "expectation" and is_step:
             means = [use.statement for use in usable if use.claim.kind == "expectation"]
             return decide_mean(premises, means, goal, is_parameter)
@@ -384,7 +428,9 @@ class Graph:
         if not claim.has_proof:
             return found
         for name in self._names_in_proof(claim):
-            if name.home is not CORE and (name.range or name.implies or name.whole):
+            if name.home is not CORE and name.definition:
+                found.append(f"the definition of {name.spelling}")
+            elif name.home is not CORE and (name.range or name.implies or name.whole):
                 found.append(f"the range of {name.spelling}")
             elif name.kind == "attribute" and self.is_parameter(claim, name):
                 found.append(f"that {name.spelling} never changes")
@@ -393,7 +439,11 @@ class Graph:
     def _names_in_proof(self, claim: LoadedClaim) -> list[Name]:
         """Those of its lines, of what it cites and of their definitions."""
         uses = [use for step in self.uses(claim) for use in step]
-        formulas = [*claim.lines, *(value for use in uses for _, value, _ in use.values)]
+        formulas = [
+            *claim.lines,
+            *claim.invariant,
+            *(value for use in uses for _, value, _ in use.values),
+        ]
         written = sorted(names_in(*formulas) - set(claim.constants))
         cited = [name for each in (claim, *self.cited(claim)) for name in each.records]
         return with_dependencies([*(claim.vocabulary[name] for name in written), *cited])

@@ -10,13 +10,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from boundcheck.claims.core import CORE, PER_ARM
-from boundcheck.claims.names import Name, Vocabulary
+from boundcheck.claims.names import Name, Vocabulary, with_dependencies
 from boundcheck.formulas import terms
+from boundcheck.formulas.kinds import MARKS, RELATIONS, compares_vectors, has_vectors, is_a_number
 from boundcheck.formulas.operations import Operation, row_of
 from boundcheck.formulas.parsing import Parser
 from boundcheck.formulas.printing import text
 from boundcheck.formulas.structure import (
-    RELATIONS,
     body_of,
     has_operators,
     inputs_of,
@@ -30,6 +30,9 @@ from boundcheck.proofs.solver.reading import UnreadableError
 
 PICKED_BY = {"is_pulled": "pulled", "is_played": "played", "is_target": "target"}
 PICKS = {"at_pulled": "pulled", "at_played": "played", "at_target": "target", "at_best": "best"}
+_ALWAYS_AT_HAND = {"arm", "played", "context", "contexts_changed", "reward"}
+FIRST_ROUND, THIS_ROUND = OF_ONE_ROUND = "the first round", "this round"
+"""Two more values of `when`, for an induction. The second is the round that the goal is about."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,8 @@ class Statement:
     where: Term = TRUE
     values: tuple[tuple[Name, Term, Vocabulary], ...] = ()
     """What its variables stand for."""
+    is_invariant: bool = False
+    """It has a check of its own, after which every run meets it. So a witness is not held to it."""
 
 
 @dataclass(frozen=True)
@@ -76,17 +81,21 @@ class Reading:
 
 @functools.cache
 def of_the_core(source: str) -> Term:
-    """A formula or a comparison of the core's names. An empty one is true."""
-    if source.startswith("sum_"):
-        return Parser(CORE).expression(source)
-    return normal(Parser(CORE).condition(source)) if source else TRUE
+    """A comparison of the core's names. An empty one is true."""
+    return normal(CORE.read(Parser(CORE).condition(source))) if source else TRUE
+
+
+@functools.cache
+def formula_of_the_core(source: str) -> Term:
+    return CORE.read(Parser(CORE).expression(source))
 
 
 class Grounding:
     """A subclass says what rounds and arms are, and so what the operators mean."""
 
-    def __init__(self, is_parameter: Callable[[Name], bool]) -> None:
-        self.is_parameter = is_parameter
+    def __init__(self, is_parameter: Callable[[Name], bool], has_vectors: bool = False) -> None:
+        """With `has_vectors`, a name such as ridge_norm is read by its definition."""
+        self.is_parameter, self.has_vectors = is_parameter, has_vectors
         self.readings: dict[Term, Reading] = {}
         self.whole: set[Term] = set()
         self._symbols: dict[Any, Term] = {}
@@ -100,7 +109,7 @@ class Grounding:
         }
         at = At(round, arm, statement.vocabulary, values=values)
         relation = statement.relation
-        if relation.op not in RELATIONS:
+        if relation.op not in RELATIONS or compares_vectors(relation):
             return self.term(statement.where, at), self.term(relation, at)
         sides = [self.term(side, at) for side in relation.args]  # a gap shows them as written
         return self.term(statement.where, at), node(relation.op, *sides)
@@ -109,14 +118,23 @@ class Grounding:
         term, row = normal(term), row_of(normal(term))
         if term.op == "name":
             name = at.vocabulary[term.data]
+            if name.definition is not None and (self.has_vectors or not is_of_vectors(name)):
+                return self.term(name.parsed(name.definition), replace(at, vocabulary=name.home))
             return at.values[name] if name in at.values else self.name(name, at)
+        if term.op in MARKS:
+            inner = self.term(term.left, at)
+            return node(term.op, inner) if is_a_number(inner) else inner
         if row.over:
             if any(isinstance(x, Term) and x.op == "variable" for x in inputs_of(term.args[0])):
                 raise UnreadableError(f"{text(term)} holds a variable of the term around it")
             if row.fold == "after":
                 return self.term(term.args[0], replace(at, after=True))
+            if row.fold == "recent":
+                return self.recent(
+                    row, term.args[0], at, *[self.term(x, at) for x in term.args[1:3]]
+                )
             return self.operator(row, term.args[0], at)
-        if term.op == "named" and has_operators(body_of(term)):
+        if term.op == "named" and (has_operators(body_of(term)) or not is_a_number(term)):
             return self.term(term.args[0], at)
         return make(term.op, *[self.term(each, at) for each in term.args], data=term.data)
 
@@ -134,6 +152,9 @@ class Grounding:
     def operator(self, row: Operation, operand: Term, at: At) -> Term:
         raise NotImplementedError
 
+    def recent(self, row: Operation, operand: Term, at: At, discount: Term, window: Term) -> Term:
+        raise NotImplementedError
+
     def is_constant(self, name: Name) -> bool:
         return name.is_fixed or (name.kind == "attribute" and self.is_parameter(name))
 
@@ -145,7 +166,7 @@ class Grounding:
             is_per_arm = name.spelling in PER_ARM if is_core else may_be_per_arm
             reading = Reading(
                 name,
-                None if name is CORE["is_target"] else at.round,
+                None if is_core and name.spelling in identities.UNCHANGING else at.round,
                 at.arm if is_per_arm else None,
                 at.after and name.timing == "before the round",
             )
@@ -170,7 +191,7 @@ class Grounding:
         """What is true of a name by its definition."""
         if name.home is CORE or not at.after:
             for condition in (*_conditions(name, name.range), *map(term_of, name.implies)):
-                yield self._fact(condition, replace(at, vocabulary=name.home))
+                yield self._fact(name.home.read(condition), replace(at, vocabulary=name.home))
 
     def checks_of(self, name: Name, at: At) -> list[Term]:
         """What a fact says of each round."""
@@ -181,6 +202,17 @@ class Grounding:
         """The core's identities between these names."""
         for source, condition in identities.RELATIONS.items():
             if _names_of(source) <= names:
+                yield self._identity(source, condition, at)
+
+    def of_vectors(self, at: At, present: set[Term]) -> Iterator[Term]:
+        """The core's identities for vectors, whose left sides are among these unknowns."""
+        names = {self.readings[each].name for each in present}
+        for source, condition in identities.OF_VECTORS.items():
+            left, right = _sides_of(source)
+            named = {
+                CORE[each] for each in names_in(right, of_the_core(condition)) - _ALWAYS_AT_HAND
+            }
+            if named <= names and present.issuperset(symbols_of(self._fact(left, at))):
                 yield self._identity(source, condition, at)
 
     def ties(self, at: At, names: set[Name]) -> Iterator[Term]:
@@ -194,6 +226,11 @@ class Grounding:
 
     def _identity(self, source: str, condition: str, at: At) -> Term:
         return self._fact(of_the_core(condition), at) >> self._fact(of_the_core(source), at)
+
+
+@functools.cache
+def _sides_of(source: str) -> tuple[Term, ...]:
+    return CORE.read(Parser(CORE).condition(source)).args
 
 
 @functools.cache
@@ -217,10 +254,32 @@ def _conditions(name: Name, source: str) -> list[Term]:
     return name.conditions(source)
 
 
+@functools.cache
+def is_of_vectors(name: Name) -> bool:
+    """Whether it is a vector or a matrix, or is defined by way of one."""
+    formula = name.defining_formula
+    inner = [] if formula is None else [name.home[each] for each in names_in(formula)]
+    return name.shape != "number" or any(map(is_of_vectors, inner))
+
+
+def names_of(statement: Statement) -> list[Name]:
+    """Its own, and those of what its variables stand for."""
+    formulas = [(statement.relation, statement.vocabulary), (statement.where, statement.vocabulary)]
+    formulas += [(value, vocabulary) for _, value, vocabulary in statement.values]
+    return [vocabulary[each] for formula, vocabulary in formulas for each in names_in(formula)]
+
+
+def shows_vectors(statement: Statement) -> bool:
+    """Whether it has a vector or a matrix, as it is written or in one of its names' formulas."""
+    formulas = [statement.relation, statement.where, *(value for _, value, _ in statement.values)]
+    names = [each for each in with_dependencies(names_of(statement)) if each.shape != "number"]
+    return bool(names) or any(map(has_vectors, formulas))
+
+
 def definitions_of(name: Name) -> list[Term]:
     """The formulas that a name is equal to."""
     if name.home is CORE and name.spelling in identities.SUMS:
-        return [of_the_core(source) for source in identities.SUMS[name.spelling]]
+        return [formula_of_the_core(source) for source in identities.SUMS[name.spelling]]
     return [] if name.formula is None else [name.formula]
 
 

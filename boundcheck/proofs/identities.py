@@ -24,6 +24,27 @@ RELATIONS = {
 }
 """Each holds in every round and for every arm, where the condition beside it does."""
 
+OF_VECTORS = {
+    "score == context @ theta": "contexts_changed == 0",
+    "mean == context @ theta": "contexts_changed == 0 and has_link == 0",
+    "norm(context) <= context_norm": "contexts_changed == 0",
+    "norm(context) <= largest_context": "contexts_changed == 0",
+    "norm(theta) <= largest_theta": "",
+    "_warm_design == 0": "warm_samples == 0",
+    "_warm_moment == 0": "warm_samples == 0",
+    "shown_reward == reward": "attacked == 0",
+    "at_played(mean) == at_pulled(mean)": "attacked == 0",
+}
+"""The same, for a step that has vectors or matrices, and that reads the left side."""
+
+THE_SAME_FOR_EVERY_ARM = {
+    "context": "context_per_arm == 0",
+    **dict.fromkeys(("theta", "gram", "_moment"), "shared_theta == 1"),
+}
+
+UNCHANGING = ("is_target", "theta", "_warm_design", "_warm_moment", "_warm_rewards")
+"""They differ from arm to arm, but not from round to round."""
+
 OF_A_WITNESS = {
     "M <= t - 1": "",
     "N_i <= t - 1": "",
@@ -52,18 +73,13 @@ OF_A_WITNESS = {
     },
     "context_change == 0": "contexts_changed == 0",
     "context_change > 0": "contexts_changed > 0",
-    # The checker's regression.
-    "after(log_det) == log_det": "is_pulled + shared_theta == 0",
-    "after(ridge_error) == ridge_error": "is_pulled + shared_theta == 0",
-    "after(log_det) == log_det + log(1 + ridge_norm**2)": "is_pulled == 1",
-    "log_det == 0": "t + warm_samples == 1",
-    "ridge_estimate == 0": "t + warm_samples == 1",
     "_warm_rewards == 0": "warm_samples == 0",
-    "ridge_norm*sqrt(lambda) <= context_norm": "contexts_changed == 0",
-    "ridge_norm*sqrt(lambda) <= largest_context": "contexts_changed == 0",
-    "abs(ridge_estimate - score) <= ridge_error*ridge_norm": "contexts_changed == 0",
 }
 """More of the same, which no proof is given, but which a witness must meet."""
+
+OF_THETA = {"largest_theta": "max_arms(norm(theta))"}
+OF_CONTEXTS = {"score": "context @ theta", "context_norm": "max_arms(norm(context))"}
+"""A witness that has vectors is an actual instance, in which these names are worked out."""
 
 WELL_RELATED = ("cost", "regret", "target_pulls", "non_target_pulls", "M", "N_i")
 """Those two tables say all that ties these together, so a witness need not give their terms."""

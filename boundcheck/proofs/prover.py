@@ -5,6 +5,7 @@ only lose a proof, so those choices do not bear on soundness.
 """
 
 import itertools
+import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -12,13 +13,19 @@ from functools import partial
 from boundcheck.claims.core import CORE
 from boundcheck.claims.names import Name
 from boundcheck.formulas.algebra import coefficient_and_rest, collected
-from boundcheck.formulas.structure import RELATIONS, is_always_defined, names_in, normal
+from boundcheck.formulas.fitting import is_symmetric
+from boundcheck.formulas.kinds import RELATIONS, has_vectors, kind_of, of_kind
+from boundcheck.formulas.operations import MATRIX, VECTOR
+from boundcheck.formulas.printing import text
+from boundcheck.formulas.structure import is_always_defined, names_in, normal
 from boundcheck.formulas.terms import (
+    FALSE,
     ONE,
     TRUE,
     ZERO,
     Term,
     make,
+    node,
     number,
     parts_of,
     replaced,
@@ -36,13 +43,20 @@ from boundcheck.proofs.any_run import (
     picked,
 )
 from boundcheck.proofs.grounding import (
+    FIRST_ROUND,
+    OF_ONE_ROUND,
     PICKED_BY,
+    THIS_ROUND,
     At,
     Statement,
     definitions_of,
+    is_of_vectors,
+    names_of,
     of_the_core,
+    shows_vectors,
     symbols_of,
 )
+from boundcheck.proofs.linear.showing import Showing, connected
 from boundcheck.proofs.small_runs import witness_on_a_small_run
 from boundcheck.proofs.solver.decision import (
     Decision,
@@ -54,6 +68,7 @@ from boundcheck.proofs.solver.decision import (
 from boundcheck.proofs.solver.reading import UnreadableError
 
 _DEEPEST_SUM = 2
+_FEW_QUESTIONS, _MANY_QUESTIONS = 16, 120  # about vectors, in the first try and in the second
 _CONTRADICTORY = Decision("contradictory", reason="the premises cannot all hold")
 _CONTRADICTORY_AT_AN_ARM = Decision(
     "contradictory",
@@ -81,13 +96,21 @@ def decide_step(
                 return decision
         if checks_premises and (contradiction := prover.contradiction(known)):
             return contradiction
-        if not prover.shows_the_step():
+        # The second way looks inside the names that linear algebra defines. A step that cites
+        # lemmas about such names is taken to need no more than those.
+        is_closed = not prover.run.has_vectors and any(map(is_of_vectors, names_of(goal)))
+        cited = [each for each in premises if each.when != THIS_ROUND and not each.is_invariant]
+        is_cited = any(is_of_vectors(name) for each in cited for name in names_of(each))
+        ways = [False, True] if is_closed and not is_cited else [False]
+        attempt = partial(Prover, premises, goal, is_parameter)
+        hasty = [prover, *(attempt(has_vectors=True) for _ in ways[1:])]
+        if not (shown := next(filter(Prover.shows_the_step, hasty), None)):
             if gap := witness_on_a_small_run(premises, goal, is_parameter):
                 return gap
-            prover = Prover(premises, goal, is_parameter, is_thorough=True)
-            if not prover.shows_the_step():
-                return _UNDECIDED
-        if checks_premises and are_contradictory(prover.summed, whole=prover.run.whole):
+            thorough = (attempt(is_thorough=True, has_vectors=each) for each in ways)
+            if not (shown := next(filter(Prover.shows_the_step, thorough), None)):
+                return replace(_UNDECIDED, reason=_UNDECIDED.reason + prover.advice())
+        if checks_premises and shown.are_contradictory(shown.summed):
             return _CONTRADICTORY
     except UnreadableError as error:
         return Decision("undecided", reason=str(error))
@@ -110,9 +133,14 @@ class Prover:
         goal: Statement,
         is_parameter: Callable[[Name], bool],
         is_thorough: bool = False,
+        has_vectors: bool = False,
     ) -> None:
         """Most side questions fail, so the first try is thorough only on the goal and its terms."""
-        self.run, self._is_thorough = AnyRun(is_parameter), is_thorough
+        has_vectors = has_vectors or any(map(shows_vectors, (goal, *premises)))
+        self.run, self._is_thorough = AnyRun(is_parameter, has_vectors), is_thorough
+        self._unshown_inverses: list[str] = []
+        self._questions = iter(range(_MANY_QUESTIONS if is_thorough else _FEW_QUESTIONS))
+        self.run.first = NOW if goal.when == FIRST_ROUND else None
         self.premises, self.when = premises, goal.when
         self.round = HORIZON if goal.when == "horizon" else NOW
         self.where, self.goal = self.run.statement(goal, self.round, SOME_ARM)
@@ -129,12 +157,28 @@ class Prover:
         symbols = symbols_of(self.goal, *known)
         if self.run.summands or self.run.extremes or any(s in self.run.sums for s in symbols):
             return False
+        if self.run.has_vectors:
+            return False
         arms = {each for each in self.run.labels(*symbols) if not each.is_round}
         for premise in self.premises:
             labels = self.run.labels(*self.instance(premise, NOW, SOME_ARM))
             if labels and (premise.when != "horizon" or SOME_ARM in labels):
                 return False
         return arms <= {SOME_ARM}
+
+    def advice(self) -> str:
+        if not self._unshown_inverses:
+            return ""
+        return f", and {self._unshown_inverses[0]} was not shown to exist; assume eigmin(...) > 0"
+
+    def are_contradictory(self, known: Sequence[Term]) -> bool:
+        if any(map(has_vectors, known)):
+            return self._showing(known, FALSE).has_a_contradiction()
+        return are_contradictory(known, whole=self.run.whole)
+
+    def _showing(self, known: Sequence[Term], goal: Term) -> Showing:
+        dim = self.run.name(CORE["d"], At(HORIZON, SOME_ARM))
+        return Showing(known, goal, dim, self.run.whole, self._questions)
 
     def contradiction(self, known: Sequence[Term]) -> Decision | None:
         """Whether the premises clash at the goal's arms, or at one that every round has.
@@ -155,7 +199,11 @@ class Prover:
         everywhere = list(known)
         if arms:
             everywhere = [*self.facts([self.goal, self.where], False, arms=arms), *unpicked]
-        if not are_contradictory(everywhere, whole=run.whole):
+        of_numbers = [each for each in everywhere if not has_vectors(each)]
+        if not (
+            self.are_contradictory(of_numbers)
+            or (run.has_vectors and self.are_contradictory(known))
+        ):
             return None
         is_of_every_arm = any(w is TRUE and SOME_ARM in run.labels(r) for w, r in instances)
         return _CONTRADICTORY_AT_AN_ARM if is_of_every_arm else _CONTRADICTORY
@@ -172,7 +220,7 @@ class Prover:
         if not (is_alone or totals <= set(identities.WELL_RELATED)):
             return _UNDECIDED
         tied = (*identities.TIED_TO_OTHERS, *(identities.IN_A_TOTAL if totals else ()))
-        if names & {CORE[each] for each in tied}:
+        if names & {CORE[each] for each in tied} or any(map(is_of_vectors, names)):
             return _UNDECIDED
         places = dict.fromkeys((at.round, at.arm) for at in map(run.place_of, read))
         more = [fact for round, arm in places for fact in run.ties(At(round, arm), names)]
@@ -197,8 +245,10 @@ class Prover:
             return False
         known = self.summed = self.facts([goal], with_sums=True)
         spans = dict.fromkeys(self.run.sums[s][0] for s in self.sums_in(goal, *known))
-        if spans and self._in_every_case(known, goal):
+        if (spans or self.run.has_vectors) and self._in_every_case(known, goal):
             return True
+        if self.run.has_vectors and not operator.length_hint(self._questions):
+            return False
         for rule in (sums.summed_premises, sums.inequalities, sums.orders):
             more = [fact for span in spans for fact in rule(self, span, [goal, *known])]
             known += more
@@ -242,6 +292,8 @@ class Prover:
         return self._instances[premise, round, arm]
 
     def holds_in(self, premise: Statement, round: Label) -> bool:
+        if premise.when in OF_ONE_ROUND:
+            return round == NOW
         if premise.when == "every round" or round == HORIZON:
             return True
         return premise.when == self.when == "checkpoints" and round == NOW
@@ -272,8 +324,13 @@ class Prover:
             arms = [each for each in _ordered(labels) if not each.is_round]
             for premise in self.premises if with_premises else self._fixed_premises:
                 usable = [r for r in rounds or [self.round] if self.holds_in(premise, r)]
-                for round in usable or [HORIZON]:
-                    for arm in [each for each in arms if can_be_read(round, each)] or [SOME_ARM]:
+                for round in usable or ([] if premise.when in OF_ONE_ROUND else [HORIZON]):
+                    # With vectors each instance is dear, and a hint is written for the goal's arm.
+                    is_a_hint = self.run.has_vectors and (
+                        premise.values or premise.when == THIS_ROUND
+                    )
+                    usable_arms = [] if is_a_hint else [x for x in arms if can_be_read(round, x)]
+                    for arm in usable_arms or [SOME_ARM]:
                         where, relation = self.instance(premise, round, arm)
                         known.append(where >> normal(relation))
             labels |= self.run.labels(*known)
@@ -283,11 +340,20 @@ class Prover:
 
     def _signs(self, formulas: Sequence[Term]) -> list[Term]:
         """A sum is not negative if none of its terms is."""
-        return [
-            total >= 0
-            for total in self.sums_in(*formulas)
-            if self.shows_directly(self.run.sums[total][1] >= 0, with_premises=False)
-        ]
+        sums, found = self.run.sums | self.run.earlier, []
+        for total in symbols_of(*formulas):
+            if total in sums and (kind := kind_of(summand := sums[total][1])) != VECTOR:
+                if kind == MATRIX and not is_symmetric(summand):
+                    raise UnreadableError(
+                        f"proofs sum only symmetric matrices, not {text(summand)}"
+                    )
+                own, term = (
+                    normal(node(">=", each, of_kind(ZERO, kind)))
+                    for each in (of_kind(total, kind), summand)
+                )
+                if self.shows_directly(term, with_premises=False):
+                    found.append(own)
+        return found
 
     def _extremes(self, labels: set[Label]) -> Iterator[Term]:
         for extreme in list(self.run.extremes.values()):
@@ -314,9 +380,11 @@ class Prover:
 
         for symbol in read():
             if with_sums or run.readings[symbol].name.is_fixed:
-                known += [symbol.equals(each) for each in run.expansions(symbol)]
+                known += [normal(run.as_term(symbol).equals(x)) for x in run.expansions(symbol)]
         present, names = set(read()), {run.readings[symbol].name for symbol in read()}
         varying = [run.place_of(symbol) for symbol in read() if run.readings[symbol].round]
+        for _ in range(3 if run.has_vectors else 0):  # each may bring in a vector for the next
+            known += self._of_vectors(read())
         for round, arm in dict.fromkeys((at.round, at.arm) for at in varying):
             known += run.relations(At(round, arm), names)
             for name in dict.fromkeys(run.readings[symbol].name for symbol in read()):
@@ -339,9 +407,30 @@ class Prover:
         for symbol in read():
             is_flag = run.readings[symbol].core_name in PICKED_BY
             if is_flag and (same := self._if_picked(symbol, read())):
-                equations = make("and", *[a.equals(b) for a, b in same.items()])
+                pairs = [
+                    (run.as_term(a), of_kind(b, run.readings[a].name.shape))
+                    for a, b in same.items()
+                ]
+                equations = make("and", *[normal(a.equals(b)) for a, b in pairs])
                 known.append(symbol.equals(1) >> equations)
         return [each for each in dict.fromkeys(known) if each is not TRUE]
+
+    def _of_vectors(self, symbols: Sequence[Term]) -> Iterator[Term]:
+        """What a score is made of, and which vectors the arms share."""
+        run, first = self.run, dict[tuple[Name, Label], Term]()
+        places = [run.place_of(each) for each in symbols if not run.readings[each].name.is_fixed]
+        for round, arm in dict.fromkeys((at.round, at.arm) for at in places):
+            yield from run.of_vectors(At(round, arm), set(symbols))
+        for symbol in symbols:
+            reading, at, own = run.readings[symbol], run.place_of(symbol), run.as_term(symbol)
+            other = first.setdefault((reading.name, reading.round), own)
+            condition = identities.THE_SAME_FOR_EVERY_ARM.get(reading.core_name)
+            if (
+                condition
+                and other is not own
+                and names_in(of_the_core(condition)) <= names_in(*symbols)
+            ):
+                yield run.term(of_the_core(condition), at) >> normal(own.equals(other))
 
     def _if_picked(self, flag: Term, symbols: Sequence[Term]) -> dict[Term, Term]:
         """If is_pulled or the like is 1 at an arm, that arm's unknowns are the picked arm's."""
@@ -366,14 +455,34 @@ class Prover:
                     self._in_every_case(_with_values(known, c), replaced(goal, c), is_thorough)
                     for c in cases
                 )
+        if any(map(has_vectors, (goal, *known))):
+            return self._with_vectors(known, goal)
         shows = partial(
             is_implied, whole=self.run.whole, is_thorough=is_thorough or self._is_thorough
         )
         if _is_an_identity(goal):  # all that is left to show is that it is defined
             ranges = [each for each in known if _is_plain(each)]
-            if shows(_connected(ranges, goal), goal):
+            if shows(connected(ranges, goal), goal):
                 return True
-        return shows(_connected(known, goal), goal)
+        return shows(connected(known, goal), goal)
+
+    def _with_vectors(self, known: Sequence[Term], goal: Term) -> bool:
+        """Splits on whether the arms share a regression, which decides what vectors are equal."""
+        shared = self.run.name(CORE["shared_theta"], At(HORIZON, SOME_ARM))
+        if shared in symbols_of(goal, *[each for each in known if has_vectors(each)]):
+            cases = [_propagated([*known, shared.equals(value)], goal) for value in (1, 0)]
+            return all(FALSE in facts or self._in_every_case(facts, its) for facts, its in cases)
+        # A parameter ties together nearly all, so it does not count as a tie between vectors.
+        fixed = {
+            x.data
+            for x, each in self.run.readings.items()
+            if each.name.is_fixed and each.name.shape == "number"
+        }
+        showing = self._showing(
+            connected(known, goal, fixed if self.run.labels(goal) else ()), goal
+        )
+        self._unshown_inverses += showing.undefined()
+        return showing.shows_the_goal(self._is_thorough)
 
 
 def decide_mean(
@@ -453,13 +562,3 @@ def _is_an_identity(goal: Term) -> bool:
 def _is_plain(fact: Term) -> bool:
     """Whether it is as simple as the range of a name."""
     return not any(part.op in ("named", "or", "power", "1/") for part in subterms(fact))
-
-
-def _connected(known: Sequence[Term], goal: Term) -> list[Term]:
-    """The facts that a chain of shared unknowns ties to the goal, and those with no unknown."""
-    reach = set(symbols_of(goal))
-    while True:
-        kept = [each for each in known if not symbols_of(each) or reach & set(symbols_of(each))]
-        if reach.issuperset(symbols_of(*kept)):
-            return kept
-        reach.update(symbols_of(*kept))

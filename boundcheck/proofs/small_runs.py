@@ -2,36 +2,58 @@
 
 import contextlib
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
 from boundcheck.claims.core import CORE
-from boundcheck.claims.names import Name
+from boundcheck.claims.names import Name, with_dependencies
+from boundcheck.formulas.kinds import kind_of, of_kind
 from boundcheck.formulas.operations import Operation
 from boundcheck.formulas.structure import normal
-from boundcheck.formulas.terms import TRUE, Term, make, number
+from boundcheck.formulas.terms import FALSE, ZERO, Term, make, number
+from boundcheck.proofs import identities
 from boundcheck.proofs.grounding import (
+    FIRST_ROUND,
     PICKS,
+    THIS_ROUND,
     At,
     Grounding,
     Statement,
     definitions_of,
+    formula_of_the_core,
+    is_of_vectors,
+    names_of,
     of_the_core,
+    shows_vectors,
     symbols_of,
 )
+from boundcheck.proofs.linear.witnesses import refute_in
 from boundcheck.proofs.solver.decision import Decision, refute
 
 # The number of arms, and the arm pulled in each round. The last arm is the target.
 _RUNS = ((2, [0]), (2, [1]), (2, [0, 0]), (2, [0, 1]), (3, [0, 1]), (2, [0, 0, 0, 0]))
 _REPEATED = ((2, [0]), (2, [1]), (3, [0]))
+_MOST_WITH_VECTORS, _MOST_QUESTIONS = 4, 12
+_COLD = dict.fromkeys(("warm_samples", "_warm_design", "_warm_moment", "_warm_rewards"), 0)
+_INSTANCES = [
+    {"shared_theta": shared, "context_per_arm": own, "contexts_changed": changed, **_COLD}
+    for shared, own, changed in ((1, 1, 0), (0, 0, 0), (1, 1, 1))
+]
 
 
 class SmallRun(Grounding):
     def __init__(
-        self, is_parameter: Callable[[Name], bool], arms: int, pulled: list[int], played: list[int]
+        self,
+        is_parameter: Callable[[Name], bool],
+        arms: int,
+        pulled: list[int],
+        played: list[int],
+        instance: Mapping[str, int],
     ) -> None:
-        super().__init__(is_parameter)
+        """With an `instance`, which fixes some names, contexts and theta are actual vectors."""
+        super().__init__(is_parameter, has_vectors=bool(instance))
+        self.instance = instance
         self.arms, self.rounds = range(arms), range(1, len(pulled) + 1)
         self.picked = {"pulled": pulled, "played": played, "target": [arms - 1] * len(pulled)}
         self.is_sound = True
@@ -44,15 +66,38 @@ class SmallRun(Grounding):
         numbers |= {"arm": pulled, "played": played, "is_target": at.arm == target}
         numbers |= {"is_pulled": at.arm == pulled, "is_played": at.arm == played}
         at = replace(at, vocabulary=name.home)
-        if name is CORE["_warm_rewards"]:  # it is the same in every round
-            at = replace(at, round=1)
+        numbers |= self.instance
+        if self.instance and name.home is CORE:
+            numbers["contexts_changed"] *= at.round
+            is_shared = {
+                "theta": numbers["shared_theta"],
+                "context": not numbers["context_per_arm"],
+            }
+            at = replace(at, arm=0) if is_shared.get(name.spelling) else at
         if name.home is CORE and name.spelling in numbers:
             value = number(int(numbers[name.spelling]))
+        elif name.home is CORE and name.spelling in self._of_the_instance():
+            value = self.term(formula_of_the_core(self._of_the_instance()[name.spelling]), at)
         elif definitions := definitions_of(name):
             value = self.term(definitions[0], at)
         else:
             value = self.reading(name, at, may_be_per_arm=False)
         return self.used.setdefault((name, at), value)
+
+    def _of_the_instance(self) -> Mapping[str, str]:
+        """The names that the vectors decide. A changed context tells nothing of the true one."""
+        if not self.instance:
+            return {}
+        return identities.OF_THETA | (
+            {} if self.instance["contexts_changed"] else identities.OF_CONTEXTS
+        )
+
+    def recent(self, row: Operation, operand: Term, at: At, discount: Term, window: Term) -> Term:
+        last, terms = at.round - int(row.is_before and not at.after), []
+        for round in self.rounds[:last]:
+            weight = make("if", window > last - round, discount ** (last - round), 0)
+            terms.append(weight * self.term(operand, replace(at, round=round, after=False)))
+        return make("+", *terms) if terms else of_kind(ZERO, kind_of(operand))
 
     def operator(self, row: Operation, operand: Term, at: At) -> Term:
         if picked := self.picked.get(PICKS.get(row.name, "")):
@@ -63,6 +108,8 @@ class SmallRun(Grounding):
             last = at.round - 1 if row.name == "sum_before" and not at.after else at.round
             places = [replace(at, round=round, after=False) for round in self.rounds[:last]]
         values = [self.term(operand, place) for place in places]
+        if not values:
+            return of_kind(ZERO, kind_of(operand))
         if row.fold != "pick":
             return make("+" if row.fold == "sum" else str(row.fold), *values)
         scores, at_best = [self.name(CORE["score"], place) for place in places], values[-1]
@@ -71,7 +118,7 @@ class SmallRun(Grounding):
         return at_best
 
     def instances(self, statement: Statement) -> Iterator[Term]:
-        rounds = self.rounds[-1:] if statement.when == "horizon" else self.rounds
+        rounds = self.rounds[-1:] if statement.when in ("horizon", THIS_ROUND) else self.rounds
         for round, arm in itertools.product(rounds, self.arms):
             where, relation = self.statement(statement, round, arm)
             yield where >> normal(relation)
@@ -79,6 +126,8 @@ class SmallRun(Grounding):
     def facts(self) -> Iterator[Term]:
         """The ranges and identities of every name that has been read."""
         names = {name for name, _ in self.used}
+        if self.instance and CORE["mean"] in names:
+            names.add(CORE["score"])
         for round, arm in itertools.product(self.rounds, self.arms):
             yield from self.ties(At(round, arm), names)
             if CORE["play_probability"] in names:
@@ -92,11 +141,19 @@ class SmallRun(Grounding):
                     yield make("<=", *scores) >> make("<=", *means)
         if CORE["attacked"] in names and self.picked["played"] != self.picked["pulled"]:
             yield self.term(of_the_core("attacked == 1"), At(1, 0))
+        if (
+            CORE["largest_context"] in names
+            and self.instance
+            and not self.instance["contexts_changed"]
+        ):
+            for round in self.rounds:
+                yield self.term(of_the_core("context_norm <= largest_context"), At(round, 0))
         done: set[tuple[Name, At]] = set()
         while pending := [each for each in self.used if each not in done]:
             for name, at in pending:
                 done.add((name, at))
-                yield from self.range_of(name, at)
+                if name.shape == "number":  # the others meet theirs by how they are made
+                    yield from self.range_of(name, at)
         read = set(self.readings)
         for name in dict.fromkeys(name for name, _ in list(self.used)):
             for round in self.rounds:
@@ -109,17 +166,11 @@ class SmallRun(Grounding):
             if (first.name, first.arm) == (second.name, second.arm) and times[0] <= times[1]:
                 yield a <= b if times[0] < times[1] else a.equals(b)
 
-    def cases(self) -> list[Term]:
-        """The regressions obey equations whether arms share theta or not. No sample would."""
-        read = {reading.core_name: symbol for symbol, reading in self.readings.items()}
-        if "shared_theta" in read and read.keys() & {"log_det", "ridge_error"}:
-            return [read["shared_theta"].equals(value) for value in (0, 1)]
-        return [TRUE]
-
     def described(self) -> dict[str, Fraction]:
         """What a witness gives besides its unknowns."""
         numbers = {"T": len(self.rounds), "K": len(self.arms)}
         spellings = {name.spelling for name, _ in self.used}
+        numbers |= {x: value for x, value in self.instance.items() if x in ("d", "shared_theta")}
         for role in ("pulled", "played", "target"):
             if len(spellings & {f"is_{role}", "arm" if role == "pulled" else role}):
                 arms = enumerate(self.picked[role], 1)
@@ -143,6 +194,10 @@ class RepeatedRound(SmallRun):
         if name in (CORE["t"], CORE["T"]):
             return self.used.setdefault((CORE["T"], at), self.reading(CORE["T"], at, False))
         return super().name(name, at)
+
+    def recent(self, row: Operation, operand: Term, at: At, discount: Term, window: Term) -> Term:
+        self.is_sound = False
+        return super().recent(row, operand, at, discount, window)
 
     def operator(self, row: Operation, operand: Term, at: At) -> Term:
         if row.over != "rounds":
@@ -170,18 +225,51 @@ class RepeatedRound(SmallRun):
 def witness_on_a_small_run(
     premises: Sequence[Statement], goal: Statement, is_parameter: Callable[[Name], bool]
 ) -> Decision | None:
+    """In the least dimension that has one, if the step depends on vectors."""
+    premises = [each for each in premises if not each.is_invariant]
+    statements = [goal, *premises]
+    names = with_dependencies(each for statement in statements for each in names_of(statement))
+    has_vectors = any(map(shows_vectors, statements))
+    if not (has_vectors or any(map(is_of_vectors, names))):
+        runs = [(SmallRun, *each) for each in _RUNS] + [
+            (RepeatedRound, *each) for each in _REPEATED
+        ]
+        for run, known, relation in _questions(premises, goal, is_parameter, runs, [{}]):
+            if found := refute(known, relation, whole=run.whole):
+                return replace(found, witness={**run.described(), **(found.witness or {})})
+        return None
+    is_algebra = all(name.is_fixed for name in names)
+    runs = [(SmallRun, *each) for each in _RUNS[: 1 if is_algebra else _MOST_WITH_VECTORS]]
+    for dim in range(1, 5 if is_algebra else 3):
+        # With no vector in sight, the instance may lie in a subspace of any larger dimension.
+        instances = [each | {"d": dim} if has_vectors else each for each in _INSTANCES]
+        questions = _questions(premises, goal, is_parameter, runs, instances)
+        for run, known, relation in itertools.islice(questions, _MOST_QUESTIONS):
+            known.append(run.name(CORE["d"], At(1, 0)) >= dim)
+            if found := refute_in(dim, known, relation, run.whole, prefers_whole=has_vectors):
+                fixed = {"d": dim} if is_algebra else run.described()
+                return replace(found, witness={**fixed, **(found.witness or {})})
+    return None
+
+
+def _questions(
+    premises: Sequence[Statement],
+    goal: Statement,
+    is_parameter: Callable[[Name], bool],
+    runs: Sequence[tuple[type[SmallRun], int, list[int]]],
+    instances: Sequence[Mapping[str, int]],
+) -> Iterator[tuple[SmallRun, list[Term], Term]]:
+    """Each run that asks something new, with what it must meet and the goal on it."""
     tried = set()
-    runs = [(SmallRun, *each) for each in _RUNS] + [(RepeatedRound, *each) for each in _REPEATED]
-    for kind, arms, pulled in runs:
+    for (kind, arms, pulled), instance in itertools.product(runs, instances):
         for played, arm in itertools.product(([arms - 1] * len(pulled), pulled), (0, arms - 1)):
-            run = kind(is_parameter, arms, pulled, played)
+            if goal.when == FIRST_ROUND and len(pulled) > 1:
+                continue
+            run = kind(is_parameter, arms, pulled, played, instance)
             where, relation = run.statement(goal, len(pulled), arm)
             known = [where, *(each for premise in premises for each in run.instances(premise))]
             known = list(dict.fromkeys([*known, *run.facts()]))
-            if not run.is_sound or (question := (frozenset(known), relation)) in tried:
-                continue
-            tried.add(question)
-            for case in run.cases():
-                if found := refute([*known, case], relation, whole=run.whole):
-                    return replace(found, witness={**run.described(), **(found.witness or {})})
-    return None
+            question = frozenset(known), relation
+            if run.is_sound and FALSE not in known and question not in tried:
+                tried.add(question)
+                yield run, known, relation

@@ -440,6 +440,9 @@ class Conjecture(Section):
     scale: Formula | None = None
     range: Annotated[list[Formula], Field(min_length=2, max_length=2)] | None = None
     variables: Texts = []
+    vectors: Texts = []
+    matrices: Texts = []
+    invariant: Texts = []
     steps: list[StepSection] = []
     using: Citations | None = None
     by: Literal["runs"] | None = None

@@ -21,7 +21,7 @@ from boundcheck.sim.recipe import Recipe
 from boundcheck.sim.screen import PoisonedScreen, Screen
 from boundcheck.sim.settings import setting_of
 from boundcheck.sim.trace import TOTALS, Events, Tally, Trace, blank_trace
-from boundcheck.sim.watcher import Watcher, as_observable
+from boundcheck.sim.watcher import Watcher, as_numbers
 from boundcheck.sim.world import AdaptingWorld, World, draw_noise
 
 STREAMS = (
@@ -123,9 +123,13 @@ class Run:
         )
 
     def blocks(
-        self, wanted: Collection[str] = (), stops: Iterable[int] = (), traced_until: int = 0
+        self,
+        wanted: Collection[str] = (),
+        stops: Iterable[int] = (),
+        traced_until: int = 0,
+        longest: int = NUMBERS_PER_BLOCK,
     ) -> Iterator[Block]:
-        """Play to the horizon, in blocks. A block ends at each of `stops`.
+        """Play to the horizon, in blocks of at most `longest` rounds, which end at each of `stops`.
 
         `wanted` holds what `blank_trace` takes, and attributes such as "attack.ledger". The rounds
         up to `traced_until` are traced even if nothing is wanted.
@@ -144,7 +148,7 @@ class Run:
             for stop in sorted(stops):
                 recorded = wanted or ({"rounds"} if stop <= traced_until else ())
                 while done < stop:
-                    true, noise = self._draw(done, stop, bool(recorded))
+                    true, noise = self._draw(done, min(stop, done + longest), bool(recorded))
                     shown = (
                         _viewed(np.empty_like(true.readable)) if self._poisons_contexts else true
                     )
@@ -225,10 +229,10 @@ class Run:
             role, attribute = name.split(".")
             value = getattr(self.cast.parts[role], attribute)
             if getattr(self.recipe, role).is_compiled and np.isscalar(value):
-                constants[name] = float(as_observable(name, [value], self.setting.arms)[0])
+                constants[name] = float(as_numbers(name, [value])[0])
             else:
                 changing[name] = self.cast.parts[role], attribute
-        return constants, Watcher(changing, self.setting.arms)
+        return constants, Watcher(changing)
 
     def _draw(self, done: int, stop: int, is_traced: bool) -> tuple[loop.Contexts, Array]:
         """A block's contexts, and its noise."""

@@ -11,9 +11,9 @@ from boundcheck.sim.parts import Array
 
 
 class Watcher:
-    def __init__(self, sources: Mapping[str, tuple[Any, str]], arms: int) -> None:
+    def __init__(self, sources: Mapping[str, tuple[Any, str]]) -> None:
         """`sources` maps a name such as "attack.ledger" to the object and its attribute."""
-        self._sources, self._arms = sources, arms
+        self._sources = sources
         self._values: dict[str, list[Any]] = {name: [] for name in sources}
         self._failure: BaseException | None = None
         self._callback = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_int64)(self._look)
@@ -29,19 +29,18 @@ class Watcher:
         return 0.0
 
     def take(self) -> dict[str, Array]:
-        """What was recorded since the last call, with the rounds along the last axis."""
+        """What was recorded since the last call, with the rounds along the first axis."""
         if self._failure:
             raise self._failure
         taken, self._values = self._values, {name: [] for name in self._sources}
-        return {name: as_observable(name, values, self._arms) for name, values in taken.items()}
+        return {name: as_numbers(name, values) for name, values in taken.items()}
 
 
-def as_observable(name: str, values: list[Any], arms: int) -> Array:
-    """An attribute's values as a number a round, or a row per arm. An array of one is a number."""
+def as_numbers(name: str, values: list[Any]) -> Array:
     try:
         array = np.array(values)
     except ValueError:  # its shape changes
         array = np.array(None)
-    if array.dtype.kind not in "biuf" or array.shape[1:] not in ((), (1,), (arms,)):
-        raise InputError(f"{name} must be a number, or an array with an entry per arm")
-    return array.T.astype(float) if array.shape[1:] == (arms,) else array.astype(float).ravel()
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{name} must be a number, or an array of numbers that keeps its shape")
+    return array.astype(float)

@@ -9,7 +9,17 @@ import numpy as np
 import pytest
 import sympy as sp
 
-from boundcheck import Claim, InputError, Name, Paper, audit, bound, check_proof, check_scenario
+from boundcheck import (
+    Claim,
+    InputError,
+    Name,
+    Paper,
+    RunError,
+    audit,
+    bound,
+    check_proof,
+    check_scenario,
+)
 from boundcheck.catalogue.catalogue import Catalogue
 from boundcheck.claims.audit.evidence import sample
 from boundcheck.formulas import after, chi_tail, evaluate, named, run, sum_arms, sum_rounds
@@ -256,3 +266,41 @@ def test_a_comparison_inside_a_bound_does_not_turn_it_around(tmp_path):
     claim = '[[conjecture]]\nid = "b"\nstatement = "cost <= (1 if K >= 2 else 2)"\nfailure = 0\n'
     (tmp_path / "a.toml").write_text(claim)
     assert "1, below the trivial T" in bound("b", K=3, T=100, papers=tmp_path / "a.toml").render()
+
+
+@pytest.mark.parametrize(
+    ("statement", "is_true"),
+    [
+        ("regret <= log(exp(-2*T)) + 3*T", True),
+        ("regret + T <= exp(2*T)**(1/T)", False),
+    ],
+)
+def test_a_value_beyond_the_range_of_doubles_decides_no_verdict(statement, is_true):
+    assert (judged(statement, runs=1).violations == 0) == is_true
+
+
+def test_an_overflow_that_high_precision_cannot_mend_gives_no_verdict():
+    with pytest.raises(RunError, match="not a number"):
+        judged("log(sum_arms(exp(2*after(N_i)))) <= 2*T + 1", runs=1)
+
+
+@pytest.mark.parametrize(
+    ("means", "statement"),
+    [
+        ([0.57, 0.56], "sum_rounds(1 if round_regret >= 0.01 else 0) == target_pulls"),
+        ([0.9001, 0.9], "floor(regret/0.0001) >= target_pulls"),
+        ([0.9, 0.4], "round_regret <= ceil(1 + round_regret*exp(-T)) - 1"),
+    ],
+)
+def test_a_condition_and_a_floor_allow_for_the_rounding_of_what_is_measured(means, statement):
+    claim = {"id": "a", "statement": statement, "failure": 0} | EVERY_ROUND
+    source = {"horizon": 1000, "environment": {"kind": "k-armed", "means": means}, "runs": 2}
+    result = check_scenario(source | {"conjecture": [claim], "claims": ["a"]}, jobs=1)["a"]
+    assert result.violations == 0
+
+
+@pytest.mark.parametrize(
+    "statement", ["regret - regret <= 1", "0*regret <= 1", "2**cost <= 3**T", "cost**(1/K) <= T"]
+)
+def test_a_constant_or_a_power_has_a_trivial_bound(statement):
+    assert judged(statement).verdict == "vacuous"

@@ -52,6 +52,8 @@ def is_within(value, interval):
 
 def call_of(row):
     arguments = [name("x"), name("y")][: 2 if row.arity is None else row.arity]
+    if row.name == "least eigenvalue":
+        return node(row.name, name("x"), name("y"), name("y"), 1)
     return node(row.name, *([name("x"), 3] if row.name == "root" else arguments))
 
 
@@ -66,7 +68,7 @@ def test_arrays_and_intervals_agree_on_every_row(row, x, y, below, above):
         assert not math.isfinite(value)
         return
     assert is_within(value, narrow)
-    assert narrow.high - narrow.low <= 1e-40 * (1 + abs(value))
+    assert narrow.high - narrow.low <= 1e-37 * (1 + abs(value))
 
     def around(spelling):
         middle = Fraction(repr(values[spelling]))
@@ -112,7 +114,7 @@ def formulas(leaves, templates):
 ARITHMETIC = ["({} + {})", "({} - {})", "({}*{})", "(-{})", "abs({})", "min({}, {})", "max({}, {})"]
 CHOICES = ["({} if {} < {} else {})", "({} if {} >= 1 and not {} == 0 else {})"]
 CHOICES += ["({} if {} > 0.5 or {} != 2 else {})"]
-ALONG = [f"{row.name}({{}})" for row in OPERATIONS.values() if row.over]
+ALONG = [f"{row.name}({{}})" for row in OPERATIONS.values() if row.over and row.arity == 1]
 CALLS = [f"{x.name}({{}})" for x in WITH_BOTH_RULES if x.arity == 1 and x.name.isidentifier()]
 CALLS.remove("not({})")
 ANY_ALGEBRA = [

@@ -19,15 +19,26 @@ from boundcheck.bounds.oful.notation import (
     R,
     S,
     T,
+    assuming,
     d,
     delta,
     highest_index,
     kappa,
     lam,
+    lemma,
     regressions,
     step,
 )
-from boundcheck.formulas import at_pulled, named, run, sum_before, sum_rounds
+from boundcheck.formulas import (
+    at_pulled,
+    inv,
+    named,
+    norm,
+    outer,
+    run,
+    sum_before,
+    sum_rounds,
+)
 
 a, C, radius = run.a, run.C, run.radius
 
@@ -69,7 +80,38 @@ NOISE = _step(
     failure=delta,
     algebra=False,
 )
-_received = sum_before(sp.Max(run.shared_theta, run.is_pulled) * abs(run.corruption))
+_received = sum_before(run.is_sample * abs(run.corruption))
+z, x, V, w, c = sp.symbols("z x V w c")
+ONE_CORRUPTION = lemma(
+    id="one-corruption",
+    title="a corrupted sample adds at most its weight times its norm, per unit of corruption",
+    variables=["w", "c"],
+    vectors=["z", "x"],
+    matrices=["V"],
+    hypotheses=assuming(V > 0, w >= 0),
+    observed=norm(z + w * c * x, inv(V + w * outer(x, x))),
+    steps=[
+        Step(
+            norm(z + w * c * x, inv(V)),
+            [
+                Citation(
+                    "oful.antitone-inverse", {"x": z + w * c * x, "V": V, "W": V + w * outer(x, x)}
+                )
+            ],
+        ),
+        Step(norm(z, inv(V)) + abs(w * c) * norm(x, inv(V))),
+    ],
+    bound=norm(z, inv(V)) + abs(c) * w * norm(x, inv(V)),
+)
+_x, _V = at_pulled(run.context), run.weighted_gram
+_shifts = named("Z", sum_before(run.sample_weight * run.corruption * _x))
+WEIGHTS = _step(
+    id="link.weights",
+    title="a sample's weight brings its norm within a",
+    observed=run.sample_weight * norm(_x, inv(_V)),
+    bound=a * run.is_sample,
+    hypotheses=[],
+)
 _ERROR_STEPS = [
     NOISE,
     _step(
@@ -84,6 +126,14 @@ _ERROR_STEPS = [
         title="the weights keep a corruption's effect within a times its size",
         observed=run.weighted_corruption,
         bound=a * _received,
+        invariant=[norm(_shifts, inv(_V)) <= a * _received],
+        using=[
+            WEIGHTS.id,
+            Citation(
+                ONE_CORRUPTION.id,
+                {"z": _shifts, "x": _x, "V": _V, "w": run.sample_weight, "c": run.corruption},
+            ),
+        ],
     ),
     _step(
         id="link.budget",
@@ -253,8 +303,9 @@ CLAIMS = [
     REGRET_REPAIRED,
     REGRET_DISJOINT,
     *_ERROR_STEPS,
+    WEIGHTS,
     ELLIPSOID,
     *_REGRET_STEPS,
     RADIUS,
 ]
-LEMMAS = [ANY_RADIUS]
+LEMMAS = [ANY_RADIUS, ONE_CORRUPTION]

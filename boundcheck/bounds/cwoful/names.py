@@ -47,13 +47,19 @@ NAMES = {
     "radius": parameter(
         "the radius beta that CW-OFUL uses", lambda rounds: rounds["agent.beta"], unit=SCORE,
         range="radius >= 0"),
-    "_noise": Name("the reward less the played arm's mean", "reward - at_played(mean)"),
     "corruption": Name(
         "what an attack adds to the pulled arm's mean and the noise",
         "shown_reward - reward + at_played(mean) - at_pulled(mean)", about_attack=True),
+    "sample_weight": Name(
+        "per arm: the weight with which this round's sample enters its regression",
+        "is_sample*a/max(a, at_pulled(weighted_norm))"),
+    "weighted_gram": Name(
+        "per arm: the matrix V = lambda I + sum w x x'",
+        "lambda*identity + sum_before(sample_weight*outer(at_pulled(context), at_pulled(context)))",
+        shape="matrix"),
     "_fit": Name(
         "the fit to the shown rewards", _fit("shown_reward", True), reads=["shown_reward", "a"]),
-    "_noise_fit": Name("the fit to the noise", _fit("_noise", False), reads=["_noise", "a"]),
+    "_noise_fit": Name("the fit to the noise", _fit("noise", False), reads=["noise", "a"]),
     "_corruption_fit": Name(
         "the fit to the corruptions", _fit("corruption", False), reads=["corruption", "a"]),
     "weighted_estimate": _of_a_fit(
@@ -70,6 +76,8 @@ NAMES = {
     "weighted_noise": _of_a_fit(
         "the V^-1-norm of the sum of w noise x", "_noise_fit", "error", unit=REWARD),
     "weighted_corruption": _of_a_fit(
-        "the V^-1-norm of the sum of w corruption x", "_corruption_fit", "error", unit=REWARD),
+        "the V^-1-norm of the sum of w corruption x", "_corruption_fit", "error", unit=REWARD,
+        definition="norm(sum_before(sample_weight*corruption*at_pulled(context)),"
+        " inv(weighted_gram))"),
 }
 # fmt: on

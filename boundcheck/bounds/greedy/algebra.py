@@ -9,8 +9,8 @@ from functools import partial
 import sympy as sp
 from sympy import ceiling, sqrt
 
-from boundcheck import Claim, Hypothesis, Step
-from boundcheck.formulas import run, sum_rounds
+from boundcheck import Citation, Claim, Hypothesis, Step
+from boundcheck.formulas import dot, eigmin, inv, norm, run, sum_rounds
 
 from .notation import T, greatest, least
 
@@ -24,7 +24,27 @@ def _assuming(*conditions: sp.Basic) -> list[Hypothesis]:
     return [Hypothesis(str(condition), condition) for condition in conditions]
 
 
+Z, noise_sum, lowest, ridge = sp.symbols("Z noise_sum lowest ridge")
+
 LEMMAS = (
+    _lemma(
+        id="error.ridge",
+        title="B1 without its chance: the least-squares error, by a self-normalised sum",
+        source="our B1 in docs/theory/greedy.md",
+        variables=["lowest", "ridge"],
+        vectors=["noise_sum"],
+        matrices=["Z"],
+        hypotheses=_assuming(lowest > 0, ridge > 0, eigmin(Z) >= lowest),
+        observed=lowest * norm(dot(inv(Z), noise_sum)) ** 2,
+        steps=[Step(norm(noise_sum, inv(Z)) ** 2)],
+        bound=(1 + ridge / lowest) * norm(noise_sum, inv(Z + ridge * run.identity)) ** 2,
+        using=[
+            Citation(
+                "oful.antitone-inverse",
+                {"x": noise_sum, "V": Z + ridge * run.identity, "W": (1 + ridge / lowest) * Z},
+            )
+        ],
+    ),
     _lemma(
         id="regret.closed.error",
         title="After t0 rounds, B1 falls as the root of the rounds since",

@@ -72,8 +72,11 @@ NAMES = {
     "beta2": fact(
         "the least first entry of an arm's theta", lambda run: run.theta[:, 0].min(), unit=THETA),
 
-    "error": earlier(
-        "per arm: the distance from its estimate to its theta", trace_measures.errors, unit=THETA),
+    "theta_greedy": earlier(
+        "per arm: the agent's estimate of its theta, a vector",
+        lambda rounds: rounds.placement[0].T, shape="vector", unit=THETA),
+    "error": name(
+        "per arm: the distance from its estimate to its theta", "norm(theta_greedy - theta)"),
     "largest_error": name("the largest error of any arm", "max_arms(error)"),
     "pair_error": name(
         "the pulled arm's error plus the best arm's", "at_pulled(error) + at_best(error)"),
@@ -82,11 +85,15 @@ NAMES = {
         "sum_rounds(largest_error if t > d else 0)"),
     "context_gap": name(
         "the distance between the pulled arm's context and the best arm's",
-        trace_measures.context_gap, reads=["arm"], unit=CONTEXT),
+        "norm(at_pulled(context) - at_best(context))"),
     "largest_norm": name("the largest context_norm so far", "max_rounds(context_norm)"),
-    "along_estimate": earlier(
-        "per arm: the size of its perturbation along its estimate", trace_measures.along_estimate,
-        unit=CONTEXT),
+    "placed": earlier(
+        "per arm: the adversary's mean for its context, a vector",
+        lambda rounds: rounds.placement[1].T, shape="vector", unit=CONTEXT),
+    "along_estimate": name(
+        "per arm: the size of its perturbation along its estimate",
+        "abs((context - placed) @ theta_greedy)/norm(theta_greedy)"
+        " if norm(theta_greedy) > 0 else 0"),
     "samples": name(
         "per arm: the samples behind its estimate, warm start included",
         "K*n + sum_arms(N_i) if shared_theta == 1 else n + N_i", whole=True, typical=(1, "T")),

@@ -55,6 +55,7 @@ def kind(name: str, condition: sp.Basic) -> Hypothesis:
 SMOOTHED = kind("smoothed contexts", sp.Eq(run.smoothed, 1))
 SINGLE = kind("the arms share one parameter", sp.Eq(run.estimates, 1))
 MULTI = kind("each arm has its own parameter", sp.Eq(run.estimates, K))
+LINEAR = kind("linear rewards", sp.Eq(run.has_link, 0))
 GAUSSIAN = kind("Gaussian perturbations", sp.Eq(run.truncated, 0))
 TRUNCATED = kind("truncated perturbations", sp.Eq(run.truncated, 1))
 PERTURBED = (Hypothesis("sigma > 0", sigma > 0), Hypothesis("sigma <= 1", sigma <= 1))

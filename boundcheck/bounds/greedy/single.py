@@ -5,13 +5,14 @@ from typing import Any
 import sympy as sp
 from sympy import ceiling, log, sqrt
 
-from boundcheck import Claim, Hypothesis
-from boundcheck.formulas import define, named, run
+from boundcheck import Claim, Hypothesis, Step
+from boundcheck.formulas import at_best, at_pulled, define, dot, named, run
 
 from .notation import (
     COLD,
     D_K,
     GAUSSIAN,
+    LINEAR,
     LOW_PERTURBATION,
     NOISE,
     NONZERO,
@@ -89,6 +90,7 @@ _t0 = named("t0", ceiling((R**2 + burn_in(R, share)) / (c * lam)))
 _t1 = named("t1", ceiling(2 * burn_in(R, share) / (c * lam)))
 _crude = define("B2", lambda m: s * R * sqrt(2 * d * m * log(2 * d * T / share)))
 _bounded_so_far = (run.largest_norm <= R) & (run.eigenvalue > 0)
+_gap = at_best(run.context) - at_pulled(run.context)
 
 CLAIMS = (
     rate(
@@ -141,7 +143,20 @@ CLAIMS = (
         title="A round's regret is within the error times the distance between the two contexts",
         source="our A1 in docs/theory/greedy.md",
         observed=run.round_regret,
+        steps=[
+            Step(dot(_gap, run.theta)),
+            Step(dot(_gap, run.theta - run.theta_greedy), ["link.choice"]),
+        ],
         bound=run.error * run.context_gap,
+        hypotheses=[SINGLE, LINEAR],
+    ),
+    algebra(
+        id="link.choice",
+        is_step=True,
+        title="Greedy's one estimate scores the pulled context no lower than the best arm's",
+        source="Kannan et al., Algorithm 1",
+        observed=dot(at_best(run.context), run.theta_greedy),
+        bound=dot(at_pulled(run.context), run.theta_greedy),
         hypotheses=[SINGLE],
     ),
     algebra(

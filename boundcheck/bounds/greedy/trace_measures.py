@@ -29,14 +29,6 @@ def of_arm(rounds: Rounds, arms: Any) -> Array:
     return np.asarray(rounds.contexts[np.arange(len(arms)), arms])
 
 
-def errors(rounds: Rounds) -> Array:
-    return lengths(rounds.placement[0] - rounds.theta).T
-
-
-def context_gap(rounds: Rounds) -> Array:
-    return lengths(of_arm(rounds, rounds["arm"]) - of_arm(rounds, rounds["score"].argmax(axis=0)))
-
-
 def beta1_pulls(rounds: Rounds) -> Any:
     return (rounds["N_i"] + rounds["is_pulled"])[rounds.theta[:, 0].argmax()]
 
@@ -44,12 +36,6 @@ def beta1_pulls(rounds: Rounds) -> Any:
 def random_gap(rounds: Rounds) -> Any:
     """The environment keeps this sum, so that a long run need not be traced for it."""
     return rounds.environment.random_regret[0] / np.max(rounds["t"])
-
-
-def along_estimate(rounds: Rounds) -> Array:
-    estimates, means = rounds.placement
-    along = np.abs(((rounds.contexts - means) * estimates).sum(axis=-1))
-    return np.asarray((along / np.maximum(lengths(estimates), 1e-300)).T)
 
 
 def spectrum(rounds: Rounds) -> dict[str, Array]:

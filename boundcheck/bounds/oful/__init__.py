@@ -9,22 +9,22 @@ import numpy as np
 
 from boundcheck import Erratum, Name, Paper, Unit
 
-from . import ellipsoids, k_armed, potential, regret, search, ucb_delta
+from . import ellipsoids, k_armed, matrices, potential, regret, search, ucb_delta
 from .notation import STANDING
 
 
 def _noise_norm(rounds: Any) -> Any:
     """Ridge regression on the noise alone is off from 0 by just this."""
-    noise = rounds["reward"] - (rounds["is_played"] * rounds["mean"]).sum(axis=0)
     theta = rounds.theta[:1] if rounds["shared_theta"] else rounds.theta
-    return rounds.ridge(noise, np.zeros_like(theta)).error
+    return rounds.ridge(rounds["noise"], np.zeros_like(theta)).error
 
 
 NAMES = {
     "noise_norm": Name(
         "per arm: the V^-1-norm of the sum of noise times x over its regression's samples",
         _noise_norm,
-        reads=["reward", "mean"],
+        reads=["noise"],
+        definition="norm(sum_before(is_sample*noise*at_pulled(context)), inv(gram))",
         unit=Unit(rewards=1),
         stands="before the round",
         range="noise_norm >= 0",
@@ -46,7 +46,7 @@ PAPER = Paper(
     "oful",
     'Abbasi-Yadkori, Pal and Szepesvari, "Improved Algorithms for Linear Stochastic Bandits"',
     [*ellipsoids.CLAIMS, *potential.CLAIMS, *regret.CLAIMS, *ucb_delta.CLAIMS],
-    lemmas=[*ellipsoids.LEMMAS, *potential.LEMMAS],
+    lemmas=[*ellipsoids.LEMMAS, *potential.LEMMAS, *matrices.LEMMAS],
     title="OFUL and its toolbox",
     note="We read its formulas in the paper and its appendix.",
     labels={

@@ -10,7 +10,7 @@ import sympy as sp
 from sympy import log, sqrt
 
 from boundcheck import Citation, Claim, Step
-from boundcheck.formulas import named, run
+from boundcheck.formulas import at_pulled, dot, inv, named, norm, run, sum_before
 
 from .notation import (
     LINEAR,
@@ -55,11 +55,18 @@ THEOREM_1 = _printed(
     trivial=run.noise_energy,
     hypotheses=[LINEAR, NOISE],
 )
+_Z = named("Z", sum_before(run.is_sample * run.noise * at_pulled(run.context)))
 ERROR = step(
     id="link.error",
     title="the estimate's error is that of the noise and that of the ridge",
     observed=run.ridge_error,
+    invariant=[sp.Eq(dot(run.gram, run.theta_hat - run.theta), _Z - lam * run.theta)],
+    steps=[
+        Step(norm(_Z - lam * run.theta, inv(run.gram))),
+        Step(run.noise_norm + lam * norm(run.theta, inv(run.gram))),
+    ],
     bound=run.noise_norm + sqrt(lam) * S,
+    using=[Citation("inverse-norm", {"x": run.theta, "V": run.gram, "c": lam})],
     scale=S * sqrt(lam + n_before * L**2),
     hypotheses=[LINEAR, SHORT_THETA],
     attacks=["none"],
@@ -71,6 +78,7 @@ PREDICTION = step(
     bound=run.ridge_error * run.ridge_norm,
     scale=L * S + abs(run.ridge_estimate),
     attacks=["none"],
+    using=[],
 )
 THEOREM_2 = _ellipsoid(
     id="thm2",

@@ -7,7 +7,7 @@ import sympy as sp
 from sympy import log, sqrt
 
 from boundcheck import Citation, Hypothesis, Step
-from boundcheck.formulas import after, named, run
+from boundcheck.formulas import after, named, run, trace
 
 from .notation import (
     DRIFT,
@@ -36,15 +36,17 @@ _result = partial(step, is_step=False, hypotheses=BOUNDED, trivial=t * L**2 / la
 _printed = partial(_result, provenance="printed")
 _lemma11 = partial(_printed, source="Abbasi-Yadkori, Pal and Szepesvari, Lemma 11")
 
+_gains = over_samples(log(1 + u**2))
 DETERMINANT = step(
     id="link.determinant",
     title="each sample adds log(1 + u^2) to the log-determinant",
     source="Abbasi-Yadkori, Pal and Szepesvari, equation (6)",
     provenance="printed",
-    observed=over_samples(log(1 + u**2)),
+    observed=_gains,
     relation="==",
     bound=after(run.log_det),
     scale=DRIFT * (1 + after(run.log_det)),
+    invariant=[sp.Eq(_gains, after(run.log_det))],
 )
 NORM = step(
     id="link.norm",
@@ -52,12 +54,16 @@ NORM = step(
     observed=run.ridge_norm,
     bound=L / sqrt(lam),
     hypotheses=BOUNDED,
+    using=[],
 )
+_TRACE = trace(run.gram) <= d * lam + n_before * L**2
 LEMMA_10 = _printed(
     id="lemma10",
     title="The determinant is at most what the trace allows",
     source="Abbasi-Yadkori, Pal and Szepesvari, Lemma 10, in logarithms",
     observed=after(run.log_det),
+    invariant=[_TRACE],
+    steps=[Step(d * log(trace(after(run.gram)) / (d * lam)))],
     bound=Gamma(n),
 )
 LEMMA_10_BEFORE = replace(
@@ -65,6 +71,7 @@ LEMMA_10_BEFORE = replace(
     id="lemma10.before",
     title="Lemma 10, with this round left out",
     observed=run.log_det,
+    steps=[Step(d * log(trace(run.gram) / (d * lam)))],
     bound=Gamma(n_before),
     is_step=True,
 )

@@ -9,6 +9,7 @@ import numpy as np
 from boundcheck.claims.audit.evidence import Evidence, meets_hypotheses, on_points, sample
 from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.claims.names import Name, Unit, Vocabulary
+from boundcheck.formulas.kinds import has_vectors
 from boundcheck.formulas.printing import text
 from boundcheck.formulas.structure import inputs_of, names_in, normal
 from boundcheck.formulas.terms import ZERO, Term
@@ -68,6 +69,8 @@ def _rescaled(claim: LoadedClaim, what: str, powers: Mapping[str, int]) -> Evide
     statement = f"rescaling {what} changes both sides alike"
     if degree(claim.statement, powers) is not None:
         return Evidence("shown symbolically", statement)
+    if has_vectors(claim.statement):
+        return Evidence("not checked", "its form does not show the units of its vectors")
     before, names, scaled = sample(claim), inputs_of(claim.statement), {}
     for name in names:
         power = degree(name, powers) if isinstance(name, Term) else powers[name]

@@ -4,11 +4,11 @@ import functools
 import sys
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
-from typing import Literal
+from typing import Any, Literal
 
 from boundcheck.formulas.intervals import Interval
-from boundcheck.formulas.structure import RELATIONS, domain_of, names_in
+from boundcheck.formulas.kinds import RELATIONS
+from boundcheck.formulas.structure import domain_of, names_in
 from boundcheck.formulas.terms import FALSE, ONE, TRUE, ZERO, Term, make, replaced, subterms, unique
 from boundcheck.proofs.solver.atoms import all_atoms_of, conjuncts, defined, unknowns_of
 from boundcheck.proofs.solver.questions import Solver
@@ -30,8 +30,9 @@ BROKEN = "these values meet the premises and break the step"
 @dataclass(frozen=True)
 class Decision:
     status: Literal["follows", "gap", "undecided", "contradictory"]
-    witness: Mapping[str, Fraction] | None = None
-    """For a gap, each name's value: exact, or to 60 digits if an equation makes it irrational."""
+    witness: Mapping[str, Any] | None = None
+    """For a gap, each name's value: a fraction, which is exact unless an equation makes it
+    irrational. A vector is a list of them, and a matrix a list of rows."""
     sides: tuple[float, float] | None = None
     """The goal's left and right side at the witness, as written, if both are defined there."""
     factor: float | None = None
@@ -173,14 +174,14 @@ def _is_implied(
 
 
 def refute(
-    premises: Sequence[Term], goal: Term, *, whole: Collection[Term] = ()
+    premises: Sequence[Term], goal: Term, *, whole: Collection[Term] = (), with_factor: bool = True
 ) -> Decision | None:
     """A gap, if the search alone finds one."""
     question = _Question(premises, goal, whole)
     if question.wanted is TRUE or question.met is FALSE:
         return None
     point = question.search.witness()
-    return None if point is None else _gap(question, point, goal)
+    return None if point is None else _gap(question, point, goal, with_factor)
 
 
 def are_contradictory(premises: Sequence[Term], *, whole: Collection[Term] = ()) -> bool:
@@ -221,7 +222,7 @@ def _about_largest(known: Term, goal: Term, arguments: Sequence[Term]) -> tuple[
     return memberships, make("and", *existence)
 
 
-def _gap(question: _Question, point: Point, goal: Term) -> Decision:
+def _gap(question: _Question, point: Point, goal: Term, with_factor: bool = True) -> Decision:
     search, reader = question.search, question.reader
     at = search.at(point)
     values = {x.data[0]: value for x in question.unknowns if (value := at(x)) and value.is_finite}
@@ -239,7 +240,7 @@ def _gap(question: _Question, point: Point, goal: Term) -> Decision:
     shown = [float(value.middle) for side in sides if (value := at(side)) and _fits(value)]
     both = (shown[0], shown[1]) if len(shown) == 2 else None
     factor = None
-    if goal.op not in ("==", "!="):
+    if with_factor and goal.op not in ("==", "!="):
         factor = search.factor(*(sides[::-1] if goal.op in (">=", ">") else sides))
     return Decision("gap", witness, both, factor, BROKEN, about, is_broken=True)
 
