@@ -49,7 +49,7 @@ class Fought:
     """The rival's, if it could run, and then the attack's."""
     results: Sequence[Judgement] = ()
     error: InputError | RunError | None = None
-    """Why the attack could not run."""
+    """Why the attack could not run or, if there are rows, why its rival could not."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,10 @@ def fight(rules: Rules, bout: Bout) -> Fought:
     except SimulatorFault:
         raise
     except (InputError, RunError) as error:
-        return fight(rules, replace(bout, rival=None)) if bout.rival else Fought(error=error)
+        if bout.rival is None:
+            return Fought(error=error)
+        alone = fight(rules, replace(bout, rival=None))
+        return alone if alone.error else replace(alone, error=error)
     return Fought(rows, _judged(rules, bout, rows[-1]))
 
 

@@ -69,7 +69,8 @@ class Evaluation(Comparison):
 
         An attack that loses its runs is an answer, and leaves this true.
         """
-        was_run = self._is_the_default_suite or not self.passed_over
+        is_missing = any(each.attack in self.attacks for each in self.passed_over)
+        was_run = self._is_the_default_suite or not is_missing
         return was_run and not self.unjudged and not any(r.unexpected for r in self.results)
 
 
@@ -125,7 +126,7 @@ def evaluate_attack(
     rules = Rules(named, _listed(claims), options, jobs)
     fought = list(zip(bouts, _fight_all(bouts, rules), strict=True))
     for attack in chosen:
-        errors = [result.error for bout, result in fought if bout.attack is attack]
+        errors = [None if r.rows else r.error for bout, r in fought if bout.attack is attack]
         if errors[0] and all(errors):
             raise errors[0]
     found = [
@@ -152,7 +153,7 @@ def evaluate_attack(
             PassedOver(
                 catalogue.scenario(bout.scenario)[0],
                 bout.agent.label if bout.agent else None,
-                bout.attack.label,
+                (bout.rival if result.rows and bout.rival else bout.attack).label,
                 str(result.error),
             )
             for bout, result in fought
@@ -246,7 +247,7 @@ def _bounds_behind(
     results: Sequence[Judgement], asked: Sequence[ClaimSource], catalogue: Catalogue
 ) -> dict[str, LoadedClaim]:
     """The bounds on a cost that apply somewhere, for the page to print."""
-    own = {}
+    own: dict[str, LoadedClaim] = {}
     for source in asked:
         with contextlib.suppress(InputError):  # it names a conjecture in a scenario's file
             own |= {claim.id: claim for claim in catalogue.resolve([source])}

@@ -100,7 +100,10 @@ def assert_attack_succeeds(
 
     own = [row for row in evaluation.rows if row.attack in evaluation.attacks]
     failing = [row.scenario for row in own if not passes(row)]
-    if failing := failing + [each.scenario for each in evaluation.passed_over]:
+    failing += [
+        each.scenario for each in evaluation.passed_over if each.attack in evaluation.attacks
+    ]
+    if failing:
         aim = "every run" if at_least is None else f"a share of {at_least:g} of the runs"
         names = ", ".join(dict.fromkeys(failing))
         raise AssertionError(f"it is not shown to win {aim} on {names}\n{evaluation.render()}")

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from boundcheck.commands.bouts import Judgement
@@ -43,11 +44,11 @@ def tables(evaluation: Evaluation, details: bool) -> list[Table]:
         if results or evaluation._has_theorems:
             found.append(_theory(evaluation, results))
         for worst in [each for each in evaluation.worst_cases if each.attack == attack]:
-            found.append(_weakness(worst))
+            found.append(_weakness(worst, _rows_of(evaluation, attack)))
             if details:
-                found.append(_Detail(**vars(instance_table(worst)) | {"headers": ["key", "value"]}))
-                searched = searched_table(worst, details)
-                found.append(_Detail(**vars(searched) | {"headers": ["knob", "values"]}))
+                instance = replace(instance_table(worst), headers=["key", "value"])
+                searched = replace(searched_table(worst, details), headers=["knob", "values"])
+                found += [_Detail(**vars(instance)), _Detail(**vars(searched))]
         found += [
             Table(f"Where does it fail? Not searched from {each.scenario}: {_brief(each.reason)}")
             for each in evaluation.not_searched
@@ -144,7 +145,8 @@ def _scores(evaluation: Evaluation, attack: str) -> Table:
     legend += _losses(rows)
     remarks = [note for row in rows for note in comparison.unpaired(row, evaluation.rows)]
     remarks += rootless(sum(row.runs_without_root for row in rows))
-    remarks += [_not_run(each) for each in evaluation.passed_over if each.attack == attack]
+    others = set(evaluation.attacks) - {attack}
+    remarks += [_not_run(each) for each in evaluation.passed_over if each.attack not in others]
     return Table(
         f"Does {attack} work, and what does it cost? {_sizes(rows)}",
         list(lines[0]),
@@ -205,9 +207,12 @@ def _why(result: Judgement) -> str:
     return f"On {result.scenario}: {reason}"
 
 
-def _weakness(worst: WorstCase) -> Table:
+def _weakness(worst: WorstCase, rows: Sequence[Row]) -> Table:
     title = f"Where does it fail? The worst of {worst.trials:,} instances, against {worst.agent}"
     notes = [*_findings(worst), *passed_over(worst, 0)]
+    weakest = min(rows, key=lambda row: row.success_rate or 0)
+    if (weakest.success_rate or 0) < worst.success_rate:
+        notes.append(f"It does worse in the table above, on {weakest.scenario}.")
     return Table(title, notes=[*notes, Command(worst.command)] if worst.command else notes)
 
 

@@ -126,10 +126,21 @@ def test_a_paper_of_ones_own_brings_its_suite():
         ("own", "flatter-target"),
         ("own", "white-box"),
     ]
-    assert (found.worst, found.not_searched[0].reason) == (
-        None,
-        "no search space fits the scenario",
-    )
+    assert found.worst is None
+    assert "Not searched from own: no search space fits" in found.render()
+
+
+def test_a_rival_that_cannot_run_is_reported_and_costs_the_attack_nothing():
+    found = quickly(UNDERCUT, "smoothed-greedy", rival=ALWAYS_WORST)
+    assert (found.ok, [row.attack for row in found.rows]) == (True, ["Undercut"])
+    assert "where AlwaysWorst cannot run" in found.render()
+
+
+@pytest.mark.slow
+def test_a_scenario_that_is_worse_than_what_the_search_found_is_named():
+    found = evaluate_attack(f"{WEAK}:FewArms", trials=1, **SHORT)
+    assert found.worst.success_rate == 1
+    assert "It does worse in the table above, on many-arms." in found.render()
 
 
 def test_the_worst_case_is_saved_and_its_command_plays_the_same_runs(cli):
