@@ -196,8 +196,9 @@ def _table(report: Report, paper: Paper, details: bool) -> Table:
         )
     notes = footnotes.lines
     notes += [f"{each.name}: {stand_in(each)}" for each in own if each.stands_in]
+    loose = [each.claim for each in own if each.status != "false" and each not in quiet]
     for fall in report.waterfalls:
-        if fall.largest and any(each.claim == fall.claim and each not in quiet for each in own):
+        if fall.largest and fall.claim in loose:
             notes.append(f"{name_of(report, fall.claim)}, on {fall.scenario}: {largest_loss(fall)}")
     if quiet:
         notes.append(f"Repairs: {tally(quiet)}. --all lists them.")

@@ -17,6 +17,7 @@ from boundcheck.views.equations import loosened, width
 from boundcheck.views.proof import continued
 
 _NAME = re.compile(r"\\mathrm\{([^{}]*)\}")
+_CASES = re.compile(r"\\begin\{cases\}(.*?)\\end\{cases\}")
 _BRACKETS = ("(", ")", "|", "‖")
 _BREAKS = ("=", "≤", "≥", "⪯", "⪰", "+", "\N{MINUS SIGN}")
 _LETTERS_IN_A_PIECE = 20
@@ -77,11 +78,11 @@ def typeset(formula: Term, is_continued: bool = False) -> Markup:
     if not all(re.fullmatch(r"[^\W_]+([_.][^\W_]+)*'?", name) for name in names):
         return as_text  # it would be read as LaTeX
     source = printed(latex)
+    # Cases cannot break across lines, so those that are too wide are given as text.
+    cases = [row for found in _CASES.findall(source) for row in found.split(r"\\")]
+    widest = max(map(width, cases), default=0)
     wide, narrow = (
-        as_text
-        if r"\begin" in source and width(source) > 1.5 * ems
-        else _math(loosened(source, ems))
-        for ems in _EMS_IN_A_PIECE
+        as_text if widest > ems else _math(loosened(source, ems)) for ems in _EMS_IN_A_PIECE
     )
     if wide == narrow:
         return wide
