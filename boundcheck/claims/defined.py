@@ -5,8 +5,8 @@ from dataclasses import replace
 from fractions import Fraction
 
 from boundcheck.base.errors import InputError
-from boundcheck.claims.hypothesis import Hypothesis
 from boundcheck.claims.loaded import LoadedClaim
+from boundcheck.formulas.kinds import is_a_number
 from boundcheck.formulas.structure import has_operators, is_condition, shown_parts
 from boundcheck.formulas.terms import Term, named, node, number
 
@@ -31,20 +31,13 @@ def with_terms_set(claim: LoadedClaim, values: Mapping[str, float]) -> LoadedCla
             data = replace(data, body=changed(data.body))
         return node(term.op, *map(changed, term.args), data=data)
 
-    return replace(
-        claim,
-        observed=changed(claim.observed),
-        bound=changed(claim.bound),
-        where=changed(claim.where),
-        failure=None if claim.failure is None else changed(claim.failure),
-        trivial=None if claim.trivial is None else changed(claim.trivial),
-        hypotheses=[Hypothesis(each.name, changed(each.comparison)) for each in claim.hypotheses],
-    )
+    return claim.with_formulas(changed)
 
 
 def _require_a_number(claim: LoadedClaim, term: Term) -> None:
     varies = any(not each.is_fixed and each.spelling != "t" for each in claim.records_of(term))
-    if term.data.parameters or varies or has_operators(term) or is_condition(term.left):
+    is_one_number = is_a_number(term) and not (term.data.parameters or is_condition(term.left))
+    if varies or has_operators(term) or not is_one_number:
         raise InputError(
             f"{term.data.label} is a term that {claim.id} defines, but it is not one number that "
             "the parameters decide; edit its definition"

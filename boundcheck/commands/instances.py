@@ -8,6 +8,7 @@ from boundcheck.base.isolation import isolated
 from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.commands.waterfall import at_the_tightest_arm, stop_in
 from boundcheck.formulas.evaluation import Scope
+from boundcheck.formulas.kinds import is_a_number
 from boundcheck.formulas.printing import text
 from boundcheck.formulas.structure import inputs_of, names_in
 from boundcheck.formulas.terms import Term, name, subterms
@@ -29,7 +30,7 @@ class Instance:
     round: int | None
     observed: float | None
     bound: float | None
-    """None, like `observed`, if the scenario was not run."""
+    """None, like `observed`, if the scenario was not run or the sides are not numbers."""
     is_a_mean: bool
     values: dict[str, float]
     """The claim's parameters, and then the other terms of its bound in that round."""
@@ -47,15 +48,16 @@ def instance_of(claim: LoadedClaim, experiment: Experiment, row: Result | None) 
         shown = {"T", *names_in(claim.statement, *claim.fixed_formulas)}
         shown |= {x.spelling for x in claim.records_of(*claim.conditions) if x.kind == "parameter"}
         values = {name(key): x for key, x in parameters.items() if key in shown}
-        if row and row.round and not is_a_mean:
+        if row and row.round and not (is_a_mean or claim.shaped_sides):
             values |= _terms_of_the_bound(claim, facts, parameters, row)
+    sides = None if claim.shaped_sides else row
     sections = {key: getattr(scenario, key) for key in ("environment", "agent", "attack")}
     return Instance(
         scenario={key: _keys_of(section) for key, section in sections.items()},
         run=run,
         round=row.round if row else None,
-        observed=row.observed if row else None,
-        bound=row.bound if row else None,
+        observed=sides.observed if sides else None,
+        bound=sides.bound if sides else None,
         is_a_mean=is_a_mean,
         values={text(term): x for term, x in values.items()},
         _terms=list(values),
@@ -73,8 +75,10 @@ def _terms_of_the_bound(
     """The run is played again only if the bound depends on what happened in it."""
     assert row.round
     inputs, known = inputs_of(claim.bound), {**parameters, "t": float(row.round)}
+    vectors = {name(x.spelling) for x in claim.records if x.shape != "number"}
     terms = sorted((name(x) if isinstance(x, str) else x for x in inputs), key=text)
     terms += [x for x in subterms(claim.bound) if x.op == "named" and inputs_of(x) <= inputs]
+    terms = [x for x in terms if is_a_number(x) and x not in vectors]
     found: list[float] = []
 
     def note(scope: Scope) -> None:

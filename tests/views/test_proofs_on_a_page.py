@@ -9,6 +9,7 @@ import shutil
 import socket
 
 import pytest
+from cases import ROOT
 
 from boundcheck import Claim, Erratum, Paper, check_proof, make_report
 from boundcheck.formulas import named, run
@@ -144,6 +145,25 @@ def test_a_result_that_is_checked_only_in_a_derived_form_is_among_the_printed_on
     printed = words_in(text.split("<strong>Printed</strong>")[1].split("</details>")[0])
     assert "Prop. 2 untested as printed" in printed
     assert "<h3>p</h3>" in text.split('<h2 id="scenarios">')[1]
+
+
+def test_claims_about_vectors_and_matrices_have_their_counterexamples_and_chains(tmp_path):
+    path = tmp_path / "window.toml"
+    path.write_text(
+        (ROOT / "examples/window.toml").read_text()
+        + '[[conjecture]]\nid = "short"\ndefine = { u = "norm(x, inv(W))" }\n'
+        + 'statement = "norm(x) <= u/2"\n'
+        + '[[conjecture]]\nid = "small"\nstatement = "W <= 2*lambda*identity"\n'
+    )
+    report = make_report(papers=path, horizon=30, runs=2, jobs=1)
+    found = {each.name: each.counterexamples for each in report.statements}
+    instance = found["short"][0].instance
+    assert instance.bound == pytest.approx(instance.values["u"] / 2)
+    assert "W" not in instance.values
+    text = page(report, "")
+    assert "W ⪯ 2 λ" in words_in(article(text, "claim-window.small"))
+    assert "(1) ⪯ after ( W )" in words_in(article(text, "claim-window.growing"))
+    assert r"\preceq" in report._proof.render("latex")
 
 
 @pytest.mark.parametrize(

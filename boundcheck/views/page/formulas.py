@@ -123,6 +123,8 @@ def _tidy(parent: Element) -> None:
         if element.tag == "mo" and element.text in _BRACKETS and not is_tall:
             element.attrib = {"stretchy": "false"} if element.text != "|" else element.attrib
         element.attrib.pop("fence", None)
+        if element.text in _BREAKS:  # the converter takes some relations for letters
+            element.tag = "mo"
         if element.tag in ("mtext", "mi") and len(element.text or "") > 1:
             element.tag = "mi"  # an operator between two <mtext> gets no space
             element.set("class", "word")
