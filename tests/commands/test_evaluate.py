@@ -223,8 +223,8 @@ def test_with_no_options_it_tells_attacks_apart_and_finds_their_weak_instances()
     for cheaper, dearer in [("Frugal", "white-box"), ("white-box", "black-box")]:
         assert rows[cheaper, "many-arms"].success_rate == 1
         assert cost(cheaper).mean + cost(cheaper).margin < cost(dearer).mean - cost(dearer).margin
-    covered = {r.attack for r in found.results if r.claim == "poisoning.thm1" and r.covered_runs}
-    assert covered == {"white-box"}
+    applying = [each for each in found.results if each.verdict != "inapplicable"]
+    assert {each.attack for each in applying if each.claim == "poisoning.thm1"} == {"white-box"}
     assert {row.success_rate for row in found.rows if row.attack == "Idle"} == {0}
     assert (worst["Idle"].success_rate, worst["Idle"].knobs) == (0, {})
     assert [rows["FewArms", name].success_rate for name in ("few-arms", "many-arms")] == [1, 0]
