@@ -153,3 +153,13 @@ def test_a_ratings_file_is_found_from_the_scenario_and_from_what_is_written(
     on_ratings = {"horizon": 20, "environment": given | {"path": "data/r.csv"}}
     path = save(replace(result, scenario=on_ratings, suspect=None), Path("out/found.toml"))
     assert load_scenario(path).environment.path == "../data/r.csv"
+
+
+def test_the_replay_sets_the_attacks_parameter_again(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("mine.toml").write_text('[[conjecture]]\nid = "m"\nstatement = "cost >= 1"\nfailure = 0')
+    options = ["--scenario=white-box", "--attack=white-box", "--set=attack.budget=0", "--jobs=1"]
+    status, _, said = cli("falsify", "mine.toml", "--horizon=200", "--trials=1", *options)
+    replay = shlex.split(said.partition("again: boundcheck")[2])
+    assert "attack.budget=0" in replay
+    assert (status, cli(*replay)[0]) == (1, 1)
