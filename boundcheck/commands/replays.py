@@ -54,15 +54,16 @@ def command(start: Sequence[str], catalogue: Catalogue, changes: Mapping[str, An
 def left_out_of_a_file(options: Mapping[str, Any]) -> dict[str, Any]:
     """A saved scenario is data, so a user's code and its parameters have to be given again."""
     given = {key: options[key] for key in ("claim", *_PARTS) if options.get(key) is not None}
-    again = {
-        key: source
-        for key, source in given.items()
-        if key == "adversary" or not isinstance(source, str) or set(source) & set(":(")
-    }
     overrides = {
         key: value
         for key, value in (options.get("overrides") or {}).items()
         if key.lower().partition(".")[0] in given.keys() & {"agent", "attack"}
+    }
+    tuned = {key.lower().partition(".")[0] for key in overrides}
+    again = {
+        key: source
+        for key, source in given.items()
+        if key in ("adversary", *tuned) or not isinstance(source, str) or set(source) & set(":(")
     }
     return again | ({"overrides": overrides} if overrides else {})
 
