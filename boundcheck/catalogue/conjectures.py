@@ -1,8 +1,10 @@
 """Turns a [[conjecture]] table into a Claim."""
 
 import contextlib
+import copy
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from boundcheck.base.errors import InputError, within
 from boundcheck.claims.claim import Citation, Claim, Step
@@ -22,12 +24,28 @@ _REVERSED = {"<=": ">=", ">=": "<=", "==": "=="}
 
 def claim_of(conjecture: Conjecture, vocabulary: Vocabulary) -> Claim:
     def cited(citations: list[CitationSection]) -> list[Citation]:
-        return [
-            Citation(
-                each.claim, {plain_name(x): expression("with", v) for x, v in each.values.items()}
-            )
-            for each in citations
-        ]
+        return list(map(citation_of, citations))
+
+    def citation_of(section: CitationSection) -> Citation:
+        ranges = {
+            x: ends
+            for each in section.for_all
+            if isinstance(each, dict)
+            for x, ends in each.items()
+        }
+        own = copy.deepcopy(parser) if ranges else parser
+        for index in ranges:  # a prime keeps it apart from any name that is spelled alike
+            own.declare(index, terms.name(f"{index}'"))
+        with reading("with"):
+            values = {
+                f"{x}'" if x in ranges else plain_name(x): (
+                    parser if x in ranges else own
+                ).expression(v)
+                for x, v in section.values.items()
+            }
+            unions: list[Any] = [each for each in section.for_all if isinstance(each, str)]
+            unions += [{f"{x}'": list(map(parser.expression, ends))} for x, ends in ranges.items()]
+        return Citation(section.claim, values, unions)
 
     def reading(key: str) -> contextlib.AbstractContextManager[None]:
         return within(f"conjecture {conjecture.id!r}: {key}")

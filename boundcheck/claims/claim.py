@@ -27,6 +27,23 @@ class Citation:
 
     claim: str
     values: Mapping[str, sp.Expr] = field(default_factory=dict)
+    for_all: Sequence[str | Mapping[str, Sequence[sp.Expr]]] = ()
+    """The unions over which a bound on a martingale is taken, as in ["arms", {"n": (1, T)}]."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Martingale:
+    """Says of a lemma that its variables are read anew in each round of its sums."""
+
+    term: str = "term"
+    level: str = "level"
+    """The variable that must be centred, and the one that is its level."""
+    weights: Sequence[str] = ()
+    """Those that must be known before the term is drawn. Every other one must be fixed."""
+    optional: Sequence[str] = ()
+    """Those that are 0 unless they are given."""
+    for_numbers: str | None = None
+    """The lemma that takes its place where `with` gives only numbers."""
 
 
 @dataclass(frozen=True)
@@ -105,6 +122,10 @@ class Claim:
     """The same for symmetric matrices."""
     invariant: Sequence[sp.Basic] = ()
     """Comparisons that are shown by induction on the round, and that every step may then use."""
+    martingale: Martingale | None = None
+    """It bounds a weighted sum of centred terms, and each citation must show that they are such."""
+    is_definition: bool = False
+    """It says what its agent or its attack does. Runs test it, and no proof can."""
     steps: Sequence[Step] = ()
     """The lines of its proof between the two sides."""
     using: Sequence[str | Citation] | None = None

@@ -1,8 +1,9 @@
 """The names that every claim can use. One with no formula is stated by the run or by its trace."""
 
+from dataclasses import replace
 from functools import cache, partial
 
-from boundcheck.claims.names import Name, Unit, Vocabulary
+from boundcheck.claims.names import Moment, Name, Unit, Vocabulary
 from boundcheck.formulas.parsing import Parser
 from boundcheck.formulas.terms import Term, make
 
@@ -230,7 +231,21 @@ def usual_size(unit: Unit | None) -> Term:
     )
 
 
+_KNOWN_FROM: dict[Moment, str] = {
+    "the start": "is_target theta",
+    "the round's start": "t _warm_rewards _warm_design _warm_moment",
+    "the context": "context context_norm score mean contexts_changed context_change estimate width "
+    "norm attacker_estimate attacker_width attacker_norm",
+    "the pull": "arm is_pulled play_probability target_pulls regret",
+    "the coin": "played is_played cost",
+    "the end": "forced_eigenvalue",  # it depends on the contexts of later rounds
+}
+_NAMES = _PARAMETERS | _FACTS | _TOTALS | _OF_A_ROUND | _OF_AN_ARM | _FITTED
+_NAMES |= {
+    each: replace(_NAMES[each], known=moment)
+    for moment, names in _KNOWN_FROM.items()
+    for each in names.split()
+}
+
 PER_ARM = frozenset(_OF_AN_ARM | _FITTED)
-CORE = Vocabulary(
-    "core", _PARAMETERS | _FACTS | _TOTALS | _OF_A_ROUND | _OF_AN_ARM | _FITTED, version="built in"
-)
+CORE = Vocabulary("core", _NAMES, version="built in")

@@ -63,7 +63,11 @@ class LoadedClaim(Claim):
     def _citations(self, using: Sequence[str | Citation]) -> list[Citation]:
         citations = [Citation(each) if isinstance(each, str) else each for each in using]
         return [
-            replace(each, values={key: self._formula(x) for key, x in each.values.items()})
+            replace(
+                each,
+                values={key: self._formula(x) for key, x in each.values.items()},
+                for_all=[each.for_all] if isinstance(each.for_all, str | Mapping) else each.for_all,
+            )
             for each in citations
         ]
 

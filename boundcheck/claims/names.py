@@ -23,6 +23,11 @@ from boundcheck.formulas.terms import name as term_named
 RESERVED = ("t", "T", "K", "arm", "played", "is_target", "score")
 """The operators read these, so nothing may shadow them."""
 
+Moment = Literal[
+    "the start", "the round's start", "the context", "the pull", "the coin", "the noise", "the end"
+]
+"""From the earliest. What is known from the start is fixed; the middle five are in each round."""
+
 
 class Unit(NamedTuple):
     """The power of each factor, when means, scores x.theta or contexts alone are multiplied."""
@@ -60,6 +65,8 @@ class Name:
     """Checkpoints are for one that is too dear for every round. No sum or per-round claim can use
     it."""
     stands: Literal["before the round", "in the round", "after the round"] = "in the round"
+    known: Moment | None = None
+    """From when its function's value is known, for proofs. Without it, that is after the noise."""
     range: str = ""
     """Comparisons that are always true, as in "0 <= N_i <= t". Proofs list them as trusted."""
     whole: bool = False

@@ -10,6 +10,7 @@ import numpy as np
 from boundcheck.base.errors import InputError
 from boundcheck.base.output import Output
 from boundcheck.catalogue.catalogue import Catalogue, ClaimSource, ScenarioSource, catalogue_of
+from boundcheck.catalogue.papers import is_built_in
 from boundcheck.catalogue.preparing import RunOptions, prepare
 from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.commands.given import require_each_key_once
@@ -55,7 +56,12 @@ class Theorem:
     status: Status
     unexpected: bool
     shown: list[str]
+    axioms: list[str]
+    """The bounds of the paper `chance`."""
+    definitions: list[str]
+    """The steps that say what the agent and the attack do, which runs test."""
     tested: list[str]
+    """The other lemmas that only runs test."""
     from_other_papers: list[str]
     unsettled: list[str]
     taken_on_trust: list[str]
@@ -204,7 +210,9 @@ def _steps(
         is_contradictory = any(each.decision.status == "contradictory" for each in gaps)
         status = _worst([*statuses, *(each.decision.status for each in faults)])
         reasons = [reason(each, _defined_terms(each, claim)) for each in faults]
-        if status == "trusted":
+        if _is_an_axiom(claim):
+            reasons.append(f"it is an axiom: {claim.source}")
+        elif status == "trusted":
             reasons.append("it is taken on trust, for no run tests a claim with variables")
         yield CheckedStep(
             claim=claim.id if is_last else f"{claim.id}, step {step}",
@@ -287,6 +295,11 @@ def reason(result: Result, terms: Mapping[str, float] | None = None) -> str:
     return sentence
 
 
+def _is_an_axiom(claim: LoadedClaim) -> bool:
+    """Nobody else's word makes one."""
+    return claim.martingale is not None and is_built_in(claim)
+
+
 def _theorem(
     claim: LoadedClaim,
     graph: Graph,
@@ -299,7 +312,8 @@ def _theorem(
     foreign = [each for each in below if each.paper not in (None, claim.paper)]
     # That another paper expects its own gap does not excuse a proof that leans on it.
     leans_on_a_gap = any(step.status not in SETTLED for each in foreign for step in steps[each])
-    unproved = [each for each in below if not each.has_proof]
+    axioms = [each for each in below if _is_an_axiom(each)]
+    unproved = [each for each in below if not each.has_proof and each not in axioms]
     believed = sorted({premise for each in below for premise in graph.believed(each)})
     results = [result for each in below for result in graph.results(each)]
     caveats = [each.decision.reason for each in results if each.decision.status == "follows"]
@@ -310,7 +324,9 @@ def _theorem(
         status=_worst(["follows", *(step.status for step in unsettled)]),
         unexpected=leans_on_a_gap or any(step.unexpected for step in rows),
         shown=[step.claim for step in rows if step.status == "follows"],
-        tested=[each.id for each in unproved if not each.variables],
+        axioms=[each.id for each in axioms],
+        definitions=[each.id for each in unproved if each.is_definition],
+        tested=[each.id for each in unproved if not (each.variables or each.is_definition)],
         from_other_papers=[each.id for each in foreign],
         unsettled=[step.claim for step in unsettled],
         taken_on_trust=[*(each.id for each in unproved if each.variables), *believed],

@@ -196,7 +196,8 @@ class _Evidence:
         if held := [row for row in rows if row.verdict == "holds"]:
             return self.supported(statement, claim, max(held, key=lambda row: row.ratio or 0))
         if theorem and theorem.status == "follows" and claim.has_proof:
-            unshown = [*theorem.tested, *theorem.taken_on_trust, *theorem.caveats, *false_premises]
+            unshown = [*theorem.axioms, *theorem.definitions, *theorem.tested]
+            unshown += [*theorem.taken_on_trust, *theorem.caveats, *false_premises]
             if not unshown:
                 return replace(statement, status="shown", reason=_SHOWN)
         return replace(statement, vacuous=_vacuity(rows))

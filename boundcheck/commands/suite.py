@@ -100,7 +100,8 @@ def make_report(
     """
     require_each_key_once(options)
     catalogue = catalogue_of(options.get("papers"))
-    papers = catalogue.requested or catalogue.papers
+    with_results = {key: each for key, each in catalogue.papers.items() if each.manifest.claims}
+    papers = catalogue.requested or with_results
     for paper in papers.values():
         if not paper.report_scenarios(full):
             raise InputError(f"the paper {paper.id} has no scenario to report on; add one")

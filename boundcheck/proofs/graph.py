@@ -12,11 +12,12 @@ from boundcheck.claims.names import Name, Vocabulary, with_dependencies
 from boundcheck.claims.summary import stated_for
 from boundcheck.formulas import terms
 from boundcheck.formulas.fitting import require_symmetric
-from boundcheck.formulas.kinds import kind_of
+from boundcheck.formulas.kinds import is_a_number, kind_of
 from boundcheck.formulas.printing import text
 from boundcheck.formulas.structure import has_operators, names_in, normal
 from boundcheck.formulas.symbolic import factored
-from boundcheck.formulas.terms import TRUE, ZERO, Term, make, node, replaced, subterms
+from boundcheck.formulas.terms import TRUE, ZERO, Term, make, node, parts_of, replaced, subterms
+from boundcheck.proofs.chance import Instance, instance_of
 from boundcheck.proofs.grounding import (
     FIRST_ROUND,
     THIS_ROUND,
@@ -26,7 +27,7 @@ from boundcheck.proofs.grounding import (
 )
 from boundcheck.proofs.identities import WITHOUT_AN_ATTACK
 from boundcheck.proofs.induction import Invariant, invariant_of
-from boundcheck.proofs.prover import decide_mean, decide_step, is_shown_by_ranges
+from boundcheck.proofs.prover import decide_mean, decide_step, is_shown, is_shown_by_ranges
 from boundcheck.proofs.solver.decision import Decision
 
 Status = Literal["follows", "tested", "trusted", "undecided", "contradictory", "gap"]
@@ -56,6 +57,9 @@ class Use:
 
     claim: LoadedClaim
     values: tuple[tuple[Name, Term, Any], ...] = ()
+    unions: str = ""
+    instance: Instance | None = field(default=None, compare=False)
+    """Of a bound on a martingale, whose variables are put in inside its sums."""
 
     def states(self, relation: Term, when: str = "horizon", where: Any = TRUE) -> Statement:
         return Statement(relation, self.claim.vocabulary, when, where, self.values)
@@ -76,6 +80,12 @@ class Use:
     @property
     def hypotheses(self) -> list[tuple[str, Statement]]:
         """With those under which its names are defined."""
+        if self.instance:
+            own = [
+                (name, replace(each, when="every round"))
+                for name, each in Use(self.instance.claim).hypotheses
+            ]
+            return [(name, replace(each, where=self.instance.scope)) for name, each in own]
         return [*self.own_hypotheses, *self.domains]
 
     @property
@@ -132,6 +142,10 @@ class Graph:
         own = {each.id: each for each in claim.given}
         lemma = own.get(citation.claim) or self.find(citation.claim, claim)
         variables = {name.rstrip("'"): name for name in lemma.variables}
+        if lemma.martingale:
+            return self._use_of_a_martingale(claim, citation, lemma)
+        if citation.for_all:
+            raise InputError(f"`for_all` is for the bounds of `chance`, and {lemma.id} is none")
         for name in citation.values.keys() - variables.keys():
             hint = f"; {suggestion(name, variables)}" if variables else ""
             raise InputError(
@@ -141,15 +155,26 @@ class Graph:
             (lemma.vocabulary[variables[name]], value, claim.vocabulary)
             for name, value in sorted(citation.values.items())
         ]
-        for variable, value, _ in values:
-            if kind_of(value) != variable.shape:
-                raise InputError(
-                    f"{variable.spelling} of {lemma.id} is a {variable.shape}, but `with` gives it "
-                    f"{text(value)}, a {kind_of(value)}"
-                )
-            if variable.shape == "matrix":
-                require_symmetric(variable.term, value)
+        _require_shapes(lemma, values)
         return Use(lemma, tuple(values))
+
+    def _use_of_a_martingale(
+        self, claim: LoadedClaim, citation: Citation, lemma: LoadedClaim
+    ) -> Use:
+        assert lemma.martingale
+        if lemma.martingale.for_numbers and all(map(is_a_number, citation.values.values())):
+            lemma = self.find(lemma.martingale.for_numbers, lemma)
+        indices = [x for each in citation.for_all if not isinstance(each, str) for x in each]
+        for name in citation.values.keys() - {*lemma.variables, *indices}:
+            raise InputError(
+                f"{lemma.id} has no variable {name}; {suggestion(name, lemma.variables)}"
+            )
+        own = {x: value for x, value in sorted(citation.values.items()) if x not in indices}
+        values = [(lemma.vocabulary[x], value, claim.vocabulary) for x, value in own.items()]
+        _require_shapes(lemma, values)
+        instance = instance_of(lemma, citation, claim, lambda name: self.is_parameter(claim, name))
+        unions = repr([citation.for_all, *(citation.values[x] for x in indices)])
+        return Use(lemma, tuple(values), unions, instance)
 
     def cited(self, claim: LoadedClaim) -> list[LoadedClaim]:
         """The lemmas that it cites, and those on which they are conditional."""
@@ -232,7 +257,9 @@ class Graph:
             return name in held_fixed or self.is_parameter(claim, name)
 
         usable = [use for use in uses if not self._misuse(claim, use)]
-        sure = [use.statement for use in usable if use.claim.kind == "probability"]
+        sure = [u.statement for u in usable if u.claim.kind == "probability" and not u.instance]
+        for instance in (use.instance for use in usable if use.instance):
+            sure += self._given_by(instance, goal, [*self._assumed(claim), *sure], is_parameter)
         premises = [*self._assumed(claim), *sure, *more]
         for each in self._invariants(claim) if is_step else ():
             both = (Use(claim).states(x, "every round") for x in each)
@@ -241,6 +268,21 @@ class Graph:
             means = [use.statement for use in usable if use.claim.kind == "expectation"]
             return decide_mean(premises, means, goal, is_parameter)
         return decide_step(premises, goal, is_parameter, checks_premises=is_step)
+
+    def _given_by(
+        self,
+        instance: Instance,
+        goal: Statement,
+        premises: Sequence[Statement],
+        is_parameter: Callable[[Name], bool],
+    ) -> Iterator[Statement]:
+        """The bound through this round, and before it."""
+        for each in (instance.claim, instance.earlier):
+            yield Use(each).statement
+            for part in parts_of(each.where, "and"):  # a limit on a sum takes rules of its own
+                limit = replace(goal, relation=part)
+                if has_operators(part) and is_shown(premises, limit, is_parameter):
+                    yield limit
 
     def algebra(self, claim: LoadedClaim) -> Iterator[Result]:
         """Whether each line of the chain follows from the one before, by what the step cites."""
@@ -275,6 +317,8 @@ class Graph:
         lemma = use.claim
         if lemma is claim or claim in self.below(lemma):
             return f"the citation of {lemma.id} is circular"
+        if use.instance:
+            return use.instance.fault
         if lemma.kind == "rate":
             return f"{lemma.id} is a rate, whose constant is unknown, so it cannot be a premise"
         if lemma.kind == "expectation" and claim.kind != "expectation":
@@ -298,6 +342,7 @@ class Graph:
                     continue
                 if use.is_algebra and step not in shown and not _is_guarded(claim, step):
                     yield from self._instance_of(claim, step, use, [u for u in uses if u != use])
+                yield from self._obligations(claim, step, use, uses)
                 needed = [*use.hypotheses, *self._cold_start(claim, lemma)]
                 for name, hypothesis in use.domains if use.is_algebra else needed:
                     if not _is_assumed(hypothesis, self._assumed(claim)):
@@ -310,6 +355,17 @@ class Graph:
                         decision = self._decide(claim, free, Use(condition).statement)
                         subject = f"{lemma.id} needs that {condition.title or condition.id}"
                         yield Result("hypothesis", step, decision, subject, lemma.id)
+
+    def _obligations(
+        self, claim: LoadedClaim, step: int, use: Use, uses: Sequence[Use]
+    ) -> Iterator[Result]:
+        """That its term is centred. Each obligation is known before the term is drawn, so a lemma
+        that may fail can show it: the sum can be stopped when it first does not hold."""
+        others = [each for each in uses if not each.instance]
+        for what, relation in use.instance.obligations.items() if use.instance else ():
+            goal = Use(claim).states(relation, "every round")
+            decision = self._decide(claim, others, goal)
+            yield Result("hypothesis", step, decision, f"{use.claim.id} needs {what}", use.claim.id)
 
     def _other_parameters(self, claim: LoadedClaim, lemma: LoadedClaim) -> str | None:
         """A parameter that the claim lets vary, though the lemma is only for its default."""
@@ -411,6 +467,8 @@ class Graph:
     def _events_of_lemma(self, use: Use, path: tuple[LoadedClaim, ...]) -> Events:
         """A lemma whose proof is not itemised is taken at its word."""
         lemma = use.claim
+        if use.instance and use.instance.claim.failure is not None:
+            return {use: (use.instance.claim.failure, Use(use.instance.claim))}
         if lemma.failure is not None and not lemma.is_sure:
             spends = lemma.spends is not ZERO
             if use.values or not (spends or (lemma.has_proof and self._is_shown(lemma, path[0]))):
@@ -428,6 +486,12 @@ class Graph:
         if not claim.has_proof:
             return found
         for name in self._names_in_proof(claim):
+            if (
+                name.home is not CORE
+                and name.known
+                and any(x.martingale for x in self.cited(claim))
+            ):
+                found.append(f"that {name.spelling} is known from {name.known}")
             if name.home is not CORE and name.definition:
                 found.append(f"the definition of {name.spelling}")
             elif name.home is not CORE and (name.range or name.implies or name.whole):
@@ -444,13 +508,24 @@ class Graph:
             *claim.invariant,
             *(value for use in uses for _, value, _ in use.values),
         ]
-        written = sorted(names_in(*formulas) - set(claim.constants))
+        written = sorted(x for x in names_in(*formulas) if x in claim.vocabulary)
         cited = [name for each in (claim, *self.cited(claim)) for name in each.records]
         return with_dependencies([*(claim.vocabulary[name] for name in written), *cited])
 
     def _is_shown(self, lemma: LoadedClaim, citing: LoadedClaim) -> bool:
         is_circular = citing in self.below(lemma) or lemma in self.below(lemma)
         return not is_circular and all(r.decision.status == "follows" for r in self.results(lemma))
+
+
+def _require_shapes(lemma: LoadedClaim, values: Sequence[tuple[Name, Term, Any]]) -> None:
+    for variable, value, _ in values:
+        if kind_of(value) != variable.shape:
+            raise InputError(
+                f"{variable.spelling} of {lemma.id} is a {variable.shape}, but `with` gives it "
+                f"{text(value)}, a {kind_of(value)}"
+            )
+        if variable.shape == "matrix":
+            require_symmetric(variable.term, value)
 
 
 def _is_of_numbers(claim: LoadedClaim) -> bool:

@@ -14,6 +14,8 @@ RELATIONS = {
     "target_pulls + non_target_pulls == t": "",
     "after(M) == non_target_pulls": "",
     "M <= non_target_pulls": "",
+    "M <= t - 1": "",
+    "N_i <= t - 1": "",
     "N_i + is_pulled == after(N_i)": "",
     "N_i <= M": "is_target == 0",
     "after(N_i) <= non_target_pulls": "is_target == 0",
@@ -46,8 +48,6 @@ UNCHANGING = ("is_target", "theta", "_warm_design", "_warm_moment", "_warm_rewar
 """They differ from arm to arm, but not from round to round."""
 
 OF_A_WITNESS = {
-    "M <= t - 1": "",
-    "N_i <= t - 1": "",
     "non_target_pulls <= M + 1": "",
     "after(N_i) <= N_i + 1": "",
     "after(N_i) == target_pulls": "is_target == 1",

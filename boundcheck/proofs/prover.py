@@ -117,6 +117,16 @@ def decide_step(
     return Decision("follows")
 
 
+def is_shown(
+    premises: Sequence[Statement], goal: Statement, is_parameter: Callable[[Name], bool]
+) -> bool:
+    """Whether the first try shows it. No witness is sought."""
+    try:
+        return Prover(premises, goal, is_parameter).shows_the_step()
+    except UnreadableError:
+        return False
+
+
 def is_shown_by_ranges(goal: Statement) -> bool:
     """Whether it follows from no premise, with little work."""
     try:

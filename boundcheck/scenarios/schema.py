@@ -403,6 +403,10 @@ class AdversarySection(Section):
 class CitationSection(Section):
     claim: str
     values: dict[str, Formula] = Field({}, alias="with")
+    for_all: Annotated[
+        list[str | dict[str, Annotated[list[Formula], Field(min_length=2, max_length=2)]]],
+        BeforeValidator(lambda value: value if isinstance(value, list) else [value]),
+    ] = []
 
 
 def _citations(value: Any) -> Any:

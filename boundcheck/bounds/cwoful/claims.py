@@ -107,6 +107,7 @@ _x, _V = at_pulled(run.context), run.weighted_gram
 _shifts = named("Z", sum_before(run.sample_weight * run.corruption * _x))
 WEIGHTS = _step(
     id="link.weights",
+    is_definition=True,
     title="a sample's weight brings its norm within a",
     observed=run.sample_weight * norm(_x, inv(_V)),
     bound=a * run.is_sample,
@@ -195,6 +196,7 @@ _gains = sum_rounds(log(1 + v))
 _REGRET_STEPS = [
     _step(
         id="link.choice",
+        is_definition=True,
         title="the agent pulls the largest upper confidence bound",
         **highest_index(run.weighted_estimate, radius * run.weighted_norm),
         hypotheses=[],

@@ -152,6 +152,7 @@ CLAIMS = (
     ),
     algebra(
         id="link.choice",
+        is_definition=True,
         is_step=True,
         title="Greedy's one estimate scores the pulled context no lower than the best arm's",
         source="Kannan et al., Algorithm 1",

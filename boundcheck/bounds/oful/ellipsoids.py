@@ -10,7 +10,7 @@ import sympy as sp
 from sympy import log, sqrt
 
 from boundcheck import Citation, Claim, Step
-from boundcheck.formulas import at_pulled, dot, inv, named, norm, run, sum_before
+from boundcheck.formulas import at_pulled, dot, inv, logdet, named, norm, outer, run, sum_before
 
 from .notation import (
     LINEAR,
@@ -46,6 +46,29 @@ _ellipsoid = partial(
     trivial=S * sqrt(lam + n_before * L**2),  # the error of guessing 0
 )
 
+_sample = run.is_sample * at_pulled(run.context)
+_Z = named("Z", sum_before(run.is_sample * run.noise * at_pulled(run.context)))
+_V = named("V", lam * run.identity + sum_before(outer(_sample, _sample)))
+_p = named("p", delta / regressions)
+_MIXTURE = Citation(
+    "chance.mixture",
+    {"term": run.noise, "level": R, "weight": _sample, "prior": lam * run.identity, "p": _p},
+    for_all=["regressions"],
+)
+
+
+def _mixture(log_det: sp.Expr) -> sp.Expr:
+    return R**2 * (log_det + 2 * log(1 / _p))
+
+
+DESIGN = step(
+    id="link.design",
+    title="the design is that of the regression's own samples",
+    observed=run.gram,
+    relation="==",
+    bound=_V,
+    invariant=[sp.Eq(run.gram, _V)],
+)
 THEOREM_1 = _printed(
     id="thm1",
     title="The self-normalised bound",
@@ -54,8 +77,12 @@ THEOREM_1 = _printed(
     bound=R**2 * (run.log_det + 2 * log(regressions / delta)),
     trivial=run.noise_energy,
     hypotheses=[LINEAR, NOISE],
+    steps=[
+        Step(norm(_Z, inv(_V)) ** 2, ["link.design"]),
+        Step(_mixture(logdet(_V) - d * log(lam)), [_MIXTURE]),
+        Step(_mixture(run.log_det), ["link.design"]),
+    ],
 )
-_Z = named("Z", sum_before(run.is_sample * run.noise * at_pulled(run.context)))
 ERROR = step(
     id="link.error",
     title="the estimate's error is that of the noise and that of the ridge",
@@ -120,4 +147,4 @@ THEOREM_2_SECOND_REPAIRED = replace(
 )
 
 CLAIMS = [THEOREM_1, THEOREM_2, THEOREM_2_SECOND, THEOREM_2_SECOND_REPAIRED, ERROR, PREDICTION]
-LEMMAS = [ONE_LOGARITHM]
+LEMMAS = [ONE_LOGARITHM, DESIGN]

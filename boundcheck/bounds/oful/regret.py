@@ -50,6 +50,7 @@ def _optimism(agent: str, model: Hypothesis, radius: sp.Expr, last: sp.Expr) -> 
         title="the agent pulls the largest upper confidence bound",
         **highest_index(run.ridge_estimate, radius * run.ridge_norm),
         hypotheses=[model],
+        is_definition=True,
         agents=[agent],
     )
     covered = partial(

@@ -119,6 +119,8 @@ PAPER = Paper(
         ("prop2.proof", "linear case"): "erratum 10",
     },
     expected_gaps={
+        ("lemma1", "chance.azuma.along"): "erratum 2",
+        ("lemma2", "chance.azuma.along"): "erratum 2",
         ("thm1", "link.potential.after"): "erratum 3",
         ("thm2", "link.potential.after"): "erratum 3",
         ("thm3", "link.glm.potential.after"): "erratum 3",

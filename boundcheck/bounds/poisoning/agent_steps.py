@@ -79,6 +79,7 @@ BIAS_PREDICTIONS = _of_pulled_arms(
 CLAIMS = (
     _linucb(
         id="link.agent-width",
+        is_definition=True,
         title="the agent's width is the paper's",
         source="Liu and Lai, Algorithm 2",
         provenance="printed",
@@ -88,6 +89,7 @@ CLAIMS = (
     ),
     _linucb(
         id="link.choice",
+        is_definition=True,
         title="the pulled arm's index is at least the target's",
         source="Liu and Lai, B.3",
         provenance="printed",

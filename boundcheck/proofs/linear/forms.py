@@ -104,7 +104,7 @@ class Forms:
                 scale = self.number(scale)
                 if term.op == "det":
                     return make("power", scale, self.dim) * self.det(matrix)
-                return self.dim * collected(make("log", scale)) + self.logdet(matrix)
+                return self.dim * _log(scale) + self.logdet(matrix)
         return self.unknown(node(term.op, self.canonical(first))) if self.parts(first) else ZERO
 
     def canonical(self, term: Term) -> Term:
@@ -260,7 +260,7 @@ class Forms:
         """Of a matrix that is known to be positive definite."""
         scale, item = self._with_its_number_apart(matrix)
         if item is IDENTITY:
-            return self.dim * collected(make("log", scale))
+            return self.dim * _log(scale)
         if self._has_determinants:
             return make("log", self.det(matrix))
         return self.unknown(node("logdet", self.canonical(matrix)))
@@ -268,6 +268,11 @@ class Forms:
 
 def _are_inverses(first: Term, second: Term) -> bool:
     return first is node("inv", second) or second is node("inv", first)
+
+
+def _log(scale: Term) -> Term:
+    """Written so that logdet(V/c) and logdet(V) - d*log(c) have the same atoms."""
+    return -make("log", scale.left) if scale.op == "1/" else collected(make("log", scale))
 
 
 def _root(square: Term) -> Term:

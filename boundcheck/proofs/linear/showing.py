@@ -31,7 +31,7 @@ from boundcheck.proofs.linear.forms import Forms, factors_of
 from boundcheck.proofs.solver.decision import are_contradictory, is_implied
 
 _OF_A_WHOLE_MATRIX = ("eigmin", "eigmax", "det")
-_MOST_VECTORS, _MOST_GROUPS = 12, 25
+_MOST_VECTORS, _MOST_GROUPS, _FACTS_IN_A_QUESTION = 12, 25, 50
 
 
 class Showing:
@@ -177,7 +177,10 @@ class Showing:
         roots = {each.left: each for each in subterms(wanted, *known) if _is_a_root(each)}
 
         def follows_from(more: Sequence[Term], is_thorough: bool = False) -> bool:
-            if tries_more and not list(itertools.islice(self._questions, 10 if is_thorough else 1)):
+            cost = (10 if is_thorough else 1) * (
+                1 + (len(known) + len(more)) // _FACTS_IN_A_QUESTION
+            )
+            if tries_more and not list(itertools.islice(self._questions, cost)):
                 return False
             given = connected([*known, *[_in_roots(each, roots) for each in more]], wanted)
             return is_implied(given, wanted, whole=self._whole, is_thorough=is_thorough)

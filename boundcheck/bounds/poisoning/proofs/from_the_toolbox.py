@@ -25,6 +25,7 @@ _x, _y = sp.symbols("x y")
 
 SAME_NORM = _linucb(
     id="link.ridge-norm",
+    is_definition=True,
     title="the agent's norm is that of a ridge regression on its samples",
     observed=run.norm,
     relation="==",

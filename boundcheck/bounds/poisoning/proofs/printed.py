@@ -5,17 +5,27 @@ from dataclasses import replace
 import sympy as sp
 from sympy import sqrt
 
-from boundcheck import Claim, Step
-from boundcheck.formulas import at_pulled, named, run, sum_arms
+from boundcheck import Citation, Claim, Step
+from boundcheck.formulas import (
+    at_played,
+    at_pulled,
+    dot,
+    inv,
+    named,
+    outer,
+    run,
+    sum_arms,
+    sum_before,
+)
 
-from ..black_box import LEMMA4, THM2
+from ..black_box import LEMMA2, LEMMA4, THM2
 from ..coverage import bias_factor
 from ..generalized import notation as glm
 from ..generalized.black_box import LEMMA8, THM4
 from ..generalized.notation import W5, W8, beta
 from ..generalized.white_box import LEMMA5, THM3
 from ..notation import Gamma, h, omega
-from ..symbols import J, K, T, c
+from ..symbols import J, K, L, S, T, c, delta, lam
 from ..white_box import LEMMA1, THM1
 from .pulls import GAP, GLM_ONE_ARM, ONE_ARM, Pulls, gap_step, lemma_for, u
 
@@ -72,7 +82,40 @@ _WIDTH_WITH_THE_SLOPE = lemma_for(
 )
 _WITHOUT_THE_AGENTS_RADIUS = Step((K - 1) * (J + W8(T) ** 2 * 4 * Gamma(T) / GAP**2))  # (162)
 
+
+def _by_azuma(lemma: Claim, V: sp.Expr, arms: str, **values: sp.Expr) -> Claim:
+    """B.2 and C.1 weigh round k's centred term by x'V^-1 x_k, for this round's x and V."""
+    direction = dot(inv(V), run.context)
+    values = {"direction": direction, **values, "p": delta / (K * T)}
+    values["v"] = values["level"] ** 2 * dot(run.context, direction)
+    return replace(
+        lemma, by="runs", using=[Citation("chance.azuma.along", values, [arms, "rounds"])]
+    )
+
+
+_x, _may_be_played = at_pulled(run.context), run.play_probability > 0
+_ATTACKERS_DESIGN = named(
+    "V0",
+    lam * run.identity + sum_before(sp.Piecewise((1, _may_be_played), (0, True)) * outer(_x, _x)),
+)
+
 PROOFS = (
+    _by_azuma(
+        LEMMA1,
+        run.gram,
+        "other arms",
+        term=at_played(run.mean) - run.played_mean,
+        weight=run.is_pulled * _x,
+        level=L * S / 2,
+    ),
+    _by_azuma(
+        LEMMA2,
+        _ATTACKERS_DESIGN,
+        "arms",
+        term=run.is_played - run.play_probability,
+        weight=sp.Piecewise((run.mean / run.play_probability, _may_be_played), (0, True)) * _x,
+        level=sp.S.Half,
+    ),
     *_by_cauchy_schwarz(THM1, LEMMA1, 2 * omega(run.N_i) + h, ONE_ARM),
     *_by_cauchy_schwarz(THM2, LEMMA4, (2 + bias_factor(run.t)) * (omega(run.t) + h), ONE_ARM),
     *_by_cauchy_schwarz(THM3, LEMMA5, beta(run.N_i) + W5(run.N_i), GLM_ONE_ARM),
