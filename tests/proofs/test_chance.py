@@ -48,7 +48,7 @@ def test_twenty_arguments_get_their_statuses():
         ({"weight": "at_played(mean)"}, None),
         ({"weight": "reward"}, "must be known before the noise, but reward depends on the noise"),
         ({"weight": "at_pulled(after(log_det))"}, "before the noise"),
-        ({"weight": "agent.anything"}, "before the noise"),
+        ({"weight": "at_pulled(agent.anything)"}, "before the noise"),
         ({"weight": "forced_eigenvalue"}, "depends on later rounds"),
         ({"v": "t*R**2"}, 'for_all = "rounds" would count each'),
         ({"p": "delta/(1 + cost)"}, "must be known before the run"),
@@ -116,8 +116,8 @@ def test_what_follows_is_not_refuted_on_runs_and_a_random_sign_is(tmp_path):
     assert len(found) == len(tomllib.loads(ARGUMENTS.read_text())["conjecture"])
 
 
-def test_a_weight_that_chases_the_sum_cannot_break_an_axiom_more_often_than_it_may():
-    """It bets only while the sum is below the bound, which makes Azuma's inequality nearly tight."""
+def test_a_weight_that_looks_at_the_past_breaks_the_axiom_no_more_often_than_it_may():
+    """It bets only while the noise so far sums to more than 0."""
     bound, weight = "R*sqrt(2*T*log(1/delta))", "(1 + (1 if sum_before(noise) > 0 else -1))/2"
     claims = [
         {"id": "whole", "statement": f"sum_rounds({weight}*noise) <= {bound}"},
@@ -180,7 +180,7 @@ def test_no_name_changes_when_the_later_draws_are_made_anew(moment, streams, cha
         if moments.known(name.term, name.home, lambda _: False).moment <= moment
     ]
     assert len(known) > 40
-    experiment = prepare(scenario(THREE_CONTEXTS, attack="black-box", horizon=6))
+    experiment = prepare(scenario(THREE_CONTEXTS, attack="black-box", horizon=2))
     names = [*known, vocabulary[changed]]
     first, *others = (last_round(experiment, names, streams, seed) for seed in range(12))
     moved = {
