@@ -261,6 +261,8 @@ def _latex_product(factors: list[Term], least: int) -> str:
         # Side by side, 2 and 3 would read as 23, and f and a bracket as a call.
         is_a_call = before.op == "named" and len(before.args) == 1 and written.startswith(r"\left(")
         needs_a_dot = written[0].isdigit() or written.startswith(r"\frac") or is_a_call
+        is_after_a_word = before.op == "name" and latex(before).startswith(r"\mathrm")
+        needs_a_dot = needs_a_dot or is_after_a_word or written.startswith(r"\mathrm")
         source += (r" \cdot " if needs_a_dot else " ") + written
     return source
 

@@ -79,4 +79,5 @@ def _range_of(value: Term) -> Term:
     def end(extreme: str, other: str) -> Term:
         return applied(extreme, node("if", _ODDS > 0, value, applied(other, value)))
 
-    return end("max_arms", "min_arms") - end("min_arms", "max_arms")
+    # It is never negative, which the solver would not see.
+    return make("max", end("max_arms", "min_arms") - end("min_arms", "max_arms"), 0)
