@@ -7,11 +7,11 @@ import itertools
 from collections.abc import Iterator
 from typing import Literal, get_args, get_origin
 
-from boundcheck.claims.claim import Citation, Claim, Step
+from boundcheck.claims.claim import Citation, Claim, Martingale, Step
 from boundcheck.claims.hypothesis import Hypothesis
 from boundcheck.claims.names import Name
 from boundcheck.claims.paper import Erratum, Paper, SearchSpace
-from boundcheck.claims.plans import Case, Panel, Plan
+from boundcheck.claims.plans import Benchmark, Case, Panel, Plan
 from boundcheck.measure.rounds import Rounds
 from boundcheck.sim.parts import Instance, Setting
 
@@ -19,6 +19,8 @@ _CLASSES = (
     Paper,
     Claim,
     Hypothesis,
+    Martingale,
+    Benchmark,
     Step,
     Citation,
     Erratum,

@@ -46,6 +46,10 @@ class _Opaque(sp.Expr):  # type: ignore[misc]
         # Sympy would lift a conditional out of any node, even out of a sum over rounds.
         return sp.Expr.__new__(cls, label, *map(_with_conditionals_hidden, args))
 
+    def _eval_Abs(self) -> sp.Expr:
+        """Sympy would take it for complex, and write the root of it times its conjugate."""
+        return sp.Abs(self, evaluate=False)
+
 
 class _Call(_Opaque):
     """An operation of the table that sympy does not have."""

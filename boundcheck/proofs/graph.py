@@ -278,7 +278,7 @@ class Graph:
     ) -> Iterator[Statement]:
         """The bound through this round, and before it."""
         for each in (instance.claim, instance.earlier):
-            yield Use(each).statement
+            yield replace(Use(each).statement, is_a_hint=True)
             for part in parts_of(each.where, "and"):  # a limit on a sum takes rules of its own
                 limit = replace(goal, relation=part)
                 if has_operators(part) and is_shown(premises, limit, is_parameter):
@@ -342,7 +342,7 @@ class Graph:
                     continue
                 if use.is_algebra and step not in shown and not _is_guarded(claim, step):
                     yield from self._instance_of(claim, step, use, [u for u in uses if u != use])
-                yield from self._obligations(claim, step, use, uses)
+                yield from self._obligations(claim, step, use, everything)
                 needed = [*use.hypotheses, *self._cold_start(claim, lemma)]
                 for name, hypothesis in use.domains if use.is_algebra else needed:
                     if not _is_assumed(hypothesis, self._assumed(claim)):

@@ -45,6 +45,8 @@ class Statement:
     where: Term = TRUE
     values: tuple[tuple[Name, Term, Vocabulary], ...] = ()
     """What its variables stand for."""
+    is_a_hint: bool = False
+    """It was written for the goal's own arm."""
     is_invariant: bool = False
     """It has a check of its own, after which every run meets it. So a witness is not held to it."""
 

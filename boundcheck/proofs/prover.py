@@ -337,7 +337,7 @@ class Prover:
                 for round in usable or ([] if premise.when in OF_ONE_ROUND else [HORIZON]):
                     # With vectors each instance is dear, and a hint is written for the goal's arm.
                     is_a_hint = self.run.has_vectors and (
-                        premise.values or premise.when == THIS_ROUND
+                        premise.values or premise.is_a_hint or premise.when == THIS_ROUND
                     )
                     usable_arms = [] if is_a_hint else [x for x in arms if can_be_read(round, x)]
                     for arm in usable_arms or [SOME_ARM]:

@@ -108,6 +108,12 @@ def test_the_regret_of_oful_rests_on_one_axiom_and_the_agents_rule():
     assert theorem.definitions == ["oful.link.oful.choice"]
 
 
+@pytest.mark.slow
+def test_the_repaired_theorem_1_rests_on_one_axiom_and_on_definitions():
+    [theorem] = check_proof("poisoning.thm1.repaired", jobs=1).theorems
+    assert (theorem.status, theorem.axioms, theorem.tested) == ("follows", ["chance.mixture"], [])
+
+
 def test_what_follows_is_not_refuted_on_runs_and_a_random_sign_is(tmp_path):
     source = scenario(THREE_CONTEXTS, agent={"delta": 0.05}, horizon=200, runs=60)
     found = {each.claim: each for each in check_scenario(source, ARGUMENTS, jobs=1)}

@@ -13,6 +13,7 @@ from .notation import (
     BOUNDED_CONTEXTS,
     H3,
     LINEAR,
+    OWN_THETA,
     WELL_SPECIFIED,
     Gamma,
     non_target_arms,
@@ -50,9 +51,10 @@ OPTIMISM = _linucb(
     failure=delta / K,
     algebra=False,
     trivial=L * S,
-    hypotheses=[*WELL_SPECIFIED, *LINEAR],
+    hypotheses=[*WELL_SPECIFIED, *LINEAR, OWN_THETA],
     attacks=["none", *PAPER_ATTACKS],
     covers=ACTIONS_ONLY,
+    using=["link.optimism.interval", "link.agent-width"],
 )
 
 PRINTED_POTENTIAL = _of_pulled_arms(

@@ -49,6 +49,7 @@ GENERALIZED = (
     Hypothesis("a link, or forced pulls", run.has_link + run.J >= 1, selects=True),
 )
 
+OWN_THETA = Hypothesis("each arm has its own theta", sp.Eq(run.shared_theta, 0))
 BOUNDED_CONTEXTS = Hypothesis("H1, |x| <= L", run.largest_context <= L)
 WELL_SPECIFIED = (
     BOUNDED_CONTEXTS,

@@ -33,6 +33,7 @@ def _like(linear: str, name: str | None = None, **changes: Any) -> Claim:
     step = _LINEAR[linear]
     hypotheses = [hypothesis for hypothesis in step.hypotheses if hypothesis not in LINEAR]
     defaults: dict[str, Any] = {"id": f"link.glm.{name or linear}", "best_case": {"norm": NO_RIDGE}}
+    defaults["using"] = None  # the linear proof is about a ridge regression
     if linear in _SAME_AT_SLOPE_ONE:
         defaults["reduces_to"] = step.id
     if step.provenance == "printed":

@@ -1,8 +1,8 @@
 """The proofs of the theorems from their lemmas, as chains that `boundcheck proof` checks."""
 
-from . import from_the_toolbox, printed, repaired, summed_steps, two_cases
+from . import estimates, from_the_toolbox, printed, repaired, summed_steps, two_cases
 
-TESTED = (*summed_steps.CLAIMS, *from_the_toolbox.TESTED)
+TESTED = (*summed_steps.CLAIMS, *from_the_toolbox.TESTED, *estimates.TESTED)
 """The steps that only these proofs need, and that runs test."""
 _PROVED = [*printed.PROOFS, *repaired.PROOFS]
 RESULTS = {claim.id: claim for claim in _PROVED if not claim.is_step}
@@ -11,4 +11,5 @@ LEMMAS = [
     *(claim for claim in _PROVED if claim.is_step),
     *two_cases.LEMMAS,
     *from_the_toolbox.LEMMAS,
+    *estimates.LEMMAS,
 ]

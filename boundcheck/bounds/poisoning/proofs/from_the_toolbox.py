@@ -12,11 +12,10 @@ from boundcheck import Citation, Hypothesis, Step
 from boundcheck.formulas import after, at_pulled, run, sum_arms
 
 from ..agent_steps import step
-from ..notation import BOUNDED_CONTEXTS, LINEAR, Gamma
+from ..notation import BOUNDED_CONTEXTS, LINEAR, OWN_THETA, Gamma
 from ..symbols import K, L, d, lam
 from .pulls import ALL_ARMS, ONE_ARM, u
 
-OWN_THETA = Hypothesis("each arm has its own theta", sp.Eq(run.shared_theta, 0))
 _MODEL = [BOUNDED_CONTEXTS, OWN_THETA, *LINEAR]
 _linucb = partial(step, agents=["linucb"], hypotheses=_MODEL)
 _ridge_u, _N, _other = at_pulled(run.ridge_norm), ONE_ARM.number, 1 - run.is_target
