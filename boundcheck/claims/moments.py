@@ -19,24 +19,29 @@ class Known(NamedTuple):
     """The part that is known last."""
 
 
-def known(term: Term, vocabulary: Vocabulary, is_parameter: Callable[[Name], bool]) -> Known:
-    """The moment from which the formula is known."""
+def known(
+    term: Term, vocabulary: Vocabulary, is_parameter: Callable[[Name], bool], after: bool = False
+) -> Known:
+    """The moment from which the formula is known. With `after`, it has this round included."""
     row = row_of(term)
     if term.op == "name":
         name = vocabulary[term.data]
-        if name.known is not None:
+        if name.known is not None and not (after and name.stands == "before the round"):
             return Known(get_args(Moment).index(name.known), term.data)
         if name.defining_formula is not None:
-            return Known(known(name.defining_formula, name.home, is_parameter).moment, term.data)
+            inner = known(name.defining_formula, name.home, is_parameter, after)
+            return Known(inner.moment, term.data)
         is_fixed = name.is_fixed or (name.kind == "attribute" and is_parameter(name))
         return Known(FIXED if is_fixed else THE_NOISE, term.data)
-    args = term.args[:-1] if row.over == "rounds" else term.args
-    parts = max((known(each, vocabulary, is_parameter) for each in args), default=Known(FIXED))
+    args, inside = term.args, after
+    if row.over == "rounds":
+        args, inside = term.args[:-1], row.fold == "after"
+    parts = max((known(x, vocabulary, is_parameter, inside) for x in args), default=Known(FIXED))
     if row.over != "rounds" or parts.moment == LATER:
         return parts
-    if row.is_before:
+    if row.is_before and not after:
         return Known(BEFORE_THE_ROUND, text(term))
-    return max(parts, Known(THE_NOISE if row.fold == "after" else BEFORE_THE_ROUND, text(term)))
+    return max(parts, Known(BEFORE_THE_ROUND, text(term)))
 
 
 def names_of_an_arm(term: Term, vocabulary: Vocabulary) -> list[Name]:

@@ -2,7 +2,7 @@
 
 from fractions import Fraction
 
-from boundcheck.formulas.fitting import transpose
+from boundcheck.formulas.fitting import is_symmetric
 from boundcheck.formulas.kinds import MARKS, has_vectors, is_a_number, kind_of
 from boundcheck.formulas.operations import VECTOR, row_of
 from boundcheck.formulas.terms import Term, make, node, number, remembered
@@ -24,7 +24,7 @@ def for_arrays(term: Term) -> Term:
         return make("power", square, number(Fraction(1, 2)))
     if term.op == "@" and VECTOR in map(kind_of, term.args) and not is_a_number(term):
         if kind_of(term.left) == VECTOR:
-            return _applied(transpose(_bare(term.right)), term.left)
+            return _applied_from_the_right(term.left, _bare(term.right))
         return _applied(_bare(term.left), term.right)
     return term
 
@@ -36,6 +36,14 @@ def _applied(matrix: Term, vector: Term) -> Term:
     if matrix.op == "@":
         return node("@", matrix.left, node("@", matrix.right, vector))
     return node("@", matrix, vector)
+
+
+def _applied_from_the_right(vector: Term, matrix: Term) -> Term:
+    if matrix.op == "inv" and is_symmetric(matrix.left):
+        return node("solve", matrix.left, vector)
+    if matrix.op == "@":
+        return node("@", node("@", vector, matrix.left), matrix.right)
+    return node("@", vector, matrix)
 
 
 def _is_computed(term: Term) -> bool:

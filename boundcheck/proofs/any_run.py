@@ -25,6 +25,7 @@ from boundcheck.proofs.grounding import (
     PICKS,
     At,
     Grounding,
+    are_accepted,
     definitions_of,
     symbols_of,
 )
@@ -124,8 +125,7 @@ class AnyRun(Grounding):
         summand = self.term(operand, replace(now, round=span.index))
         self.summands.append(self.term(operand, _generalised(replace(now, round=span.index))))
         if row.fold == "recent":  # it is defined only for the options that a run accepts
-            fits = (discount >= 0) & (discount <= 1) & (window >= 1)
-            self.summands.append(make("if", fits, 0, UNDEFINED))
+            self.summands.append(make("if", are_accepted(discount, window), 0, UNDEFINED))
         if row.is_before and not at.after:
             return self._earlier(span, summand, discount, window)
         # A window keeps one earlier round fewer once it takes in this one.

@@ -64,6 +64,8 @@ class Instance:
     """The arms and the values of an index that its unions cover."""
     fault: str | None = None
     """Why it cannot be used at all."""
+    is_beyond_the_rules: bool = False
+    """The fault may be only ours: no rule shows that its term is centred, or that it is not."""
     obligations: dict[str, Term] = field(default_factory=dict)
     """What must be shown of every round."""
 
@@ -191,6 +193,7 @@ def _too_late(
     try:
         term = centred(values[rule.term], claim.vocabulary, moment)
     except NotCentred as error:
+        found.is_beyond_the_rules = True
         return f"`{rule.term}` of {lemma.id} must be centred, but {error}"
     for variable, value in values.items():
         needed = term.moment if variable in rule.weights else FIXED

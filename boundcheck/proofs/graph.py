@@ -8,6 +8,7 @@ from boundcheck.base.errors import InputError, suggestion, within
 from boundcheck.claims.claim import Citation
 from boundcheck.claims.core import CORE
 from boundcheck.claims.loaded import LoadedClaim
+from boundcheck.claims.moments import FIXED, known, names_of_an_arm
 from boundcheck.claims.names import Name, Vocabulary, with_dependencies
 from boundcheck.claims.summary import stated_for
 from boundcheck.formulas import terms
@@ -58,6 +59,8 @@ class Use:
     claim: LoadedClaim
     values: tuple[tuple[Name, Term, Any], ...] = ()
     unions: str = ""
+    index: tuple[Term, ...] = ()
+    """The value that a union's index takes."""
     instance: Instance | None = field(default=None, compare=False)
     """Of a bound on a martingale, whose variables are put in inside its sums."""
 
@@ -173,8 +176,8 @@ class Graph:
         values = [(lemma.vocabulary[x], value, claim.vocabulary) for x, value in own.items()]
         _require_shapes(lemma, values)
         instance = instance_of(lemma, citation, claim, lambda name: self.is_parameter(claim, name))
-        unions = repr([citation.for_all, *(citation.values[x] for x in indices)])
-        return Use(lemma, tuple(values), unions, instance)
+        index = tuple(citation.values[x] for x in indices)
+        return Use(lemma, tuple(values), repr(citation.for_all), index, instance)
 
     def cited(self, claim: LoadedClaim) -> list[LoadedClaim]:
         """The lemmas that it cites, and those on which they are conditional."""
@@ -256,7 +259,8 @@ class Graph:
         def is_parameter(name: Name) -> bool:
             return name in held_fixed or self.is_parameter(claim, name)
 
-        usable = [use for use in uses if not self._misuse(claim, use)]
+        # A bound on a martingale that is misused is its citation's fault, and not the step's too.
+        usable = [use for use in uses if use.instance or not self._misuse(claim, use)]
         sure = [u.statement for u in usable if u.claim.kind == "probability" and not u.instance]
         for instance in (use.instance for use in usable if use.instance):
             sure += self._given_by(instance, goal, [*self._assumed(claim), *sure], is_parameter)
@@ -326,8 +330,10 @@ class Graph:
         if lemma.kind == "expectation" and _conditioning(lemma) != _conditioning(claim):
             return f"{lemma.id} is a mean over other runs: their conditions on a run differ"
         for name, value, vocabulary in () if use.is_algebra else use.values:
-            if not all(vocabulary[each].is_fixed for each in names_in(value)):
-                return f"{name.spelling} of {lemma.id} must be fixed before the run"
+            is_early = known(value, vocabulary, lambda _: False).moment == FIXED
+            if not is_early or names_of_an_arm(value, vocabulary):
+                needed = "be fixed before the run, and the same for every arm"
+                return f"{name.spelling} of {lemma.id} must {needed}"
         return None
 
     def _citations(self, claim: LoadedClaim, shown: Collection[int]) -> Iterator[Result]:
@@ -338,7 +344,9 @@ class Graph:
                 lemma = use.claim
                 fault = self._misuse(claim, use) or _other_parts(claim, lemma)
                 if fault := fault or self._other_parameters(claim, lemma):
-                    yield Result("citation", step, Decision("gap", reason=fault), lemma=lemma.id)
+                    is_unsure = use.instance and use.instance.is_beyond_the_rules
+                    decision = Decision("undecided" if is_unsure else "gap", reason=fault)
+                    yield Result("citation", step, decision, lemma=lemma.id)
                     continue
                 if use.is_algebra and step not in shown and not _is_guarded(claim, step):
                     yield from self._instance_of(claim, step, use, [u for u in uses if u != use])
@@ -468,7 +476,8 @@ class Graph:
         """A lemma whose proof is not itemised is taken at its word."""
         lemma = use.claim
         if use.instance and use.instance.claim.failure is not None:
-            return {use: (use.instance.claim.failure, Use(use.instance.claim))}
+            union = replace(use, index=())  # it is one event, at whichever values it is used
+            return {union: (use.instance.claim.failure, Use(use.instance.claim))}
         if lemma.failure is not None and not lemma.is_sure:
             spends = lemma.spends is not ZERO
             if use.values or not (spends or (lemma.has_proof and self._is_shown(lemma, path[0]))):

@@ -12,6 +12,7 @@ from typing import Any
 from boundcheck.claims.core import CORE, PER_ARM
 from boundcheck.claims.names import Name, Vocabulary, with_dependencies
 from boundcheck.formulas import terms
+from boundcheck.formulas.algebra import collected
 from boundcheck.formulas.kinds import MARKS, RELATIONS, compares_vectors, has_vectors, is_a_number
 from boundcheck.formulas.operations import Operation, row_of
 from boundcheck.formulas.parsing import Parser
@@ -276,6 +277,12 @@ def shows_vectors(statement: Statement) -> bool:
     formulas = [statement.relation, statement.where, *(value for _, value, _ in statement.values)]
     names = [each for each in with_dependencies(names_of(statement)) if each.shape != "number"]
     return bool(names) or any(map(has_vectors, formulas))
+
+
+def are_accepted(discount: Term, window: Term) -> Term:
+    """Whether a run takes these options of a sum."""
+    is_whole = collected(make("floor", window)).equals(window)
+    return (discount >= 0) & (discount <= 1) & (window >= 1) & is_whole
 
 
 def definitions_of(name: Name) -> list[Term]:

@@ -60,6 +60,7 @@ OF_A_WITNESS = {
     "abs(score) <= largest_theta*context_norm": "",
     "abs(score) <= largest_theta*largest_context": "",
     "abs(mean) <= largest_theta*largest_context": "has_link == 0",
+    "abs(mean) <= largest_mean": "",
     "score == at_target(score)": "shared_theta - context_per_arm == 1",
     "reward == at_played(mean)": "noise_level == 0",
     "play_probability > 0": "is_played == 1",
@@ -80,6 +81,13 @@ OF_A_WITNESS = {
 OF_THETA = {"largest_theta": "max_arms(norm(theta))"}
 OF_CONTEXTS = {"score": "context @ theta", "context_norm": "max_arms(norm(context))"}
 """A witness that has vectors is an actual instance, in which these names are worked out."""
+
+OF_A_CHANGED_CONTEXT = (
+    "norm(context) <= context_norm + context_change",
+    "abs(context @ theta - score) <= norm(theta)*context_change",
+    "context_norm <= largest_context",
+)
+"""The true contexts are within an attack's change of those that it shows."""
 
 WELL_RELATED = ("cost", "regret", "target_pulls", "non_target_pulls", "M", "N_i")
 """Those two tables say all that ties these together, so a witness need not give their terms."""

@@ -20,6 +20,7 @@ from boundcheck.proofs.grounding import (
     At,
     Grounding,
     Statement,
+    are_accepted,
     definitions_of,
     formula_of_the_core,
     is_of_vectors,
@@ -54,6 +55,8 @@ class SmallRun(Grounding):
         """With an `instance`, which fixes some names, contexts and theta are actual vectors."""
         super().__init__(is_parameter, has_vectors=bool(instance))
         self.instance = instance
+        self._options: list[Term] = []
+        """What a run asks of each discount and window."""
         self.arms, self.rounds = range(arms), range(1, len(pulled) + 1)
         self.picked = {"pulled": pulled, "played": played, "target": [arms - 1] * len(pulled)}
         self.is_sound = True
@@ -93,6 +96,7 @@ class SmallRun(Grounding):
         )
 
     def recent(self, row: Operation, operand: Term, at: At, discount: Term, window: Term) -> Term:
+        self._options.append(are_accepted(discount, window))
         last, terms = at.round - int(row.is_before and not at.after), []
         for round in self.rounds[:last]:
             weight = make("if", window > last - round, discount ** (last - round), 0)
@@ -126,8 +130,9 @@ class SmallRun(Grounding):
     def facts(self) -> Iterator[Term]:
         """The ranges and identities of every name that has been read."""
         names = {name for name, _ in self.used}
-        if self.instance and CORE["mean"] in names:
-            names.add(CORE["score"])
+        if self.instance:  # these tie its vectors to what the premises say of a run
+            names |= {CORE[each] for each in ("score", "mean", "contexts_changed")}
+            names |= {CORE["reward"]} if CORE["shown_reward"] in names else set()
         for round, arm in itertools.product(self.rounds, self.arms):
             yield from self.ties(At(round, arm), names)
             if CORE["play_probability"] in names:
@@ -148,6 +153,11 @@ class SmallRun(Grounding):
         ):
             for round in self.rounds:
                 yield self.term(of_the_core("context_norm <= largest_context"), At(round, 0))
+        if self.instance.get("contexts_changed") and CORE["context"] in names:
+            for round, arm in itertools.product(self.rounds, self.arms):
+                for source in identities.OF_A_CHANGED_CONTEXT:
+                    yield self.term(of_the_core(source), At(round, arm))
+        yield from self._options
         done: set[tuple[Name, At]] = set()
         while pending := [each for each in self.used if each not in done]:
             for name, at in pending:

@@ -189,3 +189,8 @@ def test_bound_and_audit_take_them(tmp_path):
     assert r"\theta^{\top} \mathrm{gram}^{-1}" in bound("b", T=5, papers=papers).latex[0]
     units = [each.status for each in audit(papers=papers).findings if each.check == "units"]
     assert units[:2] == ["shown symbolically"] * 2
+
+
+def test_a_vector_times_a_running_matrix_is_fed_in_every_block(monkeypatch):
+    monkeypatch.setattr(plan, "_NUMBERS_IN_AN_ARRAY", 1000)
+    assert judged("norm(x @ sum_rounds(outer(x, theta))) >= 0", when="horizon").violations == 0

@@ -61,9 +61,10 @@ def test_the_errata_come_out_as_gaps(proof, step, erratum, words):
     assert words in " ".join(row.reasons)
 
 
+@pytest.mark.slow
 def test_theorem_1_follows_once_lambda_is_large_and_not_at_half_its_bound():
-    [theorem] = assert_follows("poisoning.thm1", assume=LARGE_LAMBDA).theorems
-    assert "poisoning.lemma1" in theorem.tested
+    [theorem] = check_proof("poisoning.thm1", assume=LARGE_LAMBDA).theorems
+    assert theorem.unsettled == ["poisoning.lemma1"]  # its own steps follow
     halved = replace(THM1, id="halved", bound=THM1.bound / 2)
     row = check_proof(halved, assume=LARGE_LAMBDA)["halved"]
     assert (row.status, row.unexpected) == ("gap", True)

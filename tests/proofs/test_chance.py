@@ -47,7 +47,9 @@ def test_twenty_arguments_get_their_statuses():
         ({}, None),
         ({"weight": "at_played(mean)"}, None),
         ({"weight": "reward"}, "must be known before the noise, but reward depends on the noise"),
-        ({"weight": "at_pulled(after(log_det))"}, "before the noise"),
+        ({"weight": "at_pulled(1/after(N_i) + after(log_det))"}, None),
+        ({"term": "noise if t > 5 else 0"}, None),
+        ({"weight": "at_pulled(after(ridge_error))"}, "before the noise"),
         ({"weight": "at_pulled(agent.anything)"}, "before the noise"),
         ({"weight": "forced_eigenvalue"}, "depends on later rounds"),
         ({"v": "t*R**2"}, 'for_all = "rounds" would count each'),
@@ -73,9 +75,10 @@ def test_twenty_arguments_get_their_statuses():
         ({"term": "at_played(mean) - played_mean + played*noise"}, "depends on the coin"),
     ],
 )
-def test_a_wrong_citation_is_a_gap_that_says_why(cite, changes, words):
+def test_a_wrong_citation_does_not_follow_and_says_why(cite, changes, words):
     row = cite(**changes)
-    assert row.status == ("gap" if words else "follows")
+    is_beyond_the_rules = "must be centred, but" in " ".join(row.reasons)
+    assert row.status == ("undecided" if is_beyond_the_rules else "gap" if words else "follows")
     assert (words or "") in " ".join(row.reasons)
 
 
@@ -195,3 +198,31 @@ def test_no_name_changes_when_the_later_draws_are_made_anew(moment, streams, cha
         if not all(np.array_equal(first[name], each[name], equal_nan=True) for each in others)
     }
     assert moved == {changed}
+
+
+@pytest.mark.parametrize(
+    ("value", "status"),
+    [("at_target(norm(theta))", "follows"), ("norm(theta)", "gap"), ("forced_eigenvalue", "gap")],
+)
+def test_a_lemma_that_may_fail_takes_only_one_value_from_before_the_run(tmp_path, value, status):
+    lemma = {"id": "any", "variables": ["w"], "statement": "cost <= w**2", "by": "runs"}
+    goal = {
+        "id": "goal",
+        "statement": "cost <= T",
+        "using": [{"claim": "any", "with": {"w": value}}],
+    }
+    tables = [each | {"failure": "delta"} for each in (lemma, goal)]
+    (tmp_path / "proof.toml").write_text(tomli_w.dumps({"conjecture": tables}))
+    assert check_proof(tmp_path / "proof.toml", jobs=1)["goal"].status == status
+
+
+def test_one_union_is_one_event_at_whichever_values_it_is_used(tmp_path):
+    values = AZUMA | {"v": "n*R**2", "p": "delta/T"}
+    using = [
+        {"claim": "chance.azuma", "for_all": {"n": ["1", "T"]}, "with": values | {"n": count}}
+        for count in ("cost", "M")
+    ]
+    table = {"id": "goal", "statement": "cost <= T", "failure": "delta", "using": using}
+    table["assume"] = ["noise_level <= R"]
+    (tmp_path / "proof.toml").write_text(tomli_w.dumps({"conjecture": [table]}))
+    assert check_proof(tmp_path / "proof.toml", jobs=1)["goal"].status == "follows"

@@ -137,3 +137,25 @@ def test_a_named_lemma_follows_and_with_half_its_bound_is_a_gap(name):
     halved = replace(claim, id="halved", bound=node("*", claim.bound, node("1/", 2)))
     last = list(checked_graph(CATALOGUE, [halved], jobs=1).algebra(halved))[-1]
     assert last.decision.status == "gap"
+
+
+def test_a_witness_has_a_window_and_a_changed_context_that_a_run_could_have(check):
+    assert check("sum_rounds(1, window=w) <= w", variables=["w"], assume="w >= 1").status != "gap"
+    changed = check("norm(context) <= context_norm + context_change", when="every round")
+    assert changed.status != "gap"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("statement", "assume"),
+    [
+        ("norm(context) <= largest_context", ["attacked == 0"]),
+        ("abs(context @ theta) <= largest_mean", ["contexts_changed == 0", "has_link == 0"]),
+        (
+            "ridge_error <= sqrt(lambda)*largest_theta",
+            ["noise_level == 0", "attacked == 0", "has_link == 0", "warm_samples == 0"],
+        ),
+    ],
+)
+def test_a_witness_meets_what_the_hypotheses_say_of_its_vectors(check, statement, assume):
+    assert check(statement, assume=assume, when="every round").status != "gap"
