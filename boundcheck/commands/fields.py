@@ -10,8 +10,8 @@ from typing import Literal, get_args, get_origin
 from boundcheck.claims.claim import Citation, Claim, Martingale, Step
 from boundcheck.claims.hypothesis import Hypothesis
 from boundcheck.claims.names import Name
-from boundcheck.claims.paper import Erratum, Paper, SearchSpace
-from boundcheck.claims.plans import Benchmark, Case, Panel, Plan
+from boundcheck.claims.paper import Benchmark, Erratum, Paper, SearchSpace
+from boundcheck.claims.plans import Plan
 from boundcheck.measure.rounds import Rounds
 from boundcheck.sim.parts import Instance, Setting
 

@@ -62,9 +62,9 @@ def _in_draws(term: Term, vocabulary: Vocabulary, known: Callable[[Term], Known]
     if term.op == "if" and known(term.args[0]).moment <= THE_PULL < known(term).moment:
         chosen = node("if", term.args[0], 1, 0)
         term = chosen * term.args[1] + (ONE - chosen) * term.args[2]
-    if term.op == "at_pulled" and term.left.op == "name":
-        if vocabulary[term.left.data] is CORE["is_played"]:  # both say that the two arms are one
-            return applied("at_played", name("core.is_pulled"))
+    is_a_pulled_name = term.op == "at_pulled" and term.left.op == "name"
+    if is_a_pulled_name and vocabulary[term.left.data] is CORE["is_played"]:
+        return applied("at_played", name("core.is_pulled"))
     if known(term).moment <= THE_PULL or term.op not in ("name", "+", "*"):
         return term
     if term.op != "name":

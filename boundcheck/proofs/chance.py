@@ -23,6 +23,7 @@ from boundcheck.claims.moments import (
 from boundcheck.claims.names import Name
 from boundcheck.formulas.algebra import collected
 from boundcheck.formulas.kinds import of_kind
+from boundcheck.formulas.operations import row_of
 from boundcheck.formulas.printing import text
 from boundcheck.formulas.structure import names_in, normal
 from boundcheck.formulas.symbolic import term_of
@@ -190,6 +191,9 @@ def _too_late(
     for variable in (rule.term, rule.level, *rule.weights):
         if inside := index & names_in(values[variable]):
             return f"`{variable}` of {lemma.id} is inside its sum, where {min(inside)} cannot be"
+    for variable, value in values.items():  # there it could take another value for each arm
+        if any(row_of(each).over and index & names_in(each) for each in subterms(value)):
+            return f"`{variable}` of {lemma.id} has {min(index)} inside a sum or a choice of arm"
     try:
         term = centred(values[rule.term], claim.vocabulary, moment)
     except NotCentred as error:

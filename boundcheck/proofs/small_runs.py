@@ -130,7 +130,8 @@ class SmallRun(Grounding):
     def facts(self) -> Iterator[Term]:
         """The ranges and identities of every name that has been read."""
         names = {name for name, _ in self.used}
-        if self.instance:  # these tie its vectors to what the premises say of a run
+        if self.instance and not all(name.is_fixed for name in names):
+            # These tie its vectors to what the premises say of a run.
             names |= {CORE[each] for each in ("score", "mean", "contexts_changed")}
             names |= {CORE["reward"]} if CORE["shown_reward"] in names else set()
         for round, arm in itertools.product(self.rounds, self.arms):

@@ -47,7 +47,7 @@ def test_twenty_arguments_get_their_statuses():
         ({}, None),
         ({"weight": "at_played(mean)"}, None),
         ({"weight": "reward"}, "must be known before the noise, but reward depends on the noise"),
-        ({"weight": "at_pulled(1/after(N_i) + after(log_det))"}, None),
+        ({"weight": "at_pulled(after(N_i) + after(log_det))"}, None),
         ({"term": "noise if t > 5 else 0"}, None),
         ({"weight": "at_pulled(after(ridge_error))"}, "before the noise"),
         ({"weight": "at_pulled(agent.anything)"}, "before the noise"),
@@ -63,6 +63,7 @@ def test_twenty_arguments_get_their_statuses():
         ({"weight": "is_pulled", "for_all": "regressions"}, "were not counted"),
         ({"p": "delta*is_target", "for_all": "arms"}, "the same rate"),
         ({"for_all": {"n": ["1", "2"]}, "n": "cost", "weight": "2*n - 3"}, "inside its sum"),
+        ({"for_all": {"n": ["1", "1"]}, "n": "N_i", "v": "at_target(n)"}, "a choice of arm"),
         ({"for_all": {"n": ["1", "T"]}, "n": "cost"}, "covers its proof's T*delta"),
         (
             {"term": "at_target(is_played) - epsilon + 0*noise", "weight": "at_played(is_target)"},

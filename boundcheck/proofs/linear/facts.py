@@ -134,6 +134,10 @@ def _of_a_determinant(
             if is_definite:
                 yield gain > 0
                 yield forms.logdet(matrix).equals(forms.logdet(rest) + make("log", gain))
+    parts = forms.parts(matrix)
+    if is_a_log and len(parts) == 1 and next(iter(parts)) in matrices.definite:  # L4, for c V
+        [(item, scale)] = parts.items()
+        yield unknown.equals(forms.logdet(item) + forms.dim * make("log", scale))
     if is_definite:  # L6
         logdet, trace, dim = forms.logdet(matrix), forms.trace(matrix), forms.dim
         yield from () if is_a_log else [unknown > 0, unknown <= make("power", trace / dim, dim)]
