@@ -11,7 +11,7 @@ from boundcheck.claims.claim import Citation, Claim, Martingale, Step
 from boundcheck.claims.hypothesis import Hypothesis
 from boundcheck.claims.names import Name
 from boundcheck.claims.paper import Benchmark, Erratum, Paper, SearchSpace
-from boundcheck.claims.plans import Plan
+from boundcheck.claims.plans import Case, Panel, Plan
 from boundcheck.measure.rounds import Rounds
 from boundcheck.sim.parts import Instance, Setting
 
