@@ -68,7 +68,7 @@ from boundcheck.proofs.solver.decision import (
 from boundcheck.proofs.solver.reading import UnreadableError
 
 _DEEPEST_SUM = 2
-_FEW_QUESTIONS, _MANY_QUESTIONS = 16, 120  # about vectors, in the first try and in the second
+_FEW_QUESTIONS, _MANY_QUESTIONS = 32, 120  # about vectors, in the first try and in the second
 _CONTRADICTORY = Decision("contradictory", reason="the premises cannot all hold")
 _CONTRADICTORY_AT_AN_ARM = Decision(
     "contradictory",
