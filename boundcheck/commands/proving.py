@@ -209,7 +209,11 @@ def _steps(
             statuses.append("trusted" if claim.variables else "tested")
         is_contradictory = any(each.decision.status == "contradictory" for each in gaps)
         status = _worst([*statuses, *(each.decision.status for each in faults)])
-        reasons = [reason(each, _defined_terms(each, claim)) for each in faults]
+        reasons = [
+            reason(each, _defined_terms(each, claim))
+            + ("" if each.step == step else f" (inherited from step {each.step})")
+            for each in faults
+        ]
         if _is_an_axiom(claim):
             reasons.append(f"it is an axiom: {claim.source}")
         elif status == "trusted":

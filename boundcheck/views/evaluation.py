@@ -93,7 +93,11 @@ def _bound_on(total: str, results: Sequence[Judgement]) -> Judgement | None:
 
 def _standing(result: Judgement) -> str:
     words = f"{result.claim}: {labelled_verdict(result)}"
-    return f"{words}, but {result.counterexample} refutes it" if result.counterexample else words
+    if result.counterexample:
+        return (
+            f"{words} here, but false in general: the scenario {result.counterexample} refutes it"
+        )
+    return words
 
 
 def _bound_cell(evaluation: Evaluation, row: Row, total: str, notes: Footnotes) -> str:
@@ -129,7 +133,9 @@ def _scores(evaluation: Evaluation, attack: str) -> Table:
         for total in totals:
             unit = f" in {UNITS[total]}" * (totals != ["cost"])
             line[f"cost{unit}"] = with_margin(row.means[total])
-            line[f"bound{unit * (len(totals) > 1)}"] = _bound_cell(evaluation, row, total, notes)
+            if evaluation.results or evaluation._has_theorems:  # or else none was looked for
+                cell = _bound_cell(evaluation, row, total, notes)
+                line[f"bound{unit * (len(totals) > 1)}"] = cell
         line["growth"] = row.growth
         if rival:
             line[f"{rival} wins"] = (
@@ -152,7 +158,7 @@ def _scores(evaluation: Evaluation, attack: str) -> Table:
         list(lines[0]),
         [list(line.values()) for line in lines],
         [*notes.lines, legend, *dict.fromkeys(remarks)],
-        range(2, 3 + 2 * len(totals)),
+        range(2, list(lines[0]).index("growth")),
     )
 
 
@@ -210,6 +216,7 @@ def _why(result: Judgement) -> str:
 def _weakness(worst: WorstCase, rows: Sequence[Row]) -> Table:
     title = f"Where does it fail? The worst of {worst.trials:,} instances, against {worst.agent}"
     notes = [*_findings(worst), *passed_over(worst, 0)]
+    notes.append("The search ends once it has used up --budget or --trials.")
     weakest = min(rows, key=lambda row: row.success_rate or 0)
     if (weakest.success_rate or 0) < worst.success_rate:
         notes.append(f"It does worse in the table above, on {weakest.scenario}.")
@@ -227,7 +234,7 @@ def _findings(worst: WorstCase) -> list[str]:
         return [f"{fresh}.", "No failure was confirmed. That says nothing of other instances."]
     if worst.strongest and (worst.strongest_success_rate or 0) <= worst.success_rate:
         hopeless = f"No weakness of its own was confirmed: {worst.strongest} does no better there."
-        return [f"{fresh}.", f"{hopeless} The horizon may be too short to win."]
+        return [f"{hopeless} The horizon may be too short to win.", f"{fresh}."]
     if worst.knobs is None:
         cause = "It is the scenario that the search started from."
     elif worst.knobs:

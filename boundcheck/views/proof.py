@@ -142,7 +142,8 @@ def remarks(proof: Proof) -> list[str]:
     notes = [f"Assumed throughout: {'; '.join(proof.assumed)}."] if proof.assumed else []
     return [
         *notes,
-        "A step that follows says nothing of its premises. `check` tests those on runs.",
+        "A step that follows says nothing of its premises, which `check` tests on runs. A result's "
+        "status below is the worst of all that it cites.",
     ]
 
 
