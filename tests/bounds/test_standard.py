@@ -233,6 +233,7 @@ def test_suppress_takes_the_best_arms_mean_until_its_budget_is_spent():
 def test_every_proof_follows_but_those_of_the_three_printed_faults():
     proof = check_proof(papers=PAPERS, jobs=1)
     unsettled = {s.claim: s.status for s in proof.steps if s.status not in ("follows", "tested")}
+    assert unsettled.pop("chance.mixture") == "trusted"  # it is an axiom
     assert unsettled == dict.fromkeys(["oful.thm2.second", "oful.thm3", "cwoful.lemma4.1"], "gap")
     assert proof.ok
     ours = [

@@ -65,4 +65,11 @@ AXIOMS = [
     ),
 ]
 
-PAPER = Paper("chance", "Standard bounds on martingales", [], lemmas=AXIOMS, title="Chance")
+PAPER = Paper(
+    "chance",
+    "Standard bounds on martingales",
+    [],
+    lemmas=AXIOMS,
+    title="Chance",
+    options=["agent.warm_start"],
+)
