@@ -194,3 +194,9 @@ def test_bound_and_audit_take_them(tmp_path):
 def test_a_vector_times_a_running_matrix_is_fed_in_every_block(monkeypatch):
     monkeypatch.setattr(plan, "_NUMBERS_IN_AN_ARRAY", 1000)
     assert judged("norm(x @ sum_rounds(outer(x, theta))) >= 0", when="horizon").violations == 0
+
+
+def test_a_sliding_window_is_judged_with_any_agent():
+    define = X | {"W": "lambda*identity + sum_before(outer(x, x), window=50)"}
+    source = scenario(THREE_CONTEXTS, agent={"kind": "lints"}, attack="none", runs=29)
+    assert judged("norm(x, inv(W)) <= L/sqrt(lambda)", source, define=define).verdict == "holds"
