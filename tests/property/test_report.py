@@ -161,7 +161,7 @@ def test_the_command_prints_the_answers_and_writes_every_table(report, cli, tmp_
     status, out, _ = cli("report", "--out", tmp_path)
     assert status == 0
     assert len(report.headlines) == sum(
-        len(row) for each in PAPERS for row in each.manifest.report.values()
+        len(row) for each in PAPERS for row in (each.manifest.report or {}).values()
     )
     assert re.search(r"^Lemma 2 +lemma2 +printed +false", out, re.MULTILINE)
     saved = json.loads((tmp_path / "report.json").read_text())
