@@ -14,6 +14,7 @@ from boundcheck.catalogue.preparing import prepare
 from boundcheck.claims import moments
 from boundcheck.measure.facts import Facts, Undefined
 from boundcheck.measure.measuring import Measurer
+from boundcheck.sim.jit import normals
 
 ARGUMENTS = Path(__file__).with_name("arguments.toml")
 AZUMA = {"term": "noise", "level": "R", "weight": "1", "v": "T*R**2", "p": "delta"}
@@ -182,7 +183,8 @@ def last_round(experiment, names, streams, seed):
         (moments.BEFORE_THE_ROUND, ["contexts", "coins", "noise"], "context"),
     ],
 )
-def test_no_name_changes_when_the_later_draws_are_made_anew(moment, streams, changed):
+def test_no_name_changes_when_the_later_draws_are_made_anew(moment, streams, changed, monkeypatch):
+    monkeypatch.setattr(normals, "_left_to_numpy", np.inf)  # compiled code takes no stand-in
     vocabulary = Catalogue().vocabulary
     known = [
         name

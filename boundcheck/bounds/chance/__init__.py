@@ -6,7 +6,7 @@ import sympy as sp
 from sympy import log, sqrt
 
 from boundcheck import Claim, Hypothesis, Martingale, Paper
-from boundcheck.formulas import dot, inv, logdet, norm, outer, sum_rounds
+from boundcheck.formulas import dot, inv, logdet, named, norm, outer, sum_rounds
 
 term, level, weight, v, p, prior, start, direction = sp.symbols(
     "term level weight v p prior start direction"
@@ -29,8 +29,10 @@ _mixture = partial(
     source="Abbasi-Yadkori, Pal and Szepesvari, Theorem 1, with a start; P2 in docs/chance.md",
     hypotheses=[*_PROBABILITY, Hypothesis("a positive prior", prior > 0)],
 )
-_z = start + sum_rounds(weight * term)
-_matrix, _number = (prior + sum_rounds(each) for each in (outer(weight, weight), weight**2))
+_z = named("z", start + sum_rounds(weight * term))
+_matrix, _number = (
+    named("V", prior + sum_rounds(each)) for each in (outer(weight, weight), weight**2)
+)
 
 AXIOMS = [
     _azuma(
