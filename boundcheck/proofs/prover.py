@@ -261,7 +261,7 @@ class Prover:
             return False
         for rule in (sums.summed_premises, sums.inequalities, sums.orders):
             more = [fact for span in spans for fact in rule(self, span, [goal, *known])]
-            known += more
+            known += [*more, *sums.swaps(self.run, more)]
             if more and self._in_every_case(known, goal):
                 return True
         return False
@@ -391,6 +391,7 @@ class Prover:
         for symbol in read():
             if with_sums or run.readings[symbol].name.is_fixed:
                 known += [normal(run.as_term(symbol).equals(x)) for x in run.expansions(symbol)]
+        known += list(sums.swaps(run, [*about, *known])) if with_sums else []
         present, names = set(read()), {run.readings[symbol].name for symbol in read()}
         varying = [run.place_of(symbol) for symbol in read() if run.readings[symbol].round]
         for _ in range(3 if run.has_vectors else 0):  # each may bring in a vector for the next

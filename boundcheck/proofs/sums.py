@@ -22,6 +22,7 @@ from boundcheck.formulas.terms import (
 )
 from boundcheck.proofs.any_run import SOME_ARM, AnyRun, Label, Span, linear_parts
 from boundcheck.proofs.grounding import At, symbols_of
+from boundcheck.proofs.swapping import other_forms
 
 _MOST_SUMS = 5  # in one span, for the rules that try pairs and triples
 NOT_STRICT = ("<=", ">=", "==")
@@ -47,7 +48,7 @@ def termwise(run: AnyRun, goal: Term) -> Iterator[Term]:
         return
     sides = [list(linear_parts(side, partial(_has_a_sum_as_factor, run))) for side in goal.args]
     options = {
-        symbol: [symbol] if symbol in run.sums else run.expansions(symbol)
+        symbol: [symbol] * (symbol in run.sums) + other_forms(run, symbol)
         for side in sides
         for _, part in side
         for symbol in parts_of(part, "*")
@@ -133,6 +134,13 @@ def _split(constant: Term, part: Term, terms: dict[Term, Term]) -> tuple[Term, T
 def _summands(prover: Showing, span: Span, about: Sequence[Term]) -> dict[Term, Term]:
     sums = prover.run.sums
     return {s: sums[s][1] for s in prover.sums_in(*about) if sums[s][0] == span}
+
+
+def swaps(run: AnyRun, about: Sequence[Term]) -> Iterator[Term]:
+    """Each sum over arms is equal to its other forms."""
+    for total in symbols_of(*about):
+        if total in run.sums:
+            yield from map(total.equals, other_forms(run, total))
 
 
 def summed_premises(prover: Showing, span: Span, about: Sequence[Term]) -> Iterator[Term]:

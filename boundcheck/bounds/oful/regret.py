@@ -129,7 +129,7 @@ THEOREM_3_REPAIRED = _regret(
     using=["potential", "lemma10"],
 )
 
-_by_arm = partial(step, relation="==", hypotheses=[DISJOINT])
+_by_arm = partial(step, relation="==", hypotheses=[DISJOINT], using=[])
 POTENTIAL_BY_ARM = _by_arm(
     id="link.potential-by-arm",
     title="each round's term belongs to one arm",

@@ -39,6 +39,7 @@ BY_ARM = _linucb(
     relation="==",
     bound=sum_arms(_other * ONE_ARM.sum(_gain)),
     hypotheses=LINEAR,
+    using=[],
 )
 
 POTENTIAL = _linucb(
