@@ -5,7 +5,7 @@ from functools import cache, partial
 
 from boundcheck.claims.names import Moment, Name, Unit, Vocabulary
 from boundcheck.formulas.parsing import Parser
-from boundcheck.formulas.terms import Term, make
+from boundcheck.formulas.terms import Term, make, name
 
 NUMBER, REWARD, SCORE, CONTEXT = Unit(), Unit(rewards=1), Unit(scores=1), Unit(contexts=1)
 THETA, SLOPE = Unit(scores=1, contexts=-1), Unit(rewards=1, scores=-1)
@@ -22,6 +22,7 @@ regressed = partial(earlier, needs=["rounds"], is_fitted=True)
 agents = partial(regressed, unit=SCORE, needs=["rounds", "agent.interval"])
 attackers = partial(regressed, unit=SCORE, needs=["rounds", "attack.interval"], about_attack=True)
 _SMALLEST_NORM = "L/sqrt(lambda + T*L**2)"  # of an arm that is always pulled on one longest context
+_NO_LINK = name("has_link").equals(0)
 _MOST_LAMBDA = "(J*L**2/d if J > 0 else 1000)"  # what the forced pulls' least eigenvalue can be
 
 # fmt: off
@@ -39,10 +40,12 @@ _PARAMETERS = {
     "alpha": parameter(
         "the attack's margin", range="0 < alpha < 1/2", typical=(0.02, 0.5), about_attack=True),
     "J": parameter("the forced pulls of each arm", range="J >= 0", whole=True, typical=(1, "T/K")),
-    "k_mu": parameter("the link's greatest slope", unit=SLOPE, range="k_mu > 0"),
+    "k_mu": parameter(
+        "the link's greatest slope", unit=SLOPE, range="k_mu > 0",
+        implies=[_NO_LINK >> name("k_mu").equals(1)]),
     "c_mu": parameter(
         "the link's least slope", unit=SLOPE, range="0 < c_mu <= k_mu",
-        typical=("0.05*k_mu", "k_mu")),
+        implies=[_NO_LINK >> name("c_mu").equals(1)], typical=("0.05*k_mu", "k_mu")),
     "q": parameter(
         "the factor of log(K/delta) in the GLM's widths; 1 or 2",
         range="q > 0", default=2, typical=(1, 2),
@@ -121,6 +124,7 @@ _OF_A_ROUND = {
         "the arm that the attack played", unit=NUMBER, trivial="K - 1", ceiling="K - 1",
         about_attack=True),
     "reward": traced("the true reward", unit=REWARD, size="largest_mean + 10*noise_level"),
+    "_link": Name("marks a formula with mu, which only a run can evaluate", unit=NUMBER),
     "noise": Name("the reward less the played arm's mean", "reward - at_played(mean)"),
     "shown_reward": traced("the reward that the agent saw", unit=REWARD, about_attack=True),
     "round_regret": Name(
@@ -232,7 +236,7 @@ def usual_size(unit: Unit | None) -> Term:
 
 
 _KNOWN_FROM: dict[Moment, str] = {
-    "the start": "is_target theta",
+    "the start": "is_target theta _link",
     "the round's start": "t _warm_rewards _warm_design _warm_moment",
     "the context": "context context_norm score mean contexts_changed context_change estimate width "
     "norm attacker_estimate attacker_width attacker_norm",

@@ -15,7 +15,7 @@ from boundcheck.formulas.symbolic import define, function_named, largest, named,
 __all__ = [
     "after", "at_best", "at_played", "at_pulled", "at_target", "chi_quantile", "chi_tail", "define",
     "det", "dot", "eigmax", "eigmin", "evaluate", "inv", "largest", "logdet", "max_arms",
-    "max_rounds", "min_arms", "named", "norm", "outer", "run", "sum_arms", "sum_before",
+    "max_rounds", "min_arms", "mu", "named", "norm", "outer", "run", "sum_arms", "sum_before",
     "sum_rounds", "trace",
 ]  # fmt: skip
 
@@ -25,6 +25,7 @@ sum_arms, max_arms, min_arms = map(function_named, ("sum_arms", "max_arms", "min
 at_pulled, at_played = function_named("at_pulled"), function_named("at_played")
 at_target, at_best = function_named("at_target"), function_named("at_best")
 chi_tail, chi_quantile = function_named("chi_tail"), function_named("chi_quantile")
+mu = function_named("mu")
 outer, inv, norm, trace = map(function_named, ("outer", "inv", "norm", "trace"))
 det, logdet, eigmin, eigmax = map(function_named, ("det", "logdet", "eigmin", "eigmax"))
 

@@ -43,12 +43,13 @@ class Scope:
         outer: "Scope | None" = None,
         of_the_outer: frozenset[Input] = frozenset(),
         uncertainty: Callable[[Term, Value, float], Value] | None = None,
+        link: Callable[[Value], Value] | None = None,
     ) -> None:
         """A term with no other inputs than `of_the_outer` is left to `outer`, which outlives it.
 
         `uncertainty` says how far off the value of a name or of a sum over rounds may be.
         """
-        self._uncertainty = uncertainty
+        self._uncertainty, self._link = uncertainty, link
         self.lookup, self._outer, self._of_the_outer = lookup, outer, of_the_outer
         self._kept: dict[Term, Value] = {}
         self._errors: dict[tuple[Term, float], tuple[Value, Value]] = {}
@@ -71,7 +72,7 @@ class Scope:
             return changes[key] if key in changes else self.lookup(key)
 
         unchanged = self._of_the_outer.difference(changes)
-        return type(self)(look_up, self._outer, unchanged, self._uncertainty)
+        return type(self)(look_up, self._outer, unchanged, self._uncertainty, self._link)
 
     def value(self, term: Term) -> Value:
         """Of a term in normal form, for a caller that has silenced NumPy's warnings."""
@@ -108,7 +109,11 @@ class Scope:
         if is_condition(term):
             return self.value(term), None
         inherited: Value = 0.0
-        if row.array is None or term.op == "floor":
+        if term.op == "mu":
+            score, error = self.with_error(term.left, doubt)
+            value = self.linked(score)
+            inherited = np.abs(self.linked(score + error) - value)
+        elif row.array is None or term.op == "floor":
             value = self.value(term)
             if self._uncertainty and (term.op == "name" or row.over):
                 inherited = self._uncertainty(term, value, doubt)
@@ -135,6 +140,9 @@ class Scope:
         # It only passes its argument on, chooses or adds up, and does the same with the errors.
         carried = (1, 2) if term.op == "if" else (0,)
         return value, row.array(*[np.asarray(pair[i in carried]) for i, pair in enumerate(pairs)])
+
+    def linked(self, score: Value) -> Value:
+        return self._link(score) if self._link else score * np.nan
 
     def compared(self, comparison: Term) -> Value:
         """1 where it is true, -1 where it is false, and 0 where a side is NaN."""
@@ -303,6 +311,7 @@ _BY_FORM: dict[str, Callable[[Scope, Term], Value]] = {
     "variable": _looked_up,
     "unknown": _looked_up,
     "named": lambda scope, term: scope.value(term.args[0]),
+    "mu": lambda scope, term: scope.linked(scope.value(term.left)),
     "floor": lambda scope, term: scope.floored(term),
     "largest": lambda scope, term: scope.solved(term),
     "series": _accumulated,

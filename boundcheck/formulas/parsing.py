@@ -189,7 +189,7 @@ class Parser:
 
     def _call(self, function: str, call: ast.Call) -> Term:
         known = [
-            key for key, op in _FUNCTIONS.items() if self._is_about_runs or not OPERATIONS[op].over
+            key for key, op in _FUNCTIONS.items() if self._is_about_runs or not OPERATIONS[op].reads
         ]
         if function.lower() not in known:
             raise InputError(f"unknown function {function!r}; {suggestion(function, known)}")

@@ -5,6 +5,7 @@ from fractions import Fraction
 from boundcheck.formulas.fitting import is_symmetric
 from boundcheck.formulas.kinds import MARKS, has_vectors, is_a_number, kind_of
 from boundcheck.formulas.operations import VECTOR, row_of
+from boundcheck.formulas.structure import bare
 from boundcheck.formulas.terms import Term, make, node, number, remembered
 
 
@@ -15,17 +16,17 @@ def for_arrays(term: Term) -> Term:
         return term
     if row_of(term).fold == "pick" and _is_computed(term.left):
         # Choosing the arm first spares the work for all the others.
-        inner = _bare(term.left)
+        inner = bare(term.left)
         picked = [node(term.op, each, term.right) if each.args or each.op == "name" else each
                   for each in inner.args]  # fmt: skip
         return node(inner.op, *picked, data=inner.data)
-    if term.op == "weighted norm" and _bare(term.right).op == "inv":
+    if term.op == "weighted norm" and bare(term.right).op == "inv":
         square = node("@", term.left, node("@", term.right, term.left))
         return make("power", square, number(Fraction(1, 2)))
     if term.op == "@" and VECTOR in map(kind_of, term.args) and not is_a_number(term):
         if kind_of(term.left) == VECTOR:
-            return _applied_from_the_right(term.left, _bare(term.right))
-        return _applied(_bare(term.left), term.right)
+            return _applied_from_the_right(term.left, bare(term.right))
+        return _applied(bare(term.left), term.right)
     return term
 
 
@@ -47,10 +48,6 @@ def _applied_from_the_right(vector: Term, matrix: Term) -> Term:
 
 
 def _is_computed(term: Term) -> bool:
-    term = _bare(term)
+    term = bare(term)
     is_elementwise = row_of(term).array is not None and row_of(term).over is None
     return has_vectors(term) and is_elementwise and term.op not in (*MARKS, "identity")
-
-
-def _bare(term: Term) -> Term:
-    return _bare(term.args[0]) if term.op == "named" else term

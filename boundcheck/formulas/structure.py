@@ -74,6 +74,11 @@ def unfolded(term: Term) -> Term:
     return node(term.op, *map(unfolded, term.args), data=term.data)
 
 
+def bare(term: Term) -> Term:
+    """The formula without the labels around it. Its parts keep theirs."""
+    return bare(term.args[0]) if term.op == "named" else term
+
+
 def names_in(*terms: Term) -> frozenset[str]:
     return frozenset().union(*map(_names_in, terms))
 

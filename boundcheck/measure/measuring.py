@@ -68,7 +68,8 @@ class Measurer:
     ) -> Scope:
         """`place` is whether it is after the round, or "last" for the block's last round."""
         uncertainty = functools.partial(self._uncertainty, vocabulary, place)
-        return Scope(look_up, self.facts.scope(vocabulary), vocabulary.constants, uncertainty)
+        fixed, link = self.facts.scope(vocabulary), self.run.setting.link.extended_means
+        return Scope(look_up, fixed, vocabulary.constants, uncertainty, link)
 
     def _uncertainty(
         self, vocabulary: Vocabulary, place: Any, term: Term, value: Value, doubt: float

@@ -97,6 +97,7 @@ RECORDED: dict[str, Callable[[Rounds], Value]] = {
     "score": partial(_traced, "scores"),
     "play_probability": partial(_traced, "probabilities"),
     "mean": lambda rounds: rounds.link(rounds["score"]),
+    "_link": lambda rounds: np.float64(rounds["has_link"]),
     "is_target": lambda rounds: _is(rounds._run.setting.target, rounds),
     "is_pulled": lambda rounds: _is(rounds["arm"], rounds),
     "is_played": lambda rounds: _is(rounds["played"], rounds),

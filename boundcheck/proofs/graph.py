@@ -539,9 +539,8 @@ def _require_shapes(lemma: LoadedClaim, values: Sequence[tuple[Name, Term, Any]]
 
 def _is_of_numbers(claim: LoadedClaim) -> bool:
     """Whether nothing in it is measured on a run."""
-    return all(name.is_fixed for name in claim.records) and not any(
-        map(has_operators, claim.formulas)
-    )
+    are_fixed = all(name.is_fixed or name is CORE["_link"] for name in claim.records)
+    return are_fixed and not any(map(has_operators, claim.formulas))
 
 
 def _is_guarded(claim: LoadedClaim, step: int) -> bool:

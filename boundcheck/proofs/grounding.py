@@ -127,6 +127,10 @@ class Grounding:
         if term.op in MARKS:
             inner = self.term(term.left, at)
             return node(term.op, inner) if is_a_number(inner) else inner
+        if term.op == "mu":
+            score = self.term(term.left, at)
+            has_link, *slopes = (self.name(CORE[x], at) for x in ("has_link", "c_mu", "k_mu"))
+            return make("if", has_link.equals(0), score, node("link", score, *slopes))
         if row.over:
             if any(isinstance(x, Term) and x.op == "variable" for x in inputs_of(term.args[0])):
                 raise UnreadableError(f"{text(term)} holds a variable of the term around it")
@@ -203,6 +207,7 @@ class Grounding:
 
     def relations(self, at: At, names: set[Name]) -> Iterator[Term]:
         """The core's identities between these names."""
+        names = _with_the_link(names)
         for source, condition in identities.RELATIONS.items():
             if _names_of(source) <= names:
                 yield self._identity(source, condition, at)
@@ -220,7 +225,7 @@ class Grounding:
 
     def ties(self, at: At, names: set[Name]) -> Iterator[Term]:
         """All that a witness must meet. The condition of one identity may bring in another."""
-        names, found = set(names), dict[str, str]()
+        names, found = _with_the_link(names), dict[str, str]()
         table = identities.RELATIONS | identities.OF_A_WITNESS
         while more := {s: c for s, c in table.items() if s not in found and _binds(s, c, names)}:
             found |= more
@@ -241,6 +246,12 @@ def _names_of(*sources: str) -> frozenset[Name]:
     """The names of an identity, but for those that every run has."""
     everywhere = {"t", "T", "K", "arm", "played", "is_target"}
     return frozenset(CORE[each] for each in names_in(*map(of_the_core, sources)) - everywhere)
+
+
+def _with_the_link(names: set[Name]) -> set[Name]:
+    """A step that names a mean and a slope, as mu does, is about the link and the scores too."""
+    is_about_it = CORE["mean"] in names and names & {CORE["c_mu"], CORE["k_mu"]}
+    return names | {CORE["_link"], CORE["score"]} if is_about_it else set(names)
 
 
 def _binds(source: str, condition: str, names: set[Name]) -> bool:

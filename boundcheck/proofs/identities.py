@@ -20,6 +20,7 @@ RELATIONS = {
     "N_i <= M": "is_target == 0",
     "after(N_i) <= non_target_pulls": "is_target == 0",
     "mean == score": "has_link == 0",
+    "mean == mu(score)": "",
     "log_det == at_target(log_det)": "shared_theta == 1",
     "after(log_det) == at_target(after(log_det))": "shared_theta == 1",
     "ridge_error == at_target(ridge_error)": "shared_theta == 1",

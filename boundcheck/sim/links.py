@@ -29,6 +29,8 @@ class Link(Freezable):
         """The unextended link, on an array."""
         return scores
 
+    extended_means = true_means
+
     def unextended(self) -> Self:
         return self
 
@@ -70,6 +72,10 @@ class FormulaLink(Link):
 
     def true_means(self, scores: Any) -> Any:
         return self._formula.values(scores)
+
+    def extended_means(self, scores: Any) -> Any:
+        inside = scores.clip(self.low, self.high)
+        return self._formula.values(inside) + self._formula.values(inside, 1) * (scores - inside)
 
     def unextended(self) -> Self:
         link = copy.copy(self)

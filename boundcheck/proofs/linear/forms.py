@@ -13,7 +13,7 @@ from boundcheck.formulas.fitting import is_symmetric, transpose
 from boundcheck.formulas.kinds import IDENTITY, MARKS, has_vectors, is_a_number, kind_of, of_kind
 from boundcheck.formulas.operations import MATRIX, VECTOR, Kind
 from boundcheck.formulas.printing import text
-from boundcheck.formulas.structure import is_always_defined, is_condition, normal, unfolded
+from boundcheck.formulas.structure import bare, is_always_defined, is_condition, normal, unfolded
 from boundcheck.formulas.terms import BINDERS, ONE, ZERO, Term, make, name, named, node, number
 from boundcheck.proofs.solver.reading import UnreadableError
 
@@ -44,8 +44,7 @@ def factors_of(item: Term) -> list[Term]:
 
 def _number_and_matrix(matrix: Term) -> tuple[Term, Term]:
     """c and M, if it is written as c*M."""
-    while matrix.op == "named":
-        matrix = matrix.args[0]
+    matrix = bare(matrix)
     if matrix.op != "*":
         return ONE, matrix
     [inner] = [each for each in matrix.args if not is_a_number(each)]

@@ -12,7 +12,7 @@ from boundcheck.formulas.fitting import is_symmetric
 from boundcheck.formulas.kinds import MARKS, has_vectors, is_a_number, kind_of
 from boundcheck.formulas.operations import MATRIX, VECTOR
 from boundcheck.formulas.printing import text
-from boundcheck.formulas.structure import INVERTING, is_always_defined, names_in, normal
+from boundcheck.formulas.structure import INVERTING, bare, is_always_defined, names_in, normal
 from boundcheck.formulas.terms import (
     FALSE,
     ZERO,
@@ -313,8 +313,8 @@ def _with_fewer_symbols(formulas: list[Term]) -> list[Term]:
     inverted = [each.left for each in subterms(*formulas) if each.op == "inv"]
     for matrix in sorted(inverted, key=lambda each: len(list(subterms(each)))):
         # Where S is only inverted as part of S + A, let S stand for that sum: inv(S) then cancels.
-        for symbol, value in _solved(_bare(matrix), is_in_the_way=inverted).items():
-            if is_symmetric(value) and symbol in parts_of(_bare(matrix), "+"):
+        for symbol, value in _solved(bare(matrix), is_in_the_way=inverted).items():
+            if is_symmetric(value) and symbol in parts_of(bare(matrix), "+"):
                 return [replaced(each, {symbol: symbol + value}) for each in formulas]
     return formulas
 
@@ -340,7 +340,3 @@ def _solved(total: Term, is_in_the_way: Collection[Term] = ()) -> dict[Term, Ter
         if is_a_symbol and part not in subterms(rest) and is_always_defined(rest):
             return {part: node(part.op, ZERO) if is_a_number(rest) else rest * number(-sign)}
     return {}
-
-
-def _bare(term: Term) -> Term:
-    return _bare(term.args[0]) if term.op == "named" else term

@@ -54,9 +54,9 @@ class _Question:
         outcomes = [reader.outcomes(premise) for premise in premises]
         self.wanted = reader.outcomes(goal)[0]
         names = [each for each in subterms(*premises, goal) if each.op == "name"]
-        self.unknowns = unique(map(reader.term, names))
-        self.known = make("and", *[~false for _, false in outcomes])
-        self.met = make("and", *[true for true, _ in outcomes])
+        self.unknowns = unique([*map(reader.term, names), *reader.means.values()])
+        self.known = make("and", *[~false for _, false in outcomes], *reader.slopes)
+        self.met = make("and", *[true for true, _ in outcomes], *reader.slopes)
 
     @functools.cached_property
     def search(self) -> Search:

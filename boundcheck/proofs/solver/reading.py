@@ -33,6 +33,10 @@ class Reader:
     arguments: list[Term] = field(default_factory=list)
     """Every term at which a named function was applied."""
     depth: int = 0
+    means: dict[Term, Term] = field(default_factory=dict)
+    """The unknown for the link's value at each score."""
+    slopes: list[Term] = field(default_factory=list)
+    """All that is known of those. Values that meet it are those of some link."""
     _done: dict[Term, Term] = field(default_factory=dict)
 
     def outcomes(self, condition: Term) -> tuple[Term, Term]:
@@ -83,12 +87,31 @@ class Reader:
         match term.op:
             case "power":
                 return _power(*args)
+            case "link":
+                return self._mean(term, *args)
             case "abs":
                 return make("max", args[0], -args[0])
             case "foreign":  # nothing is known of its domain
                 is_defined = make("opaque", *args, data=(term.data, "domain")) > 0
                 return make("if", is_defined, make("opaque", *args, data=term.data), UNDEFINED)
         return make(term.op, *args, data=term.data)
+
+    def _mean(self, term: Term, score: Term, least: Term, greatest: Term) -> Term:
+        if self.bound:
+            raise UnreadableError("proofs know nothing of mu inside a sum over a variable")
+        if score not in self.means:
+            label = f"mu({text(term.left)})"
+            while label in (each.data[0] for each in self.means.values()):
+                label += "'"
+            mean = make("unknown", data=(label, False))
+            for other, its_mean in self.means.items():  # L7
+                run, rise = score - other, mean - its_mean
+                self.slopes += [
+                    (other <= score) >> ((least * run <= rise) & (rise <= greatest * run)),
+                    (score <= other) >> ((greatest * run <= rise) & (rise <= least * run)),
+                ]
+            self.means[score] = mean
+        return make("if", defined(score), self.means[score], UNDEFINED)
 
     def _with(self, more: Mapping[Term, Term], deeper: int = 0) -> "Reader":
         return Reader(self.whole, {**self.bound, **more}, self.arguments, self.depth + deeper)
