@@ -3,6 +3,7 @@ from .base.errors import InputWarning as InputWarning
 from .base.errors import RunError as RunError
 from .claims.claim import Citation as Citation
 from .claims.claim import Claim as Claim
+from .claims.claim import Law as Law
 from .claims.claim import Martingale as Martingale
 from .claims.claim import Step as Step
 from .claims.hypothesis import Hypothesis as Hypothesis

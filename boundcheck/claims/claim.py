@@ -1,7 +1,7 @@
 """A claim as it is written: what is bounded, by what, under which hypotheses, and how surely."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, get_args
 
 import sympy as sp
@@ -16,6 +16,8 @@ Provenance = Literal["printed", "repaired", "derived", "conjecture"]
 When = Literal["horizon", "every round", "checkpoints"]
 Kind = Literal["probability", "expectation", "rate"]
 Relation = Literal["<=", ">=", "=="]
+Distribution = Literal["centred", "gaussian", "mean"]
+Before = Literal["the round's start", "the context", "the pull", "the coin"]
 
 ROUNDING = 1e-9
 """An inequality that is off by no more than this, relatively, is met."""
@@ -32,12 +34,29 @@ class Citation:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Law:
+    """How a term is distributed in each round, for each arm, given all that is known by then."""
+
+    term: sp.Expr
+    kind: Distribution
+    """A number is centred at the level; a vector is Gaussian, with the mean 0 and the covariance
+    level^2 I; or a number or a matrix has a mean of at least the level, or that times I."""
+    level: sp.Expr
+    given: Before = "the round's start"
+    """The moment before the term is drawn. The level must be known by then."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Martingale:
     """Says of a lemma that its variables are read anew in each round of its sums."""
 
     term: str = "term"
     level: str = "level"
-    """The variable that must be centred, and the one that is its level."""
+    """The variable that is drawn in each round, and the one that is its level."""
+    needs: Distribution = "centred"
+    """What each citation must show of those two, as `Law.kind` has it."""
+    ceiling: str | None = None
+    """If the term must surely lie between 0 and a ceiling, the variable that is that."""
     weights: Sequence[str] = ()
     """Those that must be known before the term is drawn. Every other one must be fixed."""
     optional: Sequence[str] = ()
@@ -123,7 +142,10 @@ class Claim:
     invariant: Sequence[sp.Basic] = ()
     """Comparisons that are shown by induction on the round, and that every step may then use."""
     martingale: Martingale | None = None
-    """It bounds a weighted sum of centred terms, and each citation must show that they are such."""
+    """It is about terms that are drawn in each round, and each citation must show how."""
+    law: Law | None = None
+    """A proof that cites it gets this law, on trust, in place of its statement. So let the
+    statement be what runs can test of the law."""
     is_definition: bool = False
     """It says what its agent or its attack does. Runs test it, and no proof can."""
     steps: Sequence[Step] = ()
@@ -151,6 +173,8 @@ class Claim:
                 object.__setattr__(self, name, self._formula(getattr(self, name)))
         if self.range is not None:
             object.__setattr__(self, "range", tuple(map(self._formula, self.range)))
+        if self.law:
+            self._read_the_law(self.law)
         choices = {"relation": Relation, "kind": Kind, "when": When, "provenance": Provenance}
         for name, literal in choices.items():
             value, allowed = getattr(self, name), get_args(literal)
@@ -168,6 +192,17 @@ class Claim:
             self.kind == "probability" or (self.when == "horizon" and self.relation != "=="),
             f"a claim of kind {self.kind!r} is an inequality at the horizon",
         )
+
+    def _read_the_law(self, law: Law) -> None:
+        for value, literal in ((law.kind, Distribution), (law.given, Before)):
+            allowed = get_args(literal)
+            self._require(value in allowed, f"a law takes {' or '.join(allowed)}, not {value!r}")
+        self._require(
+            not (self.variables or self.given) and self.covers is None,
+            "a claim with a `law` takes no `variables`, `given` or `covers`",
+        )
+        read = replace(law, term=self._formula(law.term), level=self._formula(law.level))
+        object.__setattr__(self, "law", read)
 
     def _formula(self, value: Any) -> Formula:
         if isinstance(value, Term):  # it was read from text

@@ -45,6 +45,13 @@ def _validate_shapes(claim: LoadedClaim) -> None:
     require_fitting(*[node(claim.relation, *pair) for pair in itertools.pairwise(claim.lines)])
     for key in ("failure", "trivial", "scale"):
         require_numbers(key, *[each for each in [getattr(claim, key)] if each is not None])
+    if law := claim.law:
+        require_numbers("a law's level", law.level)
+        if claim.has_a_where:
+            raise InputError("a law is about every round and every arm, so it takes no `where`")
+        shapes = {"centred": [NUMBER], "gaussian": [VECTOR], "mean": [NUMBER, MATRIX]}[law.kind]
+        if kind_of(law.term) not in shapes:
+            raise InputError(f"a law of the kind {law.kind} is about a {' or a '.join(shapes)}")
     if claim.shaped_sides and (claim.kind != "probability" or claim.trivial is not None):
         raise InputError("a comparison of vectors or matrices takes no `kind` and no `trivial`")
 

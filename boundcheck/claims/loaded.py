@@ -79,7 +79,7 @@ class LoadedClaim(Claim):
 
         optional = ("failure", "where", "trivial", "variant_bound", "scale", "spends")
         changes = {key: change(x) for key in optional if (x := getattr(self, key)) is not None}
-        statement = change(self.statement)
+        statement, law = change(self.statement), self.law
         is_shaped = compares_vectors(statement)
         observed, bound = (as_numbers(statement) if is_shaped else statement).args
         return replace(
@@ -90,6 +90,7 @@ class LoadedClaim(Claim):
             hypotheses=[each.with_formula(change) for each in self.hypotheses],
             range=self.range and (change(self.range[0]), change(self.range[1])),
             invariant=list(map(change, self.invariant)),
+            law=law and replace(law, term=change(law.term), level=change(law.level)),
             steps=[Step(change(each.bound), cited(each.using)) for each in self.steps],
             using=None if self.using is None else cited(self.using),
             **changes,  # type: ignore[arg-type]

@@ -7,7 +7,7 @@ import itertools
 from collections.abc import Iterator
 from typing import Literal, get_args, get_origin
 
-from boundcheck.claims.claim import Citation, Claim, Martingale, Step
+from boundcheck.claims.claim import Citation, Claim, Law, Martingale, Step
 from boundcheck.claims.hypothesis import Hypothesis
 from boundcheck.claims.names import Name
 from boundcheck.claims.paper import Benchmark, Erratum, Paper, SearchSpace
@@ -20,6 +20,7 @@ _CLASSES = (
     Claim,
     Hypothesis,
     Martingale,
+    Law,
     Benchmark,
     Step,
     Citation,

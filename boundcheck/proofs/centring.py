@@ -1,26 +1,23 @@
-"""Derives that a term is centred, from which moment, and at which level.
+"""Derives that a term is centred, from which moment, and at which level; or what its mean is.
 
-The term is split into the noise, the attack's coin and what is known at the pull. The labels N1 to
-N7 are those of docs/chance.md.
+The term is split into its draws: the noise, the attack's coin, and what a cited law declares. The
+labels N1 to N7 are those of docs/chance.md.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from boundcheck.claims.core import CORE
-from boundcheck.claims.moments import THE_COIN, THE_PULL, Known
+from boundcheck.claims.moments import THE_COIN, THE_NOISE, THE_PULL, Known
 from boundcheck.claims.names import Vocabulary
 from boundcheck.formulas.algebra import collected
 from boundcheck.formulas.printing import text
-from boundcheck.formulas.structure import applied, normal, unfolded
-from boundcheck.formulas.terms import ONE, ZERO, Term, make, name, node, parts_of
+from boundcheck.formulas.structure import applied, names_in, normal, unfolded
+from boundcheck.formulas.terms import ONE, ZERO, Term, make, name, node, parts_of, replaced
 from boundcheck.proofs.any_run import linear_parts
+from boundcheck.proofs.laws import Declared, NoRule, declared_of
 
 _NOISE, _IS_PLAYED, _ODDS = (name(f"core.{x}") for x in ("noise", "is_played", "play_probability"))
-
-
-class NotCentred(Exception):
-    """No rule gives a level for the term."""
 
 
 class Centred(NamedTuple):
@@ -30,53 +27,120 @@ class Centred(NamedTuple):
     """Given that moment. It is yet to be shown to be 0."""
 
 
-def centred(term: Term, vocabulary: Vocabulary, known: Callable[[Term], Known]) -> Centred:
-    of_the_noise, ranges, means = [], [], []
-    drawn = _in_draws(normal(unfolded(term)), vocabulary, known)
-    for factor, part in linear_parts(drawn, lambda each: known(each).moment > THE_PULL):
-        others = [each for each in parts_of(part, "*") if each is not _NOISE]
-        weight = make("*", factor, *others)
-        if _NOISE in parts_of(part, "*") and known(weight).moment <= THE_COIN:  # N1 and N5
-            of_the_noise.append(weight)
-        elif part is _IS_PLAYED:  # N3
-            ranges.append(make("abs", factor))
-            means.append(factor * _ODDS)
-        elif part.op == "at_played" and known(part.left).moment <= THE_PULL:  # N2
-            ranges.append(make("abs", factor) * _range_of(part.left))
-            means.append(factor * applied("sum_arms", _ODDS * part.left))
-        elif part is ONE:
-            means.append(factor)
-        else:
-            raise NotCentred(f"no rule says how {text(part).replace('core.', '')} is distributed")
-    weight = collected(make("+", *of_the_noise))
-    square, mean = (weight * name("core.noise_level")) ** 2, collected(make("+", *means))
-    if not ranges:
-        return Centred(THE_COIN, square, mean)
-    if known(weight).moment > THE_PULL:  # N6
-        raise NotCentred("the weight of its noise depends on the coin, which is a part of it")
-    return Centred(THE_PULL, square + (make("+", *ranges) / 2) ** 2, mean)
+class _Draw(NamedTuple):
+    """A part of a term that, less its mean, is centred at this level from this moment."""
+
+    part: Term
+    moment: int
+    level: Term
+    mean: Term = ZERO
 
 
-def _in_draws(term: Term, vocabulary: Vocabulary, known: Callable[[Term], Known]) -> Term:
-    """With each name that is known after the pull written out, down to the noise and the coin."""
-    if term.op == "if" and known(term.args[0]).moment <= THE_PULL < known(term).moment:
-        chosen = node("if", term.args[0], 1, 0)
-        term = chosen * term.args[1] + (ONE - chosen) * term.args[2]
-    is_a_pulled_name = term.op == "at_pulled" and term.left.op == "name"
-    if is_a_pulled_name and vocabulary[term.left.data] is CORE["is_played"]:
-        return applied("at_played", name("core.is_pulled"))
-    if known(term).moment <= THE_PULL or term.op not in ("name", "+", "*"):
-        return term
-    if term.op != "name":
-        return make(term.op, *[_in_draws(each, vocabulary, known) for each in term.args])
-    record = vocabulary[term.data]
-    if record is CORE["reward"]:
-        mean = vocabulary.translated(applied("at_played", name("mean")), CORE)
-        return _NOISE + (ZERO if mean is None else mean)
-    if record in (CORE["noise"], CORE["is_played"]):
-        return name(f"core.{record.spelling}")
-    own = None if record.formula is None else vocabulary.translated(record.formula, record.home)
-    return term if own is None else _in_draws(normal(unfolded(own)), vocabulary, known)
+def centred(
+    term: Term, vocabulary: Vocabulary, known: Callable[[Term], Known], laws: Sequence[Declared]
+) -> Centred:
+    weights, mean = _Splitting(vocabulary, known, laws).split(term)
+    moments = sorted({draw.moment for draw in weights}) or [THE_COIN]
+    squares = []
+    for moment in moments:  # N5 and N6. Draws of one moment may be dependent, so their levels add
+        draws = [draw for draw in weights if draw.moment == moment]
+        level = make("+", *[make("abs", weights[draw]) * draw.level for draw in draws])
+        if (latest := known(level)).moment > moments[0]:
+            early = "the coin" if moments[0] == THE_PULL else latest.latest
+            raise NoRule(f"the weight of a later draw in it depends on {early}, as it does itself")
+        later = [each for each in moments if each > moment]
+        if late := [x for x in draws if later and known(x.part).moment > later[0]]:
+            raise NoRule(f"{text(late[0].part)} is not known before its other draws")
+        is_alone = len(draws) == 1  # the solver is then spared an absolute value
+        squares.append((weights[draws[0]] * draws[0].level if is_alone else level) ** 2)
+    return Centred(moments[0], make("+", *squares), mean)
+
+
+def mean_of(term: Term, vocabulary: Vocabulary, known: Callable[[Term], Known]) -> tuple[int, Term]:
+    """The moment before the first of its coin and its noise, and its mean given that moment."""
+    weights, mean = _Splitting(vocabulary, known, ()).split(term)
+    return min((draw.moment for draw in weights), default=THE_COIN), mean
+
+
+class _Splitting:
+    def __init__(
+        self, vocabulary: Vocabulary, known: Callable[[Term], Known], laws: Sequence[Declared]
+    ) -> None:
+        self._vocabulary, self._known, self._laws = vocabulary, known, laws
+        self._draws = {_NOISE: _Draw(_NOISE, THE_COIN, name("core.noise_level"))}  # N1
+        """The draws with the mean 0, by the symbols that stand for them."""
+
+    def split(self, term: Term) -> tuple[dict[_Draw, Term], Term]:
+        """The weight of each draw, and the mean of the whole."""
+        weights: dict[_Draw, Term] = {}
+        means = []
+        drawn = self._in_draws(normal(unfolded(term)))
+        for factor, part in linear_parts(drawn, lambda each: self._moment(each) > THE_PULL):
+            if part is ONE:
+                means.append(factor)
+                continue
+            draw, weight = self._draw_in(part, factor)
+            weights[draw] = collected(weights[draw] + weight) if draw in weights else weight
+            means += [] if draw.mean is ZERO else [weight * draw.mean]
+        return weights, collected(make("+", *means))
+
+    def _draw_in(self, part: Term, factor: Term) -> tuple[_Draw, Term]:
+        """The last draw in a product, and what multiplies it, which must be known before it."""
+        if part is _IS_PLAYED:  # N3
+            return _Draw(part, THE_PULL, ONE / 2, _ODDS), factor
+        if part.op == "at_played" and self._moment(part.left) <= THE_PULL:  # N2
+            mean = applied("sum_arms", _ODDS * part.left)
+            return _Draw(part, THE_PULL, _range_of(part.left) / 2, mean), factor
+        factors = parts_of(part, "*")
+        for i, each in enumerate(factors):
+            weight = self._as_written(make("*", factor, *factors[:i], *factors[i + 1 :]))
+            if each in self._draws and self._known(weight).moment <= self._draws[each].moment:
+                return self._draws[each], weight
+        whole = self._as_written(factor * part if part in self._draws else part)
+        raise NoRule(f"no rule says how {text(whole).replace('core.', '')} is distributed")
+
+    def _as_written(self, term: Term) -> Term:
+        return replaced(term, {symbol: draw.part for symbol, draw in self._draws.items()})
+
+    def _moment(self, term: Term) -> int:
+        """A declared draw counts as late, so that it is split from its weight."""
+        has_a_draw = any(name(each) in self._draws for each in names_in(term))
+        return THE_NOISE if has_a_draw else self._known(term).moment
+
+    def _in_draws(self, term: Term) -> Term:
+        """With each name that is known after the pull written out, down to the draws."""
+        if draw := self._declared(term):
+            symbol = name(f"the draw {term.rank}")
+            self._draws[symbol] = draw
+            return symbol
+        if term.op in ("+", "*"):
+            return make(term.op, *map(self._in_draws, term.args))
+        if term.op == "if" and self._known(term.args[0]).moment <= THE_PULL:
+            chosen, (first, second) = node("if", term.args[0], 1, 0), term.args[1:]
+            drawn = chosen * self._in_draws(first) + (ONE - chosen) * self._in_draws(second)
+            return drawn if self._moment(drawn) > THE_PULL else term
+        is_a_pulled_name = term.op == "at_pulled" and term.left.op == "name"
+        if is_a_pulled_name and self._vocabulary[term.left.data] is CORE["is_played"]:
+            return applied("at_played", name("core.is_pulled"))
+        if term.op != "name" or self._known(term).moment <= THE_PULL:
+            return term
+        record = self._vocabulary[term.data]
+        if record is CORE["reward"]:
+            is_hidden = self._vocabulary["mean"] is not CORE["mean"]
+            return _NOISE + applied("at_played", name("core.mean" if is_hidden else "mean"))
+        if record in (CORE["noise"], CORE["is_played"]):
+            return name(f"core.{record.spelling}")
+        own = record.formula and self._vocabulary.translated(record.formula, record.home)
+        return term if own is None else self._in_draws(normal(unfolded(own)))
+
+    def _declared(self, term: Term) -> _Draw | None:
+        if law := declared_of(term, "centred", self._laws):
+            return _Draw(term, law.moment, make("abs", law.level))
+        for drawn, other in (term.args, term.args[::-1]) if term.op == "@" else ():
+            law = declared_of(drawn, "gaussian", self._laws)
+            if law and self._known(other).moment <= law.moment:  # N4
+                return _Draw(term, law.moment, make("abs", law.level) * node("norm", other))
+        return None
 
 
 def _range_of(value: Term) -> Term:

@@ -1,6 +1,6 @@
-"""Citing a bound on a martingale: what it then says, which events it counts, and what it needs."""
+"""Citing an axiom of chance: what it then says, which events it counts, and what it needs."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -21,24 +21,16 @@ from boundcheck.claims.moments import (
     names_of_an_arm,
 )
 from boundcheck.claims.names import Name
-from boundcheck.formulas.algebra import collected
-from boundcheck.formulas.kinds import of_kind
+from boundcheck.formulas.kinds import IDENTITY, is_a_number, of_kind
 from boundcheck.formulas.operations import row_of
 from boundcheck.formulas.printing import text
-from boundcheck.formulas.structure import names_in, normal
-from boundcheck.formulas.symbolic import term_of
-from boundcheck.formulas.terms import ONE, TRUE, ZERO, Term, make, name, node, replaced, subterms
-from boundcheck.proofs.centring import NotCentred, centred
+from boundcheck.formulas.structure import names_in, normal, unfolded
+from boundcheck.formulas.terms import ZERO, Term, name, node, replaced, subterms
+from boundcheck.proofs.centring import centred, mean_of
+from boundcheck.proofs.laws import Declared, NoRule, declared_of, laws_of
+from boundcheck.proofs.unions import Union
 
-_ROUND, _ARMS = name("t"), name("K")
 _OF_A_REGRESSION = ("is_sample", "theta", "gram", "theta_hat", "log_det", "ridge_error")
-_UNIONS = {
-    "arms": (_ARMS, TRUE),
-    "other arms": (_ARMS - 1, name("is_target").equals(0)),
-    "regressions": (node("if", name("core.shared_theta").equals(1), 1, _ARMS), TRUE),
-    "rounds": (name("T"), TRUE),
-}
-"""The number of events in each union, and where it then gives the bound."""
 _NOT_YET = {
     BEFORE_THE_ROUND: "changes with the rounds",
     THE_CONTEXT: "is drawn anew in each round",
@@ -48,10 +40,13 @@ _NOT_YET = {
     LATER: "depends on later rounds",
 }
 _TOO_LATE = {
+    FIXED: "before the run",
+    BEFORE_THE_ROUND: "before the round",
+    THE_CONTEXT: "before the pull",
     THE_PULL: "before the attack's coin",
     THE_COIN: "before the noise",
-    FIXED: "before the run",
 }
+_MUST = {"centred": "be centred", "gaussian": "be Gaussian", "mean": "have a known mean"}
 
 
 @dataclass
@@ -61,6 +56,7 @@ class Instance:
     claim: LoadedClaim
     earlier: LoadedClaim
     """The same for the rounds before this one, of which it holds too."""
+    union: Union
     scope: Term
     """The arms and the values of an index that its unions cover."""
     fault: str | None = None
@@ -69,28 +65,38 @@ class Instance:
     """The fault may be only ours: no rule shows that its term is centred, or that it is not."""
     obligations: dict[str, Term] = field(default_factory=dict)
     """What must be shown of every round."""
+    sure_obligations: dict[str, Term] = field(default_factory=dict)
+    """The same, from fixed hypotheses alone. They are about the draw itself, so to pick the runs
+    on which they hold would change its distribution."""
 
 
 def instance_of(
-    lemma: LoadedClaim, citation: Citation, claim: LoadedClaim, is_parameter: Callable[[Name], bool]
+    lemma: LoadedClaim,
+    citation: Citation,
+    claim: LoadedClaim,
+    is_parameter: Callable[[Name], bool],
+    declaring: Sequence[LoadedClaim],
 ) -> Instance:
+    """`declaring` are the claims with a law that the claim cites."""
     assert lemma.martingale
     assert lemma.failure is not None
-    index, ends = _index_of(citation)
-    values = dict(citation.values)
-    random_index = {name(index): values.pop(index)} if index in values else {}
+    union = Union.of(citation)
+    values = union.with_its_index(citation.values)
     for variable in lemma.martingale.optional:
         values.setdefault(variable, of_kind(ZERO, lemma.vocabulary[variable].shape))
-    if missing := [
-        x for x in (*lemma.variables, index) if x and x not in {*values, *citation.values}
-    ]:
+    missing = [x for x in lemma.variables if x not in values]
+    if missing := missing + [x for x in [union.key] if x and x not in citation.values]:
         raise InputError(f"{lemma.id} needs `with` for {', '.join(missing)}")
+    random_index = {union.index: citation.values[union.key]} if union.key else {}
 
     def moment(term: Term) -> Known:
         return known(term, claim.vocabulary, is_parameter)
 
-    changes = {lemma.vocabulary[x].term: value for x, value in values.items()}
-    rate, where = _union(replaced(lemma.failure, changes, node), citation, index, ends)
+    if any(moment(x).moment != FIXED or names_of_an_arm(x, claim.vocabulary) for x in union.ends):
+        raise InputError(f"the range of {union.key} must be fixed before the run")
+    changes = _own_names(lemma, claim) | {lemma.vocabulary[x].term: v for x, v in values.items()}
+    rate = union.total(replaced(lemma.failure, changes, node))
+    scope = replaced(union.where, random_index, node)
 
     def put_in(sums: str) -> LoadedClaim:
         def change(formula: Term) -> Term:
@@ -100,74 +106,38 @@ def instance_of(
             )
 
         own = lemma.with_formulas(change)
-        both = normal(node("and", own.where, replaced(where, random_index, node)))
+        both = normal(node("and", own.where, scope))
         unshaped: dict[str, Any] = dict.fromkeys(("variables", "vectors", "matrices"), ())
         return replace(own, vocabulary=claim.vocabulary, failure=rate, where=both, **unshaped)
 
-    counted = {name(index): ONE} if index else {}
-    counted |= {_ROUND: ONE} if "rounds" in citation.for_all else {}
-    found = Instance(
-        put_in("sum_rounds"),
-        put_in("sum_before"),
-        replaced(where, random_index, node),
-        _uncounted_arms(lemma, citation, values, claim),
-    )
-    if any(
-        moment(each).moment != FIXED or names_of_an_arm(each, claim.vocabulary) for each in ends
-    ):
-        raise InputError(f"the range of {index} must be fixed before the run")
-    found.fault = found.fault or _too_late(lemma, values, counted, moment, found, claim)
+    found = Instance(put_in("sum_rounds"), put_in("sum_before"), union, scope)
+    found.fault = _uncounted_arms(lemma, union, values, claim) or _misplaced(lemma, union, values)
+    if not found.fault:
+        laws = list(laws_of(declaring, claim.vocabulary, moment))
+        found.fault = _too_late(lemma, values, moment, laws, found)
     return found
 
 
-def _index_of(citation: Citation) -> tuple[str, tuple[Term, ...]]:
-    """The name that a union runs over, if any, with its first and its last value."""
-    words = [each for each in citation.for_all if isinstance(each, str)]
-    ranges = [
-        pair for each in citation.for_all if not isinstance(each, str) for pair in each.items()
-    ]
-    if ranges[1:] or {*words} - _UNIONS.keys() or len({*words} - {"rounds"}) > 1:
-        choices = ", ".join(f'"{each}"' for each in _UNIONS)
-        raise InputError(f'`for_all` takes {choices} or one range, as in {{ n = ["1", "T"] }}')
-    return (ranges[0][0], tuple(map(term_of, ranges[0][1]))) if ranges else ("", ())
-
-
-def _union(rate: Term, citation: Citation, index: str, ends: tuple[Term, ...]) -> tuple[Term, Term]:
-    """U1: the failure rates of all the events added up, and where one of them gives the bound."""
-    where = TRUE
-    unions = [(name("t"), ONE, name("T"))] if "rounds" in citation.for_all else []
-    if index:
-        n, (low, high) = name(index), ends
-        unions.append((n, low, high))
-        where = (low <= n) & (n <= high) & make("floor", n).equals(n)
-    for n, low, high in unions:
-        telescoping = collected(rate * n * (n + 1))
-        if n.data not in names_in(rate):
-            rate = rate * (high - low + 1)
-        elif n.data not in names_in(telescoping) and normal(low) is ONE:
-            rate = telescoping
-        else:
-            raise InputError(
-                f"a rate may depend on {n.data} only as p/({n.data}*({n.data} + 1)), from 1"
-            )
-    for word in citation.for_all:
-        if isinstance(word, str) and word != "rounds":
-            rate, where = rate * _UNIONS[word][0], where & _UNIONS[word][1]
-    return rate, where
+def _own_names(lemma: LoadedClaim, claim: LoadedClaim) -> dict[Term, Term]:
+    """The lemma's names, such as d, spelled so that none of the claim's hides them."""
+    changes = {}
+    for each in map(name, sorted(lemma.names - {*lemma.variables})):
+        if (translated := claim.vocabulary.translated(each, lemma.vocabulary)) is None:
+            raise InputError(f"{each.data} of {lemma.id} means something else here")
+        changes[each] = translated
+    return changes
 
 
 def _uncounted_arms(
-    lemma: LoadedClaim, citation: Citation, values: Mapping[str, Term], claim: LoadedClaim
+    lemma: LoadedClaim, union: Union, values: Mapping[str, Term], claim: LoadedClaim
 ) -> str | None:
-    if "arms" in citation.for_all or "other arms" in citation.for_all:
+    if union.arms in ("arms", "other arms"):  # the rates are added as if equal
         assert lemma.failure is not None
-        values = {x: values[x] for x in names_in(lemma.failure)}  # the rates are added as if equal
+        values = {x: value for x, value in values.items() if x in names_in(lemma.failure)}
     for variable, value in values.items():
-        for each in names_of_an_arm(
-            replaced(value, {name(_index_of(citation)[0]): ONE}, node), claim.vocabulary
-        ):
+        for each in names_of_an_arm(replaced(value, union.counted, node), claim.vocabulary):
             is_shared = each.home is CORE and each.spelling in _OF_A_REGRESSION
-            if not (is_shared and "regressions" in citation.for_all):
+            if not (is_shared and union.arms == "regressions"):
                 return (
                     f"`{variable}` of {lemma.id} differs from arm to arm, by {each.spelling}, so "
                     "each arm has an event of its own, and those were not counted: give every arm "
@@ -176,32 +146,43 @@ def _uncounted_arms(
     return None
 
 
+def _misplaced(lemma: LoadedClaim, union: Union, values: Mapping[str, Term]) -> str | None:
+    """Where a union's index could take another value for each round, or for each arm."""
+    rule, index = lemma.martingale, union.index.data
+    assert rule
+    for variable in (rule.term, rule.level, *rule.weights):
+        if index in names_in(values[variable]):
+            return f"`{variable}` of {lemma.id} is inside its sum, where {index} cannot be"
+    for variable, value in values.items():
+        if any(row_of(each).over and index in names_in(each) for each in subterms(value)):
+            return f"`{variable}` of {lemma.id} has {index} inside a sum or a choice of arm"
+    return None
+
+
 def _too_late(
     lemma: LoadedClaim,
     values: Mapping[str, Term],
-    counted: Mapping[Term, Term],
     moment: Callable[[Term], Known],
+    laws: Sequence[Declared],
     found: Instance,
-    claim: LoadedClaim,
 ) -> str | None:
     """The first value that is not known in time. It also notes what is left to the solver."""
     rule = lemma.martingale
     assert rule
-    index = names_in(*counted) - {"t"}
-    for variable in (rule.term, rule.level, *rule.weights):
-        if inside := index & names_in(values[variable]):
-            return f"`{variable}` of {lemma.id} is inside its sum, where {min(inside)} cannot be"
-    for variable, value in values.items():  # there it could take another value for each arm
-        if any(row_of(each).over and index & names_in(each) for each in subterms(value)):
-            return f"`{variable}` of {lemma.id} has {min(index)} inside a sum or a choice of arm"
+    term, level = values[rule.term], values[rule.level]
+    if arm := _chosen_after_its_draw(term, laws):
+        return (
+            f"`{rule.term}` of {lemma.id} is {text(arm)}, but the arm must be chosen before the "
+            "draw, and this one is chosen by it"
+        )
     try:
-        term = centred(values[rule.term], claim.vocabulary, moment)
-    except NotCentred as error:
+        before, obligations = _obligations(rule.needs, term, level, moment, laws, found.claim)
+    except NoRule as error:
         found.is_beyond_the_rules = True
-        return f"`{rule.term}` of {lemma.id} must be centred, but {error}"
+        return f"`{rule.term}` of {lemma.id} must {_MUST[rule.needs]}, but {error}"
     for variable, value in values.items():
-        needed = term.moment if variable in rule.weights else FIXED
-        outside = {} if variable in (rule.level, *rule.weights) else counted
+        needed = before if variable in rule.weights else FIXED
+        outside = {} if variable in (rule.level, *rule.weights) else found.union.counted
         latest = moment(replaced(value, outside, node))
         if variable != rule.term and latest.moment > needed:
             remedy = '; for_all = "rounds" would count each' if latest.latest == "t" else ""
@@ -209,12 +190,61 @@ def _too_late(
                 f"`{variable}` of {lemma.id}, {lemma.title}, must be known {_TOO_LATE[needed]}, "
                 f"but {latest.latest} {_NOT_YET[latest.moment]}{remedy}"
             )
-    level = values[rule.level]
-    found.obligations = {
-        f"{text(values[rule.term])} to have the mean 0": node("==", term.mean, ZERO),
-        f"the level {text(level)} not to be negative": node(">=", level, ZERO),
-        f"{text(values[rule.term])} to be centred at the level {text(level)}": node(
-            "<=", term.square_of_the_level, level**2
+    found.obligations = obligations
+    if rule.ceiling:
+        most = values[rule.ceiling]
+        found.sure_obligations = {
+            f"{text(term)} to be at least 0": node(">=", term, _like(term, ZERO)),
+            f"{text(term)} to be at most {text(most)}": node("<=", term, _like(term, most)),
+        }
+    return None
+
+
+def _chosen_after_its_draw(term: Term, laws: Sequence[Declared]) -> Term | None:
+    """A declared draw at the pulled, the played or the best arm, if the term is that or w @ it."""
+    term = normal(unfolded(term))
+    if declared_of(term, "centred", laws) or declared_of(term, "gaussian", laws):
+        return None
+    for each in term.args if term.op == "@" else [term]:
+        is_picked = each.op in ("at_pulled", "at_played", "at_best")
+        law = is_picked and declared_of(each.left, "gaussian", laws)
+        if law and law.moment == BEFORE_THE_ROUND and not declared_of(each, "gaussian", laws):
+            return each
+    return None
+
+
+def _obligations(
+    needs: str,
+    term: Term,
+    level: Term,
+    moment: Callable[[Term], Known],
+    laws: Sequence[Declared],
+    claim: LoadedClaim,
+) -> tuple[int, dict[str, Term]]:
+    """The moment before the term is drawn, and what must be shown of its level."""
+    subject, law = text(term), declared_of(term, needs, laws)
+    if needs == "mean":
+        before, mean = (law.moment, law.level) if law else mean_of(term, claim.vocabulary, moment)
+        least = level if law else _like(term, level)
+        return before, {
+            f"{subject} to have a mean of at least {text(level)}": node(">=", mean, least)
+        }
+    sign = {f"the level {text(level)} not to be negative": node(">=", level, ZERO)}
+    if needs == "gaussian":
+        if law is None:
+            raise NoRule("the proof cites no claim whose `law` says so")
+        is_within = node("<=", law.level**2, level**2)
+        return law.moment, sign | {f"{subject} to deviate by at most {text(level)}": is_within}
+    drawn = centred(term, claim.vocabulary, moment, laws)
+    return drawn.moment, {
+        f"{subject} to have the mean 0": node("==", drawn.mean, ZERO),
+        **sign,
+        f"{subject} to be centred at the level {text(level)}": node(
+            "<=", drawn.square_of_the_level, level**2
         ),
     }
-    return None
+
+
+def _like(term: Term, number: Term) -> Term:
+    """The number, or that multiple of the identity if the term is a matrix."""
+    return number if is_a_number(term) else number * IDENTITY

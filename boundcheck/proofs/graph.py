@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Literal
 
 from boundcheck.base.errors import InputError, suggestion, within
@@ -10,14 +11,12 @@ from boundcheck.claims.core import CORE
 from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.claims.moments import FIXED, known, names_of_an_arm
 from boundcheck.claims.names import Name, Vocabulary, with_dependencies
-from boundcheck.claims.summary import stated_for
 from boundcheck.formulas import terms
-from boundcheck.formulas.fitting import require_symmetric
-from boundcheck.formulas.kinds import is_a_number, kind_of
+from boundcheck.formulas.kinds import is_a_number
 from boundcheck.formulas.printing import text
-from boundcheck.formulas.structure import has_operators, names_in, normal
+from boundcheck.formulas.structure import has_operators, names_in
 from boundcheck.formulas.symbolic import factored
-from boundcheck.formulas.terms import TRUE, ZERO, Term, make, node, parts_of, replaced, subterms
+from boundcheck.formulas.terms import ZERO, Term, make, node, parts_of, replaced, subterms
 from boundcheck.proofs.chance import Instance, instance_of
 from boundcheck.proofs.grounding import (
     FIRST_ROUND,
@@ -28,8 +27,19 @@ from boundcheck.proofs.grounding import (
 )
 from boundcheck.proofs.identities import WITHOUT_AN_ATTACK
 from boundcheck.proofs.induction import Invariant, invariant_of
+from boundcheck.proofs.laws import in_words
 from boundcheck.proofs.prover import decide_mean, decide_step, is_shown, is_shown_by_ranges
 from boundcheck.proofs.solver.decision import Decision
+from boundcheck.proofs.uses import (
+    Use,
+    conditioning,
+    is_among,
+    is_assumed,
+    is_of_numbers,
+    other_parts,
+    require_shapes,
+    unmet_conditions,
+)
 
 Status = Literal["follows", "tested", "trusted", "undecided", "contradictory", "gap"]
 """From the best to the worst."""
@@ -37,6 +47,7 @@ Check = Literal["algebra", "induction", "hypothesis", "citation", "failure rate"
 Events = dict[Any, tuple[Term, "Use"]]
 """Each way in which a proof can fail, with its probability and the lemma that states it."""
 _WARM_START = "agent.warm_start"
+_SURELY = "on every run that meets the fixed hypotheses"
 
 
 @dataclass(frozen=True)
@@ -50,68 +61,6 @@ class Result:
     """What was asked, unless it is the step itself."""
     lemma: str = ""
     """The id of the lemma whose citation it checks."""
-
-
-@dataclass(frozen=True)
-class Use:
-    """A lemma, with what its variables stand for."""
-
-    claim: LoadedClaim
-    values: tuple[tuple[Name, Term, Any], ...] = ()
-    unions: str = ""
-    index: tuple[Term, ...] = ()
-    """The value that a union's index takes."""
-    instance: Instance | None = field(default=None, compare=False)
-    """Of a bound on a martingale, whose variables are put in inside its sums."""
-
-    def states(self, relation: Term, when: str = "horizon", where: Any = TRUE) -> Statement:
-        return Statement(relation, self.claim.vocabulary, when, where, self.values)
-
-    @property
-    def is_algebra(self) -> bool:
-        """It is about numbers alone, so it holds in every round for whatever is put in."""
-        return bool(self.claim.variables) and self.claim.is_sure and _is_of_numbers(self.claim)
-
-    @property
-    def statement(self) -> Statement:
-        claim = self.claim
-        if self.is_algebra:
-            where = make("and", *map(normal, (claim.where, *claim.conditions)))
-            return self.states(claim.statement, "every round", where)
-        return self.states(claim.statement, claim.when, claim.where)
-
-    @property
-    def hypotheses(self) -> list[tuple[str, Statement]]:
-        """With those under which its names are defined."""
-        if self.instance:
-            own = [
-                (name, replace(each, when="every round"))
-                for name, each in Use(self.instance.claim).hypotheses
-            ]
-            return [(name, replace(each, where=self.instance.scope)) for name, each in own]
-        return [*self.own_hypotheses, *self.domains]
-
-    @property
-    def own_hypotheses(self) -> list[tuple[str, Statement]]:
-        claim = self.claim
-        return [
-            (
-                each.name,
-                self.states(
-                    each.comparison,
-                    "every round" if each in claim.hypotheses_of_each_round else "horizon",
-                ),
-            )
-            for each in claim.hypotheses
-        ]
-
-    @property
-    def domains(self) -> list[tuple[str, Statement]]:
-        return [
-            (f"{name.spelling} is defined only {each.name}", Statement(each.comparison, name.home))
-            for name in with_dependencies(self.claim.records)
-            for each in name.only_where
-        ]
 
 
 @dataclass
@@ -139,11 +88,20 @@ class Graph:
                 self._uses[claim] = [[self._use(claim, c) for c in step] for step in citations]
         return self._uses[claim]
 
+    def _lemma(self, claim: LoadedClaim, citation: str | Citation) -> LoadedClaim:
+        name = citation if isinstance(citation, str) else citation.claim
+        return {each.id: each for each in claim.given}.get(name) or self.find(name, claim)
+
+    def _declaring(self, claim: LoadedClaim) -> list[LoadedClaim]:
+        """The lemmas whose laws it may use. To be given a lemma is to assume only its statement."""
+        citations = [*(x for step in claim.steps for x in step.using), *(claim.using or ())]
+        lemmas = dict.fromkeys(self._lemma(claim, each) for each in citations)
+        return [each for each in lemmas if each.law and not is_among(each, claim.given)]
+
     def _use(self, claim: LoadedClaim, citation: str | Citation) -> Use:
         if isinstance(citation, str):
             citation = Citation(citation)
-        own = {each.id: each for each in claim.given}
-        lemma = own.get(citation.claim) or self.find(citation.claim, claim)
+        lemma = self._lemma(claim, citation)
         variables = {name.rstrip("'"): name for name in lemma.variables}
         if lemma.martingale:
             return self._use_of_a_martingale(claim, citation, lemma)
@@ -158,7 +116,7 @@ class Graph:
             (lemma.vocabulary[variables[name]], value, claim.vocabulary)
             for name, value in sorted(citation.values.items())
         ]
-        _require_shapes(lemma, values)
+        require_shapes(lemma, values)
         return Use(lemma, tuple(values))
 
     def _use_of_a_martingale(
@@ -174,10 +132,11 @@ class Graph:
             )
         own = {x: value for x, value in sorted(citation.values.items()) if x not in indices}
         values = [(lemma.vocabulary[x], value, claim.vocabulary) for x, value in own.items()]
-        _require_shapes(lemma, values)
-        instance = instance_of(lemma, citation, claim, lambda name: self.is_parameter(claim, name))
+        require_shapes(lemma, values)
+        is_parameter = partial(self.is_parameter, claim)
+        instance = instance_of(lemma, citation, claim, is_parameter, self._declaring(claim))
         index = tuple(citation.values[x] for x in indices)
-        return Use(lemma, tuple(values), repr(citation.for_all), index, instance)
+        return Use(lemma, tuple(values), instance.union, index, instance)
 
     def cited(self, claim: LoadedClaim) -> list[LoadedClaim]:
         """The lemmas that it cites, and those on which they are conditional."""
@@ -201,10 +160,10 @@ class Graph:
 
     def _with_given(self, claim: LoadedClaim, uses: Sequence[Use]) -> list[Use]:
         """A lemma that is given an asserted claim cites it too. The claim's own are assumed."""
-        found = [use for use in uses if not _is_among(use.claim, claim.given)]
+        found = [use for use in uses if not is_among(use.claim, claim.given)]
         for use in found:
             given = [Use(each) for each in use.claim.given if self.is_listed(each)]
-            found += [u for u in given if u not in found and not _is_among(u.claim, claim.given)]
+            found += [u for u in given if u not in found and not is_among(u.claim, claim.given)]
         return found
 
     def results(self, claim: LoadedClaim) -> list[Result]:
@@ -238,7 +197,26 @@ class Graph:
                 yield Result("induction", len(claim.steps) + 1, decision, subject)
 
     def _assumed(self, claim: LoadedClaim) -> list[Statement]:
-        assumed = [*(statement for _, statement in Use(claim).hypotheses), *self.assumed]
+        return [*(statement for _, statement in Use(claim).hypotheses), *self._granted(claim)]
+
+    def _sure(self, claim: LoadedClaim) -> list[Statement]:
+        """Those of its assumptions that do not pick among the runs of an instance."""
+        own = [statement for _, statement in Use(claim).hypotheses]
+        return [*(x for x in own if self._is_fixed(claim, x)), *self._granted(claim)]
+
+    def _is_fixed(self, claim: LoadedClaim, statement: Statement) -> bool:
+        is_parameter = partial(self.is_parameter, claim)
+        return known(statement.relation, statement.vocabulary, is_parameter).moment == FIXED
+
+    def _decide_surely(self, claim: LoadedClaim, goal: Statement) -> Decision:
+        if is_assumed(goal, self._sure(claim)):
+            return Decision("follows")
+        is_parameter = partial(self.is_parameter, claim)
+        return decide_step(self._sure(claim), goal, is_parameter, checks_premises=False)
+
+    def _granted(self, claim: LoadedClaim) -> list[Statement]:
+        """What holds on every run that the claim is about, though it does not say so."""
+        assumed = list(self.assumed)
         if claim.attacks is not None and list(claim.attacks) == ["none"] and claim.covers is None:
             assumed += [Statement(of_the_core(each), CORE) for each in WITHOUT_AN_ATTACK]
         if self.excludes_a_warm_start(claim) and any(
@@ -261,6 +239,7 @@ class Graph:
 
         # A bound on a martingale that is misused is its citation's fault, and not the step's too.
         usable = [use for use in uses if use.instance or not self._misuse(claim, use)]
+        usable = [use for use in usable if not use.claim.law]
         sure = [u.statement for u in usable if u.claim.kind == "probability" and not u.instance]
         for instance in (use.instance for use in usable if use.instance):
             sure += self._given_by(instance, goal, [*self._assumed(claim), *sure], is_parameter)
@@ -293,7 +272,7 @@ class Graph:
         if claim.has_proof:
             for step in range(1, len(claim.lines)):
                 yield Result("algebra", step, self._step(claim, step))
-        elif claim.variables and _is_of_numbers(claim):  # no run can test it, but a witness can
+        elif claim.variables and is_of_numbers(claim):  # no run can test it, but a witness can
             decision = self._step(claim, 1)
             if decision.status in ("gap", "contradictory"):
                 yield Result("algebra", 1, decision)
@@ -327,7 +306,7 @@ class Graph:
             return f"{lemma.id} is a rate, whose constant is unknown, so it cannot be a premise"
         if lemma.kind == "expectation" and claim.kind != "expectation":
             return f"{lemma.id} bounds an expectation, and says nothing of one run"
-        if lemma.kind == "expectation" and _conditioning(lemma) != _conditioning(claim):
+        if lemma.kind == "expectation" and conditioning(lemma) != conditioning(claim):
             return f"{lemma.id} is a mean over other runs: their conditions on a run differ"
         for name, value, vocabulary in () if use.is_algebra else use.values:
             is_early = known(value, vocabulary, lambda _: False).moment == FIXED
@@ -342,7 +321,7 @@ class Graph:
         for step, uses in enumerate(steps, 1):
             for use in self._with_given(claim, uses):
                 lemma = use.claim
-                fault = self._misuse(claim, use) or _other_parts(claim, lemma)
+                fault = self._misuse(claim, use) or other_parts(claim, lemma)
                 if fault := fault or self._other_parameters(claim, lemma):
                     is_unsure = use.instance and use.instance.is_beyond_the_rules
                     decision = Decision("undecided" if is_unsure else "gap", reason=fault)
@@ -353,13 +332,17 @@ class Graph:
                 yield from self._obligations(claim, step, use, everything)
                 needed = [*use.hypotheses, *self._cold_start(claim, lemma)]
                 for name, hypothesis in use.domains if use.is_algebra else needed:
-                    if not _is_assumed(hypothesis, self._assumed(claim)):
+                    if lemma in self._declaring(claim):
+                        decision = self._decide_surely(claim, hypothesis)
+                        subject = f"{lemma.id} needs {name}, {_SURELY}"
+                        yield Result("hypothesis", step, decision, subject, lemma.id)
+                    elif not is_assumed(hypothesis, self._assumed(claim)):
                         decision = self._decide(claim, [], hypothesis)
                         subject = f"{lemma.id} needs {name}"
                         yield Result("hypothesis", step, decision, subject, lemma.id)
-                for condition in _conditions(claim, lemma):
+                for condition in unmet_conditions(claim, lemma):
                     if not self.is_listed(condition) or condition not in lemma.given:
-                        free = [u for u in everything if not _conditions(claim, u.claim)]
+                        free = [u for u in everything if not unmet_conditions(claim, u.claim)]
                         decision = self._decide(claim, free, Use(condition).statement)
                         subject = f"{lemma.id} needs that {condition.title or condition.id}"
                         yield Result("hypothesis", step, decision, subject, lemma.id)
@@ -369,11 +352,15 @@ class Graph:
     ) -> Iterator[Result]:
         """That its term is centred. Each obligation is known before the term is drawn, so a lemma
         that may fail can show it: the sum can be stopped when it first does not hold."""
-        others = [each for each in uses if not each.instance]
-        for what, relation in use.instance.obligations.items() if use.instance else ():
-            goal = Use(claim).states(relation, "every round")
-            decision = self._decide(claim, others, goal)
-            yield Result("hypothesis", step, decision, f"{use.claim.id} needs {what}", use.claim.id)
+        if not use.instance:
+            return
+        others, lemma = [each for each in uses if not each.instance], use.claim.id
+        for what, relation in use.instance.obligations.items():
+            decision = self._decide(claim, others, Use(claim).states(relation, "every round"))
+            yield Result("hypothesis", step, decision, f"{lemma} needs {what}", lemma)
+        for what, relation in use.instance.sure_obligations.items():
+            decision = self._decide_surely(claim, Use(claim).states(relation, "every round"))
+            yield Result("hypothesis", step, decision, f"{lemma} needs {what}, {_SURELY}", lemma)
 
     def _other_parameters(self, claim: LoadedClaim, lemma: LoadedClaim) -> str | None:
         """A parameter that the claim lets vary, though the lemma is only for its default."""
@@ -464,7 +451,7 @@ class Graph:
         events: Events = (
             {Use(claim): (claim.spends, Use(claim))} if claim.spends is not ZERO else {}
         )
-        uses = [use for step in self.uses(claim) for use in step]
+        uses = [use for step in self.uses(claim) for use in step if not use.claim.law]
         if not claim.has_proof and not uses:
             uses = [Use(self.find(name, claim)) for name in claim.rests_on]
         for use in self._with_given(claim, uses):
@@ -492,6 +479,7 @@ class Graph:
             for rate, use in events
             if rate is use.claim.spends and not use.claim.has_proof
         ]
+        found += map(in_words, self._declaring(claim))
         if not claim.has_proof:
             return found
         for name in self._names_in_proof(claim):
@@ -526,23 +514,6 @@ class Graph:
         return not is_circular and all(r.decision.status == "follows" for r in self.results(lemma))
 
 
-def _require_shapes(lemma: LoadedClaim, values: Sequence[tuple[Name, Term, Any]]) -> None:
-    for variable, value, _ in values:
-        if kind_of(value) != variable.shape:
-            raise InputError(
-                f"{variable.spelling} of {lemma.id} is a {variable.shape}, but `with` gives it "
-                f"{text(value)}, a {kind_of(value)}"
-            )
-        if variable.shape == "matrix":
-            require_symmetric(variable.term, value)
-
-
-def _is_of_numbers(claim: LoadedClaim) -> bool:
-    """Whether nothing in it is measured on a run."""
-    are_fixed = all(name.is_fixed or name is CORE["_link"] for name in claim.records)
-    return are_fixed and not any(map(has_operators, claim.formulas))
-
-
 def _is_guarded(claim: LoadedClaim, step: int) -> bool:
     """Whether the step may need a lemma only in some cases: its `where`, or a conditional's."""
     parts = subterms(*claim.lines[step - 1 : step + 1])
@@ -556,56 +527,3 @@ def _is_never_negative(rate: Term, use: Use) -> bool:
 
 def _shown(rate: Term, use: Use) -> Term:
     return replaced(rate, {terms.name(name.spelling): value for name, value, _ in use.values}, node)
-
-
-def _meaning(statement: Statement) -> tuple[Any, ...]:
-    """Two statements with the same meaning say the same, whoever states them."""
-    names = sorted(names_in(statement.relation, statement.where))
-    records = [statement.vocabulary[name] for name in names]
-    formulas = normal(statement.relation), normal(statement.where)
-    return *formulas, statement.when, statement.values, records
-
-
-def _is_assumed(hypothesis: Statement, assumed: Sequence[Statement]) -> bool:
-    return any(_meaning(hypothesis) == _meaning(each) for each in assumed)
-
-
-def _is_among(condition: LoadedClaim, others: Sequence[LoadedClaim]) -> bool:
-    return _is_assumed(Use(condition).statement, [Use(each).statement for each in others])
-
-
-def _conditioning(claim: LoadedClaim) -> list[Any]:
-    """The conditions that pick the runs over which a mean is taken."""
-    hypotheses = [
-        statement
-        for _, statement in Use(claim).hypotheses
-        if not all(statement.vocabulary[each].is_fixed for each in names_in(statement.relation))
-    ]
-    return [*map(_meaning, hypotheses), *(_meaning(Use(each).statement) for each in claim.given)]
-
-
-def _includes(kinds: Sequence[str | type] | None, others: Sequence[str | type] | None) -> bool:
-    return kinds is None or (others is not None and set(others) <= set(kinds))
-
-
-def _other_parts(claim: LoadedClaim, lemma: LoadedClaim) -> str | None:
-    """How the lemma fails to be about the claim's agents and attacks."""
-    extends = lemma.covers is not None and lemma.variant_bound is None
-    for role, fits in (
-        ("agent", _includes(lemma.agents, claim.agents)),
-        ("attack", extends or _includes(lemma.attacks, claim.attacks)),
-    ):
-        if not fits:
-            stated, wanted = stated_for(lemma, role), stated_for(claim, role)
-            return f"{lemma.id} is stated for the {stated}, but is used for {wanted}"
-    if claim.covers is not None and claim.attacks is not None and lemma.attacks is not None:
-        assumed = [*claim.covers, *claim.given]
-        if not extends or not all(_is_among(each, assumed) for each in lemma.covers or ()):
-            return f"{lemma.id} does not cover every attack that the claim covers"
-    return None
-
-
-def _conditions(claim: LoadedClaim, lemma: LoadedClaim) -> list[LoadedClaim]:
-    """What must hold on a run for the lemma to apply, and the claim does not assume."""
-    covers = () if _includes(lemma.attacks, claim.attacks) else lemma.covers or ()
-    return [each for each in (*lemma.given, *covers) if not _is_among(each, claim.given)]

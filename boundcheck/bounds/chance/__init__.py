@@ -3,14 +3,26 @@
 from functools import partial
 
 import sympy as sp
-from sympy import log, sqrt
+from sympy import exp, log, sqrt
 
 from boundcheck import Claim, Hypothesis, Martingale, Paper
-from boundcheck.formulas import dot, inv, logdet, named, norm, outer, sum_rounds
+from boundcheck.formulas import (
+    chi_quantile,
+    dot,
+    eigmin,
+    inv,
+    logdet,
+    named,
+    norm,
+    outer,
+    run,
+    sum_rounds,
+)
 
 term, level, weight, v, p, prior, start, direction = sp.symbols(
     "term level weight v p prior start direction"
 )
+least, most, in_round = sp.symbols("least most round")
 _PROBABILITY = [Hypothesis("p > 0", p > 0), Hypothesis("p <= 1", p <= 1)]
 _axiom = partial(
     Claim, provenance="printed", is_step=True, when="every round", failure=p, by="runs"
@@ -29,6 +41,15 @@ _mixture = partial(
     source="Abbasi-Yadkori, Pal and Szepesvari, Theorem 1, with a start; P2 in docs/chance.md",
     hypotheses=[*_PROBABILITY, Hypothesis("a positive prior", prior > 0)],
 )
+_chernoff = partial(
+    _axiom,
+    title="Chernoff's bound",
+    source="Tropp's matrix Chernoff bound, for adapted terms and all rounds; P3 in docs/chance.md",
+    relation=">=",
+    hypotheses=_PROBABILITY,
+)
+_bounded = partial(Martingale, level="least", needs="mean", ceiling="most", weights=["least"])
+_gain = 2 * (1 - exp(-sp.Rational(1, 2))) * sum_rounds(least)
 _z = named("z", start + sum_rounds(weight * term))
 _matrix, _number = (
     named("V", prior + sum_rounds(each)) for each in (outer(weight, weight), weight**2)
@@ -64,6 +85,33 @@ AXIOMS = [
         observed=_z**2 / _number,
         bound=start**2 / prior + level**2 * (log(_number / prior) + 2 * log(1 / p)),
         martingale=Martingale(weights=["weight"], optional=["start"]),
+    ),
+    _chernoff(
+        id="chernoff",
+        variables=["least", "most", "p"],
+        matrices=["term"],
+        observed=eigmin(sum_rounds(term)),
+        bound=_gain - 2 * most * log(run.d / p),
+        martingale=_bounded(for_numbers="chernoff.number"),
+    ),
+    _chernoff(
+        id="chernoff.number",
+        variables=["term", "least", "most", "p"],
+        observed=sum_rounds(term),
+        bound=_gain - 2 * most * log(1 / p),
+        martingale=_bounded(),
+    ),
+    _axiom(
+        id="gaussian-length",
+        title="the length of a Gaussian",
+        source="the definition of chi_quantile; P4 in docs/chance.md",
+        variables=["level", "round", "p"],
+        vectors=["term"],
+        observed=norm(term),
+        bound=level * chi_quantile(run.d, p),
+        where=sp.Eq(run.t, in_round),
+        hypotheses=_PROBABILITY,
+        martingale=Martingale(needs="gaussian", weights=["level"]),
     ),
 ]
 
