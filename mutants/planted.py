@@ -139,9 +139,9 @@ MUTANTS = [
            "lower_bound(other, 1.0)", "lower_bound(other, -1.0)", ("attacks-lcb",)),
     Mutant("attacks: contexts are stretched twice", "sim/attacks/dilation.py",
            "self.factor * x", "self.factor**2 * x", ("attacks-dilation",)),
-    Mutant("cwoful: every sample has the weight 1", "sim/agents/cw_oful_shared.py",
+    Mutant("cwoful: every sample has the weight 1", "sim/agents/cw_oful.py",
            "self.threshold / max(norm, self.threshold)", "1.0", ("cwoful-shared",)),
-    Mutant("cwoful: a radius that forgets the corruption", "sim/agents/cw_oful_shared.py",
+    Mutant("cwoful: a radius that forgets the corruption", "sim/agents/cw_oful.py",
            "clean_radius + self.threshold * self.corruption", "clean_radius", ("cwoful-shared",)),
 ]
 # fmt: on

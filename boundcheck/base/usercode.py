@@ -136,6 +136,11 @@ def module_of(definition: Any) -> str:
     return str(definition.__name__ if inspect.ismodule(definition) else definition.__module__)
 
 
+def is_ours(definition: Any) -> bool:
+    """Whether a class or a function is part of boundcheck, and not a user's."""
+    return module_of(definition).startswith("boundcheck.")
+
+
 def codes_in(function: types.FunctionType) -> list[types.CodeType]:
     """Its code, and that of the functions and comprehensions inside it."""
     codes = [function.__code__]

@@ -13,7 +13,7 @@ from boundcheck.commands.simulation import MEASURES, RUNS_WITHOUT_A_CLAIM, attac
 from boundcheck.judge.applicability import obstacle
 from boundcheck.judge.horizons import informative_stretch, is_of_one_instance
 from boundcheck.judge.independence import require_independence
-from boundcheck.judge.plan import parameters_of
+from boundcheck.judge.plan import geometric_stops, parameters_of
 from boundcheck.judge.pulls import remarks_on_pulls
 from boundcheck.judge.reasons import NoBetterThanTrivial
 from boundcheck.judge.selection import Selected, functions_behind, names_behind, select
@@ -25,7 +25,6 @@ from boundcheck.measure.facts import Facts
 from boundcheck.runner.parallel import map_runs
 from boundcheck.runner.wording import wording
 from boundcheck.scenarios.experiment import Experiment
-from boundcheck.sim.run import geometric_stops
 
 MOST_AUTOMATIC_RUNS = 1_000
 _RATE_HORIZONS, _RATE_FACTOR = 4, 4

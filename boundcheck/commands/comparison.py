@@ -20,7 +20,7 @@ from boundcheck.commands.measures import applied, measures_of, value_of
 from boundcheck.commands.prices import Price, against_theorem, bounds_the_total, prices_of
 from boundcheck.commands.simulation import MEASURES, RUNS_WITHOUT_A_CLAIM, attack_failed
 from boundcheck.commands.trend import doubling_rounds, trend
-from boundcheck.judge.plan import parameters_of
+from boundcheck.judge.plan import geometric_stops, parameters_of
 from boundcheck.judge.selection import Selected, application, functions_behind
 from boundcheck.judge.success import exact_interval, success_rate
 from boundcheck.judge.tracking import Follower, watch
@@ -31,7 +31,7 @@ from boundcheck.runner.wording import wording
 from boundcheck.scenarios.components import UnknownParameter
 from boundcheck.scenarios.experiment import AgentSource, AttackSource, Experiment
 from boundcheck.sim.parts import Array
-from boundcheck.sim.run import Block, RunTotals, geometric_stops
+from boundcheck.sim.run import Block, RunTotals
 
 MOST_ROWS = 1_000
 _EVEN_STOPS = 20

@@ -15,7 +15,7 @@ from boundcheck.hunt.space import knobs_of
 from boundcheck.hunt.trials import Trial
 from boundcheck.judge.tracking import RunRecord
 from boundcheck.runner.workers import Workers
-from boundcheck.sim.jit.compiler import Stopwatch
+from boundcheck.sim.jit.compiler import timing_the_compiler
 
 _WORK_OF_A_TASK = 1e8  # at most, if a run is shorter than this
 
@@ -48,23 +48,24 @@ class Played:
 
 def play(hunt: Hunt, task: Task) -> Played:
     played = Played(task.knobs, worker=(socket.gethostname(), os.getpid()))
-    start, compiling = time.perf_counter(), Stopwatch()
-    try:
-        with compiling.watching(), hunt.blaming(task.knobs):
-            played.knobs, facts, selected = hunt.prepare(task.knobs, task.seed, task.most_work)
-            experiment, setting = facts.experiment, facts.run.setting
-            played.prior = setting.lam / max(setting.L**2, 1e-300)
-            played.overruled = knobs_of(experiment.scenario)
-            for index in task.runs:
-                hunt.require_the_assumed(experiment, index)
-                with hunt.excusing_plugins(experiment, index), isolated(hunt.user_objects):
-                    played.records.append(record := hunt.follow(experiment, selected, index))
-                if task.most_work and index == 0 and (unmet := record.outcomes[0].unmet):
-                    raise Rejected(unmet[0].summary)
-    except Rejected as reason:
-        played.rejection = reason.rejection
-    played.seconds_compiling = compiling.seconds
-    played.seconds = max(time.perf_counter() - start - compiling.seconds, 1e-6)
+    start, compiling = time.perf_counter(), list[float]()
+    with timing_the_compiler(compiling.append):
+        try:
+            with hunt.blaming(task.knobs):
+                played.knobs, facts, selected = hunt.prepare(task.knobs, task.seed, task.most_work)
+                experiment, setting = facts.experiment, facts.run.setting
+                played.prior = setting.lam / max(setting.L**2, 1e-300)
+                played.overruled = knobs_of(experiment.scenario)
+                for index in task.runs:
+                    hunt.require_the_assumed(experiment, index)
+                    with hunt.excusing_plugins(experiment, index), isolated(hunt.user_objects):
+                        played.records.append(record := hunt.follow(experiment, selected, index))
+                    if task.most_work and index == 0 and (unmet := record.outcomes[0].unmet):
+                        raise Rejected(unmet[0].summary)
+        except Rejected as reason:
+            played.rejection = reason.rejection
+    played.seconds_compiling = sum(compiling)
+    played.seconds = max(time.perf_counter() - start - played.seconds_compiling, 1e-6)
     return played
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from boundcheck.base.errors import InputError
+from boundcheck.base.generators import USE_THE_SETTING
 from boundcheck.judge.tracking import RunRecord
 from boundcheck.measure.self_check import SimulatorFault, check_pooled_noise
-from boundcheck.sim.randomness import USE_THE_SETTING
 
 
 def require_independence(records: Sequence[RunRecord]) -> None:

@@ -1,6 +1,7 @@
 """What following some claims takes, worked out once for all the runs of a check."""
 
 import functools
+import math
 from collections.abc import Sequence
 
 from boundcheck.claims.loaded import LoadedClaim
@@ -56,6 +57,12 @@ class Plan:
 @functools.lru_cache(maxsize=8)
 def plan_for(claims: tuple[LoadedClaim, ...], checks_facts: bool = False) -> Plan:
     return Plan(claims, checks_facts)
+
+
+def geometric_stops(horizon: int, factor: float) -> list[int]:
+    """The horizon, the horizon over `factor`, and so on down to 2 or less; ascending."""
+    steps = max(1, int(math.log(horizon, factor)) + 1)
+    return sorted({math.ceil(horizon / factor**step) for step in range(steps)})
 
 
 def facts_to_check(claims: Sequence[LoadedClaim]) -> list[LoadedClaim]:

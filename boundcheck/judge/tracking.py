@@ -15,7 +15,7 @@ from boundcheck.formulas.evaluation import Scope
 from boundcheck.formulas.printing import text
 from boundcheck.formulas.structure import INVERTING
 from boundcheck.formulas.terms import subterms
-from boundcheck.judge.plan import facts_to_check, parameters_of, plan_for
+from boundcheck.judge.plan import facts_to_check, geometric_stops, parameters_of, plan_for
 from boundcheck.judge.pulls import PullFindings, PullTest
 from boundcheck.judge.selection import Selected
 from boundcheck.judge.tracker import Curve, Point, Tracker
@@ -24,7 +24,7 @@ from boundcheck.measure.measuring import Measurer
 from boundcheck.measure.self_check import ROUNDS_ALWAYS_CHECKED, NoiseSums, SelfCheck
 from boundcheck.scenarios.experiment import Experiment
 from boundcheck.sim.replay import Replay
-from boundcheck.sim.run import Block, RunTotals, geometric_stops
+from boundcheck.sim.run import Block, RunTotals
 
 CHECKPOINT_FACTOR = 4
 RUNS_WITH_CURVES = 5

@@ -11,6 +11,7 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from boundcheck.base.errors import InputError
+from boundcheck.base.parameter_types import MAX_MAGNITUDE
 from boundcheck.logs.columns import (
     REPORTED,
     SINGLE,
@@ -24,7 +25,6 @@ from boundcheck.logs.columns import (
     runs_in,
 )
 from boundcheck.scenarios.schema import MAX_RUNS
-from boundcheck.sim.parameter_types import MAX_MAGNITUDE
 from boundcheck.sim.parts import Array, implements
 from boundcheck.sim.run import NUMBERS_PER_BLOCK, Run
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from boundcheck.base.errors import InputError, RunError
+from boundcheck.base.generators import keeping_the_global_state
 from boundcheck.base.usercode import user_traceback
 from boundcheck.claims.core import usual_size
 from boundcheck.claims.judging import failed_hypothesis
@@ -18,7 +19,6 @@ from boundcheck.formulas.units import magnitude
 from boundcheck.measure.rounds import Rounds
 from boundcheck.measure.stated import stated_by
 from boundcheck.scenarios.experiment import Experiment
-from boundcheck.sim.randomness import keeping_the_global_state
 from boundcheck.sim.run import Run
 
 

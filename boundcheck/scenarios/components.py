@@ -12,13 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boundcheck.base.errors import InputError, RunError, suggestion
-from boundcheck.base.usercode import is_same_class, load_object, user_traceback
+from boundcheck.base.generators import USE_THE_SETTING, construct
+from boundcheck.base.parameter_types import Count
+from boundcheck.base.usercode import is_ours, is_same_class, load_object, user_traceback
 from boundcheck.scenarios.hooks import require_hooks
 from boundcheck.scenarios.loading import validated_value
 from boundcheck.sim.attacks.no_attack import NoAttack
-from boundcheck.sim.jit.methods import is_ours
-from boundcheck.sim.parameter_types import Count
-from boundcheck.sim.randomness import USE_THE_SETTING, construct
 from boundcheck.sim.recipe import Component, Kind
 
 _TRIES_BESIDE_OTHER_THREADS = 5

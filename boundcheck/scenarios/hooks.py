@@ -8,7 +8,7 @@ import itertools
 import types
 
 from boundcheck.base.errors import InputError
-from boundcheck.base.usercode import Reach, codes_in
+from boundcheck.base.usercode import Reach, codes_in, is_ours
 from boundcheck.sim.parts import Adversary, Agent, Attack, Environment, Part, implements
 
 # A plug-in needs one method out of each group.
@@ -38,7 +38,7 @@ def require_hooks(part: Part, base: type, title: str) -> None:
     cls, reach = type(part), Reach([type(part)])
     methods = dict(inspect.getmembers(cls, inspect.isfunction))
     own = {name: method for name, method in methods.items() if reach.is_users(method)}
-    ours = [each for each in cls.__mro__ if each.__module__.startswith("boundcheck.")]
+    ours = [each for each in cls.__mro__ if is_ours(each)]
     known = {name for each in ours for name in vars(each)}
     # Those of a built-in parent are hooks too, such as LinUCB's radius.
     hooks = [name for name in methods if name in known and name not in own and name[0] != "_"]

@@ -17,8 +17,7 @@ from pydantic import (
 )
 
 from boundcheck.base.errors import suggestion
-from boundcheck.scenarios.factors import Factors, factors_of_file
-from boundcheck.sim.parameter_types import (
+from boundcheck.base.parameter_types import (
     MAX_HORIZON,
     MAX_MAGNITUDE,
     Number,
@@ -28,6 +27,7 @@ from boundcheck.sim.parameter_types import (
     as_whole,
     check_size,
 )
+from boundcheck.scenarios.factors import Factors, factors_of_file
 from boundcheck.tables import matrices
 
 MAX_RUNS = 100_000

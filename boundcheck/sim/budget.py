@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boundcheck.sim.jit.compiler import Freezable, with_methods
 from boundcheck.sim.jit.distributions import distribution
+from boundcheck.sim.jit.methods import with_methods
+from boundcheck.sim.jit.records import Freezable
 from boundcheck.sim.parts import Array
 
 

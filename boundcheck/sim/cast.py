@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from boundcheck.base.errors import InputError, RunError, within
+from boundcheck.base.generators import keeping_the_global_state
 from boundcheck.base.usercode import user_traceback
 from boundcheck.sim import loop
 from boundcheck.sim.agents.cw_oful import CwOful
@@ -16,9 +17,10 @@ from boundcheck.sim.agents.greedy import Greedy
 from boundcheck.sim.agents.linucb import LinUCB
 from boundcheck.sim.agents.ucb_glm import UcbGlm
 from boundcheck.sim.jit.bridge import Bridge, InvalidAnswer
-from boundcheck.sim.jit.compiler import entry_point, freeze
+from boundcheck.sim.jit.compiler import entry_point
+from boundcheck.sim.jit.records import freeze
 from boundcheck.sim.parts import Array, Setting
-from boundcheck.sim.randomness import PluginSeeds, keeping_the_global_state
+from boundcheck.sim.randomness import PluginSeeds
 from boundcheck.sim.recipe import Recipe
 
 _LINES_OF_NUMBA = 20
@@ -67,7 +69,7 @@ class Cast:
         """The started part, or its stand-in, as the compiled loop takes it."""
         component, part = getattr(self._recipe, role), self.parts[role]
         if not component.is_compiled:
-            self._bridges[role] = Bridge(part, part.setting, self._now)
+            self._bridges[role] = Bridge(part)
             return freeze(self._bridges[role].stand_in)
         with self.blaming(f"{component.class_name}.start"):
             record = freeze(part)
@@ -88,9 +90,12 @@ class Cast:
         """Run one of the functions of loop.py on a block, compiled for these frozen parts."""
         if function not in self._entry_points:
             self._entry_points[function] = self._compile(function, frozen, arguments)
-        with self.blaming(self._compiled_plugins()):
+        try:
             status = self._entry_points[function](*frozen, *arguments)
-        self._raise_any_failure(status)
+        except (Exception, SystemExit) as error:
+            raise self._failure_in_the_loop(error) from error
+        if status != loop.FINISHED:
+            raise self._invalid_answer(status)
 
     def _compile(self, function: Any, frozen: list[Any], arguments: tuple[Any, ...]) -> Any:
         labels = [each.label for each in self._recipe.components if each.is_compiled]
@@ -126,20 +131,18 @@ class Cast:
         except (Exception, SystemExit) as error:
             raise self._failure(culprit, self._now(), user_traceback(error)) from error
 
-    def _raise_any_failure(self, status: int) -> None:
-        recipe = self._recipe
+    def _failure_in_the_loop(self, error: BaseException) -> RunError:
+        what = str(error) if isinstance(error, InvalidAnswer) else user_traceback(error)
         for role, bridge in self._bridges.items():
-            if bridge.failure:
-                error, method, t = bridge.failure
-                if isinstance(error, KeyboardInterrupt):
-                    raise error
-                what = str(error) if isinstance(error, InvalidAnswer) else user_traceback(error)
-                if "theta" in what and not recipe.attack.part.white_box:
+            if failed := bridge.failed_call():
+                (method, t), name = failed, getattr(self._recipe, role).class_name
+                if "theta" in what and not self._recipe.attack.part.white_box:
                     what += "\nsetting.theta is None, except for an attack with white_box = True."
-                culprit = getattr(recipe, role).class_name
-                raise self._failure(f"{culprit}.{method}", t, what) from error
-        if status == loop.FINISHED:
-            return
+                return self._failure(f"{name}.{method}", self._now() if t is None else t, what)
+        return self._failure(self._compiled_plugins(), self._now(), what)
+
+    def _invalid_answer(self, status: int) -> RunError:
+        recipe = self._recipe
         bad_context = "gave a context of another shape, or one that is not finite"
         faults = {
             loop.BAD_CONTEXT: ("environment", "adapt", bad_context),
@@ -151,4 +154,4 @@ class Cast:
         if recipe.adversary:
             faults[loop.BAD_CONTEXT] = ("adversary", "place", "put a mean outside the unit ball")
         role, method, what = faults[status]
-        raise self._failure(f"{getattr(recipe, role).class_name}.{method}", self._now(), what)
+        return self._failure(f"{getattr(recipe, role).class_name}.{method}", self._now(), what)

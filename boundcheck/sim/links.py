@@ -5,7 +5,9 @@ import math
 from typing import Any, Self
 
 from boundcheck.base.errors import InputError
-from boundcheck.sim.jit.compiler import Freezable, call_address, compiled
+from boundcheck.sim.jit.compiler import compiled
+from boundcheck.sim.jit.primitives import call_address
+from boundcheck.sim.jit.records import Freezable
 
 
 class Link(Freezable):

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import ArrayLike, NDArray
 
-from boundcheck.sim.jit.compiler import Freezable, inline, with_methods
+from boundcheck.sim.jit.methods import inline, with_methods
+from boundcheck.sim.jit.records import Freezable
 from boundcheck.sim.links import Link
 
 Array = NDArray[np.float64]

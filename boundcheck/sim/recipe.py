@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from boundcheck.sim.jit.compiler import is_ours
+from boundcheck.base.usercode import is_ours
 from boundcheck.sim.parts import Adversary, Agent, Attack, Environment
 
 Kind = TypeVar("Kind", Agent, Attack, Adversary, Environment)

@@ -9,16 +9,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from boundcheck.base.generators import keeping_the_global_state
 from boundcheck.sim import loop
 from boundcheck.sim.attacks.no_attack import NoAttack
 from boundcheck.sim.environments.smoothed import Smoothed
-from boundcheck.sim.jit.compiler import freeze
 from boundcheck.sim.jit.distributions import distribution
+from boundcheck.sim.jit.records import freeze
 from boundcheck.sim.parts import Agent, Array, Attack
-from boundcheck.sim.randomness import keeping_the_global_state
 from boundcheck.sim.run import Block, Run
 from boundcheck.sim.screen import Screen
-from boundcheck.sim.trace import Events, Tally, Trace, blank_trace
+from boundcheck.sim.trace import Events, Tally, Trace
 from boundcheck.sim.world import World
 
 
@@ -47,14 +47,12 @@ class Replay(Run):
         if not with_attack:
             self._parts[2:4] = freeze(NoAttack()), freeze(Screen())
         self._parts.append(freeze(Tally(arms, 0)))  # for the screen, whose changes are not made
-        self._constants, self._watcher = self._watch([name for name in wanted if "." in name])
         self.warm_sums = np.zeros((arms, dim + 2, dim + 2))
 
     def add(self, events: Events) -> tuple[Block, Due]:
         """The rounds must lie all in the warm start, or all after it."""
         events, setting, rounds = events.plain(), self.setting, len(events.arm)
-        placed, watcher = self._parts[0].placement.size, self._watcher
-        trace = blank_trace(setting.arms, rounds, self._wanted, placed, watcher.address)
+        trace = self._blank_trace(rounds, self._wanted, self._parts[0])
         due = Due(
             np.empty(rounds, np.int64),
             np.empty((setting.arms, rounds)),
@@ -67,11 +65,7 @@ class Replay(Run):
         self.cast.play(replay, self._parts, trace, events, moved, due)
         if events.done < 0:
             self._add_to_warm_sums(events)
-        elif 0 < (early := setting.horizon // 2 - events.done) <= rounds:
-            self._early_target_pulls = trace.totals[1, early - 1]
-        with self.cast.blaming("an attribute that a formula names"):
-            attributes = self._constants | (watcher.take() if events.done >= 0 else {})
-        return Block(events.done, events.contexts, events.shown_contexts, trace, attributes), due
+        return self._block(events.done, events.contexts, events.shown_contexts, trace), due
 
     def _world(self, reports_estimates: bool) -> World:
         if isinstance(self.environment, Smoothed):

@@ -9,19 +9,20 @@ from typing import Any
 import numpy as np
 
 from boundcheck.base.errors import InputError, within
+from boundcheck.base.generators import keeping_the_global_state
 from boundcheck.sim import loop
 from boundcheck.sim.budget import Budget, BudgetedAttack
 from boundcheck.sim.cast import Cast
 from boundcheck.sim.environments.smoothed import Smoothed, SmoothedWorld
 from boundcheck.sim.estimators.glm_fit import UnextendedFit
-from boundcheck.sim.jit.compiler import freeze
+from boundcheck.sim.jit.records import freeze
 from boundcheck.sim.parts import Adversary, Array, Instance, Setting, implements
-from boundcheck.sim.randomness import PluginSeeds, keeping_the_global_state
+from boundcheck.sim.randomness import PluginSeeds
 from boundcheck.sim.recipe import Recipe
 from boundcheck.sim.screen import PoisonedScreen, Screen
 from boundcheck.sim.settings import setting_of
 from boundcheck.sim.trace import TOTALS, Events, Tally, Trace, blank_trace
-from boundcheck.sim.watcher import Watcher, as_numbers
+from boundcheck.sim.watcher import Watcher
 from boundcheck.sim.world import AdaptingWorld, World, draw_noise
 
 STREAMS = (
@@ -106,7 +107,7 @@ class Run:
         self.warm_sums = np.zeros((self.setting.arms, 0, 0))
         """For each arm, the sum of v v' over a traced warm start, where v is (x, reward, 1)."""
         self.on_warm_start: Callable[[Events], object] = lambda events: None
-        self._early_target_pulls = math.inf
+        self._early_target_pulls = 0 if recipe.horizon == 1 else math.inf
 
     def totals(self) -> RunTotals:
         totals: dict[str, Any] = dict(zip(TOTALS, self.tally.totals.tolist(), strict=True))
@@ -140,8 +141,6 @@ class Run:
                 self.plugin_seeds.reseed(self.environment)
             parts = self._frozen_parts(wanted)
             self._warm_up(parts[:2], keeps_sums=bool(wanted))
-            self._early_target_pulls = 0 if setting.horizon == 1 else math.inf
-            constants, watcher = self._watch([name for name in wanted if "." in name])
             half, traced_until = setting.horizon // 2, min(traced_until, setting.horizon)
             # A trace shows the totals halfway, and without one a block must end there.
             stops = {*stops, setting.horizon, *(() if wanted else (traced_until, half))}
@@ -153,20 +152,12 @@ class Run:
                         _viewed(np.empty_like(true.readable)) if self._poisons_contexts else true
                     )
                     coins = self.rng["coins"].random(len(noise))
-                    placed = parts[0].placement.size
-                    trace = blank_trace(setting.arms, len(noise), recorded, placed, watcher.address)
+                    trace = self._blank_trace(len(noise), recorded, parts[0])
                     self.cast.play(loop.play, parts, trace, done, true, shown, noise, coins)
-                    if wanted and done < half <= done + len(noise):
-                        target_pulls = trace.totals[TOTALS.index("target_pulls")]
-                        self._early_target_pulls = target_pulls[half - done - 1]
-                    with self.cast.blaming("an attribute that a formula names"):
-                        attributes = constants | watcher.take()
-                    yield Block(done, true.readable, shown.readable, trace, attributes)
+                    yield self._block(done, true.readable, shown.readable, trace)
                     done += len(noise)
                     if tell := ON_PROGRESS.get():
                         tell(done)
-                if done == half:
-                    self._early_target_pulls = self.tally.pulls[setting.target]
             self.cast.finish()
 
     def start_parts(self) -> None:
@@ -181,6 +172,7 @@ class Run:
         recipe, cast = self.recipe, self.cast
         world = self._world(reports_estimates="agent" in wanted)
         self.start_parts()
+        self._watcher = Watcher(wanted, cast.parts, recipe)
         attack, budget = cast.frozen("attack"), Budget(recipe.attack.budget)
         screen = PoisonedScreen(attack, budget) if self._poisons_contexts else Screen()
         if recipe.attack.budget is not None:
@@ -222,17 +214,18 @@ class Run:
             return AdaptingWorld(self.setting, recipe.rewards, self.cast.frozen("environment"))
         return World(self.setting, recipe.rewards)
 
-    def _watch(self, names: list[str]) -> tuple[dict[str, float], Watcher]:
-        """The attributes that cannot change, and a watcher of the others."""
-        constants, changing = {}, {}
-        for name in names:
-            role, attribute = name.split(".")
-            value = getattr(self.cast.parts[role], attribute)
-            if getattr(self.recipe, role).is_compiled and np.isscalar(value):
-                constants[name] = float(as_numbers(name, [value])[0])
-            else:
-                changing[name] = self.cast.parts[role], attribute
-        return constants, Watcher(changing)
+    def _blank_trace(self, rounds: int, wanted: Collection[str], world: Any) -> Trace:
+        placed = world.placement.size
+        return blank_trace(self.setting.arms, rounds, wanted, placed, self._watcher.address)
+
+    def _block(self, done: int, true: Array, shown: Array, trace: Trace) -> Block:
+        """Of the rounds that were just played."""
+        if done >= 0 and 0 < (early := self.setting.horizon // 2 - done) <= len(true):
+            self._early_target_pulls = self.tally.pulls[self.setting.target]
+            if len(trace.arm):  # without a trace, the block ends halfway
+                self._early_target_pulls = trace.totals[TOTALS.index("target_pulls"), early - 1]
+        with self.cast.blaming("an attribute that a formula names"):
+            return Block(done, true, shown, trace, self._watcher.take() if done >= 0 else {})
 
     def _draw(self, done: int, stop: int, is_traced: bool) -> tuple[loop.Contexts, Array]:
         """A block's contexts, and its noise."""
@@ -276,9 +269,3 @@ def _viewed(contexts: Array) -> loop.Contexts:
     view = contexts.view()
     view.setflags(write=False)
     return loop.Contexts(contexts, view)
-
-
-def geometric_stops(horizon: int, factor: float) -> list[int]:
-    """The horizon, the horizon over `factor`, and so on down to 2 or less; ascending."""
-    steps = max(1, int(math.log(horizon, factor)) + 1)
-    return sorted({math.ceil(horizon / factor**step) for step in range(steps)})

@@ -4,7 +4,8 @@ import math
 from typing import Any
 
 from boundcheck.sim.budget import Budget
-from boundcheck.sim.jit.compiler import Freezable, handling_new_arrays
+from boundcheck.sim.jit.methods import handling_new_arrays
+from boundcheck.sim.jit.records import Freezable
 from boundcheck.sim.parts import Array
 from boundcheck.sim.trace import Tally
 from boundcheck.sim.world import copy_if_valid

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from boundcheck.base.errors import InputError
+from boundcheck.base.parameter_types import MAX_MAGNITUDE, check_size
 from boundcheck.sim.agents.ucb_glm import UcbGlm
 from boundcheck.sim.links import FormulaLink, Link
-from boundcheck.sim.parameter_types import MAX_MAGNITUDE, check_size
 from boundcheck.sim.parts import Instance, Setting, implements
 from boundcheck.sim.recipe import Recipe
 

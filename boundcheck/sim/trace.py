@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from boundcheck.sim.jit.compiler import Freezable, call_address, with_methods
+from boundcheck.sim.jit.methods import with_methods
+from boundcheck.sim.jit.primitives import call_python
+from boundcheck.sim.jit.records import Freezable
 from boundcheck.sim.parts import Array
 
 TOTALS = (
@@ -89,7 +91,7 @@ class Trace(NamedTuple):
     placement: Array
     """World.placement, flattened."""
     watcher: int
-    """The address of a function to call as each round ends, or 0."""
+    """The `id` of an object to call as each round ends, or 0."""
 
     def note_round(self, i: int, arm: int, played: int, reward: float, shown: float) -> None:
         self.arm[i], self.played[i], self.reward[i], self.shown[i] = arm, played, reward, shown
@@ -102,7 +104,7 @@ class Trace(NamedTuple):
         for entry in range(len(self.placement)):
             self.placement[entry, i] = world.placement.flat[entry]
         if self.watcher:
-            call_address(self.watcher, (i,))
+            call_python(self.watcher, ())
 
     def note_beliefs(self, beliefs: Array, i: int, x: Array, part: Any) -> None:
         if beliefs.shape[2]:

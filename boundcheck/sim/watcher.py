@@ -1,42 +1,48 @@
 """Records the attributes of plug-ins that formulas name, as they stand after each round."""
 
-import ctypes
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 
 from boundcheck.base.errors import InputError
 from boundcheck.sim.parts import Array
+from boundcheck.sim.recipe import Recipe
 
 
 class Watcher:
-    def __init__(self, sources: Mapping[str, tuple[Any, str]]) -> None:
-        """`sources` maps a name such as "attack.ledger" to the object and its attribute."""
-        self._sources = sources
-        self._values: dict[str, list[Any]] = {name: [] for name in sources}
-        self._failure: BaseException | None = None
-        self._callback = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_int64)(self._look)
-        address = ctypes.cast(self._callback, ctypes.c_void_p).value
-        self.address = address if address and sources else 0
+    def __init__(self, wanted: Collection[str], parts: Mapping[str, Any], recipe: Recipe) -> None:
+        """Of `wanted`, it takes the names such as "attack.ledger". `parts` is by role."""
+        self._constants: dict[str, Any] = {}
+        self._sources: dict[str, tuple[Any, str]] = {}
+        for name in (each for each in wanted if "." in each):
+            role, attribute = name.split(".")
+            value = getattr(parts[role], attribute)
+            if getattr(recipe, role).is_compiled and np.isscalar(value):  # it cannot change
+                self._constants[name] = float(_as_numbers(name, [value])[0])
+            else:
+                self._sources[name] = parts[role], attribute
+        self.address = id(self) if self._sources else 0
+        self._values: dict[str, list[Any]] = {name: [] for name in self._sources}
+        self._failure: Exception | None = None
 
-    def _look(self, _: int) -> float:
+    def __call__(self) -> None:
+        """The loop calls it as each round ends."""
         try:
             for name, (part, attribute) in self._sources.items():
                 self._values[name].append(np.array(getattr(part, attribute)))
-        except BaseException as error:  # Ctrl-C too: C would swallow it
+        except Exception as error:  # it is not the loop's
             self._failure = self._failure or error
-        return 0.0
 
     def take(self) -> dict[str, Array]:
         """What was recorded since the last call, with the rounds along the first axis."""
         if self._failure:
             raise self._failure
         taken, self._values = self._values, {name: [] for name in self._sources}
-        return {name: as_numbers(name, values) for name, values in taken.items()}
+        return self._constants | {name: _as_numbers(name, each) for name, each in taken.items()}
 
 
-def as_numbers(name: str, values: list[Any]) -> Array:
+def _as_numbers(name: str, values: list[Any]) -> Array:
     try:
         array = np.array(values)
     except ValueError:  # its shape changes

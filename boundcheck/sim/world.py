@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from boundcheck.sim.estimators.ridge import axes_of, score
-from boundcheck.sim.jit.compiler import Freezable, handling_new_arrays, inline
+from boundcheck.sim.jit.methods import handling_new_arrays, inline
 from boundcheck.sim.jit.normals import draw_normals
+from boundcheck.sim.jit.records import Freezable
 from boundcheck.sim.parts import Array, Setting
 
 

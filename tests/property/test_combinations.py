@@ -19,12 +19,12 @@ from hypothesis import given, note, settings
 from hypothesis import strategies as st
 
 from boundcheck import InputError, check_scenario
+from boundcheck.base.parameter_types import Count
 from boundcheck.catalogue.preparing import load_scenario
 from boundcheck.scenarios import schema
 from boundcheck.sim.agents import AGENTS
 from boundcheck.sim.attacks import ATTACKS
 from boundcheck.sim.environments.adversaries import ADVERSARIES
-from boundcheck.sim.parameter_types import Count
 from boundcheck.sim.recipe import Component
 
 IS_LONG = not settings().derandomize

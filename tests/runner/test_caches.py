@@ -135,7 +135,7 @@ PAPER = {
     "constants.py": "HUNDREDS = 100",
     "notation.py": "from .constants import HUNDREDS",
     "base.py": """
-from boundcheck.sim.jit.compiler import Freezable
+from boundcheck.sim.jit.records import Freezable
 
 class Base(Freezable):
     def tens(self):
@@ -153,7 +153,8 @@ class Part(Base):
 }
 PROBE = """
 from boundcheck.bounds.paper import loop, part
-from boundcheck.sim.jit.compiler import compiled, freeze
+from boundcheck.sim.jit.compiler import compiled
+from boundcheck.sim.jit.records import freeze
 
 frozen = freeze(part.Part())
 kernel = compiled(loop.play)

@@ -7,7 +7,8 @@ import pytest
 from cases import scenario
 
 from boundcheck import Agent, Environment, Instance, LinUCB, RunError, simulate
-from boundcheck.sim.jit.compiler import Freezable, compiled, freeze
+from boundcheck.sim.jit.compiler import compiled
+from boundcheck.sim.jit.records import Freezable, freeze
 
 
 class Sums(Freezable):

@@ -3,6 +3,7 @@
 import ast
 import gc
 import math
+import sys
 from typing import NamedTuple
 
 import numba
@@ -15,7 +16,10 @@ from numba.core.runtime import nrt, rtsys
 from boundcheck import Attack, RunError, mix, simulate
 from boundcheck.base import sources
 from boundcheck.sim.jit import compiler
-from boundcheck.sim.jit.compiler import Freezable, compiled, freeze, inline, with_methods
+from boundcheck.sim.jit.compiler import compiled
+from boundcheck.sim.jit.methods import inline, with_methods
+from boundcheck.sim.jit.primitives import call_python
+from boundcheck.sim.jit.records import Freezable, freeze
 
 
 class Inner(Freezable):
@@ -151,6 +155,23 @@ def test_a_users_method_may_allocate_print_and_call_numba(capsys):
     nrt._nrt.memsys_disable_stats()
     assert after.alloc - before.alloc == after.free - before.free > 0
     assert (capsys.readouterr().out, factorial(4)) == ("hello 2\n", 24)
+
+
+def test_compiled_code_calls_python_and_stops_at_its_exception():
+    def twice(address, done):
+        done[0] = call_python(address, (300, 0.5))
+        done[1] = call_python(address, (0, 0.5))
+        done[2] = 1
+
+    kept = object()
+    functions = [lambda n, x: x / n, lambda n, x: kept]
+    done, references = np.zeros(3), sys.getrefcount(kept)
+    with pytest.raises(ZeroDivisionError):
+        compiled(twice)(id(functions[0]), done)
+    assert done.tolist() == [0.5 / 300, 0, 0]
+    compiled(twice)(id(functions[1]), done)
+    assert np.isnan(done).tolist() == [True, True, False]
+    assert sys.getrefcount(kept) == references
 
 
 def test_all_plain_python_attacks_share_one_loop():

@@ -1,8 +1,7 @@
 """The built-in agents, by the name that a scenario gives them."""
 
 from boundcheck.sim.agents.contextual_greedy import ContextualGreedy
-from boundcheck.sim.agents.cw_oful import CwOful
-from boundcheck.sim.agents.cw_oful_shared import CwOfulShared
+from boundcheck.sim.agents.cw_oful import CwOful, CwOfulShared
 from boundcheck.sim.agents.epsilon_greedy import EpsilonGreedy
 from boundcheck.sim.agents.greedy import Greedy
 from boundcheck.sim.agents.lints import LinTS

@@ -1,7 +1,7 @@
 """Greedy after some opening pulls."""
 
+from boundcheck.base.parameter_types import Count
 from boundcheck.sim.agents.ridge_agent import RidgeAgent
-from boundcheck.sim.parameter_types import Count
 from boundcheck.sim.parts import Array, Setting
 
 

@@ -1,7 +1,7 @@
 """Greedy with exploration at a constant rate."""
 
+from boundcheck.base.parameter_types import Share
 from boundcheck.sim.agents.ridge_agent import RidgeAgent
-from boundcheck.sim.parameter_types import Share
 from boundcheck.sim.parts import Array
 
 

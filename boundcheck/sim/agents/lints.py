@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from boundcheck.base.parameter_types import Size
 from boundcheck.sim.agents.ridge_agent import RidgeAgent
-from boundcheck.sim.parameter_types import Size
 from boundcheck.sim.parts import Array, Setting
 
 

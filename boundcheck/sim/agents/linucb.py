@@ -2,10 +2,10 @@
 
 import math
 
+from boundcheck.base.usercode import is_ours
 from boundcheck.sim.estimators.glm_fit import GlmFit
 from boundcheck.sim.estimators.ridge import Ridge
 from boundcheck.sim.estimators.scan import can_scan, scan_of
-from boundcheck.sim.jit.compiler import is_ours
 from boundcheck.sim.parts import Agent, Array, Setting
 
 

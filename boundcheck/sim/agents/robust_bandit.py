@@ -6,9 +6,9 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from boundcheck.base.parameter_types import Count
 from boundcheck.sim.agents.ridge_agent import RidgeAgent
-from boundcheck.sim.jit.compiler import Freezable
-from boundcheck.sim.parameter_types import Count
+from boundcheck.sim.jit.records import Freezable
 from boundcheck.sim.parts import Array, Setting
 
 

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
+from boundcheck.base.parameter_types import Size
+from boundcheck.base.usercode import is_ours
 from boundcheck.sim.attacks.decoying import Decoying
 from boundcheck.sim.estimators.glm_fit import GlmFit
 from boundcheck.sim.estimators.ridge import Ridge
 from boundcheck.sim.estimators.scan import can_scan, scan_of
-from boundcheck.sim.jit.compiler import is_ours
-from boundcheck.sim.parameter_types import Size
 from boundcheck.sim.parts import Array, Mix, Setting, mix
 
 
@@ -88,7 +88,7 @@ class BlackBox(Decoying):
 
     def act(self, t: int, x: Array, arm: int) -> Mix:
         if arm == self.setting.target:
-            return mix(arm, 1.0, arm)
+            return self.just_the_target
         decoy, epsilon = arm, self.least_epsilon  # our choice, so that every arm gets samples
         if t > self.forced_rounds:
             decoy = self.decoy(x)
@@ -98,11 +98,12 @@ class BlackBox(Decoying):
 
     def observe(self, t: int, x: Array, arm: int, played: int, reward: float) -> None:
         """(17) and (18): an arm that could have been played gets a sample, zero if it was not."""
-        target, epsilon = self.setting.target, float(self.last_epsilon[0])
-        weight = 1.0 if arm == target else 1 / epsilon if played == target else 0.0
-        self.record(x, target, weight, reward)
-        if arm != target:
-            decoy = int(self.last_decoy[0])
+        target = self.setting.target
+        if arm == target:
+            self.record(x, target, 1.0, reward)
+        else:
+            decoy, epsilon = int(self.last_decoy[0]), float(self.last_epsilon[0])
+            self.record(x, target, 1 / epsilon if played == target else 0.0, reward)
             self.record(x, decoy, 1 / (1 - epsilon) if played == decoy else 0.0, reward)
 
     def record(self, x: Array, arm: int, weight: float, reward: float) -> None:

@@ -4,8 +4,8 @@ Each step of those attacks is a small method, so that a variant is a subclass th
 """
 
 from boundcheck.base.errors import InputError
-from boundcheck.sim.parameter_types import Size
-from boundcheck.sim.parts import Attack, Setting
+from boundcheck.base.parameter_types import Size
+from boundcheck.sim.parts import Attack, Setting, mix
 
 
 class Decoying(Attack):
@@ -18,6 +18,8 @@ class Decoying(Attack):
         if self.shift and setting.generalized:
             raise InputError("attack.shift: it is defined for the linear model only; remove it")
         self.setting = setting
+        self.just_the_target = mix(setting.target, 1.0, setting.target)
+        """Made once, as making it is a tenth of a round in plain Python."""
 
     def ratio(self, target_score: float, decoy_score: float) -> float:
         """The probability of playing the target that shows just that mean, (6) and (84)."""

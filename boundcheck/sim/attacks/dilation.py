@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from boundcheck.sim.parameter_types import Size
+from boundcheck.base.parameter_types import Size
 from boundcheck.sim.parts import Array, Attack
 
 

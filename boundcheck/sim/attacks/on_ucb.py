@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from boundcheck.sim.parameter_types import Size
+from boundcheck.base.parameter_types import Size
 from boundcheck.sim.parts import Array, Attack, Setting
 
 

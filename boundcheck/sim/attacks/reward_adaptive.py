@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import Field
 
+from boundcheck.base.parameter_types import Share
 from boundcheck.sim.estimators.ridge import Ridge
-from boundcheck.sim.parameter_types import Share
 from boundcheck.sim.parts import Array, Attack, Setting
 
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from boundcheck.base.parameter_types import Number, Size
 from boundcheck.sim.estimators.ridge import axes_of, score
-from boundcheck.sim.parameter_types import Number, Size
 from boundcheck.sim.parts import Array, Attack, Setting
 
 

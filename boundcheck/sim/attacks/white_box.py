@@ -34,6 +34,6 @@ class WhiteBox(Decoying):
 
     def act(self, t: int, x: Array, arm: int) -> Mix:
         if arm == self.setting.target:
-            return mix(arm, 1.0, arm)
+            return self.just_the_target
         decoy = self.decoy(x)
         return mix(self.setting.target, self.epsilon(x, decoy), decoy)  # (5)

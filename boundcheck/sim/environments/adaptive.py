@@ -8,7 +8,7 @@ import numpy as np
 from boundcheck.sim.environments.linear import Linear
 from boundcheck.sim.environments.listed import Finite
 from boundcheck.sim.estimators.ridge import Ridge, score
-from boundcheck.sim.jit.compiler import handling_new_arrays
+from boundcheck.sim.jit.methods import handling_new_arrays
 from boundcheck.sim.parts import Array, Environment, Instance, Setting
 
 RULES = ("widest", "overestimated", "underestimated", "costliest")

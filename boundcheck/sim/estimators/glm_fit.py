@@ -13,7 +13,10 @@ from boundcheck.base.errors import InputError
 from boundcheck.sim.estimators.gram import Gram
 from boundcheck.sim.estimators.history import History
 from boundcheck.sim.estimators.ridge import axes_of, score
-from boundcheck.sim.jit.compiler import Freezable, compile_for_python, context_of, out_of_line
+from boundcheck.sim.jit.compiler import compile_for_python
+from boundcheck.sim.jit.methods import out_of_line
+from boundcheck.sim.jit.primitives import context_of
+from boundcheck.sim.jit.records import Freezable
 from boundcheck.sim.parts import Array, Setting
 
 SHARE_OF_WIDTH = 0.01

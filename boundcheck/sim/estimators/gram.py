@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from boundcheck.sim.estimators.ridge import axes_of, check_shape
-from boundcheck.sim.jit.compiler import Freezable, compiled
+from boundcheck.sim.jit.compiler import compiled
+from boundcheck.sim.jit.records import Freezable
 from boundcheck.sim.parts import Array, Setting
 
 _NEGLIGIBLE = 1e-10  # a smaller share of a context outside the span is rounding

@@ -3,7 +3,7 @@
 import numpy as np
 
 from boundcheck.base.errors import InputError
-from boundcheck.sim.jit.compiler import Freezable
+from boundcheck.sim.jit.records import Freezable
 from boundcheck.sim.parts import Array, Setting
 
 MAX_BYTES = 8 * 10**9

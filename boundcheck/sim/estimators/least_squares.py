@@ -6,7 +6,8 @@ import numpy as np
 
 from boundcheck.sim.estimators.gram import Gram
 from boundcheck.sim.estimators.ridge import axes_of, score
-from boundcheck.sim.jit.compiler import Freezable, context_of
+from boundcheck.sim.jit.primitives import context_of
+from boundcheck.sim.jit.records import Freezable
 from boundcheck.sim.parts import Array, Setting
 
 

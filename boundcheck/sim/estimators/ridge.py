@@ -10,7 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from boundcheck.sim.jit.compiler import Freezable, compiled, context_of
+from boundcheck.sim.jit.compiler import compiled
+from boundcheck.sim.jit.primitives import context_of
+from boundcheck.sim.jit.records import Freezable
 from boundcheck.sim.parts import Array, Setting
 
 LARGEST_UNROLLED_DIM = 12

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from boundcheck.sim.estimators.ridge import Ridge, check_shape
-from boundcheck.sim.jit.compiler import Freezable, compiled
+from boundcheck.sim.jit.compiler import compile_for_python
 from boundcheck.sim.jit.lanes import WIDTH, load, root, store, times_plus
+from boundcheck.sim.jit.records import Freezable
 from boundcheck.sim.parts import Array
 
 _FEWEST_ARMS = 6
@@ -38,10 +39,32 @@ class Scan(NoScan):
         self.factors[..., :arms] = np.moveaxis(ridge.factors, 0, -1)
         ridge.theta = self.theta[:, :arms].T
         ridge.factors = np.moveaxis(self.factors[..., :arms], -1, 0)
+        compile_for_python(self, "extreme")
 
     def extreme(self, x: Array, radii: Array, side: float, skipped: int) -> int:
         """The highest upper bound (side 1) or lowest lower bound (-1); -1 if any is NaN."""
-        return _extreme(self.axes, self.theta, self.factors, self.found, x, radii, side, skipped)
+        check_shape(self.axes, 1, x, 0)
+        theta, factors, found = self.theta, self.factors, self.found
+        dim, padded = len(self.axes), found.shape[1]
+        for first in range(0, padded, WIDTH):
+            estimate = square = times_plus(0.0, 0.0, 0.0)
+            for j in range(dim):  # as in ridge.py
+                estimate = times_plus(load(theta, j * padded + first), x[j], estimate)
+                f = times_plus(0.0, 0.0, x[j])
+                for i in range(dim):
+                    if i < j:
+                        f = times_plus(load(factors, (j * dim + i) * padded + first), x[i], f)
+                weighted = times_plus(load(factors, (j * dim + j) * padded + first), f, -0.0)
+                square = times_plus(weighted, f, square)
+            store(found, first, estimate)
+            store(found, padded + first, root(square))
+        best, highest, total = -1, -math.inf, 0.0
+        for arm in range(len(radii)):
+            bound = side * found[0, arm] + radii[arm] * found[1, arm]
+            total += bound
+            if arm != skipped and bound > highest:
+                best, highest = arm, bound
+        return -1 if math.isnan(total) else best
 
 
 def can_scan(part: Any, original: type) -> bool:
@@ -68,37 +91,3 @@ def scan_of(part: Any) -> NoScan:
     if not (scan and ridge.theta.base is scan.theta and ridge.factors.base is scan.factors):
         scan = part._scan = Scan(ridge)
     return scan
-
-
-@compiled
-def _extreme(
-    axes: Any,
-    theta: Array,
-    factors: Array,
-    found: Array,
-    x: Array,
-    radii: Array,
-    side: float,
-    skipped: int,
-) -> int:
-    check_shape(axes, 1, x, 0)
-    dim, padded = len(axes), found.shape[1]
-    for first in range(0, padded, WIDTH):
-        estimate = square = times_plus(0.0, 0.0, 0.0)
-        for j in range(dim):  # as in ridge.py
-            estimate = times_plus(load(theta, j * padded + first), x[j], estimate)
-            f = times_plus(0.0, 0.0, x[j])
-            for i in range(dim):
-                if i < j:
-                    f = times_plus(load(factors, (j * dim + i) * padded + first), x[i], f)
-            weighted = times_plus(load(factors, (j * dim + j) * padded + first), f, -0.0)
-            square = times_plus(weighted, f, square)
-        store(found, first, estimate)
-        store(found, padded + first, root(square))
-    best, highest, total = -1, -math.inf, 0.0
-    for arm in range(len(radii)):
-        bound = side * found[0, arm] + radii[arm] * found[1, arm]
-        total += bound
-        if arm != skipped and bound > highest:
-            best, highest = arm, bound
-    return -1 if math.isnan(total) else best

@@ -1,4 +1,4 @@
-"""Compiles a function for the objects that it is given. The rest of the package imports this.
+"""Compiles a function for the objects that it is given.
 
 `freeze` turns an ordinary object into a record of its attributes, whose methods numba resolves to
 the object's own and inlines. Each combination of records gets its own machine code, with its own
@@ -20,36 +20,9 @@ from tqdm import tqdm
 
 from boundcheck.base.errors import InputError
 from boundcheck.sim.jit.disk_cache import entry_on_disk
-from boundcheck.sim.jit.freezing import Freezable, freeze
 from boundcheck.sim.jit.linking import optimising_once
-from boundcheck.sim.jit.methods import (
-    OURS,
-    handling_new_arrays,
-    inline,
-    is_ours,
-    out_of_line,
-    with_methods,
-)
-from boundcheck.sim.jit.primitives import call_address, context_of
-from boundcheck.sim.jit.records import Record, kind_of
-
-__all__ = [
-    "Freezable",
-    "Stopwatch",
-    "c_function",
-    "call_address",
-    "compile_for_python",
-    "compiled",
-    "context_of",
-    "entry_point",
-    "for_any_layout",
-    "freeze",
-    "handling_new_arrays",
-    "inline",
-    "is_ours",
-    "out_of_line",
-    "with_methods",
-]
+from boundcheck.sim.jit.methods import OURS, inline
+from boundcheck.sim.jit.records import Freezable, Record, freeze, kind_of
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -138,25 +111,15 @@ def _announcing(what: str) -> Iterator[None]:
                 self.is_due = False
                 tqdm.write(f"Compiling the loop for {what}: this takes some seconds.", sys.stderr)
 
-        def on_end(self, _: Any) -> None:
-            pass
+        on_end = on_start
 
     with event.install_listener("numba:compile", Announcer()):
         yield
 
 
-class Stopwatch:
-    """Adds up the seconds spent on compiling, while it is `watching`."""
-
-    def __init__(self) -> None:
-        self._listener = event.TimingListener()
-
-    def watching(self) -> contextlib.AbstractContextManager[object]:
-        return event.install_listener("numba:compiler_lock", self._listener)  # type: ignore[no-any-return]
-
-    @property
-    def seconds(self) -> float:
-        return float(self._listener.duration) if self._listener.done else 0.0
+def timing_the_compiler(tell: Callable[[float], object]) -> Any:
+    """A context that, as it ends, tells the seconds spent on compiling, if there were any."""
+    return event.install_timer("numba:compiler_lock", tell)
 
 
 def compile_for_python(thing: Freezable, method: str) -> None:

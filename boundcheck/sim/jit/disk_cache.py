@@ -11,7 +11,7 @@ from numba.core import caching, serialize
 from numba.core.registry import cpu_target
 
 from boundcheck.base.sources import package_source, with_their_imports
-from boundcheck.sim.jit.methods import is_ours
+from boundcheck.base.usercode import is_ours
 from boundcheck.sim.jit.records import RecordType, digest
 
 

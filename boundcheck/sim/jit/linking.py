@@ -25,28 +25,20 @@ def optimising_once(unrolls: bool = False) -> Iterator[None]:
 
     Loops are unrolled and vectorised only if it `unrolls`, since that doubles LLVM's time.
     """
-    with global_compiler_lock, _without_garbage_collection():
+    with global_compiler_lock:
         cpu_target.target_context.refresh()  # numba's runtime is built in the ordinary way
         codegen = cpu_target.target_context.codegen()
         before = {name: getattr(codegen, name) for name in ("_library_class", "set_env")}
         codegen._library_class = _UnrollingLibrary if unrolls else _Library
         codegen.set_env = functools.partial(_set_environment, codegen)
+        was_collecting = gc.isenabled()
+        gc.disable()  # compiling makes millions of objects, and a search for cycles takes long
         try:
             yield
         finally:
             vars(codegen).update(before)
-
-
-@contextlib.contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """Compiling makes millions of objects, and searching them for cycles takes long."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
+            if was_collecting:
+                gc.enable()
 
 
 def _set_environment(codegen: Any, name: str, environment: Any) -> None:

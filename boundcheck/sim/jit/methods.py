@@ -11,6 +11,7 @@ from numba.core.errors import TypingError
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
 from numba.extending import lower_builtin, lower_getattr_generic
 
+from boundcheck.base.usercode import is_ours
 from boundcheck.sim.jit.like_python import LikePython
 from boundcheck.sim.jit.records import RecordType, load_field
 
@@ -24,11 +25,6 @@ OURS = {"fastmath": {"contract"}, "error_model": "numpy", "_nrt": False, "no_cfu
 INNER = OURS | {"forceinline": True, "no_cpython_wrapper": True}
 _ALLOCATING = INNER | {"_nrt": True, "boundscheck": True}
 _USERS = _ALLOCATING | {"fastmath": False, "pipeline_class": LikePython}
-
-
-def is_ours(definition: Any) -> bool:
-    """Whether a class or a function is part of boundcheck, and not a user's."""
-    return bool(definition.__module__.startswith("boundcheck."))
 
 
 @functools.cache

@@ -1,5 +1,6 @@
-"""Two operations that compiled code needs and numba lacks."""
+"""Three operations that compiled code needs and numba lacks."""
 
+import math
 import operator
 from typing import Any
 
@@ -41,3 +42,30 @@ def call_address(_: Any, address: Any, values: Any) -> Any:
         return builder.call(builder.inttoptr(arguments[0], shape.as_pointer()), unpacked)
 
     return types.float64(types.int64, values), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def call_python(_: Any, address: Any, numbers: Any) -> Any:
+    """Call the live object with this `id` on a tuple of numbers. Give its float, or else NaN.
+
+    An exception stops the kernel, and reaches its caller. Through ctypes none could, and each call
+    would take 0.1 microseconds longer.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        python = context.get_python_api(builder)
+        values = cgutils.unpack_tuple(builder, arguments[1])
+        objects = list(map(python.from_native_value, numbers, values))
+        result = python.call_function_objargs(builder.inttoptr(arguments[0], python.pyobj), objects)
+        for each in objects:
+            python.decref(each)
+        with builder.if_then(cgutils.is_null(builder, result), likely=False):
+            context.call_conv.return_exc(builder)
+        answer = cgutils.alloca_once_value(builder, ir.DoubleType()(math.nan))
+        kinds = python.get_type(result), python.get_c_object("PyFloat_Type")
+        with builder.if_then(builder.icmp_unsigned("==", *kinds)):
+            builder.store(python.float_as_double(result), answer)
+        python.decref(result)
+        return builder.load(answer)
+
+    return types.float64(types.int64, numbers), generate
