@@ -240,6 +240,8 @@ _ROWS: Sequence[Operation] = (
               domain=lambda dim, p: (dim > 0) & (p > 0) & (p <= ONE)),
     # Only a run has a link, so this reads a name that is measured, and its scope gives the values.
     Operation("mu", reads="core._link", latex=r"\mu\left(%s\right)"),
+    # For the solver: an unknown that stands for mu(z), and then z and the two slopes.
+    Operation("mean at", arity=4, array=lambda mean, *_: mean, interval=lambda mean, *_: mean),
     Operation("abs", array=np.abs, interval=abs, values=NOT_NEGATIVE, trend="valley", unit="alike",
               sympy="Abs", latex=r"\left|{%s}\right|"),
     Operation("min", arity=None, array=_folded(np.minimum), interval=_reduced(intervals.least_of),

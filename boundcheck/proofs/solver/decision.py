@@ -11,6 +11,7 @@ from boundcheck.formulas.kinds import RELATIONS
 from boundcheck.formulas.structure import domain_of, names_in
 from boundcheck.formulas.terms import FALSE, ONE, TRUE, ZERO, Term, make, replaced, subterms, unique
 from boundcheck.proofs.solver.atoms import all_atoms_of, conjuncts, defined, unknowns_of
+from boundcheck.proofs.solver.facts import of_links
 from boundcheck.proofs.solver.questions import Solver
 from boundcheck.proofs.solver.reading import Reader, UnreadableError
 from boundcheck.proofs.solver.search import Point, Search
@@ -54,13 +55,15 @@ class _Question:
         outcomes = [reader.outcomes(premise) for premise in premises]
         self.wanted = reader.outcomes(goal)[0]
         names = [each for each in subterms(*premises, goal) if each.op == "name"]
-        self.unknowns = unique([*map(reader.term, names), *reader.means.values()])
-        self.known = make("and", *[~false for _, false in outcomes], *reader.slopes)
-        self.met = make("and", *[true for true, _ in outcomes], *reader.slopes)
+        self.unknowns = unique([*map(reader.term, names), *(x.left for x in reader.means.values())])
+        links = list(of_links(list(reader.means.values())))
+        self._sought = unique([*self.unknowns, *(x for each in links for x in unknowns_of(each))])
+        self.known = make("and", *[~false for _, false in outcomes])
+        self.met = make("and", *[true for true, _ in outcomes], *links)
 
     @functools.cached_property
     def search(self) -> Search:
-        return Search(self.met, self.wanted, self.unknowns)
+        return Search(self.met, self.wanted, self._sought)
 
     @functools.cached_property
     def _as_solved(self) -> tuple[list[Term], tuple[Term, ...]]:
@@ -86,7 +89,7 @@ class _Question:
 
     def is_routine(self) -> bool:
         """Whether the premises can be met and the goal is easily shown, as most steps' are."""
-        search = Search(self.met, self.wanted, self.unknowns)
+        search = Search(self.met, self.wanted, self._sought)
         if search.is_broken_at_once() or not search.can_meet_premises():
             return False
         return self.is_easily_shown()

@@ -144,8 +144,28 @@ def _of_one(v: Term, stage: int) -> tuple[Term, ...]:
     return tuple(found)
 
 
+def of_links(means: Sequence[Term]) -> Iterator[Term]:
+    """All that is known of a link's values, so any that meet it are those of some link.
+
+    Each is written as the first plus a chord, since no sample would land between two slopes.
+    """
+    for i, mean in enumerate(means[1:]):
+        slope, (value, score, least, greatest) = (
+            make("unknown", data=(f"slope {i}", False)),
+            mean.args,
+        )
+        yield value.equals(means[0].left + slope * (score - means[0].right))
+        yield (least <= slope) & (slope <= greatest)
+    yield from itertools.starmap(_of_two, itertools.combinations(means[1:], 2))
+
+
 def _of_two(a: Term, b: Term) -> Term:
-    """What the table of operations says of one function at two places."""
+    """What is known of one function at two places."""
+    if a.op == "mean at":  # L7
+        rise, run, (least, greatest) = a - b, a.right - b.right, a.args[2:]
+        return ((run >= 0) >> ((least * run <= rise) & (rise <= greatest * run))) & (
+            (run <= 0) >> ((greatest * run <= rise) & (rise <= least * run))
+        )
     match row_of(a).trend:
         case "rising":
             return (domain_of(a) & domain_of(b)) >> _same_order(a.left, b.left, a, b)

@@ -34,9 +34,7 @@ class Reader:
     """Every term at which a named function was applied."""
     depth: int = 0
     means: dict[Term, Term] = field(default_factory=dict)
-    """The unknown for the link's value at each score."""
-    slopes: list[Term] = field(default_factory=list)
-    """All that is known of those. Values that meet it are those of some link."""
+    """The atom for the link's value at each score. Its first part is an unknown."""
     _done: dict[Term, Term] = field(default_factory=dict)
 
     def outcomes(self, condition: Term) -> tuple[Term, Term]:
@@ -101,17 +99,11 @@ class Reader:
             raise UnreadableError("proofs know nothing of mu inside a sum over a variable")
         if score not in self.means:
             label = f"mu({text(term.left)})"
-            while label in (each.data[0] for each in self.means.values()):
+            while label in (each.left.data[0] for each in self.means.values()):
                 label += "'"
             mean = make("unknown", data=(label, False))
-            for other, its_mean in self.means.items():  # L7
-                run, rise = score - other, mean - its_mean
-                self.slopes += [
-                    (other <= score) >> ((least * run <= rise) & (rise <= greatest * run)),
-                    (score <= other) >> ((greatest * run <= rise) & (rise <= least * run)),
-                ]
-            self.means[score] = mean
-        return make("if", defined(score), self.means[score], UNDEFINED)
+            self.means[score] = make("mean at", mean, score, least, greatest)
+        return self.means[score]
 
     def _with(self, more: Mapping[Term, Term], deeper: int = 0) -> "Reader":
         return Reader(self.whole, {**self.bound, **more}, self.arguments, self.depth + deeper)

@@ -22,6 +22,7 @@ _POINTS, _KEPT, _GENERATIONS, _CONFIRMATIONS = 600, 60, 14, 8
 _UNBOUNDED = Fraction(10**9)  # a ratio beyond it may not fit in a float
 _FIRST_GENERATIONS, _MOST_GENERATIONS = 3, 60
 _PATIENCE, _GAIN = 6, 0.01  # the least gain in slack, in so many generations, that is progress
+_NEARLY_ONE = 1 - 1e-15
 _ROWS = 256  # in a table of random numbers
 _ROUND = (1, 2, 0, 10, 0.5, 0.1, -1, 3, 4, 5, 100, 0.25, 0.01, -2, 1000, 0.001, 1e4, 1e6)
 
@@ -166,13 +167,17 @@ class Search:
         return np.broadcast_to(values, points.shape[1:])
 
     def _climb(self, aim: Term, decades: int) -> Any:
-        """The last generation. A climb that is short of its aim goes on while it gains."""
+        """The last generation. A climb that is short of its aim goes on while it moves."""
         points, slacks = None, []
         for count in range(1, _MOST_GENERATIONS):
             points, is_promising = self._generation(aim, decades, points)
             if count >= _GENERATIONS - _PATIENCE:
-                slacks.append(self._value(aim, points[:, :1])[0])
-            if count >= _GENERATIONS and (is_promising or slacks[-1] < slacks[-_PATIENCE] + _GAIN):
+                # Half the log of the sides' ratio, so that a gain shows far from the aim too.
+                slack = np.clip(self._value(aim, points[:, :1])[0], -_NEARLY_ONE, _NEARLY_ONE)
+                slacks.append(np.arctanh(slack))
+            if count >= _GENERATIONS and (
+                is_promising or abs(slacks[-1] - slacks[-_PATIENCE]) < _GAIN
+            ):
                 break
         return points
 

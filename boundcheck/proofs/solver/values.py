@@ -22,8 +22,10 @@ class Rough(Scope):
         slack = (right - left) / (abs(left) + abs(right) + _TINY)
         if comparison.op in ("==", "!="):
             slack = -abs(slack) if comparison.op == "==" else abs(slack)
-        at_a_tie = _TINY if COMPARISONS[comparison.op](0, 0) else -_TINY
-        return np.fmax(slack + at_a_tie, -2)  # -2 where it is undefined
+        if COMPARISONS[comparison.op](0, 0):
+            return np.fmax(slack + _TINY, -2)  # -2 where it is undefined
+        # 0 < 0 would seem nearer to true than any other point, and would hold a search there.
+        return np.fmax(slack - np.where((left == 0) & (right == 0), 1, _TINY), -2)
 
     def balanced(self, total: Term) -> Value:
         return sum(map(self.value, total.args))
