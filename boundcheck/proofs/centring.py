@@ -41,6 +41,8 @@ def centred(
 ) -> Centred:
     weights, mean = _Splitting(vocabulary, known, laws).split(term)
     moments = sorted({draw.moment for draw in weights}) or [THE_COIN]
+    if moments[0] == THE_PULL:  # N6 takes a later draw at the most that its level can be
+        weights |= {x: _for_any_coin(weights[x], known) for x in weights if x.moment > THE_PULL}
     squares = []
     for moment in moments:  # N5 and N6. Draws of one moment may be dependent, so their levels add
         draws = [draw for draw in weights if draw.moment == moment]
@@ -141,6 +143,20 @@ class _Splitting:
             if law and self._known(other).moment <= law.moment:  # N4
                 return _Draw(term, law.moment, make("abs", law.level) * node("norm", other))
         return None
+
+
+def _for_any_coin(weight: Term, known: Callable[[Term], Known]) -> Term:
+    """Something that is at least as large in size, with the coin left out where a rule can."""
+    if known(weight).moment <= THE_PULL:
+        return weight
+    if weight is _IS_PLAYED:
+        return ONE
+    if weight.op == "at_played" and known(weight.left).moment <= THE_PULL:
+        return applied("max_arms", node("if", _ODDS > 0, make("abs", weight.left), 0))
+    parts = [_for_any_coin(each, known) for each in weight.args] if weight.op in ("+", "*") else []
+    if weight.op == "+":
+        return make("+", *[make("abs", each) for each in parts])
+    return make("*", *parts) if parts else weight
 
 
 def _range_of(value: Term) -> Term:
