@@ -166,9 +166,12 @@ class LoadedPaper:
         """Whether the claim only serves other proofs."""
         return self.written[name] in self.manifest.lemmas
 
-    def is_run_by_default(self, name: str) -> bool:
-        is_algebra = self.written[name].variables or self.is_a_lemma(name)
-        return not (name in self.known_false or is_algebra)
+    def is_run_by_default(self, name: str, scenario: str | None = None) -> bool:
+        """A lemma is, on those of the paper's scenarios for which its report lists it."""
+        if name in self.known_false or self.written[name].variables:
+            return False
+        listed = (self.manifest.report or {}).get(scenario or "", ())
+        return not self.is_a_lemma(name) or name in map(self.manifest.full_id, listed)
 
     def claim(self, name: str) -> LoadedClaim:
         if (full_id := self.manifest.full_id(name)) not in self.written:
@@ -186,9 +189,7 @@ class LoadedPaper:
 
         if claim not in self._loaded:
             is_listed = self.written.get(self.manifest.full_id(claim.id)) is claim
-            of_algebra = {*claim.variables, "identity", "d"}
-            is_algebra = claim.variables and LoadedClaim.of(claim).names <= of_algebra
-            assumed = self.manifest.assumes if is_listed and not is_algebra else ()
+            assumed = self._assumed_of(claim) if is_listed else ()
             own = LoadedClaim.of(
                 claim,
                 id=resolved(claim.id) if is_listed else claim.id,
@@ -202,6 +203,16 @@ class LoadedPaper:
             own = attached(own, self.vocabulary, self._others, self._load)
             self._loaded[claim] = completed(own) if is_listed else own
         return self._loaded[claim]
+
+    def _assumed_of(self, claim: Claim) -> Sequence[Hypothesis]:
+        """A lemma of algebra takes none of the paper's hypotheses about a run."""
+        if not claim.variables:
+            return self.manifest.assumes
+        others = LoadedClaim.of(claim).names - {*claim.variables, "identity", "d"}
+        fixed = {*self.vocabulary.constants, "core._link"}
+        if not others <= fixed:
+            return self.manifest.assumes
+        return [x for x in self.manifest.assumes if others and names_in(x.comparison) <= fixed]
 
 
 def read_claims(path: File, vocabulary: Vocabulary) -> list[Claim]:

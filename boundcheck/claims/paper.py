@@ -115,8 +115,8 @@ class Paper:
     labels: Mapping[str, str] = field(default_factory=dict)
     """The paper's own name for a claim, such as "Theorem 3"."""
     lemmas: Sequence[Claim] = ()
-    """Claims that follow by algebra and serve other proofs. Runs check them only on request, and a
-    pattern leaves them out if it matches another claim."""
+    """Claims that only serve other proofs. Runs check one only on request, or on a
+    scenario for which `report` lists it. A pattern leaves them out if it matches another claim."""
     names: Mapping[str, Name] = field(default_factory=dict)
     """Its own parameters, facts and observables."""
     hypotheses: Mapping[str, Hypothesis | Sequence[Hypothesis]] = field(default_factory=dict)

@@ -148,8 +148,10 @@ def _relevant(facts: Facts, catalogue: Catalogue) -> Iterator[LoadedClaim]:
         stated = [kind for claim in paper.written.values() for kind in claim.attacks or ()]
         attack = facts.experiment.attack
         is_a_variant = bool(attack.changed) or not _is_among(["none", *stated], attack)
+        scenario = facts.experiment.scenario.name if paper.id == owner else None
         for name in paper.written:
-            if paper.is_run_by_default(name) and _gets_a_row(name, paper, facts, is_a_variant):
+            is_run = paper.is_run_by_default(name, scenario)
+            if is_run and _gets_a_row(name, paper, facts, is_a_variant):
                 yield paper.claim(name)
 
 

@@ -142,8 +142,10 @@ def other_parts(claim: LoadedClaim, lemma: LoadedClaim) -> str | None:
         if not fits:
             stated, wanted = stated_for(lemma, role), stated_for(claim, role)
             return f"{lemma.id} is stated for the {stated}, but is used for {wanted}"
-    if claim.covers is not None and claim.attacks is not None and lemma.attacks is not None:
-        assumed = [*claim.covers, *claim.given]
+    # With a `variant_bound`, it is only a conjecture about other attacks, and not this statement.
+    covers_others = claim.covers is not None and claim.variant_bound is None
+    if covers_others and claim.attacks is not None and lemma.attacks is not None:
+        assumed = [*(claim.covers or ()), *claim.given]
         if not extends or not all(is_among(each, assumed) for each in lemma.covers or ()):
             return f"{lemma.id} does not cover every attack that the claim covers"
     return None

@@ -41,6 +41,8 @@ def test_our_repairs_follow_and_the_printed_theorems_have_gaps(proof):
     for number in range(1, 5):
         assert (statuses[f"thm{number}"], statuses[f"thm{number}.repaired"]) == ("gap", "follows")
     assert statuses["thm1.sharp"] == statuses["thm2.sharp"] == "follows"
+    assert {statuses[f"lemma{number}.repaired"] for number in range(1, 9)} == {"follows"}
+    assert {statuses[f"prop{n}{end}"] for n in (1, 2) for end in ("", ".repaired")} == {"follows"}
 
 
 @pytest.mark.parametrize(
@@ -51,6 +53,8 @@ def test_our_repairs_follow_and_the_printed_theorems_have_gaps(proof):
         ("thm3", 6, " J="),
         ("thm4, step 5", 9, "break the step"),
         ("lemma8", 9, "c_mu="),
+        ("lemma5", 7, "needs HG"),
+        ("lemma6", 8, "to be centred at the level"),
     ],
 )
 @pytest.mark.slow
@@ -155,6 +159,34 @@ def test_runs_agree_with_the_lemmas_that_follow():
                 assert not result.violations, result
                 applied.add(result.claim)
     assert applied == {name for name in lemmas if not CATALOGUE.claim(name).variables}
+
+
+FITS = {
+    "link.attacker-estimate": ({}, "identity"),
+    "link.attacker-norm": ({}, "identity"),
+    "link.glm.attacker-fit": (GLM_AGENT | {"lambda": 0.1}, "logistic"),
+    "link.glm.fit": (GLM_AGENT | {"lambda": 0.1}, "logistic"),
+    "link.glm.forced-design": (GLM_AGENT | {"lambda": 0.1}, "logistic"),
+}
+
+
+@pytest.mark.parametrize("name", FITS)
+def test_what_the_proofs_take_of_each_fit_is_true_on_runs_and_tight(name):
+    (agent, link), claim = FITS[name], CATALOGUE.claim(f"poisoning.{name}")
+    source = scenario(THREE_CONTEXTS | {"link": link}, "black-box-repaired", agent=agent)
+    left, right = claim.lines
+    tighter = replace(claim, id="tighter", paper=None, observed=left, shaped_sides=None)
+    tighter = replace(tighter, bound=right / (100 if claim.shaped_sides else 2))
+    results = check_scenario(source, [claim, tighter])
+    assert [each.verdict for each in results] == ["holds", "refuted"]
+    listed = {each for names in CATALOGUE.ids[claim.id].manifest.report.values() for each in names}
+    assert name in listed
+
+
+def test_a_lemma_is_run_on_the_scenarios_that_list_it():
+    lemma = "poisoning.link.attacker-estimate"
+    assert lemma in check_scenario("weak-repaired", horizon=50, runs=1)
+    assert lemma not in check_scenario("black-box-repaired", horizon=50, runs=1)
 
 
 SHARED = {"kind": "linear", "theta": [0.6, 0.3], "contexts": [[1, 0], [0, 1], [0.6, 0.6]]}

@@ -33,9 +33,9 @@ def rarely_informative(shares, claims):
 @pytest.mark.parametrize(
     ("attack", "n_links", "results"),
     [
-        ("white-box", 22, ["prop2", "prop2.repaired"]),
-        ("black-box", 20, ["lemma6"]),
-        ("black-box-repaired", 24, ["lemma6.repaired"]),
+        ("white-box", 26, ["prop2", "prop2.repaired"]),
+        ("black-box", 23, ["lemma6"]),
+        ("black-box-repaired", 30, ["lemma6.repaired"]),
     ],
 )
 def test_every_link_holds_in_every_round(attack, n_links, results, dim):

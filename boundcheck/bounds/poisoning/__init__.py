@@ -27,7 +27,8 @@ _RESULTS = (white_box, black_box, glm_white_box, glm_black_box)
 _STEPS = (agent_steps, attack_steps, glm_steps)
 _CLAIMS = [claim for module in (*_RESULTS, *_STEPS) for claim in module.CLAIMS]
 
-# They are fixed here, before any run; the summary adds whatever turns out unexpected.
+# They are fixed here, before any run; the summary adds whatever turns out unexpected. The steps
+# listed sum matrices, which would slow every other check by half, so only these scenarios run them.
 _HEADLINES = {
     "white-box": ["thm1"],
     "white-box-random": ["thm1"],
@@ -39,14 +40,14 @@ _HEADLINES = {
     "weak-white-box": ["lemma1"],
     "weak-black-box": ["lemma2", "lemma3"],
     "weak-black-box-long": ["lemma4"],
-    "weak-repaired": [],
+    "weak-repaired": ["link.attacker-estimate", "link.attacker-norm"],
     "glm-white-box": ["thm3"],
     "glm-white-box-random": [],
     "glm-repaired": [],
     "glm-weak-white-box": ["lemma5"],
     "glm-weak-black-box": ["thm4", "lemma6", "lemma7"],
     "glm-black-box-forced": ["lemma8"],
-    "glm-weak-repaired": [],
+    "glm-weak-repaired": ["link.glm.attacker-fit", "link.glm.fit", "link.glm.forced-design"],
     "glm-weak-repaired-long": [],
     "erratum-3": [],
     "erratum-10": [],
@@ -87,7 +88,7 @@ def _yardstick(attack: Any, setting: Any) -> str:
 PAPER = Paper(
     "poisoning",
     'Liu and Lai, "Action Poisoning Attacks on Linear Contextual Bandits"',
-    [*(proofs.RESULTS.get(claim.id, claim) for claim in _CLAIMS), *proofs.TESTED],
+    [proofs.with_its_proof(claim) for claim in (*_CLAIMS, *proofs.TESTED)],
     lemmas=proofs.LEMMAS,
     title="Action poisoning",
     note="We rebuilt its formulas from a damaged text, and checked them against its proofs, not "
@@ -121,6 +122,8 @@ PAPER = Paper(
     expected_gaps={
         ("lemma1", "chance.azuma.along"): "erratum 2",
         ("lemma2", "chance.azuma.along"): "erratum 2",
+        ("lemma5", "link.glm.fit"): "erratum 7",
+        ("lemma6", "chance.mixture"): "erratum 8",
         ("thm1", "link.potential.after"): "erratum 3",
         ("thm2", "link.potential.after"): "erratum 3",
         ("thm3", "link.glm.potential.after"): "erratum 3",

@@ -176,7 +176,6 @@ CLAIMS = (
         observed=run.sum_e2,
         bound=E(run.N_i, sigma),
         trivial=None,
-        using=None,
     ),
     *_counting("white-box", LEMMA1_REPAIRED, W1(run.N_i, sigma)),
     _printed(

@@ -87,8 +87,7 @@ NAMES = {
         "the pulled arm's score on that instance", "target_score*(1 - alpha*non_target)"),
     "apparent_mean": of_attack(
         "the mean of theta_K, or of (1 - alpha) theta_K on a non-target pull",
-        lambda rounds: rounds.link(rounds["_apparent_score"]), reads=["_apparent_score"],
-        unit=REWARD),
+        "mu(_apparent_score)", unit=REWARD),
     "apparent_regret": of_attack(
         "target_mean - played_mean, summed so far", "sum_rounds(target_mean - played_mean)"),
     "bias": of_attack(
@@ -97,7 +96,7 @@ NAMES = {
     "total_bias": of_attack("the root sum of squared biases so far", "sqrt(sum_rounds(bias**2))"),
     "arm_bias": of_attack(
         "per arm: the root sum of squared biases over its earlier pulls",
-        "sqrt(sum_before(is_pulled*bias**2))"),
+        "sqrt(sum_before(is_pulled*bias**2))", range="arm_bias >= 0"),
     "xi": of_attack("shown_reward - apparent_mean", "shown_reward - apparent_mean"),
     "sum_xi2": of_attack(
         "per arm: xi^2 summed over its earlier pulls", "sum_before(is_pulled*xi**2)"),
@@ -135,14 +134,17 @@ NAMES = {
         "the non-target arm likeliest to be played; if none is, that with the lowest bound",
         measures.decoy, reads=["attacker_estimate", "attacker_width", "epsilon"], unit=NUMBER),
     "_is_decoy": Name(
-        "per arm: 1 for the decoy, else 0", measures.is_decoy, reads=["decoy"], unit=NUMBER),
+        "per arm: 1 for the decoy, else 0", measures.is_decoy, reads=["decoy"], unit=NUMBER,
+        range="0 <= _is_decoy <= 1", whole=True),
+    "decoy_score": of_attack("the decoy's true score", "sum_arms(_is_decoy*score)"),
+    "decoy_estimate": of_attack(
+        "the attacker's estimate for the decoy", "sum_arms(_is_decoy*attacker_estimate)"),
     "u_K": of_attack("the attacker's half-width for the target", "at_target(attacker_width)"),
     "u_decoy": of_attack(
         "the attacker's half-width for the decoy",
         "sum_arms(attacker_width if _is_decoy > 0 else 0)"),
     "decoy_lower_bound": of_attack(
-        "the attacker's estimate for the decoy, less u_decoy",
-        "sum_arms(_is_decoy*attacker_estimate) - u_decoy"),
+        "the attacker's estimate for the decoy, less u_decoy", "decoy_estimate - u_decoy"),
 
     # The checker's own fits, which never read the agent's matrices.
     "_bias_fit": Name("ridge regression on the biases", measures.bias_fit, reads=["bias"]),

@@ -79,7 +79,6 @@ LEMMA1_REPAIRED = _ours(
     where=non_target_arms,
     trivial=L * S,
     rests_on=["link.no-bias", "link.recursion"],
-    using=["lemma1.repaired.interval"],
 )
 
 THM1 = _printed(

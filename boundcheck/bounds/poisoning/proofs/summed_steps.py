@@ -3,6 +3,7 @@
 Those of agent_steps.py stop before the round. All of these are tested on runs.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -15,7 +16,8 @@ from boundcheck.formulas import run
 from .. import agent_steps, attack_steps
 from ..black_box import LEMMA2_REPAIRED, PRINTED, REPAIRED, Attacker
 from ..generalized import steps as glm_steps
-from ..notation import E, Gamma, sigma, sigma0
+from ..generalized.notation import B
+from ..notation import E, Gamma, non_target_arms, sigma, sigma0
 from ..symbols import K, alpha, c, delta, gamma
 from .pulls import ALL_ARMS, GLM_ALL_ARMS, GLM_ONE_ARM, ONE_ARM, Pulls, u
 
@@ -57,6 +59,18 @@ def _errors_with_bias(attacker: Attacker) -> Claim:
     )
 
 
+def _arm_bias(total: str, B: Callable[..., sp.Expr]) -> Claim:
+    step = _STEPS[total]
+    return replace(
+        step,
+        id=total.replace("total-bias", "arm-bias"),
+        title=f"{step.title}, over one arm's earlier pulls",
+        observed=run.arm_bias,
+        bound=B(run.M, run.t),
+        where=non_target_arms,
+    )
+
+
 ERRORS = _summed(ONE_ARM, "prediction-errors", ONE_ARM.sum(squared_error), E(ONE_ARM.number, sigma))
 ERRORS_WITH_BIAS = {attacker.name: _errors_with_bias(attacker) for attacker in (PRINTED, REPAIRED)}
 
@@ -73,11 +87,13 @@ RANGE = replace(
     covers=(),
 )
 
-CLAIMS = (
+TESTED = (
     RANGE,
     _summed(GLM_ONE_ARM, "potential", GLM_ONE_ARM.sum(u**2), 4 * Gamma(ONE_ARM.number)),
     *map(_determinant_trace, (GLM_ONE_ARM, GLM_ALL_ARMS)),
     *map(_forced_pulls, (GLM_ONE_ARM, GLM_ALL_ARMS)),
     ERRORS,
+    *(_arm_bias(f"link.total-bias.{each.name}", each.B) for each in (PRINTED, REPAIRED)),
+    _arm_bias("link.glm.total-bias", B),
     *ERRORS_WITH_BIAS.values(),
 )
