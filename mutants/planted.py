@@ -99,7 +99,7 @@ MUTANTS = [
     Mutant("the checker's count includes the round", "claims/core.py",
            '"sum_before(is_pulled)"', '"sum_rounds(is_pulled)"', _WHITE),
     Mutant("the checker takes a run's first round", "judge/sides.py",
-           "if excess > tightest[0] or (", "if tightest[0] == -math.inf or (",
+           "excesses.argmax(axis=1)", "(excesses > -np.inf).argmax(axis=1)",
            (f"tests/bounds/{_OF_GREEDY}",)),
     Mutant("Theorem 1 without its factor 2", "bounds/poisoning/white_box.py",
            "2 * d * (K - 1)", "d * (K - 1)", _audit("poisoning.thm1")),

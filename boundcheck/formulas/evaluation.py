@@ -30,6 +30,7 @@ _MAY_LEAVE_THE_RANGE = ("exp", "sinh", "cosh", "erfc")
 _SMALL = 1_000  # entries
 _CLOSE = 1e-6  # sides that are further apart are compared without the costly error bound
 _QUICK_POWERS = {0.5: np.sqrt, 2: np.square}  # faster than `**`
+_ONE, _TWO = np.int8(1), np.int8(2)
 _GRID = np.linspace(0, 1, 3001)
 _FIXED_POINT_STEPS, FIXED_POINT_START = 200, 1e100
 
@@ -53,6 +54,7 @@ class Scope:
         self.lookup, self._outer, self._of_the_outer = lookup, outer, of_the_outer
         self._kept: dict[Term, Value] = {}
         self._errors: dict[tuple[Term, float], tuple[Value, Value]] = {}
+        self._rounds: dict[int, Scope] = {}
 
     def __call__(self, term: Term) -> Value:
         """The formula's value. A condition's is whether it is true; an undefined one is not."""
@@ -74,13 +76,23 @@ class Scope:
         unchanged = self._of_the_outer.difference(changes)
         return type(self)(look_up, self._outer, unchanged, self._uncertainty, self._link)
 
+    def at_round(self, i: int) -> "Scope":
+        """One round of the block, counted back from its end: -1 is the last."""
+        if i not in self._rounds:
+            look_up = _in_one_round(self.lookup, i)
+            uncertainty = self._uncertainty and _in_one_round(self._uncertainty, i)
+            outer = self._outer, self._of_the_outer
+            self._rounds[i] = Scope(look_up, *outer, uncertainty, self._link)
+        return self._rounds[i]
+
     def value(self, term: Term) -> Value:
         """Of a term in normal form, for a caller that has silenced NumPy's warnings."""
         value = self._kept.get(term)
         if value is None:
             step = _step_for(term)
             if self._outer and step.inputs <= self._of_the_outer:
-                return self._outer.value(term)
+                value = self._kept[term] = self._outer.value(term)
+                return value
             value = step.compute(self, term)
             # A long array with one reader is let go, and the next reuses its memory.
             if step.readers != 1 or value.size < _SMALL:
@@ -160,8 +172,8 @@ class Scope:
                 is_tie |= is_near & (gap == 0)
                 side = side_of_a_tie(left - right, 0.0, is_tie, self.with_error)
                 is_met = np.where(is_tie, relation(side, 0), is_met)
-        truth = is_met.astype(np.int8) * np.int8(2) - np.int8(1)
-        if np.isnan(a).any() or np.isnan(b).any():
+        truth = is_met * _TWO - _ONE
+        if _has_nan(a) or _has_nan(b):
             truth = np.where(np.isnan(a) | np.isnan(b), np.int8(0), truth)
         return truth
 
@@ -196,6 +208,18 @@ class Scope:
             if not (abs(previous - n) > 1e-14 * n).any():
                 break
         return n
+
+
+def _has_nan(value: Value) -> Any:
+    return np.isnan(value).any() if isinstance(value, np.ndarray) else value != value
+
+
+def _in_one_round(function: Callable[..., Value], i: int) -> Callable[..., Value]:
+    def picked(*arguments: Any) -> Value:
+        value = function(*arguments)
+        return value[..., i, None] if np.ndim(value) and value.shape[-1] > 1 else value
+
+    return picked
 
 
 def value_of_a_constant(term: Term) -> float:

@@ -19,6 +19,7 @@ from boundcheck.formulas.terms import (
 Input = str | Term
 """What evaluating a formula looks up: a name's spelling, or a term that goes over the rounds."""
 
+_OF_CONDITIONS = frozenset([*RELATIONS, *CONNECTIVES, "not"])
 INVERTING = ("inv", "logdet")
 """These magnify the rounding of a matrix by its condition number."""
 SUMS_OF_RECENT_ROUNDS = {"sum_rounds": "recent rounds", "sum_before": "recent before"}
@@ -49,7 +50,7 @@ def written_arguments(term: Term) -> tuple[Term, ...]:
 
 
 def is_condition(term: Term) -> bool:
-    return term.op in (*RELATIONS, *CONNECTIVES, "not")
+    return term.op in _OF_CONDITIONS
 
 
 @remembered

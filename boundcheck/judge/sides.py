@@ -10,7 +10,7 @@ import numpy as np
 
 from boundcheck.claims.claim import ROUNDING, Relation
 from boundcheck.formulas.evaluation import Value
-from boundcheck.sim.jit.compiler import for_any_layout
+from boundcheck.sim.jit.compiler import compiled_for
 from boundcheck.sim.jit.methods import inline
 from boundcheck.sim.parts import Array
 
@@ -32,14 +32,14 @@ class Scan(NamedTuple):
     """The worst arm of the first round that violates."""
     first_nan: int
     """A round within the block, or -1."""
-    least_scale: float
-    entries: int
-    """How many pairs of an arm and a round have an excess."""
+    has_negative_scale: bool
+    excesses: Array
+    """For each arm and round. It is -inf where the claim says nothing."""
 
 
 def as_table(value: Value, kind: type = float) -> Any:
     """A row for each arm and a column for each round, where one row or column serves for all."""
-    return np.array(value, kind, copy=None, ndmin=2)
+    return np.array(value, kind, copy=None, order="C", ndmin=2)
 
 
 def entry(table: Array, arm: int, i: int) -> float:
@@ -53,24 +53,38 @@ class Sides:
         self.bound, self.scale = as_table(bound), as_table(scale)
 
     def scan(self, relation: Relation) -> Scan:
-        loop = for_any_layout(_scan, "mask, table, table, table, number")
-        return Scan(*loop(self.where, self.observed, self.bound, self.scale, _DIRECTIONS[relation]))
+        tables = self.where, self.observed, self.bound, self.scale
+        excesses = np.empty(np.broadcast(*tables).shape)
+        loop = compiled_for(_find_excesses, "mask, rows, rows, rows, number, results", True)
+        has_negative_scale = loop(*tables, _DIRECTIONS[relation], excesses)
+        tightest = violation = -math.inf, 0, 0
+        for arm, i in enumerate(excesses.argmax(axis=1).tolist()):  # a NaN counts as the largest
+            if math.isnan(excess := excesses.item(arm, i)):
+                first_nan = int(np.isnan(excesses).any(axis=0).argmax())
+                return Scan(tightest, violation, first_nan, has_negative_scale, excesses)
+            if (excess, -i) > (tightest[0], -tightest[2]):
+                tightest = excess, arm, i
+        if tightest[0] > ROUNDING:
+            i = int((excesses > ROUNDING).any(axis=0).argmax())
+            violation = float(excesses[:, i].max()), int(excesses[:, i].argmax()), i
+        return Scan(tightest, violation, -1, has_negative_scale, excesses)
 
     def informs(
         self, relation: Relation, trivial: Value | None, is_beyond_rounding: bool = False
-    ) -> tuple[bool, bool]:
-        """Whether the bound is ever finite and beats the trivial one, and whether that is ever NaN.
+    ) -> tuple[int, bool]:
+        """A round in which the bound is finite and beats the trivial one, and whether that is NaN.
 
+        The round is the latest, counted back from -1, or else 0.
         With `is_beyond_rounding`, the bound must also stand out from the allowance for rounding.
         """
-        loop = for_any_layout(_informs, "mask, table, table, table, number")
+        loop = compiled_for(_informs, "mask, rows, rows, rows, number")
         tables = (
             self.bound,
             _optional(self.scale if is_beyond_rounding else None),
             _optional(trivial),
         )
-        informs, is_undefined = loop(self.where, *tables, _DIRECTIONS[relation])
-        return informs, is_undefined
+        latest, is_undefined = loop(self.where, *tables, _DIRECTIONS[relation])
+        return latest, is_undefined
 
 
 def _optional(value: Value | None) -> Any:
@@ -92,44 +106,33 @@ def _shape_of(mask: Any, tables: Any) -> tuple[int, int]:
 
 @inline
 def _at(table: Any, arm: int, i: int) -> Any:
-    row, column = arm * (table.shape[0] > 1), i * (table.shape[1] > 1)
-    return table[np.uint64(row), np.uint64(column)]  # unsigned, to spare the test for a negative
+    row = np.uint64(arm * (table.shape[0] > 1))  # unsigned, to spare the test for a negative
+    return table[row, i] if table.shape[1] > 1 else table[row, 0]
 
 
-def _scan(where: Any, observed: Array, bound: Array, scale: Array, direction: float) -> Any:
-    arms, rounds = _shape_of(where, (observed, bound, scale))
-    tightest, violation = (-math.inf, 0, 0), (-math.inf, 0, rounds)
-    first_nan, least_scale, entries = rounds, 0.0, 0
-    for arm in range(arms):
-        for i in range(rounds):
-            if not _at(where, arm, i):
-                continue
-            limit, allowance = _at(bound, arm, i), _at(scale, arm, i)
+def _find_excesses(
+    where: Any, observed: Array, bound: Array, scale: Array, direction: float, excesses: Array
+) -> bool:
+    """Say whether a scale is negative. The loop has no jump, so it takes many rounds at once."""
+    negative_scales = 0
+    for arm in range(len(excesses)):
+        for i in range(excesses.shape[1]):
+            counts, limit, allowance = _at(where, arm, i), _at(bound, arm, i), _at(scale, arm, i)
             gap = _at(observed, arm, i) - limit
             gap = (gap * direction if direction else abs(gap)) - ROUNDING * allowance - NEGLIGIBLE
             excess = gap / min(max(abs(limit), SMALLEST), LARGEST)
-            entries += excess > -math.inf
-            if allowance < least_scale:
-                least_scale = allowance
-            if excess < tightest[0] and excess <= ROUNDING:  # as nearly all are
-                continue
-            if math.isnan(excess):
-                first_nan = min(first_nan, i)
-            if excess > tightest[0] or (excess == tightest[0] and i < tightest[2]):
-                tightest = excess, arm, i
-            is_first = i < violation[2] or (i == violation[2] and excess > violation[0])
-            if is_first and excess > ROUNDING:
-                violation = excess, arm, i
-    return tightest, violation, first_nan if first_nan < rounds else -1, least_scale, entries
+            excesses[arm, i] = excess if counts else -math.inf
+            negative_scales += counts & (allowance < 0)
+    return negative_scales > 0
 
 
 def _informs(
     where: Any, bound: Array, scale: Array, trivial: Array, direction: float
-) -> tuple[bool, bool]:
+) -> tuple[int, bool]:
     arms, rounds = _shape_of(where, (bound, scale, trivial))
-    is_useful = is_undefined = False
-    for arm in range(arms):
-        for i in range(rounds):
+    latest, is_undefined = 0, False
+    for i in range(rounds - 1, -1, -1):
+        for arm in range(arms):
             limit = _at(bound, arm, i)
             if not (_at(where, arm, i) and math.isfinite(limit)):
                 continue
@@ -145,7 +148,7 @@ def _informs(
                 rounding = ROUNDING * _at(scale, arm, i)
                 if not (math.isfinite(rounding) and (abs(limit) > rounding or limit == 0)):
                     continue
-            is_useful = True
+            latest = latest or i - rounds
             if scale.size or not trivial.size:  # there is no NaN left to look for
-                return is_useful, is_undefined
-    return is_useful, is_undefined
+                return latest, is_undefined
+    return latest, is_undefined

@@ -49,10 +49,9 @@ class Tracker:
         where = self._rounds_in_scope(scope, first_round)
         if not where.any():
             return
-        parts = claim.observed, claim.bound, claim.scale
-        sides = Sides(where, *[scope.value(normal(each)) for each in parts])
+        sides = self._sides(scope, where)
         found = sides.scan(claim.relation)
-        self._refuse_what_cannot_be_judged(found)
+        self._refuse_what_cannot_be_judged(sides, found)
         if found.first_nan >= 0:
             self.first_nan = self.first_nan or first_round + found.first_nan
             return
@@ -70,6 +69,10 @@ class Tracker:
         if not self.is_informative:
             self._look_for_information(scope, sides, trivial, first_round)
 
+    def _sides(self, scope: Scope, where: Value) -> Sides:
+        parts = self.claim.observed, self.claim.bound, self.claim.scale
+        return Sides(where, *[scope.value(normal(each)) for each in parts])
+
     def _rounds_in_scope(self, scope: Scope, first_round: int) -> Value:
         claim, where = self.claim, np.True_
         if claim.where is not TRUE:
@@ -81,11 +84,12 @@ class Tracker:
             return where & beats_trivial(claim, scope(claim.bound), scope(claim.trivial))
         return where
 
-    def _refuse_what_cannot_be_judged(self, found: Scan) -> None:
+    def _refuse_what_cannot_be_judged(self, sides: Sides, found: Scan) -> None:
         claim = self.claim
-        if found.least_scale < 0:
-            raise InputError(f"claim {claim.id!r}: scale is {found.least_scale:g}, below 0")
-        if claim.kind == "expectation" and found.entries > 1:
+        if found.has_negative_scale:
+            least = np.nanmin(np.where(sides.where, sides.scale, 0))
+            raise InputError(f"claim {claim.id!r}: scale is {least:g}, below 0")
+        if claim.kind == "expectation" and (found.excesses > -np.inf).sum() > 1:
             raise InputError(
                 f"claim {claim.id!r}: an expectation needs one number a run, but "
                 f"{text(claim.observed)} has one per arm; pick an arm with `where`"
@@ -113,17 +117,24 @@ class Tracker:
         self, scope: Scope, sides: Sides, trivial: Value | None, first_round: int
     ) -> None:
         claim = self.claim
-        is_useful, is_undefined = sides.informs(claim.relation, trivial)
+        latest, is_undefined = sides.informs(claim.relation, trivial)
         if is_undefined:
             self.first_nan = self.first_nan or first_round
-        if is_useful and not (claim.algebra and claim.relation == "=="):
-            allowing = self._with_allowance(scope, sides)
-            if claim.shaped_sides:  # it is their size that must stand out from the rounding
-                sizes = [length(scope.value(normal(each))) for each in claim.shaped_sides]
-                allowing.bound = as_table(np.maximum(*sizes))
-            is_useful, _ = allowing.informs(claim.relation, trivial, is_beyond_rounding=True)
-            self.is_lost_in_rounding = not is_useful
-        self.is_informative = is_useful
+        self.is_informative = bool(latest)
+        if latest and not (claim.algebra and claim.relation == "=="):
+            # The allowance is costly, and nearly always one round is enough to ask.
+            scopes = [scope.at_round(latest), scope] if claim.when == "every round" else [scope]
+            self.is_informative = any(map(self._informs_beyond_rounding, scopes))
+            self.is_lost_in_rounding = not self.is_informative
+
+    def _informs_beyond_rounding(self, scope: Scope) -> bool:
+        claim = self.claim
+        sides = self._with_allowance(scope, self._sides(scope, scope(claim.where)))
+        if claim.shaped_sides:  # it is their size that must stand out from the rounding
+            sizes = [length(scope.value(normal(each))) for each in claim.shaped_sides]
+            sides.bound = as_table(np.maximum(*sizes))
+        trivial = None if claim.trivial is None else scope.value(normal(claim.trivial))
+        return bool(sides.informs(claim.relation, trivial, is_beyond_rounding=True)[0])
 
 
 def _lost_to_underflow(claim: LoadedClaim, scope: Scope, sides: Sides, found: Scan) -> Place:

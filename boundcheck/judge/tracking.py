@@ -87,6 +87,7 @@ def follow(
     observers = [self_check.look, own.look, *([shadow.look] if shadow else [])]
     longest = min(follower.longest_block for follower in followers)
     watch(run.blocks(wanted, stops, ROUNDS_ALWAYS_CHECKED, longest), observers)
+    self_check.finish()
 
     for follower in followers:
         if untrue := follower.broken_fact("states that"):

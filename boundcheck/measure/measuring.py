@@ -50,29 +50,16 @@ class Measurer:
         key = (Scope, vocabulary, after)
         if key not in self.values:
             look_up = functools.partial(self.look_up, vocabulary=vocabulary, after=after)
-            self.values[key] = self._scope_of(look_up, vocabulary, after)
+            uncertainty = functools.partial(self._uncertainty, vocabulary, after)
+            fixed, link = self.facts.scope(vocabulary), self.run.setting.link.extended_means
+            self.values[key] = Scope(look_up, fixed, vocabulary.constants, uncertainty, link)
         return self.values[key]  # type: ignore[no-any-return]
 
     def last_round(self, vocabulary: Vocabulary) -> Scope:
-        def look_up(name: Input) -> Value:
-            value = self.look_up(name, vocabulary)
-            return value[..., -1:] if np.ndim(value) else value
-
-        key = (Scope, vocabulary, "last")
-        if key not in self.values:
-            self.values[key] = self._scope_of(look_up, vocabulary, "last")
-        return self.values[key]  # type: ignore[no-any-return]
-
-    def _scope_of(
-        self, look_up: Callable[[Input], Value], vocabulary: Vocabulary, place: Any
-    ) -> Scope:
-        """`place` is whether it is after the round, or "last" for the block's last round."""
-        uncertainty = functools.partial(self._uncertainty, vocabulary, place)
-        fixed, link = self.facts.scope(vocabulary), self.run.setting.link.extended_means
-        return Scope(look_up, fixed, vocabulary.constants, uncertainty, link)
+        return self.scope(vocabulary).at_round(-1)
 
     def _uncertainty(
-        self, vocabulary: Vocabulary, place: Any, term: Term, value: Value, doubt: float
+        self, vocabulary: Vocabulary, after: bool, term: Term, value: Value, doubt: float
     ) -> Value:
         """How far off a measured value may be. Near 0 it is still made of terms of a usual size."""
         assert self.block
@@ -86,10 +73,7 @@ class Measurer:
         usual = self.facts.usual_size_of(term, vocabulary)
         if doubt <= FINE and (name.timing != "in the round" if name else True):
             usual *= math.sqrt(self.block.last_round)  # each of its terms was rounded
-        magnified = self._magnified(term, vocabulary, place is True)
-        if place == "last" and np.ndim(magnified):
-            magnified = magnified[..., -1:]
-        return doubt * (length(value) + usual) + magnified
+        return doubt * (length(value) + usual) + self._magnified(term, vocabulary, after)
 
     def _magnified(self, term: Term, vocabulary: Vocabulary, after: bool) -> Value:
         """The rounding of a name or of a running value that has an inverse inside."""

@@ -38,7 +38,7 @@ def _round_number(rounds: Rounds) -> Value:
 
 
 def _is(arms: Any, rounds: Rounds) -> Value:
-    return 1.0 * (np.arange(len(rounds.theta))[:, None] == arms)
+    return (np.arange(len(rounds.theta))[:, None] == arms).astype(float)
 
 
 def _context_norm(rounds: Rounds) -> Value:

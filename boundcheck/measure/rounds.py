@@ -81,8 +81,8 @@ class Rounds:
         return self._sums(key, values)[..., :-1]
 
     def _sums(self, key: str, values: Value) -> Array:
-        first = self._measurer.values.setdefault((self._name, "terms", key), np.copy(values))
-        if not np.array_equal(first, values, equal_nan=True):
+        first = self._measurer.values.setdefault((self._name, "terms", key), own := np.copy(values))
+        if first is not own and not np.array_equal(first, values, equal_nan=True):
             raise self._facts.failure(self._name, f"two sums have the key {key!r}")
         return np.asarray(self._measurer.accumulated((self._name, "sum", key), values))
 

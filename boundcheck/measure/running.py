@@ -6,7 +6,7 @@ import numpy as np
 
 from boundcheck.base.errors import InputError, RunError
 from boundcheck.formulas.evaluation import Value
-from boundcheck.sim.jit.compiler import for_any_layout
+from boundcheck.sim.jit.compiler import compiled_for
 from boundcheck.sim.parts import Array
 
 _MOST_IN_A_WINDOW = 50_000_000
@@ -33,7 +33,7 @@ class Running:
             np.maximum.accumulate(np.c_[self._carry[:, 0], rows], axis=1, out=running)
             self._carry[:, 0] = running[:, -1]
         else:
-            for_any_layout(_add_up, "table, results, results")(rows, self._carry, running)
+            compiled_for(_add_up, "table, results, results")(rows, self._carry, running)
         return running.reshape(*terms.shape[:-1], -1)
 
 
@@ -62,7 +62,7 @@ class Recent:
         if len(self._carry) != len(rows):
             raise RunError("the terms of a running sum have another shape in each block")
         running = np.empty((len(rows), rounds + 1))
-        loop = for_any_layout(_add_recent, "table, number, number, results, results")
+        loop = compiled_for(_add_recent, "table, number, number, results, results")
         loop(rows, self._discount, float(self._done), self._carry, running)
         self._done += rounds
         return running.reshape(*terms.shape[:-1], -1)
@@ -70,7 +70,8 @@ class Recent:
 
 def _for_every_round(values: Value, rounds: int) -> Array:
     terms = np.asarray(values, float)
-    return np.broadcast_to(terms, (*terms.shape[:-1], rounds))
+    shape = *terms.shape[:-1], rounds
+    return terms if terms.shape == shape else np.broadcast_to(terms, shape)
 
 
 def _add_recent(terms: Array, discount: float, done: float, carry: Array, sums: Array) -> None:

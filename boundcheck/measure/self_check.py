@@ -117,8 +117,8 @@ class SelfCheck:
             slack = dict.fromkeys(("reward_change", "context_change"), _ROUNDING * own)
             slack["regret"] = 1e-12 * self._magnitude
             for given in (tally.totals[row], trace.totals[row, -1]):
-                is_right = given == own or abs(given - own) <= slack.get(name, 0)
-                self._require(is_right, f"{name} is {given:.9g}, but its rounds give {own:.9g}")
+                if not (given == own or abs(given - own) <= slack.get(name, 0)):
+                    self._require(False, f"{name} is {given:.9g}, but its rounds give {own:.9g}")
         self._pulls += np.bincount(trace.arm, minlength=len(self._pulls))
         self._require((self._pulls == tally.pulls).all(), "the pulls are miscounted")
 
@@ -151,7 +151,7 @@ class SelfCheck:
         return self._check_luck("coin", Luck(luck, is_random))
 
     def _check_luck(self, source: str, luck: Luck) -> Luck:
-        """Look for a bias, and a likeness to the last round, the last block and, early on, any."""
+        """Look for a bias, and a likeness to the last round and to the last block."""
         values, is_random = luck
         self._test(f"the {source} is not centred", values, is_random.sum())
         later = Luck(values[1:], is_random[1:])
@@ -160,12 +160,16 @@ class SelfCheck:
         self._last[source] = luck
         if len(self._first[source].values) < _ROUNDS_FOR_EVERY_LAG:
             pairs = zip(self._first[source], luck, strict=True)
-            first = Luck(*(np.append(old, new[:_ROUNDS_FOR_EVERY_LAG]) for old, new in pairs))
-            self._first[source] = first
-            limits = _azuma(_by_lag(first.values**2, first.is_random))
-            is_fresh = np.abs(_by_lag(first.values, first.values)) <= limits
-            self._require(is_fresh.all(), f"the {source} repeats")
+            joined = (np.append(old, new[:_ROUNDS_FOR_EVERY_LAG]) for old, new in pairs)
+            self._first[source] = Luck(*joined)
         return luck
+
+    def finish(self) -> None:
+        """Look for a likeness between the first rounds, at any lag."""
+        for source, (values, is_random) in self._first.items():
+            if len(values):
+                squares, products = _by_lag([values**2, values], [is_random, values])
+                self._require((np.abs(products) <= _azuma(squares)).all(), f"the {source} repeats")
 
     def _test_likeness(self, fault: str, earlier: Array, later: Luck) -> None:
         rounds = min(len(earlier), len(later.values))
@@ -197,10 +201,12 @@ def check_pooled_noise(runs: Sequence[NoiseSums]) -> None:
             raise SimulatorFault(f"the simulator fails its own check over all runs: {fault}")
 
 
-def _by_lag(earlier: Array, later: Array) -> Array:
-    """For each lag from 1, the sum over i of earlier[i] later[i + lag]."""
-    first, second = (np.fft.rfft(each, 2 * len(later)) for each in (earlier, later))
-    return np.fft.irfft(first.conj() * second)[1 : len(later)]
+def _by_lag(earlier: list[Array], later: list[Array]) -> Array:
+    """For each pair of rows and each lag from 1, the sum over i of earlier[i] later[i + lag]."""
+    rounds = len(later[0])
+    size = 2 << (rounds - 1).bit_length()  # a power of 2 is quickest
+    first, second = np.fft.rfft([earlier, later], size)
+    return np.fft.irfft(first.conj() * second)[:, 1:rounds]
 
 
 def _azuma(squares: Any) -> Array:

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import pickle
 import shutil
 import time
 import warnings
@@ -42,16 +43,18 @@ class Cache:
         for name in names:
             if self._store and name not in self._results:
                 with contextlib.suppress(Exception):  # missing, or damaged in any way
-                    self._results[name] = self._store.load_item([self._key, str(name)], verbose=0)
+                    stored = self._store.load_item([self._key, str(name)], verbose=0)
+                    self._results[name] = pickle.loads(stored)
         return {name: self._results[name] for name in names if name in self._results}
 
     def save(self, name: int | str, result: Any, *, is_lasting: bool = True) -> None:
         """A result that is not lasting is never given to another process."""
         self._results[name] = result
         if self._store and is_lasting:
-            # joblib reports a full disk by a warning.
-            with contextlib.suppress(OSError), warnings.catch_warnings(action="ignore"):
-                self._store.dump_item([self._key, str(name)], result, verbose=0)
+            # joblib reports a full disk by a warning, and pickling can raise anything.
+            with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
+                stored = pickle.dumps(result)  # joblib's own pickler takes ten times as long
+                self._store.dump_item([self._key, str(name)], stored, verbose=0)
                 _trim(self._folder)
 
 

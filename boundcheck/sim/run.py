@@ -38,7 +38,7 @@ STREAMS = (
     "plug-ins",
     "environment",
 )
-NUMBERS_PER_BLOCK = 100_000
+NUMBERS_PER_BLOCK = 200_000
 ON_PROGRESS: ContextVar[Callable[[int], object] | None] = ContextVar("progress", default=None)
 """It is told how many rounds of the run are done, after each block."""
 

@@ -28,7 +28,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 _PARAMETERS = {
     "table": types.Array(types.float64, 2, "A", readonly=True),
-    "mask": types.Array(types.boolean, 2, "A", readonly=True),
+    "rows": types.Array(types.float64, 2, "C", readonly=True),
+    "mask": types.Array(types.boolean, 2, "C", readonly=True),
     "results": types.Array(types.float64, 2, "C"),
     "number": types.float64,
 }
@@ -91,9 +92,9 @@ def _packed(value: Any) -> Any:
 
 
 @functools.cache
-def for_any_layout(function: F, parameters: str) -> F:
-    """The function compiled once for these kinds of parameter, however its tables lie in memory."""
-    kernel: Any = compiled(function)
+def compiled_for(function: F, parameters: str, unrolls: bool = False) -> F:
+    """The function compiled once, for these kinds of parameter. Only a table may have any order."""
+    kernel = _dispatcher(function, unrolls)
     kernel.compile(tuple(_PARAMETERS[kind] for kind in parameters.split(", ")))
     kernel.disable_compile()
     return cast(F, kernel)
