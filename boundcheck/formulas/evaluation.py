@@ -192,6 +192,10 @@ class Scope:
         side = side_of_a_tie(floor.args[0], nearest, is_tie, self.with_error)
         return np.where(is_tie, nearest - (side < 0), np.floor(value)) + 0.0  # -0 becomes 0
 
+    def recovered(self, term: Term, value: Value, is_lost: Value) -> Value:
+        """Where a part of the term left the range of doubles."""
+        return recomputed(term, value, is_lost, self.with_error)
+
     def solved(self, largest: Term) -> Value:
         """The largest solution of n <= f(n). Most runs ask for the same, so it is remembered."""
         given = [(key, self.lookup(key)) for key in inputs_of(largest)]
@@ -296,7 +300,7 @@ def _brought_back(scope: Scope, term: Term) -> Value:
     elif term.op == "power":
         is_lost = (values[1] < 0.5) & (np.isinf(values[0]) | (values[0] == 0) & (values[1] > 0))
         is_lost &= _may_leave_the_range(term.left)
-    return recomputed(term, value, is_lost, scope.with_error) if is_lost.any() else value
+    return scope.recovered(term, value, is_lost) if is_lost.any() else value
 
 
 def _looked_up(scope: Scope, term: Term) -> Value:

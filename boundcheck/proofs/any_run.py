@@ -87,6 +87,12 @@ class Extreme:
     operand: Term
     at: At
     sign: int = 1
+    span: Span | None = None
+    """What a written max or min goes over."""
+
+    def place(self, label: Label) -> At:
+        """Where the formula is read at this round, or at this arm."""
+        return replace(self.at, round=label) if label.is_round else replace(self.at, arm=label)
 
 
 class AnyRun(Grounding):
@@ -164,8 +170,9 @@ class AnyRun(Grounding):
             return self.total(span, summand)
         own_arm = at.arm if span.index.is_round and at.arm in self.labels(summand) else None
         top = Label(f"arg{row.fold}", span.index.is_round, at.round, own_arm, collected(summand))
-        self.extremes[top, operand] = Extreme(top, operand, at, -1 if row.fold == "min" else 1)
-        return self.term(operand, replace(at, round=top) if top.is_round else replace(at, arm=top))
+        extreme = Extreme(top, operand, at, -1 if row.fold == "min" else 1, span)
+        self.extremes[top, operand] = extreme
+        return self.term(operand, extreme.place(top))
 
     def labels(self, *formulas: Term) -> set[Label]:
         """The rounds and arms on which the formulas depend."""

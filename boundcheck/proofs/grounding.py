@@ -177,6 +177,8 @@ class Grounding:
                 at.arm if is_per_arm else None,
                 at.after and name.timing == "before the round",
             )
+        if reading in self._symbols:
+            return self._symbols[reading]
         spelling = name.spelling.rstrip("'")
         places = ", ".join(str(each) for each in (reading.round, reading.arm) if each is not None)
         label = f"after({spelling})" if reading.after else spelling
@@ -197,8 +199,8 @@ class Grounding:
     def range_of(self, name: Name, at: At) -> Iterator[Term]:
         """What is true of a name by its definition."""
         if name.home is CORE or not at.after:
-            for condition in (*_conditions(name, name.range), *map(term_of, name.implies)):
-                yield self._fact(name.home.read(condition), replace(at, vocabulary=name.home))
+            at = replace(at, vocabulary=name.home)
+            yield from (self._fact(condition, at) for condition in _range_of(name))
 
     def checks_of(self, name: Name, at: At) -> list[Term]:
         """What a fact says of each round."""
@@ -266,6 +268,11 @@ def _binds(source: str, condition: str, names: set[Name]) -> bool:
 @functools.cache
 def _conditions(name: Name, source: str) -> list[Term]:
     return name.conditions(source)
+
+
+@functools.cache
+def _range_of(name: Name) -> list[Term]:
+    return list(map(name.home.read, (*name.conditions(name.range), *map(term_of, name.implies))))
 
 
 @functools.cache

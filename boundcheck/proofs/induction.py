@@ -4,18 +4,26 @@ An invariant speaks of the state between two rounds, either all as it stands bef
 as it stands after one. What stands after round t is what stands before round t + 1.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from boundcheck.base.errors import InputError
 from boundcheck.claims.core import CORE
 from boundcheck.claims.names import Name, Vocabulary
-from boundcheck.formulas.kinds import MARKS
+from boundcheck.formulas.kinds import MARKS, RELATIONS
 from boundcheck.formulas.operations import row_of
 from boundcheck.formulas.printing import text
 from boundcheck.formulas.structure import applied, normal
 from boundcheck.formulas.terms import Term, name, node, replaced
 from boundcheck.proofs import identities
-from boundcheck.proofs.grounding import definitions_of
+from boundcheck.proofs.grounding import (
+    FIRST_ROUND,
+    OF_ONE_ROUND,
+    THIS_ROUND,
+    Statement,
+    definitions_of,
+    of_the_core,
+)
 
 _ROUND = name("t")
 _BEFORE = {"sum_rounds": "sum_before", "recent rounds": "recent before"}
@@ -38,6 +46,28 @@ def invariant_of(comparison: Term, vocabulary: Vocabulary) -> Invariant:
         earlier = {each: _one_round_earlier(each, vocabulary, comparison) for each in inputs}
         before, after = replaced(comparison, earlier, node), comparison
     return Invariant(before, after)
+
+
+def induction_on(goal: Statement) -> list[tuple[list[Statement], Statement]]:
+    """Two goals that give this one in every round, each with what it may assume.
+
+    There are none unless the goal is about the state alone, at arms that never change.
+    """
+    vocabulary = goal.vocabulary
+    if goal.when in OF_ONE_ROUND or goal.values or goal.relation.op not in RELATIONS:
+        return []
+    inputs = set(_varying_inputs(normal(goal.relation), vocabulary))
+    if inputs <= {_ROUND} or _varying_inputs(normal(goal.where), vocabulary):
+        return []
+    try:
+        invariant = invariant_of(goal.relation, vocabulary)
+    except InputError:
+        return []
+    before, after = (replace(goal, relation=each, when=THIS_ROUND) for each in invariant)
+    given = [before]
+    if normal(invariant.before) is not normal(goal.relation):  # round 1 is then the start
+        given.append(Statement(of_the_core("t >= 2"), CORE, THIS_ROUND))
+    return [([], replace(goal, when=FIRST_ROUND)), (given, after)]
 
 
 def _varying_inputs(term: Term, vocabulary: Vocabulary) -> list[Term]:

@@ -31,7 +31,7 @@ from boundcheck.formulas.terms import (
     replaced,
     subterms,
 )
-from boundcheck.proofs import identities, sums
+from boundcheck.proofs import cases, counting, identities, sums
 from boundcheck.proofs.any_run import (
     HORIZON,
     NOW,
@@ -56,19 +56,32 @@ from boundcheck.proofs.grounding import (
     shows_vectors,
     symbols_of,
 )
+from boundcheck.proofs.induction import induction_on
 from boundcheck.proofs.linear.showing import Showing, connected
 from boundcheck.proofs.small_runs import witness_on_a_small_run
 from boundcheck.proofs.solver.decision import (
     Decision,
+    Effort,
     are_contradictory,
     decide,
     is_implied,
+    is_implied_with,
     refute,
 )
 from boundcheck.proofs.solver.reading import UnreadableError
 
 _DEEPEST_SUM = 2
 _FEW_QUESTIONS, _MANY_QUESTIONS = 32, 120  # about vectors, in the first try and in the second
+# The goal is tried after each group that adds a fact.
+_RULES_FOR_SUMS: Sequence[Sequence[sums.Rule]] = (
+    [sums.summed_premises],
+    [counting.closed_forms, sums.jensen],
+    [sums.cauchy_schwarz],
+    [sums.extremes],
+    [cases.summed_by_case, counting.closed_forms, sums.jensen],
+    [sums.orders],
+    [partial(counting.closed_forms, is_fine=True), sums.jensen],
+)
 _CONTRADICTORY = Decision("contradictory", reason="the premises cannot all hold")
 _CONTRADICTORY_AT_AN_ARM = Decision(
     "contradictory",
@@ -107,6 +120,8 @@ def decide_step(
         if not (shown := next(filter(Prover.shows_the_step, hasty), None)):
             if gap := witness_on_a_small_run(premises, goal, is_parameter):
                 return gap
+            if not prover.run.has_vectors and _is_inductive(premises, goal, is_parameter):
+                return Decision("follows")
             thorough = (attempt(is_thorough=True, has_vectors=each) for each in ways)
             if not (shown := next(filter(Prover.shows_the_step, thorough), None)):
                 return replace(_UNDECIDED, reason=_UNDECIDED.reason + prover.advice())
@@ -115,6 +130,14 @@ def decide_step(
     except UnreadableError as error:
         return Decision("undecided", reason=str(error))
     return Decision("follows")
+
+
+def _is_inductive(
+    premises: Sequence[Statement], goal: Statement, is_parameter: Callable[[Name], bool]
+) -> bool:
+    """Whether the goal is its own invariant."""
+    parts = induction_on(goal)
+    return bool(parts) and all(is_shown([*premises, *more], x, is_parameter) for more, x in parts)
 
 
 def is_shown(
@@ -158,7 +181,7 @@ class Prover:
         self._fixed_premises = [
             each for each in premises if not self.run.labels(*self.instance(each, NOW, SOME_ARM))
         ]
-        self._answers: dict[tuple[Term, bool, bool], bool] = {}
+        self._answers: dict[tuple[Term, bool, Effort], bool] = {}
         self.summed: list[Term] = []
         """All that was known, if the rules for sums were tried."""
 
@@ -245,35 +268,57 @@ class Prover:
 
     def shows(self, goal: Term, depth: int = 0) -> bool:
         """Whether the goal is defined and true, for any rounds and arms that its labels may be."""
-        if self.shows_directly(goal, is_thorough=True):
+        # A goal with sums seldom holds directly, so hard work on that is left to the last.
+        has_sums = any(x in self.run.sums or self.run.expansions(x) for x in symbols_of(goal))
+        if self.shows_directly(goal, effort=Effort.LITTLE if has_sums else Effort.MUCH):
             return True
         if depth < _DEEPEST_SUM:
             for termwise in sums.termwise(self.run, goal):
                 if self.shows(termwise, depth + 1) and self.is_defined(goal):
                     return True
-        if depth:
-            return False
+        if has_sums and self.shows_directly(goal):
+            return True
+        if not depth and self._shows_by_sums(goal):
+            return True
+        return has_sums and self.shows_directly(goal, effort=Effort.MUCH)
+
+    def _shows_by_sums(self, goal: Term) -> bool:
         known = self.summed = self.facts([goal], with_sums=True)
-        spans = dict.fromkeys(self.run.sums[s][0] for s in self.sums_in(goal, *known))
-        if (spans or self.run.has_vectors) and self._in_every_case(known, goal):
+        if (self.sums_in(goal, *known) or self.run.has_vectors) and self._in_every_case(
+            known, goal
+        ):
             return True
         if self.run.has_vectors and not operator.length_hint(self._questions):
             return False
-        for rule in (sums.summed_premises, sums.inequalities, sums.orders):
-            more = [fact for span in spans for fact in rule(self, span, [goal, *known])]
-            known += [*more, *sums.swaps(self.run, more)]
-            if more and self._in_every_case(known, goal):
+        for rules in _RULES_FOR_SUMS:
+            size = len(known)
+            for rule in rules:
+                more = [
+                    x for span in self._spans(goal, known) for x in rule(self, span, [goal, *known])
+                ]
+                more = [each for each in dict.fromkeys(more) if each not in known]
+                known += [*more, *sums.swaps(self.run, more)]
+            if known[size:] and self._in_every_case(known, goal):
                 return True
         return False
 
+    def _spans(self, goal: Term, known: Sequence[Term]) -> list[Span]:
+        """Those of the sums and of the goal's extremes, and the arms if each has its own sum."""
+        run, totals = self.run, self.sums_in(goal, *known)
+        spans = [run.sums[each][0] for each in totals]
+        spans += [x.span for x in run.extremes.values() if x.span and x.label in run.labels(goal)]
+        if SOME_ARM in run.labels(*totals) - run.labels(goal):
+            spans.append(Span.of_arms(self.round))
+        return list(dict.fromkeys(spans))
+
     def shows_directly(
-        self, goal: Term, with_premises: bool = True, is_thorough: bool = False
+        self, goal: Term, with_premises: bool = True, effort: Effort = Effort.SOME
     ) -> bool:
         """With no rule for sums."""
-        key = goal, with_premises, is_thorough
+        key = goal, with_premises, effort
         if key not in self._answers:
             known = self.facts([goal], with_sums=False, with_premises=with_premises)
-            self._answers[key] = self._in_every_case(known, goal, is_thorough)
+            self._answers[key] = self._in_every_case(known, goal, effort)
         return self._answers[key]
 
     def is_defined(self, formula: Term) -> bool:
@@ -372,10 +417,10 @@ class Prover:
                 continue
             if top.is_round:
                 rounds = [r for r in _ordered(labels) if r.is_round and at.round in r.rounds_after]
-                places = [replace(at, round=round) for round in (top, *rounds)]
+                places = [extreme.place(round) for round in (top, *rounds)]
             else:
                 arms = [arm for arm in _ordered(labels) if not arm.is_round]
-                places = [replace(at, arm=a) for a in (top, *arms) if can_be_read(at.round, a)]
+                places = [extreme.place(a) for a in (top, *arms) if can_be_read(at.round, a)]
             best, *others = (self.run.term(extreme.operand, place) for place in places)
             order = "<=" if extreme.sign > 0 else ">="
             yield from (make(order, other, best) for other in others if other is not best)
@@ -394,10 +439,15 @@ class Prover:
         known += list(sums.swaps(run, [*about, *known])) if with_sums else []
         present, names = set(read()), {run.readings[symbol].name for symbol in read()}
         varying = [run.place_of(symbol) for symbol in read() if run.readings[symbol].round]
+        afterwards = {(at.round, at.arm) for at in varying if at.after}
         for _ in range(3 if run.has_vectors else 0):  # each may bring in a vector for the next
             known += self._of_vectors(read())
         for round, arm in dict.fromkeys((at.round, at.arm) for at in varying):
-            known += run.relations(At(round, arm), names)
+            # The pulled arm has been pulled at least once.
+            is_counted = arm == picked("pulled", round) and (round, arm) in afterwards
+            known += run.relations(
+                At(round, arm), names | ({CORE["is_pulled"]} if is_counted else set())
+            )
             for name in dict.fromkeys(run.readings[symbol].name for symbol in read()):
                 if name.checked_by:
                     checks = run.checks_of(name, At(round, SOME_ARM))
@@ -453,44 +503,55 @@ class Prover:
             if (other := run.readings.get(symbol)) and other.arm == chosen
         }
 
-    def _in_every_case(self, known: Sequence[Term], goal: Term, is_thorough: bool = False) -> bool:
+    def _in_every_case(
+        self, known: Sequence[Term], goal: Term, effort: Effort = Effort.SOME
+    ) -> bool:
         """Splits on whether an arm of the goal is the pulled one, the played one or the target."""
         known, goal = _propagated(known, goal)
         for flag in symbols_of(goal):
             if flag in self.run.readings and self.run.readings[flag].core_name in PICKED_BY:
                 same = self._if_picked(flag, symbols_of(goal, *known))
-                cases = [{flag: ZERO}, {**same, flag: ONE}]
+                both = [{flag: ZERO}, {**same, flag: ONE}]
                 if self.run.readings[flag].core_name != "is_target":
-                    cases.reverse()  # the likelier to fail goes first
-                return all(
-                    self._in_every_case(_with_values(known, c), replaced(goal, c), is_thorough)
-                    for c in cases
-                )
+                    both.reverse()  # the likelier to fail goes first
+                return all(self._in_a_case(known, goal, each, effort) for each in both)
         if any(map(has_vectors, (goal, *known))):
             return self._with_vectors(known, goal)
-        shows = partial(
-            is_implied, whole=self.run.whole, is_thorough=is_thorough or self._is_thorough
-        )
+        if self._is_thorough and effort == Effort.SOME:
+            effort = Effort.MUCH
+        shows = partial(is_implied_with, whole=self.run.whole, effort=effort)
         if _is_an_identity(goal):  # all that is left to show is that it is defined
             ranges = [each for each in known if _is_plain(each)]
             if shows(connected(ranges, goal), goal):
                 return True
-        return shows(connected(known, goal), goal)
+        return shows(connected(known, goal, () if self._is_thorough else self._fixed()), goal)
+
+    def _fixed(self) -> set[str]:
+        """A parameter ties together nearly all, so at first it does not count as a tie."""
+        readings = self.run.readings.items()
+        return {x.data for x, r in readings if r.name.is_fixed and r.name.shape == "number"}
+
+    def _in_a_case(
+        self, known: Sequence[Term], goal: Term, values: Mapping[Term, Term], effort: Effort
+    ) -> bool:
+        """The goal holds there, or the premises rule the case out."""
+        facts = _with_values(known, values)
+        if self._in_every_case(facts, replaced(goal, values), effort):
+            return True
+        numbers = [each for each in facts if not has_vectors(each)]
+        changed = make("and", *[each for each in numbers if each not in known])
+        return effort == Effort.MUCH and are_contradictory(
+            connected(numbers, changed), whole=self.run.whole
+        )
 
     def _with_vectors(self, known: Sequence[Term], goal: Term) -> bool:
         """Splits on whether the arms share a regression, which decides what vectors are equal."""
         shared = self.run.name(CORE["shared_theta"], At(HORIZON, SOME_ARM))
         if shared in symbols_of(goal, *[each for each in known if has_vectors(each)]):
-            cases = [_propagated([*known, shared.equals(value)], goal) for value in (1, 0)]
-            return all(FALSE in facts or self._in_every_case(facts, its) for facts, its in cases)
-        # A parameter ties together nearly all, so it does not count as a tie between vectors.
-        fixed = {
-            x.data
-            for x, each in self.run.readings.items()
-            if each.name.is_fixed and each.name.shape == "number"
-        }
+            both = [_propagated([*known, shared.equals(value)], goal) for value in (1, 0)]
+            return all(FALSE in facts or self._in_every_case(facts, its) for facts, its in both)
         showing = self._showing(
-            connected(known, goal, fixed if self.run.labels(goal) else ()), goal
+            connected(known, goal, self._fixed() if self.run.labels(goal) else ()), goal
         )
         self._unshown_inverses += showing.undefined()
         return showing.shows_the_goal(self._is_thorough)

@@ -33,7 +33,15 @@ from boundcheck.proofs.linear.witnesses import refute_in
 from boundcheck.proofs.solver.decision import Decision, refute
 
 # The number of arms, and the arm pulled in each round. The last arm is the target.
-_RUNS = ((2, [0]), (2, [1]), (2, [0, 0]), (2, [0, 1]), (3, [0, 1]), (2, [0, 0, 0, 0]))
+_RUNS = (
+    (2, [0]),
+    (2, [1]),
+    (2, [0, 0]),
+    (2, [0, 1]),
+    (3, [0, 1]),
+    (2, [0, 0, 0, 0]),
+    (2, [0, 1, 0, 1]),
+)
 _REPEATED = ((2, [0]), (2, [1]), (3, [0]))
 _MOST_WITH_VECTORS, _MOST_QUESTIONS = 4, 12
 _COLD = dict.fromkeys(("warm_samples", "_warm_design", "_warm_moment", "_warm_rewards"), 0)

@@ -42,6 +42,10 @@ class Showing(Protocol):
     def instances_over(self, span: Span, arms: Sequence[Label]) -> list[tuple[Term, Term]]: ...
 
 
+Rule = Callable[[Showing, Span, Sequence[Term]], Iterator[Term]]
+"""Gives facts about the sums of a span, in a goal and in what is known, which follows the goal."""
+
+
 def termwise(run: AnyRun, goal: Term) -> Iterator[Term]:
     """Inequalities about one term, each of which gives the goal when it is summed."""
     if goal.op not in NOT_STRICT:
@@ -131,7 +135,7 @@ def _split(constant: Term, part: Term, terms: dict[Term, Term]) -> tuple[Term, T
     return make("*", constant, terms[total], *(each for each in factors if each != total)), ZERO
 
 
-def _summands(prover: Showing, span: Span, about: Sequence[Term]) -> dict[Term, Term]:
+def summands(prover: Showing, span: Span, about: Sequence[Term]) -> dict[Term, Term]:
     sums = prover.run.sums
     return {s: sums[s][1] for s in prover.sums_in(*about) if sums[s][0] == span}
 
@@ -156,13 +160,23 @@ def summed_premises(prover: Showing, span: Span, about: Sequence[Term]) -> Itera
             yield make(relation.op, *[run.total(span, side) for side in relation.args])
 
 
-def inequalities(prover: Showing, span: Span, about: Sequence[Term]) -> Iterator[Term]:
-    """Cauchy-Schwarz, and Jensen's inequality for logarithms, roots and exponentials."""
-    summands, size = _summands(prover, span, about), prover.run.size(span)
-    if len(summands) > _MOST_SUMS:
+def extremes(prover: Showing, span: Span, about: Sequence[Term]) -> Iterator[Term]:
+    """The largest term is at least the mean, and the least is at most that."""
+    run, labels = prover.run, prover.run.labels(about[0])
+    for extreme in list(run.extremes.values()):
+        if extreme.label in labels and extreme.span == span:
+            places = extreme.place(span.index), extreme.place(extreme.label)
+            term, best = (run.term(extreme.operand, place) for place in places)
+            order = "<=" if extreme.sign > 0 else ">="
+            yield make(order, run.total(span, term), run.size(span) * best)
+
+
+def cauchy_schwarz(prover: Showing, span: Span, about: Sequence[Term]) -> Iterator[Term]:
+    present, size = summands(prover, span, about), prover.run.size(span)
+    if len(present) > _MOST_SUMS:
         return
     shows = partial(prover.shows_directly, with_premises=False)
-    everything = {**summands, size: ONE}
+    everything = {**present, size: ONE}
     for total, a in everything.items():
         others = [pair for pair in everything.items() if pair[0] != total]
         for (first, b), (second, c) in itertools.combinations(others, 2):
@@ -170,7 +184,12 @@ def inequalities(prover: Showing, span: Span, about: Sequence[Term]) -> Iterator
                 yield from (first >= 0, second >= 0)
                 yield total * total <= first * second
                 yield total <= normal(node("sqrt", first * second))
-    for total, summand in summands.items():
+
+
+def jensen(prover: Showing, span: Span, about: Sequence[Term]) -> Iterator[Term]:
+    """For logarithms, roots and exponentials."""
+    size = prover.run.size(span)
+    for total, summand in summands(prover, span, about).items():
         is_root = (
             summand.op == "power" and summand.right.op == "number" and 0 < summand.right.data < 1
         )
@@ -187,10 +206,10 @@ def inequalities(prover: Showing, span: Span, about: Sequence[Term]) -> Iterator
 
 def orders(prover: Showing, span: Span, about: Sequence[Term]) -> Iterator[Term]:
     """A sum is at most another if each of its terms is."""
-    summands = {**_summands(prover, span, about), ZERO: ZERO}
-    summands[prover.run.size(span)] = ONE
-    if len(summands) <= _MOST_SUMS + 2:
-        for (first, a), (second, b) in itertools.permutations(summands.items(), 2):
+    present = {**summands(prover, span, about), ZERO: ZERO}
+    present[prover.run.size(span)] = ONE
+    if len(present) <= _MOST_SUMS + 2:
+        for (first, a), (second, b) in itertools.permutations(present.items(), 2):
             if symbols_of(a, b) and prover.shows_directly(a <= b):
                 yield first <= second
 

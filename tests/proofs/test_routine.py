@@ -25,6 +25,17 @@ def row_of(claims, folder):
     return check_proof(folder / "proof.toml")["goal"]
 
 
+def after_round(start):
+    return always(f"round_regret <= L/sqrt(t - {start})", where=f"t > {start}")
+
+
+ONE_ARM = "sum_rounds(is_pulled*round_regret) <= log(T)"
+OTHER_ARM = given("sum_rounds(is_pulled*width) <= L", where="is_target == 0")
+UCB = always("round_regret <= 2*at_pulled(width)"), always("width <= sqrt(2*log(t)/max(1, N_i))")
+NEVER, AT_MOST_1 = "sum_rounds(non_target) <= 0", always("round_regret <= 1")
+DROPPED = always("N_i <= L", where="is_pulled - is_target == 1")
+AFTER_A_PULL = always("round_regret <= at_pulled(L/sqrt(N_i))", where="at_pulled(N_i) >= 1")
+
 # A true step, and then a false one.
 PAIRS = {
     "swap: the pulled arm": (
@@ -58,6 +69,130 @@ PAIRS = {
     "counts: their roots": (
         "sum_arms(sqrt(after(N_i))) <= sqrt(K*T)",
         "sum_arms(sqrt(after(N_i))) <= sqrt(K*(T - 1))",
+    ),
+    "counts: the most pulled arm": ("max_arms(after(N_i)) >= T/K", "max_arms(N_i) >= T/K"),
+    "counts: the least pulled arm": (
+        "min_arms(after(N_i)) <= T/K",
+        "min_arms(after(N_i)) <= T/K - 1/2",
+    ),
+    "extremes: the best round": (
+        "max_rounds(reward) >= sum_rounds(reward)/T",
+        "max_rounds(reward) <= sum_rounds(reward)/T",
+    ),
+    "by arm: a bound for each": (
+        [ONE_ARM, "regret <= K*log(T)"],
+        [ONE_ARM, "regret <= (K - 1)*log(T)"],
+    ),
+    "by arm: a bound for each but the target": (
+        [OTHER_ARM, "sum_rounds(non_target*at_pulled(width)) <= (K - 1)*L"],
+        [OTHER_ARM, "sum_rounds(at_pulled(width)) <= K*L"],
+    ),
+    "pulls: roots": (
+        "sum_rounds(at_pulled(1/sqrt(after(N_i)))) <= 2*sqrt(K*T)",
+        "sum_rounds(at_pulled(1/sqrt(after(N_i)))) <= sqrt(K*T)",
+    ),
+    "pulls: roots by arm": (
+        "sum_rounds(at_pulled(L/sqrt(N_i + 1))) <= 2*L*sum_arms(sqrt(after(N_i)))",
+        "sum_rounds(at_pulled(L/sqrt(N_i + 1))) <= L*sum_arms(sqrt(after(N_i)))",
+    ),
+    "pulls: the harmonic series": (
+        "sum_rounds(at_pulled(1/after(N_i))) <= K*(1 + log(T))",
+        "sum_rounds(at_pulled(1/after(N_i))) <= 1 + log(T)",
+    ),
+    "pulls: of the other arms": (
+        "sum_rounds(non_target*at_pulled(1/after(N_i))) <= (K - 1)*(1 + log(T))",
+        "sum_rounds(non_target*at_pulled(1/after(N_i))) <= (K - 2)*(1 + log(T))",
+    ),
+    "pulls: of one arm": (
+        always("sum_rounds(is_pulled/sqrt(max(1, N_i))) <= 1 + 2*sqrt(after(N_i))"),
+        always("sum_rounds(1/sqrt(max(1, N_i))) <= 1 + 2*sqrt(after(N_i))"),
+    ),
+    "pulls: the first few": (
+        "sum_rounds(at_pulled(1 if N_i < J else 0)) <= K*J",
+        "sum_rounds(at_pulled(1 if N_i <= J else 0)) <= K*J",
+    ),
+    "pulls: the widths of UCB": (
+        [*UCB, "regret <= 2*sqrt(2*log(T))*(K + 2*sqrt(K*T))"],
+        [*UCB, "regret <= 2*sqrt(2*log(T))"],
+    ),
+    "a flag: ruled out by real numbers": (
+        ["shown_reward + non_target <= reward", "reward <= shown_reward", "non_target <= 0"],
+        ["shown_reward + non_target <= reward", "reward <= shown_reward + 1", "non_target <= 0"],
+    ),
+    "a flag: in a sum": (
+        [always("2*(1 - at_pulled(is_played)) <= reward"), always("reward <= 1"), "cost <= 0"],
+        [always("2*(1 - at_pulled(is_played)) <= reward"), always("reward <= 2"), "cost <= 0"],
+    ),
+    "induction: never a first time": (
+        [always("non_target <= 0", where="sum_before(non_target) <= 0"), NEVER],
+        [always("non_target <= 0", where="sum_before(non_target) >= 1"), NEVER],
+    ),
+    "induction: an arm is dropped": (
+        [DROPPED, given("after(N_i) <= L + 1", where="is_target == 0")],
+        [DROPPED, given("after(N_i) <= L", where="is_target == 0")],
+    ),
+    "induction: a total by its name": (
+        [always("non_target == 0", where="M >= 2"), "non_target_pulls <= 2"],
+        [always("non_target == 0", where="M >= 2"), "non_target_pulls <= 1"],
+    ),
+    "induction: the arms must not change": (
+        [DROPPED, given("N_i <= L + 1", where="is_target == 0")],
+        [always("N_i <= 0", where="is_pulled == 0"), given("N_i <= 0", where="is_pulled == 1")],
+    ),
+    "series: squares": ("sum_rounds(1/t**2) <= 2", "sum_rounds(1/t**2) <= 1.4"),
+    "series: Basel": ("sum_rounds(2*K/t**2) <= K*pi**2/3", "sum_rounds(2*K/t**2) <= K*pi**2/4"),
+    "series: any power": (
+        given("sum_rounds(t**(-p)) <= p/(p - 1)", "p > 1", variables=["p"]),
+        given("sum_rounds(t**(-p)) <= 1/(p - 1)", "p > 1", variables=["p"]),
+    ),
+    "series: shifted": (
+        "sum_rounds(1/(lambda + t)) <= log(1 + T/lambda)",
+        "sum_rounds(1/(lambda + t - 1)) <= log(1 + T/lambda)",
+    ),
+    "series: with a logarithm": (
+        "sum_rounds(sqrt(log(t)/t)) <= 2*sqrt(T*log(T))",
+        "sum_rounds(sqrt(1/(t*log(t + 1)))) <= sqrt(T/log(T + 1))",
+    ),
+    "series: clipped": (
+        "sum_rounds(min(1, L/t**2)) <= 2*L",
+        "sum_rounds(max(1, L/t**2)) <= 2*L",
+    ),
+    "series: geometric": (
+        given("sum_rounds(g**t) <= 1/(1 - g)", "0 < g < 1", variables=["g"]),
+        given("sum_rounds(g**(t - 1)) <= g/(1 - g)", "0 < g < 1", variables=["g"]),
+    ),
+    "series: geometric, backwards": (
+        "sum_rounds(delta**(T - t)) <= 1/(1 - delta)",
+        "sum_rounds(delta**(t - T)) <= 1/(1 - delta)",
+    ),
+    "series: exponential": ("sum_rounds(exp(-L*t)) <= 1/L", "sum_rounds(exp(L - L*t)) <= 1/L"),
+    "a function's range": (
+        given("erf(z) <= 1", variables=["z"]),
+        given("erf(z) <= z", variables=["z"]),
+    ),
+    "late rounds: after a burn-in": (
+        [AT_MOST_1, after_round("J"), "regret <= J + 2*L*sqrt(T)"],
+        [AT_MOST_1, after_round("J"), "regret <= 2*L*sqrt(T)"],
+    ),
+    "late rounds: only those count": (
+        [AT_MOST_1, after_round("J"), given("regret <= J + 2*L*sqrt(T - J)", "T >= J")],
+        [after_round("J"), given("regret <= J + 2*L*sqrt(T - J)", "T >= J")],
+    ),
+    "late rounds: the burn-in is whole": (
+        [AT_MOST_1, after_round("ceil(S)"), "regret <= S + 1 + 2*L*sqrt(T)"],
+        [
+            always("round_regret <= 1", where="t <= S"),
+            after_round("S"),
+            "regret <= S + 1 + 2*L*sqrt(T)",
+        ],
+    ),
+    "late rounds: written as a conditional": (
+        "sum_rounds(L/(t - 2) if t >= 3 else 1) <= 2 + L*(1 + log(T))",
+        "sum_rounds(L/(t - 2) if t >= 3 else 1) <= 1 + L*(1 + log(T))",
+    ),
+    "late pulls": (
+        [AT_MOST_1, AFTER_A_PULL, "regret <= K + 2*L*sqrt(K*T)"],
+        [AT_MOST_1, AFTER_A_PULL, "regret <= 1 + 2*L*sqrt(K*T)"],
     ),
 }
 

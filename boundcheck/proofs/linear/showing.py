@@ -28,10 +28,12 @@ from boundcheck.formulas.terms import (
 )
 from boundcheck.proofs.linear import facts
 from boundcheck.proofs.linear.forms import Forms, factors_of
-from boundcheck.proofs.solver.decision import are_contradictory, is_implied
+from boundcheck.proofs.solver.decision import Effort, are_contradictory, is_implied_with
 
 _OF_A_WHOLE_MATRIX = ("eigmin", "eigmax", "det")
 _MOST_VECTORS, _MOST_GROUPS, _FACTS_IN_A_QUESTION = 12, 25, 50
+_MOST_QUICK_QUESTIONS = 8
+_COSTS = {Effort.LITTLE: 0, Effort.SOME: 1, Effort.MUCH: 10}
 
 
 class Showing:
@@ -169,26 +171,29 @@ class Showing:
         self, goal: Term, premises: Sequence[Term], is_thorough: bool, tries_more: bool = True
     ) -> bool:
         wanted, (known, _, _) = self._forms.number(goal), self._facts_for(goal, premises, 0)
-        if is_implied(connected(known, wanted), wanted, whole=self._whole, is_thorough=False):
+        bare = connected(known, wanted)
+        if is_implied_with(bare, wanted, self._whole, Effort.LITTLE):
             return True
         if tries_more and next(self._questions, None) is None:
             return False
         known, near, groups = self._facts_for(goal, premises, _MOST_VECTORS if tries_more else 3)
         roots = {each.left: each for each in subterms(wanted, *known) if _is_a_root(each)}
 
-        def follows_from(more: Sequence[Term], is_thorough: bool = False) -> bool:
-            cost = (10 if is_thorough else 1) * (
-                1 + (len(known) + len(more)) // _FACTS_IN_A_QUESTION
-            )
-            if tries_more and not list(itertools.islice(self._questions, cost)):
+        def follows_from(more: Sequence[Term], effort: Effort = Effort.SOME) -> bool:
+            size = 1 + (len(known) + len(more)) // _FACTS_IN_A_QUESTION
+            cost = _COSTS[effort] * size if tries_more else 0
+            if cost and not list(itertools.islice(self._questions, cost)):
                 return False
             given = connected([*known, *[_in_roots(each, roots) for each in more]], wanted)
-            return is_implied(given, wanted, whole=self._whole, is_thorough=is_thorough)
+            return is_implied_with(given, wanted, self._whole, effort)
 
         simple = [each for each in near if not _is_a_minor(each)]
-        if follows_from(simple) or (near != simple and follows_from(near)):
+        first = [simple, *([near] if near != simple else [])]
+        first += [[*simple, *group] for group in groups if tries_more]
+        # A question that fails is the dearest kind, so each is first given little work.
+        if any(follows_from(each, Effort.LITTLE) for each in first[:_MOST_QUICK_QUESTIONS]):
             return True
-        if tries_more and any(follows_from([*simple, *group]) for group in groups):
+        if is_implied_with(bare, wanted, self._whole, Effort.SOME) or any(map(follows_from, first)):
             return True
         if not is_thorough:
             return False
@@ -197,7 +202,7 @@ class Showing:
             return True
         choices = [near, *([*near, *group] for group in groups)]
         choices.append([*near, *itertools.chain(*groups)])
-        return any(follows_from(each, is_thorough=True) for each in choices)
+        return any(follows_from(each, Effort.MUCH) for each in choices)
 
     def _facts_for(
         self, goal: Term, premises: Sequence[Term], most_vectors: int = _MOST_VECTORS

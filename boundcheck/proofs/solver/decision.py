@@ -1,5 +1,6 @@
 """Decides whether one inequality between real numbers follows from others."""
 
+import enum
 import functools
 import sys
 from collections.abc import Collection, Mapping, Sequence
@@ -12,6 +13,7 @@ from boundcheck.formulas.structure import domain_of, names_in
 from boundcheck.formulas.terms import FALSE, ONE, TRUE, ZERO, Term, make, replaced, subterms, unique
 from boundcheck.proofs.solver.atoms import all_atoms_of, conjuncts, defined, unknowns_of
 from boundcheck.proofs.solver.facts import of_links
+from boundcheck.proofs.solver.pruning import pruned
 from boundcheck.proofs.solver.questions import Solver
 from boundcheck.proofs.solver.reading import Reader, UnreadableError
 from boundcheck.proofs.solver.search import Point, Search
@@ -45,6 +47,13 @@ class Decision:
     """Attributes of a plug-in that may vary. The step would follow if they were parameters."""
     is_broken: bool = False
     """The goal is false at the witness, and not just undefined."""
+
+
+class Effort(enum.IntEnum):
+    LITTLE = 0
+    """A short search, and a few small questions to z3."""
+    SOME = 1
+    MUCH = 2
 
 
 class _Question:
@@ -149,31 +158,42 @@ def is_implied(
     is_thorough: bool = True,
 ) -> bool:
     """Whether the goal was shown, if only because the premises cannot all hold."""
-    used = names_in(*premises, goal)
-    question = tuple(premises), goal, frozenset(each for each in whole if each.data in used)
-    answer = _is_implied(*question, False)
-    return bool(_is_implied(*question, True) if answer is None and is_thorough else answer)
+    return is_implied_with(premises, goal, whole, Effort.MUCH if is_thorough else Effort.SOME)
 
 
-@functools.lru_cache(maxsize=4096)
+def is_implied_with(
+    premises: Sequence[Term], goal: Term, whole: Collection[Term], effort: Effort
+) -> bool:
+    premises = pruned(premises, goal, whole)
+    question = premises, goal, _among(whole, *premises, goal)
+    answers = (_is_implied(*question, each) for each in Effort if each <= effort)
+    return next((each for each in answers if each is not None), False)
+
+
+def _among(whole: Collection[Term], *formulas: Term) -> frozenset[Term]:
+    used = names_in(*formulas)
+    return frozenset(each for each in whole if each.data in used)
+
+
+@functools.lru_cache(maxsize=8192)
 def _is_implied(
-    premises: tuple[Term, ...], goal: Term, whole: frozenset[Term], is_thorough: bool
+    premises: tuple[Term, ...], goal: Term, whole: frozenset[Term], effort: Effort
 ) -> bool | None:
-    """None if there is neither a proof nor a witness."""
+    """None if there is neither a proof nor a witness. Less effort has been tried."""
     question = _Question(premises, goal, whole)
-    if question.wanted is TRUE or question.known is FALSE or question.is_evident():
-        return True
-    if question.search.is_broken_at_once():
-        return False
-    if question.wanted is FALSE and not is_thorough:  # premises are seldom contradictory
+    if effort == Effort.LITTLE:
+        if question.wanted is TRUE or question.known is FALSE or question.is_evident():
+            return True
+        if question.search.is_broken_at_once():
+            return False
+        return (question.wanted is not FALSE and question.is_easily_shown()) or None
+    if question.wanted is FALSE and effort == Effort.SOME:  # premises are seldom contradictory
         return None
-    if question.is_easily_shown():
-        return True
     if question.search.is_easily_broken():
         return False
-    if is_thorough and question.search.witness(is_rounded=False) is not None:
+    if effort == Effort.MUCH and question.search.witness(is_rounded=False) is not None:
         return False
-    return question.solve(is_thorough)[1] or None
+    return question.solve(effort == Effort.MUCH)[1] or None
 
 
 def refute(
@@ -188,10 +208,16 @@ def refute(
 
 
 def are_contradictory(premises: Sequence[Term], *, whole: Collection[Term] = ()) -> bool:
+    premises = pruned(premises, FALSE, whole)
+    return _are_contradictory(premises, _among(whole, *premises))
+
+
+@functools.lru_cache(maxsize=1024)
+def _are_contradictory(premises: tuple[Term, ...], whole: frozenset[Term]) -> bool:
     question = _Question(premises, FALSE, whole)
     if question.search.is_easily_broken():
         return False
-    solver = Solver([question.known], question.search)
+    solver = Solver([question.known])
     solver.learn(TRUE, with_orders=False)
     return solver.shows(FALSE)
 

@@ -33,6 +33,9 @@ class Rough(Scope):
     def floored(self, floor: Term) -> Value:
         return np.floor(self.value(floor.args[0]))
 
+    def recovered(self, term: Term, value: Value, is_lost: Value) -> Value:
+        return np.where(is_lost, np.nan, value)
+
     def solved(self, largest: Term) -> Value:
         return self.fixed_point(largest, _HASTY_STEPS)
 
