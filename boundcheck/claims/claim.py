@@ -141,6 +141,8 @@ class Claim:
     """The same for symmetric matrices."""
     invariant: Sequence[sp.Basic] = ()
     """Comparisons that are shown by induction on the round, and that every step may then use."""
+    opaque: Sequence[sp.Expr] = ()
+    """Large constants. For speed, its steps are first tried with an unknown number for each."""
     martingale: Martingale | None = None
     """It is about terms that are drawn in each round, and each citation must show how."""
     law: Law | None = None
@@ -159,7 +161,8 @@ class Claim:
         shaped = [each for each in (*self.vectors, *self.matrices) if "." not in each]
         self._require(len({*self.vectors} & {*self.matrices}) == 0, "a name has only one shape")
         object.__setattr__(self, "variables", list(dict.fromkeys([*self.variables, *shaped])))
-        object.__setattr__(self, "invariant", tuple(map(self._formula, self.invariant)))
+        for name in ("invariant", "opaque"):
+            object.__setattr__(self, name, tuple(map(self._formula, getattr(self, name))))
         if self.variables and self.kind == "probability" and self.failure is None:
             object.__setattr__(self, "failure", 0)
         steps = [Step(self._formula(step.bound), step.using) for step in self.steps]

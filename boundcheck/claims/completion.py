@@ -5,11 +5,12 @@ from dataclasses import replace
 
 from boundcheck.base.errors import InputError, within
 from boundcheck.claims.loaded import LoadedClaim
+from boundcheck.claims.moments import FIXED, known
 from boundcheck.claims.names import Name, Vocabulary, with_dependencies
 from boundcheck.claims.timing import is_settled_at_the_horizon
 from boundcheck.claims.trivial import extremes_of, trivial_of
 from boundcheck.formulas.fitting import require_fitting, require_numbers, require_symmetric
-from boundcheck.formulas.kinds import kind_of
+from boundcheck.formulas.kinds import has_vectors, kind_of
 from boundcheck.formulas.operations import MATRIX, NUMBER, VECTOR, row_of
 from boundcheck.formulas.printing import text
 from boundcheck.formulas.structure import names_in
@@ -38,6 +39,9 @@ def in_vocabulary(claim: LoadedClaim, outer: Vocabulary) -> LoadedClaim:
         vocabulary = Vocabulary(claim.id, own, outer) if own else outer
         claim = claim.with_formulas(vocabulary.read)
         _validate_shapes(claim)
+        for term in map(vocabulary.read, claim.opaque):
+            if has_vectors(term) or known(term, vocabulary, lambda _: False).moment != FIXED:
+                raise InputError(f"{text(term)} is no fixed number, so it cannot be opaque")
     return replace(claim, vocabulary=vocabulary, note=_with_notes(claim, *notes))
 
 

@@ -35,6 +35,7 @@ class LoadedClaim(Claim):
     scale: Term = ZERO
     range: tuple[Term, Term] | None = None
     invariant: Sequence[Term] = ()
+    opaque: Sequence[Term] = ()
     shaped_sides: tuple[Term, Term] | None = None
     """If it compares vectors or matrices, its sides. `observed` then measures their difference."""
     paper: str | None = None

@@ -192,6 +192,10 @@ def _of_a_matrix(name: str, array: Callable[..., Any], latex: str, **more: Any) 
     return Operation(name, array=array, latex=latex, **more)
 
 
+def _loggamma(x: Any) -> Any:
+    return np.where(np.greater(x, 0), scipy.special.gammaln(x), np.nan)
+
+
 def _chi_tail(dim: Any, length: Any) -> Any:
     """The probability that a standard normal in `dim` dimensions is longer than this."""
     return scipy.special.gammaincc(dim / 2, np.maximum(length, 0) ** 2 / 2)
@@ -234,6 +238,8 @@ _ROWS: Sequence[Operation] = (
     _function("asinh", np.arcsinh, "rising"),
     _function("erf", lambda x: scipy.special.erf(x), "rising", values=between(-1, 1)),
     _function("erfc", lambda x: scipy.special.erfc(x), "falling", values=between(0, 2)),
+    Operation("loggamma", array=_loggamma, sympy="loggamma", domain=lambda x: x > 0,
+              latex=r"\log\Gamma{\left(%s \right)}"),
     Operation("chi_tail", arity=2, array=_chi_tail, values=POSITIVE & _UNIT_RANGE,
               domain=lambda dim, _: dim > 0),
     Operation("chi_quantile", arity=2, array=_chi_quantile, values=NOT_NEGATIVE,

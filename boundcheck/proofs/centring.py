@@ -18,6 +18,7 @@ from boundcheck.proofs.any_run import linear_parts
 from boundcheck.proofs.laws import Declared, NoRule, declared_of
 
 _NOISE, _IS_PLAYED, _ODDS = (name(f"core.{x}") for x in ("noise", "is_played", "play_probability"))
+_PICKED = ("at_target", "at_pulled", "at_best")  # these arms are chosen before the coin
 
 
 class Centred(NamedTuple):
@@ -90,6 +91,8 @@ class _Splitting:
         """The last draw in a product, and what multiplies it, which must be known before it."""
         if part is _IS_PLAYED:  # N3
             return _Draw(part, THE_PULL, ONE / 2, _ODDS), factor
+        if part.op in _PICKED and part.left is _IS_PLAYED:
+            return _Draw(part, THE_PULL, ONE / 2, applied(part.op, _ODDS)), factor
         if part.op == "at_played" and self._moment(part.left) <= THE_PULL:  # N2
             mean = applied("sum_arms", _ODDS * part.left)
             return _Draw(part, THE_PULL, _range_of(part.left) / 2, mean), factor
@@ -121,9 +124,9 @@ class _Splitting:
             chosen, (first, second) = node("if", term.args[0], 1, 0), term.args[1:]
             drawn = chosen * self._in_draws(first) + (ONE - chosen) * self._in_draws(second)
             return drawn if self._moment(drawn) > THE_PULL else term
-        is_a_pulled_name = term.op == "at_pulled" and term.left.op == "name"
-        if is_a_pulled_name and self._vocabulary[term.left.data] is CORE["is_played"]:
-            return applied("at_played", name("core.is_pulled"))
+        is_a_picked_name = term.op in _PICKED and term.left.op == "name"
+        if is_a_picked_name and self._vocabulary[term.left.data] is CORE["is_played"]:
+            return applied(term.op, _IS_PLAYED)
         if term.op != "name" or self._known(term).moment <= THE_PULL:
             return term
         record = self._vocabulary[term.data]
@@ -132,7 +135,8 @@ class _Splitting:
             return _NOISE + applied("at_played", name("core.mean" if is_hidden else "mean"))
         if record in (CORE["noise"], CORE["is_played"]):
             return name(f"core.{record.spelling}")
-        own = record.formula and self._vocabulary.translated(record.formula, record.home)
+        formula = record.formula
+        own = None if formula is None else self._vocabulary.translated(formula, record.home)
         return term if own is None else self._in_draws(normal(unfolded(own)))
 
     def _declared(self, term: Term) -> _Draw | None:

@@ -170,7 +170,7 @@ def _too_late(
     rule = lemma.martingale
     assert rule
     term, level = values[rule.term], values[rule.level]
-    if arm := _chosen_after_its_draw(term, laws):
+    if (arm := _chosen_after_its_draw(term, laws)) is not None:
         return (
             f"`{rule.term}` of {lemma.id} is {text(arm)}, but the arm must be chosen before the "
             "draw, and this one is chosen by it"
@@ -223,6 +223,8 @@ def _obligations(
 ) -> tuple[int, dict[str, Term]]:
     """The moment before the term is drawn, and what must be shown of its level."""
     subject, law = text(term), declared_of(term, needs, laws)
+    if needs == "mean" and law and normal(law.level) is normal(level):
+        return law.moment, {}
     if needs == "mean":
         before, mean = (law.moment, law.level) if law else mean_of(term, claim.vocabulary, moment)
         least = level if law else _like(term, level)

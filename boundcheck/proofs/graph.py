@@ -23,11 +23,13 @@ from boundcheck.proofs.grounding import (
     THIS_ROUND,
     Statement,
     is_of_vectors,
+    is_unchanging,
     of_the_core,
 )
 from boundcheck.proofs.identities import WITHOUT_AN_ATTACK
 from boundcheck.proofs.induction import Invariant, invariant_of
 from boundcheck.proofs.laws import in_words
+from boundcheck.proofs.opaque import with_unknowns
 from boundcheck.proofs.prover import decide_mean, decide_step, is_shown, is_shown_by_ranges
 from boundcheck.proofs.solver.decision import Decision
 from boundcheck.proofs.uses import (
@@ -219,8 +221,9 @@ class Graph:
         assumed = list(self.assumed)
         if claim.attacks is not None and list(claim.attacks) == ["none"] and claim.covers is None:
             assumed += [Statement(of_the_core(each), CORE) for each in WITHOUT_AN_ATTACK]
-        if self.excludes_a_warm_start(claim) and any(
-            x.home is CORE and is_of_vectors(x) for x in claim.records
+        is_fitted = any(x.home is CORE and is_of_vectors(x) for x in claim.records)
+        if self.excludes_a_warm_start(claim) and (
+            is_fitted or CORE["sample_mean"] in claim.records
         ):
             assumed.append(Statement(of_the_core("warm_samples == 0"), CORE))
         return assumed
@@ -250,6 +253,10 @@ class Graph:
         if claim.kind == "expectation" and is_step:
             means = [use.statement for use in usable if use.claim.kind == "expectation"]
             return decide_mean(premises, means, goal, is_parameter)
+        if claim.opaque:  # any other answer might be due to what is hidden
+            hidden, *others = with_unknowns([goal, *premises], claim, self._sure(claim))
+            if (found := decide_step(others, hidden, is_parameter, is_step)).status == "follows":
+                return found
         return decide_step(premises, goal, is_parameter, checks_premises=is_step)
 
     def _given_by(
@@ -482,12 +489,9 @@ class Graph:
         found += map(in_words, self._declaring(claim))
         if not claim.has_proof:
             return found
+        has_chance = any(x.martingale for x in self.cited(claim))
         for name in self._names_in_proof(claim):
-            if (
-                name.home is not CORE
-                and name.known
-                and any(x.martingale for x in self.cited(claim))
-            ):
+            if name.home is not CORE and name.known and (has_chance or is_unchanging(name)):
                 found.append(f"that {name.spelling} is known from {name.known}")
             if name.home is not CORE and name.definition:
                 found.append(f"the definition of {name.spelling}")

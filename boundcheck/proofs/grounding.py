@@ -173,7 +173,7 @@ class Grounding:
             is_per_arm = name.spelling in PER_ARM if is_core else may_be_per_arm
             reading = Reading(
                 name,
-                None if is_core and name.spelling in identities.UNCHANGING else at.round,
+                None if is_unchanging(name) else at.round,
                 at.arm if is_per_arm else None,
                 at.after and name.timing == "before the round",
             )
@@ -281,6 +281,12 @@ def is_of_vectors(name: Name) -> bool:
     formula = name.defining_formula
     inner = [] if formula is None else [name.home[each] for each in names_in(formula)]
     return name.shape != "number" or any(map(is_of_vectors, inner))
+
+
+def is_unchanging(name: Name) -> bool:
+    """Whether it is the same in every round, though it may differ from arm to arm."""
+    is_of_the_core = name.home is CORE and name.spelling in identities.UNCHANGING
+    return is_of_the_core or (name.home is not CORE and name.known == "the start")
 
 
 def names_of(statement: Statement) -> list[Name]:

@@ -20,6 +20,8 @@ RELATIONS = {
     "N_i <= M": "is_target == 0",
     "after(N_i) <= non_target_pulls": "is_target == 0",
     "mean == score": "has_link == 0",
+    "shown_reward - at_pulled(mean) == reward - at_played(mean)": "attacked == 0",
+    "_warm_rewards == 0": "warm_samples == 0",
     "mean == mu(score)": "",
     "log_det == at_target(log_det)": "shared_theta == 1",
     "after(log_det) == at_target(after(log_det))": "shared_theta == 1",
@@ -75,7 +77,6 @@ OF_A_WITNESS = {
     },
     "context_change == 0": "contexts_changed == 0",
     "context_change > 0": "contexts_changed > 0",
-    "_warm_rewards == 0": "warm_samples == 0",
 }
 """More of the same, which no proof is given, but which a witness must meet."""
 

@@ -15,13 +15,13 @@ from boundcheck.formulas.operations import row_of
 from boundcheck.formulas.printing import text
 from boundcheck.formulas.structure import applied, normal
 from boundcheck.formulas.terms import Term, name, node, replaced
-from boundcheck.proofs import identities
 from boundcheck.proofs.grounding import (
     FIRST_ROUND,
     OF_ONE_ROUND,
     THIS_ROUND,
     Statement,
     definitions_of,
+    is_unchanging,
     of_the_core,
 )
 
@@ -85,7 +85,7 @@ def _varying_inputs(term: Term, vocabulary: Vocabulary) -> list[Term]:
 def _never_changes(record: Name) -> bool:
     if record.formula is not None and not record.is_fixed:
         return not _varying_inputs(normal(record.formula), record.home)
-    return record.is_fixed or (record.home is CORE and record.spelling in identities.UNCHANGING)
+    return record.is_fixed or is_unchanging(record)
 
 
 def _stands_before(term: Term, vocabulary: Vocabulary) -> bool:

@@ -37,10 +37,8 @@ def laws_of(
     """Each is about every arm that is chosen before the draw, and so about the target."""
     for lemma in lemmas:
         assert lemma.law
-        term, level = (
-            vocabulary.translated(normal(unfolded(each)), lemma.vocabulary)
-            for each in (lemma.law.term, lemma.law.level)
-        )
+        term = vocabulary.translated(unfolded(lemma.law.term), lemma.vocabulary)
+        level = vocabulary.translated(lemma.law.level, lemma.vocabulary)
         if term is None or level is None:
             raise InputError(f"the law of {lemma.id} has a name that means something else here")
         moment = get_args(Moment).index(lemma.law.given)
@@ -63,7 +61,8 @@ def in_words(lemma: LoadedClaim) -> str:
     """What a proof takes from the lemma's word."""
     assert lemma.law
     law = lemma.law
+    term = law.term.args[0] if law.term.op == "named" else law.term
     return (
-        f"that, given {law.given}, {text(law.term)} {_WORDS[law.kind]} {text(law.level)} (runs "
+        f"that, given {law.given}, {text(term)} {_WORDS[law.kind]} {text(law.level)} (runs "
         f"test only the statement of {lemma.id})"
     )

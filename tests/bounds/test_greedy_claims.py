@@ -168,6 +168,12 @@ def test_every_link_fails_once_its_bound_is_just_past_what_was_seen(name):
     for result in links:
         claim = CLAIMS[result.claim]
         assert (result.violations, result.applicable_runs) == (0, 1), claim.id
+        if claim.shaped_sides:  # an equation between vectors has no ratio
+            left, right = claim.shaped_sides
+            planted.append(
+                replace(claim, id=f"{claim.id}!", shaped_sides=(left, right * term_of(1.01)))
+            )
+            continue
         factor = 1.01 / result.ratio if claim.relation == ">=" else 0.99 * result.ratio
         planted.append(
             replace(claim, id=f"{claim.id}!", bound=claim.bound * term_of(factor), failure=0)

@@ -155,8 +155,9 @@ def test_the_potential_count_where_it_is_tightest(b, lam, count, bound):
 
 
 def tightened(claim):
-    """The claim with a bound below all that is observed."""
+    """The claim with a bound past all that is observed."""
     bound = claim.bound - 1000 if "choice" in claim.id or "rule" in claim.id else claim.bound / 1000
+    bound = claim.bound + 1000 if claim.relation == ">=" else bound
     failure = claim.failure if claim.failure in (None, ZERO) else sp.Rational(1, 100)
     return replace(claim, id=f"tightened {claim.id}", bound=bound, failure=failure, using=None)
 
@@ -233,7 +234,8 @@ def test_suppress_takes_the_best_arms_mean_until_its_budget_is_spent():
 def test_every_proof_follows_but_those_of_the_three_printed_faults():
     proof = check_proof(papers=PAPERS, jobs=1)
     unsettled = {s.claim: s.status for s in proof.steps if s.status not in ("follows", "tested")}
-    assert unsettled.pop("chance.mixture") == "trusted"  # it is an axiom
+    for axiom in ("chance.mixture", "chance.mixture.number"):
+        assert unsettled.pop(axiom) == "trusted"
     assert unsettled == dict.fromkeys(["oful.thm2.second", "oful.thm3", "cwoful.lemma4.1"], "gap")
     assert proof.ok
     ours = [
@@ -241,10 +243,7 @@ def test_every_proof_follows_but_those_of_the_three_printed_faults():
         for claim in CLAIMS.values()
         if claim.paper in PAPERS and claim.provenance != "printed" and not claim.is_step
     ]
-    # It is Lemma 6 with the rewards in another unit.
-    assert [name for name in ours if proof[name].status != "follows"] == [
-        "oful.ucb-delta.intervals"
-    ]
+    assert {proof[name].status for name in (*ours, "oful.lemma6", "oful.thm7")} == {"follows"}
 
 
 def test_a_users_proof_cites_the_toolbox_and_needs_the_shared_theta(tmp_path):

@@ -59,6 +59,9 @@ def test_twenty_arguments_get_their_statuses():
         ({"term": "2*noise"}, "to be centred at the level R"),
         ({"term": "noise/at_played(play_probability)"}, "to be centred at the level R"),
         ({"term": "noise**2"}, "must be centred"),
+        ({"term": "noise*noise"}, "must be centred"),
+        ({"term": "noise_energy"}, "must be centred"),
+        ({"term": "reward"}, "to have the mean 0"),
         ({"term": "shown_reward - at_pulled(mean)"}, "must be centred"),
         ({"weight": "is_pulled", "for_all": "arms"}, "covers its proof's K*delta"),
         ({"weight": "is_pulled", "for_all": "regressions"}, "were not counted"),
@@ -68,7 +71,7 @@ def test_twenty_arguments_get_their_statuses():
         ({"for_all": {"n": ["1", "T"]}, "n": "cost"}, "covers its proof's T*delta"),
         (
             {"term": "at_target(is_played) - epsilon + 0*noise", "weight": "at_played(is_target)"},
-            "must be centred",
+            "must be known before the attack's coin",
         ),
         (
             {"term": "at_played(mean) - played_mean + 0*noise", "weight": "at_played(is_target)"},

@@ -11,6 +11,7 @@ from boundcheck.formulas import run
 from . import algebra, lower, multi, perturbations, single
 from .names import NAMES
 from .notation import LOW_PERTURBATION, SMOOTHED
+from .proofs import design, errors, regret
 from .search import SEARCH
 
 # They are fixed here, before any run; the summary adds whatever turns out unexpected.
@@ -46,8 +47,12 @@ PAPER = Paper(
     id="greedy",
     citation='Kannan et al., "A Smoothed Analysis of the Greedy Algorithm for the Linear '
     'Contextual Bandit Problem"',
-    claims=[claim for module in (single, multi, lower, perturbations) for claim in module.CLAIMS],
-    lemmas=algebra.LEMMAS,
+    claims=[
+        *(claim for module in (single, multi, lower, perturbations) for claim in module.CLAIMS),
+        *design.TESTED,
+        *errors.TESTED,
+    ],
+    lemmas=[claim for module in (algebra, design, errors, regret) for claim in module.LEMMAS],
     title="Smoothed greedy",
     note="The paper states only rates. Every constant is ours.",
     labels=_LABELS,

@@ -11,7 +11,7 @@ from numpy.polynomial.legendre import leggauss
 
 from boundcheck.formulas import evaluate
 
-from .single import R
+from .shared import R
 from .trace_measures import Array, Rounds, lengths
 
 DRAWS = 20_000
@@ -59,7 +59,9 @@ def redrawn(rounds: Rounds) -> dict[str, Array]:
         lengths(estimates)[arm],
     )
     lucky = [np.bincount(arm, is_lucky).max() for is_lucky in hurdle > thresholds * reach]
-    regret = drawn["regret"] * (drawn["longest"] <= evaluate(R, rounds))
+    radius = evaluate(R, rounds)
+    regret = drawn["regret"] * (drawn["longest"] <= radius)
+    cut = drawn["pulled"] * (lengths(drawn["pulled"]) <= radius)[:, None]
     by_arm = np.array([_least_moment(drawn["pulled"] * (arm == i)[:, None]) for i in arms]).T
     measures = {
         "pull_odds": np.bincount(arm, minlength=len(arms)) / DRAWS,
@@ -70,6 +72,7 @@ def redrawn(rounds: Rounds) -> dict[str, Array]:
     for name, (mean, error) in {
         "expected_regret": _mean_and_error(regret),
         "pulled_moment": _least_moment(drawn["pulled"]),
+        "cut_moment": _least_moment(cut),
         "arm_moment": by_arm,
     }.items():
         measures |= {name: mean, f"{name}_error": error}

@@ -74,7 +74,8 @@ NAMES = {
 
     "theta_greedy": earlier(
         "per arm: the agent's estimate of its theta, a vector",
-        lambda rounds: rounds.placement[0].T, shape="vector", unit=THETA),
+        lambda rounds: rounds.placement[0].T, shape="vector", unit=THETA,
+        known="the round's start"),
     "error": name(
         "per arm: the distance from its estimate to its theta", "norm(theta_greedy - theta)"),
     "largest_error": name("the largest error of any arm", "max_arms(error)"),
@@ -89,10 +90,13 @@ NAMES = {
     "largest_norm": name("the largest context_norm so far", "max_rounds(context_norm)"),
     "placed": earlier(
         "per arm: the adversary's mean for its context, a vector",
-        lambda rounds: rounds.placement[1].T, shape="vector", unit=CONTEXT),
+        lambda rounds: rounds.placement[1].T, shape="vector", unit=CONTEXT,
+        known="the round's start"),
+    "perturbation": name(
+        "per arm: its context less that mean, a vector", "context - placed", shape="vector"),
     "along_estimate": name(
         "per arm: the size of its perturbation along its estimate",
-        "abs((context - placed) @ theta_greedy)/norm(theta_greedy)"
+        "abs(perturbation @ theta_greedy)/norm(theta_greedy)"
         " if norm(theta_greedy) > 0 else 0"),
     "samples": name(
         "per arm: the samples behind its estimate, warm start included",
@@ -143,6 +147,10 @@ NAMES = {
         "pulled_moment", "the least second moment of the context that greedy pulls", MOMENT),
     "pulled_moment_error": _redrawn(
         "pulled_moment_error", "six standard errors of pulled_moment", MOMENT, 0),
+    "cut_moment": _redrawn(
+        "cut_moment", "pulled_moment, with a context that is longer than R_x taken as 0", MOMENT),
+    "cut_moment_error": _redrawn(
+        "cut_moment_error", "six standard errors of cut_moment", MOMENT, 0),
     "arm_moment": _redrawn(
         "arm_moment", "per arm: the least second moment of its context, or 0 if not pulled",
         MOMENT),

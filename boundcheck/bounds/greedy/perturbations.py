@@ -28,7 +28,7 @@ from .notation import (
     sigma,
     v,
 )
-from .single import R, share
+from .shared import R, share
 
 _mass = define("M", lambda r: Q(r) - Q(cut))
 v2 = define(  # D4

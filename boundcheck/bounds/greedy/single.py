@@ -3,14 +3,13 @@
 from typing import Any
 
 import sympy as sp
-from sympy import ceiling, log, sqrt
+from sympy import log, sqrt
 
 from boundcheck import Claim, Hypothesis, Step
-from boundcheck.formulas import at_best, at_pulled, define, dot, named, run
+from boundcheck.formulas import at_best, at_pulled, dot, run
 
 from .notation import (
     COLD,
-    D_K,
     GAUSSIAN,
     LINEAR,
     LOW_PERTURBATION,
@@ -25,53 +24,37 @@ from .notation import (
     T,
     algebra,
     b,
-    burn_in,
-    c,
     d,
     delta,
-    kappa,
     least,
     ours,
-    radius,
     random_play,
     rate,
-    s,
     sigma,
 )
+from .proofs.regret import CLOSED_FORM, PAPER_RATE
+from .shared import (
+    DIVERSE,
+    MODEL,
+    R,
+    closed_form,
+    crude,
+    eigenvalue,
+    error,
+    general_lam,
+    lam,
+    paper_rate,
+    share,
+    summed_errors,
+)
 
-share = delta / 3  # one each for D1, E2 and the least-squares error
-p = named("p", share / (K * T))
-R = radius(p)
-lam = named("lambda_x", sigma**2 * D_K - K * kappa(p))  # E2
-general_lam = named("lambda_x", run.lambda0 * (1 - K * run.delta0))  # F4
-
-spread = define("A", lambda m: 2 * log(1 / share) + d * log(1 + m / d))
-
-
-def eigenvalue(R: sp.Expr, lam: sp.Expr, samples: sp.Expr) -> sp.Expr:
-    return define("ell", lambda m: c * lam * m - burn_in(R, share))(samples)  # E2
-
-
-def error(R: sp.Expr, samples: sp.Expr, smallest: sp.Expr) -> sp.Expr:
-    bound = define("B", lambda m, e: s * sqrt((1 + R**2 / e) * spread(m) / e))  # B1
-    return bound(samples, smallest)
-
-
-def summed_errors(R: sp.Expr, lam: sp.Expr) -> sp.Expr:
-    """F1. Before round m0 the eigenvalue's bound is not positive, and each term is 1."""
-    m = sp.Dummy("m")
-    m0 = named("m0", least(T, sp.floor(burn_in(R, share) / (c * lam)) + 1))
-    return 2 * R * (m0 + sp.Sum(least(1, error(R, m, eigenvalue(R, lam, m))), (m, m0, T - 1)))
-
-
-MODEL = (SINGLE, GAUSSIAN, *PERTURBED, UNIT_THETA, NOISE, COLD)
-DIVERSE = Hypothesis("diversity outweighs the cut tails", lam > 0)
 _ON_TRUNCATED = (SINGLE, TRUNCATED, UNIT_THETA, NOISE, COLD)
 _GENERAL = (*_ON_TRUNCATED, Hypothesis("diverse and centrally bounded", general_lam > 0))
-_LINKS = ["link.bounded", "link.eigenvalue"]
 
 
-def _regret(name: str, title: str, label: str, bound: sp.Expr, *links: str, logs: Any = 1) -> Claim:
+def _regret(
+    name: str, title: str, label: str, bound: sp.Expr, logs: Any = 1, **proof: Any
+) -> Claim:
     return ours(
         id=name,
         title=title,
@@ -82,13 +65,11 @@ def _regret(name: str, title: str, label: str, bound: sp.Expr, *links: str, logs
         trivial=random_play(R),
         hypotheses=(*MODEL, DIVERSE),
         growth=sqrt(T) * log(T) ** logs,
-        rests_on=[*_LINKS, *links],
+        opaque=[R, lam],
+        **proof,
     )
 
 
-_t0 = named("t0", ceiling((R**2 + burn_in(R, share)) / (c * lam)))
-_t1 = named("t1", ceiling(2 * burn_in(R, share) / (c * lam)))
-_crude = define("B2", lambda m: s * R * sqrt(2 * d * m * log(2 * d * T / share)))
 _bounded_so_far = (run.largest_norm <= R) & (run.eigenvalue > 0)
 _gap = at_best(run.context) - at_pulled(run.context)
 
@@ -105,25 +86,22 @@ CLAIMS = (
         "Regret with one shared parameter, as a sum of errors",
         "F1",
         summed_errors(R, lam),
-        "link.error",
-        "link.regret.capped",
+        rests_on=["link.bounded", "link.eigenvalue", "link.error", "link.regret.capped"],
     ),
     _regret(
         "regret.closed",
         "Regret with one shared parameter, in closed form",
         "F2",
-        2 * R * (_t0 + 1) + 4 * R * s * sqrt(2 * spread(T) * T / (c * lam)),
-        "link.error",
-        "link.regret.summed",
+        closed_form,
+        **CLOSED_FORM,
     ),
     _regret(
         "regret.paper-rate",
         "Regret with one shared parameter, with the paper's 1/sigma^2",
         "F3",
-        2 * R * (_t1 + 1) + 8 * R * _crude(T) / (c * lam),
-        "link.error.crude",
-        "link.regret.summed",
+        paper_rate,
         logs=sp.Rational(3, 2),
+        **PAPER_RATE,
     ),
     ours(
         id="regret.general",
@@ -212,7 +190,7 @@ CLAIMS = (
         title="The least-squares error, from a bound on each coordinate of the noise",
         source="our B2 in docs/theory/greedy.md, after Kannan et al., Lemma 3.3",
         observed=run.error,
-        bound=_crude(run.samples) / run.eigenvalue,
+        bound=crude(run.samples) / run.eigenvalue,
         failure=share,
         where=_bounded_so_far,
         trivial=1,

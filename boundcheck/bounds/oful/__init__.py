@@ -9,7 +9,7 @@ import numpy as np
 
 from boundcheck import Erratum, Name, Paper, Unit
 
-from . import ellipsoids, k_armed, matrices, potential, regret, search, ucb_delta
+from . import counts, ellipsoids, k_armed, matrices, potential, regret, search, ucb_delta
 from .notation import STANDING
 
 
@@ -17,6 +17,10 @@ def _noise_norm(rounds: Any) -> Any:
     """Ridge regression on the noise alone is off from 0 by just this."""
     theta = rounds.theta[:1] if rounds["shared_theta"] else rounds.theta
     return rounds.ridge(rounds["noise"], np.zeros_like(theta)).error
+
+
+def _fixed_means(rounds: Any) -> Any:
+    return np.broadcast_to(k_armed.score_range(rounds)[0][:, None], rounds["is_pulled"].shape)
 
 
 NAMES = {
@@ -37,6 +41,13 @@ NAMES = {
         reads=["L", "lambda"],
         range="b > 0",
     ),
+    "fixed_mean": Name(
+        "per arm: its mean, where no context changes that",
+        _fixed_means,
+        reads=["is_pulled"],
+        unit=Unit(rewards=1),
+        known="the start",
+    ),
     **k_armed.NAMES,
 }
 _NEEDS_TWO_DIMENSIONS = "the second ellipsoid needs d >= 2"
@@ -46,7 +57,9 @@ PAPER = Paper(
     "oful",
     'Abbasi-Yadkori, Pal and Szepesvari, "Improved Algorithms for Linear Stochastic Bandits"',
     [*ellipsoids.CLAIMS, *potential.CLAIMS, *regret.CLAIMS, *ucb_delta.CLAIMS],
-    lemmas=[*ellipsoids.LEMMAS, *potential.LEMMAS, *matrices.LEMMAS],
+    lemmas=[
+        x for each in (ellipsoids, potential, matrices, ucb_delta, counts) for x in each.LEMMAS
+    ],
     title="OFUL and its toolbox",
     note="We read its formulas in the paper and its appendix.",
     labels={
