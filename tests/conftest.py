@@ -28,6 +28,10 @@ def pytest_collection_finish():
     gc.freeze()  # or each full collection would walk through every module and every test
 
 
+def pytest_sessionfinish():
+    gc.freeze()  # pytest collects five times as it ends, through all that numba has compiled
+
+
 def pytest_collection_modifyitems(config, items):
     if config.getoption("--hypothesis-profile") != "long":
         for item in items:

@@ -144,6 +144,7 @@ def number(value: Fraction | int) -> Term:
     return node("number", data=Fraction(value))
 
 
+@functools.lru_cache(maxsize=1024)
 def name(spelling: str) -> Term:
     return node("name", data=spelling)
 

@@ -127,7 +127,7 @@ def component_of(
 
 def _changed(cls: type, given: Mapping[str, Any], is_registered: bool) -> dict[str, Any]:
     """The parameters whose values are not the class's own."""
-    signature = inspect.signature(cls).parameters
+    signature = _parameters_of(cls)
     defaults = dict(inspect.getmembers(cls))
     defaults |= {key: each.default for key, each in signature.items()}
     needs_arguments = any(each.default is each.empty for each in signature.values())
@@ -141,13 +141,20 @@ def _changed(cls: type, given: Mapping[str, Any], is_registered: bool) -> dict[s
     }
 
 
+def _parameters_of(source: Any) -> Mapping[str, inspect.Parameter]:
+    """Those of a class's constructor. Most parts have none, which `inspect` is slow to find."""
+    constructors = source.__init__, source.__new__
+    has_one = isinstance(source, type) and constructors != (object.__init__, object.__new__)
+    return inspect.signature(source).parameters if has_one else {}
+
+
 def _names(source: Any) -> set[str]:
-    return {*dir(source), *(inspect.signature(source).parameters if callable(source) else ())}
+    return {*dir(source), *_parameters_of(source)}
 
 
 def take_radius(source: Any, keys: dict[str, Any]) -> str | None:
     """Remove a declared radius from an agent's keys, unless it has a parameter of that name."""
-    parameters = inspect.signature(source).parameters if isinstance(source, type) else {}
+    parameters = _parameters_of(source)
     is_accepted = any(p.name == "radius" or p.kind is p.VAR_KEYWORD for p in parameters.values())
     if is_accepted or not callable(getattr(source, "radius", print)):
         return None
@@ -182,8 +189,7 @@ def _made(source: Any, arguments: dict[str, Any]) -> tuple[Any, bool]:
 
 def _configured(role: str, source: Any, section: Any, own: dict[str, Any]) -> Any:
     """A section's own keys go to the constructor if it names them, or else to attributes."""
-    is_class = isinstance(source, type)
-    accepted = inspect.signature(source).parameters if is_class else {}
+    accepted = _parameters_of(source)
     takes_any = any(p.kind is p.VAR_KEYWORD for p in accepted.values())
     shared = section.common_values()
     if role == "environment":  # its own default is not to be overruled by ours

@@ -3,8 +3,11 @@
 import time
 
 import numpy as np
+import pytest
 
 from boundcheck import check_scenario
+from boundcheck.catalogue.preparing import prepare
+from boundcheck.sim.run import Run
 
 ROUNDS, DIM, WINDOW = 200_000, 6, 50
 DEFINE = {
@@ -22,30 +25,30 @@ def seconds(work):
     return min(once() for _ in range(3))
 
 
-def checking(statement):
-    claim = {
-        "id": "a",
-        "statement": statement,
-        "when": "every round",
-        "failure": 0,
-        "define": DEFINE,
-    }
-    changes = {"conjecture": [claim], "claims": ["a"]}
+def checking(formula):
+    claim = {"id": "a", "statement": f"{formula} <= 1e9", "when": "every round", "failure": 0}
+    changes = {"conjecture": [claim | {"define": DEFINE}], "claims": ["a"]}
     options = {"horizon": ROUNDS, "runs": 1, "jobs": 1, "cache": False, "overrides": changes}
-    return seconds(lambda: check_scenario("paper-white-box", **options))
+    return lambda: check_scenario("paper-white-box", **options)["a"].observed
 
 
-def in_numpy():
-    for x in np.random.default_rng(0).random((ROUNDS // 2000, 2000, DIM)):
-        sums = np.cumsum(x[:, :, None] * x[:, None, :], axis=0)
-        sums[WINDOW:] -= sums[:-WINDOW].copy()
-        solved = np.linalg.solve(sums + np.eye(DIM), x[..., None])[..., 0]
-        np.sqrt(np.einsum("nd,nd->n", x, solved))
+def in_numpy(blocks):
+    """norm(x, inv(W)) in each round, with lambda = 2."""
+    norms, recent = [], np.zeros((WINDOW + 1, DIM))
+    for x in blocks:
+        recent = np.vstack([recent[-WINDOW - 1 :], x])
+        sums = np.cumsum(recent[:, :, None] * recent[:, None, :], axis=0)
+        windows = sums[WINDOW:-1] - sums[: -WINDOW - 1] + 2 * np.eye(DIM)
+        solved = np.linalg.solve(windows, x[..., None])[..., 0]
+        norms.append(np.sqrt(np.einsum("nd,nd->n", x, solved)))
+    return np.concatenate(norms)
 
 
-def test_formulas_with_vectors(capsys):
-    plain = checking("reward <= 1e9")
-    costs = {"batched NumPy, for the first": seconds(in_numpy)}
+def test_formulas_with_vectors(note):
+    run = Run(prepare("paper-white-box", horizon=ROUNDS), 0)
+    blocks = [block.contexts for block in run.blocks(longest=2000)]
+    plain = seconds(checking("reward"))
+    costs = {"batched NumPy, for the first": seconds(lambda: in_numpy(blocks))}
     for formula in (
         "norm(x, inv(W))",
         "at_pulled(norm(context, inv(gram)))",
@@ -54,8 +57,8 @@ def test_formulas_with_vectors(capsys):
         "eigmin(W)",
         "norm(theta_hat - theta, gram)",
     ):
-        costs[formula] = checking(f"{formula} <= 1e9") - plain
-    with capsys.disabled():
-        for what, cost in costs.items():
-            print(f"\n{cost / ROUNDS * 1e6:5.1f} microseconds a round: {what}", end="")
-    assert min(costs.values()) > 0
+        costs[formula] = seconds(checking(formula)) - plain
+    for what, cost in costs.items():
+        note(f"{cost / ROUNDS * 1e6:5.1f} microseconds a round: {what}")
+    total = checking("sum_rounds(norm(x, inv(W)))")()
+    assert total == pytest.approx(in_numpy(blocks).sum(), rel=1e-9)  # so both do the same work

@@ -83,6 +83,8 @@ def test_it_finds_the_lost_slope_and_the_dropped_terms():
     ],
 )
 def test_a_planted_fault_fails_its_check(claim, check):
+    if check not in ("counting", "failure rate"):  # only these two read the proof
+        claim = replace(claim, steps=(), using=None)
     assert check in {finding.check for finding in failures(claim) if finding.unexpected}
 
 

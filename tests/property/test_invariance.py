@@ -7,11 +7,12 @@ import sys
 
 import numpy as np
 import pytest
-from cases import ROOT
+from cases import CLAIMS, ROOT
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from boundcheck import audit, check_scenario
+from boundcheck import check_scenario
+from boundcheck.claims.audit import units
 from boundcheck.sim import run as run_module
 from boundcheck.testing import scenarios, smoothed_scenarios
 
@@ -46,8 +47,8 @@ def assert_the_same(first, second):
 
 @pytest.fixture(scope="module")
 def free_of_units():
-    findings = [each for each in audit("poisoning.*").findings if each.check == "units"]
-    return {f.claim for f in findings} - {f.claim for f in findings if f.status == "fails"}
+    claims = [claim for name, claim in CLAIMS.items() if name.startswith("poisoning.")]
+    return {each.id for each in claims if all(e.status != "fails" for e in units.check(each))}
 
 
 @few

@@ -19,11 +19,13 @@ class BlackBox(Decoying):
     compiled = True
     width_scale: Size = 1.0
     scan = property(scan_of)
+    _glm_fit_has_a_prior = False
 
     def start(self, setting: Setting) -> None:
         super().start(setting)
         self.radii = np.zeros(setting.arms)
-        self.estimator = self._glm_fit() if setting.generalized else Ridge(setting)
+        s, prior = setting, setting.lam * self._glm_fit_has_a_prior
+        self.estimator = GlmFit(s, self.radii, prior) if s.generalized else Ridge(s)
         self._can_scan = can_scan(self, BlackBox)
         self.keeps_radii = is_ours(type(self))
         """A subclass's radius may depend on anything, so it is asked for at each use."""
@@ -37,9 +39,6 @@ class BlackBox(Decoying):
         self.forced_rounds = setting.arms * setting.forced_pulls
         self.origin = 0.0
         """Importance weights scale a reward's distance from this."""
-
-    def _glm_fit(self) -> GlmFit:
-        return GlmFit(self.setting, self.radii)
 
     def phi(self, arm: int) -> float:
         """The largest importance weight that the arm's samples can get."""

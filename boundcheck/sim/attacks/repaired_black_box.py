@@ -3,7 +3,6 @@
 import math
 
 from boundcheck.sim.attacks.black_box import BlackBox
-from boundcheck.sim.estimators.glm_fit import GlmFit
 from boundcheck.sim.parts import Setting
 
 
@@ -11,13 +10,11 @@ class RepairedBlackBox(BlackBox):
     """The black-box attack with our widths, which are valid in any dimension and need no T."""
 
     compiled = True
+    _glm_fit_has_a_prior = True
 
     def start(self, setting: Setting) -> None:
         super().start(setting)
         self.forced_rounds, self.origin = 0, setting.link.mean(0.0)
-
-    def _glm_fit(self) -> GlmFit:
-        return GlmFit(self.setting, self.radii, prior=self.setting.lam)
 
     def radius(self, arm: int) -> float:
         """v of docs/theory.md and docs/generalized.md."""

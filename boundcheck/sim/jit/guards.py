@@ -61,10 +61,6 @@ def is_numpys(
     )
 
 
-def _has_domain(function: Any) -> bool:
-    return function in POWERS or _module(function) == "math"
-
-
 def _module(function: Any) -> str | None:
     return getattr(function, "__module__", None)
 
@@ -91,13 +87,14 @@ class GuardedLower(Lower):  # type: ignore[misc]
         ):
             returned = self.fndesc.calltypes[expression].return_type
             is_pythons = not is_numpys(expression, self._definitions, self.fndesc.typemap)
+            has_domain = function in POWERS or _module(function) == "math"
             if function in _DIVISIONS and is_pythons:
                 is_zero = self._compare("==", self._double(operands[1]), 0)
                 self._raise_if((is_zero, ZeroDivisionError, "division by zero"))
             elif returned == types.int64:
                 for fault in self._of_integer(function, operands):
                     self._raise_if(fault)
-            elif isinstance(returned, types.Float) and is_pythons and _has_domain(function):
+            elif isinstance(returned, types.Float) and is_pythons and has_domain:
                 double = self.context.cast(self.builder, result, kind, types.float64)
                 self._raise_if(self._outside_the_domain(double, operands))
         return result

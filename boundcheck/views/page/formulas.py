@@ -12,7 +12,7 @@ from markupsafe import Markup
 from boundcheck.claims.loaded import LoadedClaim
 from boundcheck.formulas.printing import latex, text
 from boundcheck.formulas.structure import definitions, shown_parts
-from boundcheck.formulas.terms import Term, subterms
+from boundcheck.formulas.terms import Term
 from boundcheck.views.equations import loosened, width
 from boundcheck.views.proof import continued
 
@@ -73,7 +73,7 @@ def typeset(formula: Term, is_continued: bool = False) -> Markup:
     def printed(printer: Callable[[Term], str]) -> str:
         return continued(formula, printer) if is_continued else printer(formula)
 
-    names = [str(part.data) for part in subterms(formula) if part.op in ("name", "named")]
+    names = [str(part.data) for part in shown_parts(formula) if part.op in ("name", "named")]
     as_text = Markup("<code>{}</code>").format(printed(text))
     if not all(re.fullmatch(r"[^\W_]+([_.][^\W_]+)*'?", name) for name in names):
         return as_text  # it would be read as LaTeX
