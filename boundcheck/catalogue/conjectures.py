@@ -1,4 +1,4 @@
-"""Turns a [[conjecture]] table into a Claim."""
+"""Turns [[conjecture]] tables into Claims."""
 
 import contextlib
 import copy
@@ -22,7 +22,19 @@ _NAMED_HYPOTHESIS = re.compile(r"[^\W\d][\w.-]*")  # as opposed to a comparison
 _REVERSED = {"<=": ">=", ">=": "<=", "==": "=="}
 
 
-def claim_of(conjecture: Conjecture, vocabulary: Vocabulary) -> Claim:
+def claims_of(conjectures: Sequence[Conjecture], vocabulary: Vocabulary) -> list[Claim]:
+    """`given` names an earlier one of them, or else a paper's claim, which is looked up later."""
+    claims: list[Claim] = []
+    for i, each in enumerate(conjectures):
+        if late := [other.id for other in conjectures[i:] if other.id in each.given]:
+            raise InputError(
+                f"conjecture {each.id!r}: it is given {late[0]!r}, so put that before it"
+            )
+        claims.append(_claim_of(each, vocabulary, {claim.id: claim for claim in claims}))
+    return claims
+
+
+def _claim_of(conjecture: Conjecture, vocabulary: Vocabulary, earlier: dict[str, Claim]) -> Claim:
     def cited(citations: list[CitationSection]) -> list[Citation]:
         return list(map(citation_of, citations))
 
@@ -116,6 +128,8 @@ def claim_of(conjecture: Conjecture, vocabulary: Vocabulary) -> Claim:
         trivial=expression("trivial", conjecture.trivial),
         hypotheses=[Hypothesis(text(condition), condition) for condition in conditions],
         assumes=[source for source in assumed if source not in comparisons],
+        given=[earlier[each] for each in conjecture.given if each in earlier],
+        given_ids=[each for each in conjecture.given if each not in earlier],
         agents=conjecture.agents,
         attacks=conjecture.attacks,
         range=None if low is None else (low, high),

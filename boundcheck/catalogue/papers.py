@@ -216,12 +216,12 @@ class LoadedPaper:
 
 
 def read_claims(path: File, vocabulary: Vocabulary) -> list[Claim]:
-    from boundcheck.catalogue.conjectures import claim_of  # pydantic is slow to import
+    from boundcheck.catalogue.conjectures import claims_of  # pydantic is slow to import
     from boundcheck.scenarios.loading import load_conjectures
 
     tables = load_conjectures(path).conjecture
     with within(os.fspath(path)):
-        return [claim_of(table, vocabulary) for table in tables]
+        return claims_of(tables, vocabulary)
 
 
 def attached(
@@ -244,15 +244,32 @@ def attached(
                 hypotheses.append(replace(each, condition=replaced(each.comparison, renamed, node)))
         if not all(isinstance(each, Claim) for each in (*claim.given, *(claim.covers or ()))):
             raise InputError("`given` and `covers` take Claim objects")
+        foreign = [_of_another_paper(name, claim.paper, papers) for name in claim.given_ids]
+    given = [*map(load, claim.given), *foreign]
+    for event in given:
+        if event.kind != "probability" or event.variables:
+            raise InputError(
+                f"{claim.id} is given {event.id}, which no single run can meet or break"
+            )
     claim = replace(
         claim,
         hypotheses=hypotheses,
         assumes=(),
         observables=observables,
-        given=list(map(load, claim.given)),
+        given=given,
+        given_ids=(),
         covers=None if claim.covers is None else list(map(load, claim.covers)),
     )
     return in_vocabulary(claim, vocabulary)
+
+
+def _of_another_paper(name: str, own_paper: str | None, papers: Papers) -> LoadedClaim:
+    known = Owners(papers())
+    if name.partition(".")[0] == own_paper:
+        raise InputError(f"{name} is of its own paper, so leave out the prefix or give the Claim")
+    if name not in known:
+        raise InputError(f"it is given the unknown claim {name!r}; {suggestion(name, known)}")
+    return known[name].claim(name)
 
 
 def named_hypotheses(

@@ -97,6 +97,8 @@ class Claim:
     """A paper's hypotheses, by name, as in "paper.H2"."""
     given: Sequence["Claim"] = ()
     """Claims that must not be violated on a run for this one to apply to it."""
+    given_ids: Sequence[str] = ()
+    """More of those, by their ids in other papers."""
     title: str = ""
     source: str = ""
     """Where it is stated, and how its formula was read."""
@@ -201,7 +203,7 @@ class Claim:
             allowed = get_args(literal)
             self._require(value in allowed, f"a law takes {' or '.join(allowed)}, not {value!r}")
         self._require(
-            not (self.variables or self.given) and self.covers is None,
+            not (self.variables or self.given or self.given_ids) and self.covers is None,
             "a claim with a `law` takes no `variables`, `given` or `covers`",
         )
         read = replace(law, term=self._formula(law.term), level=self._formula(law.level))

@@ -102,9 +102,8 @@ class Hunt:
         claims = runnable(self._catalogue.resolve([claim], own, paper), True)
         self.claim = self._to_follow(_only(claims, claim))
         self._assumed = _hypotheses(assume, self.claim.vocabulary)
-        self._conjectures = [
-            _dumped(each) for each in _conjectures(claim, given) if each.id == self.claim.id
-        ]
+        needed = _with_its_given(self.claim)
+        self._conjectures = [_dumped(x) for x in _conjectures(claim, given) if x.id in needed]
         if given:
             self._base = source = _dumped(given, _OF_THE_RUNS)
             if isinstance(given.environment, Ratings) and isinstance(file, Path):
@@ -393,6 +392,10 @@ def _hypotheses(assume: Sequence[str], vocabulary: Vocabulary) -> list[Hypothesi
     parser = Parser(name for name, record in vocabulary.public.items() if record.is_fixed)
     with within("--assume"):
         return [Hypothesis(text(c), c) for source in assume for c in parser.comparisons(source)]
+
+
+def _with_its_given(claim: LoadedClaim) -> set[str]:
+    return {claim.id}.union(*map(_with_its_given, claim.given))
 
 
 def _conjectures(claim: ClaimSource, given: Scenario | None) -> list[Conjecture]:

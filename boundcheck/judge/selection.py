@@ -9,7 +9,7 @@ from typing import Any
 from boundcheck.base.errors import InputError, within
 from boundcheck.base.usercode import is_same_class
 from boundcheck.catalogue.catalogue import Catalogue, ClaimSource
-from boundcheck.catalogue.conjectures import claim_of
+from boundcheck.catalogue.conjectures import claims_of
 from boundcheck.catalogue.folders import DEFAULT_PAPERS
 from boundcheck.catalogue.papers import LoadedPaper
 from boundcheck.claims.hypothesis import Hypothesis
@@ -132,7 +132,7 @@ def conjectures_of(
         return {claim.id: claim for claim in map(owner.claim, owner.written)}
     vocabulary = owner.vocabulary if owner and paper not in DEFAULT_PAPERS else catalogue.vocabulary
     with within(scenario._origin), catalogue.pointing_to_papers():
-        claims = [claim_of(conjecture, vocabulary) for conjecture in scenario.conjecture]
+        claims = claims_of(scenario.conjecture, vocabulary)
         return catalogue.by_id([catalogue.load(claim, vocabulary) for claim in claims])
 
 

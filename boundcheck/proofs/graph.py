@@ -17,6 +17,7 @@ from boundcheck.formulas.printing import text
 from boundcheck.formulas.structure import has_operators, names_in
 from boundcheck.formulas.symbolic import factored
 from boundcheck.formulas.terms import ZERO, Term, make, node, parts_of, replaced, subterms
+from boundcheck.proofs import expectations
 from boundcheck.proofs.chance import Instance, instance_of
 from boundcheck.proofs.grounding import (
     FIRST_ROUND,
@@ -29,6 +30,7 @@ from boundcheck.proofs.grounding import (
 from boundcheck.proofs.identities import WITHOUT_AN_ATTACK
 from boundcheck.proofs.induction import Invariant, invariant_of
 from boundcheck.proofs.laws import in_words
+from boundcheck.proofs.levels import has_a_level, tie_to_its_level
 from boundcheck.proofs.opaque import with_unknowns
 from boundcheck.proofs.prover import decide_mean, decide_step, is_shown, is_shown_by_ranges
 from boundcheck.proofs.solver.decision import Decision
@@ -107,6 +109,8 @@ class Graph:
         variables = {name.rstrip("'"): name for name in lemma.variables}
         if lemma.martingale:
             return self._use_of_a_martingale(claim, citation, lemma)
+        if has_a_level(lemma):
+            variables.setdefault("delta", "core.delta")
         if citation.for_all:
             raise InputError(f"`for_all` is for the bounds of `chance`, and {lemma.id} is none")
         for name in citation.values.keys() - variables.keys():
@@ -242,7 +246,8 @@ class Graph:
 
         # A bound on a martingale that is misused is its citation's fault, and not the step's too.
         usable = [use for use in uses if use.instance or not self._misuse(claim, use)]
-        usable = [use for use in usable if not use.claim.law]
+        averaged = [use for use in usable if self._is_averaged(claim, use)]
+        usable = [use for use in usable if not use.claim.law and use not in averaged]
         sure = [u.statement for u in usable if u.claim.kind == "probability" and not u.instance]
         for instance in (use.instance for use in usable if use.instance):
             sure += self._given_by(instance, goal, [*self._assumed(claim), *sure], is_parameter)
@@ -252,12 +257,30 @@ class Graph:
             premises += [replace(statement, is_invariant=True) for statement in both]
         if claim.kind == "expectation" and is_step:
             means = [use.statement for use in usable if use.claim.kind == "expectation"]
-            return decide_mean(premises, means, goal, is_parameter)
+            more = [expectations.on_average(use, claim) for use in averaged]
+            decision = decide_mean(premises, [*means, *more], goal, is_parameter)
+            if not averaged or decision.status == "follows":
+                return decision
+            # A lemma says more than its mean, so a witness must meet the lemma itself.
+            decision = decide_mean(
+                [*premises, *(x.statement for x in averaged)], means, goal, is_parameter
+            )
+            is_near = decision.status == "follows"
+            return Decision("undecided", reason=expectations.UNCOVERED) if is_near else decision
         if claim.opaque:  # any other answer might be due to what is hidden
             hidden, *others = with_unknowns([goal, *premises], claim, self._sure(claim))
             if (found := decide_step(others, hidden, is_parameter, is_step)).status == "follows":
                 return found
         return decide_step(premises, goal, is_parameter, checks_premises=is_step)
+
+    def _obstacle(self, claim: LoadedClaim, use: Use) -> str | None:
+        is_parameter = partial(self.is_parameter, claim)
+        return expectations.obstacle(use, claim, self._sure(claim), is_parameter)
+
+    def _is_averaged(self, claim: LoadedClaim, use: Use) -> bool:
+        """Whether an expectation takes only a mean from it, which pays for its failure."""
+        is_a_case = claim.kind == "expectation" and expectations.may_fail(use)
+        return is_a_case and not self._obstacle(claim, use)
 
     def _given_by(
         self,
@@ -320,6 +343,11 @@ class Graph:
             if not is_early or names_of_an_arm(value, vocabulary):
                 needed = "be fixed before the run, and the same for every arm"
                 return f"{name.spelling} of {lemma.id} must {needed}"
+        if use.has_another_level:
+            below = self.below(lemma)
+            names = [name for each in (lemma, *below) for name in self._names_in_proof(each)]
+            if tie := tie_to_its_level(lemma, below, names):
+                return f"{lemma.id} cannot be cited at another delta: {tie}"
         return None
 
     def _citations(self, claim: LoadedClaim, shown: Collection[int]) -> Iterator[Result]:
@@ -337,7 +365,16 @@ class Graph:
                 if use.is_algebra and step not in shown and not _is_guarded(claim, step):
                     yield from self._instance_of(claim, step, use, [u for u in uses if u != use])
                 yield from self._obligations(claim, step, use, everything)
+                if self._is_averaged(claim, use):
+                    words, goal = expectations.sure_bound(use, claim)
+                    subject = f"{lemma.id} needs {words} even where it fails"
+                    decision = self._decide(claim, everything, goal)
+                    yield Result("hypothesis", step, decision, subject, lemma.id)
                 needed = [*use.hypotheses, *self._cold_start(claim, lemma)]
+                if use.has_another_level:  # its proof may have used what is granted of delta
+                    needed += [
+                        (text(x.relation), replace(x, values=use.values)) for x in self.assumed
+                    ]
                 for name, hypothesis in use.domains if use.is_algebra else needed:
                     if lemma in self._declaring(claim):
                         decision = self._decide_surely(claim, hypothesis)
@@ -415,7 +452,10 @@ class Graph:
             return
         last = len(claim.steps) + 1
         if claim.failure is None:
+            uses = [x for step in self.uses(claim) for x in step if expectations.may_fail(x)]
+            why = next(filter(None, (self._obstacle(claim, use) for use in uses)), None)
             reason = "what a lemma's failure adds to an expectation is not worked out"
+            reason += f", as {why}" if why else ""
             yield Result("failure rate", last, Decision("undecided", reason=reason))
             return
         # A negative rate would cancel another lemma's.
@@ -461,6 +501,7 @@ class Graph:
         uses = [use for step in self.uses(claim) for use in step if not use.claim.law]
         if not claim.has_proof and not uses:
             uses = [Use(self.find(name, claim)) for name in claim.rests_on]
+        uses = [use for use in uses if not self._is_averaged(claim, use)]
         for use in self._with_given(claim, uses):
             if use.claim not in path:
                 events |= self._events_of_lemma(use, (*path, use.claim))

@@ -18,6 +18,7 @@ from boundcheck.proofs.chance import Instance
 from boundcheck.proofs.grounding import (
     Statement,
 )
+from boundcheck.proofs.levels import DELTA
 from boundcheck.proofs.unions import Union
 
 
@@ -58,7 +59,13 @@ class Use:
                 for name, each in Use(self.instance.claim).hypotheses
             ]
             return [(name, replace(each, where=self.instance.scope)) for name, each in own]
-        return [*self.own_hypotheses, *self.domains]
+        of_its_level = DELTA.conditions(DELTA.range) if self.has_another_level else []
+        levels = [(text(each), Statement(each, CORE, values=self.values)) for each in of_its_level]
+        return [*self.own_hypotheses, *levels, *self.domains]
+
+    @property
+    def has_another_level(self) -> bool:
+        return any(name is DELTA for name, _, _ in self.values)
 
     @property
     def own_hypotheses(self) -> list[tuple[str, Statement]]:

@@ -434,6 +434,7 @@ class Conjecture(Section):
     when: Literal["horizon", "every round"] = "horizon"
     where: str | None = None
     assume: Texts = []
+    given: Texts = []
     define: dict[str, Formula] = {}
     constants: Texts = []
     agents: Texts | None = None

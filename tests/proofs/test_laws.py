@@ -140,9 +140,9 @@ def test_chernoffs_bound_holds_for_a_matrix_whose_mean_the_coin_decides(row_of):
         (gaussian("azuma", AZUMA | {"weight": "non_target"}), "before the round"),
         (gaussian("azuma", AZUMA | {"term": f"non_target*({AZUMA['term']})"}), "no rule"),
         (gaussian("azuma", AZUMA | {"term": f"2*({AZUMA['term']})"}), "centred at the level"),
-        (gaussian("azuma", AZUMA | {"term": f"({AZUMA['term']})**2"}), "to have the mean 0"),
+        (gaussian("azuma", AZUMA | {"term": f"({AZUMA['term']})**2"}), "no rule"),
         (gaussian("azuma", AZUMA | {"term": f"{AZUMA['term']} + noise"}), "centred at the level"),
-        (gaussian("azuma", AZUMA, define={"w": "at_target(context)"}), "to have the mean 0"),
+        (gaussian("azuma", AZUMA, define={"w": "at_target(context)"}), "no rule"),
         # The bound on the term is only assumed of the run.
         (
             table(
@@ -157,6 +157,19 @@ def test_chernoffs_bound_holds_for_a_matrix_whose_mean_the_coin_decides(row_of):
         (table("chernoff", COUNT | {"least": "1/K"}), "to have a mean of at least 1/K"),
         (table("chernoff", COUNT | {"least": "at_target(is_played)"}), "before the attack's coin"),
         (table("chernoff", COUNT | {"most": "1 + M"}), "before the run"),
+        # Each round's event needs its ceiling in all the rounds before it too.
+        (
+            table(
+                "chernoff",
+                {"term": "at_target(is_played)/t", "least": "0", "most": "1/t", "p": "delta/T"},
+                "rounds",
+            ),
+            "t changes with the rounds",
+        ),
+        (
+            table("chernoff", COUNT | {"most": "n", "n": "1"}, {"n": ["1", "1"]}),
+            "where the index n cannot be",
+        ),
         (table("chernoff", COUNT | {"most": "1/2"}), "to be at most 1/2"),
         (table("chernoff", COUNT | {"term": "at_target(is_played) - 1"}), "to be at least 0"),
         (table("chernoff", COUNT | {"term": "min(1, abs(noise))"}), "must have a known mean"),

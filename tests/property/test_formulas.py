@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from boundcheck import InputError, bound
-from boundcheck.catalogue.conjectures import claim_of
+from boundcheck.catalogue.conjectures import claims_of
 from boundcheck.claims.core import CORE
 from boundcheck.scenarios.schema import Conjecture
 
@@ -51,7 +51,9 @@ def formulas(leaves, functions, operators=("+", "-", "*", "/")):
 
 def described(text, values):
     conjecture = Conjecture(id="generated", statement=f"cost <= {text}", failure="0")
-    return bound(claim_of(conjecture, CORE), {name: float(value) for name, value in values.items()})
+    return bound(
+        *claims_of([conjecture], CORE), {name: float(value) for name, value in values.items()}
+    )
 
 
 class NoReference(Exception):

@@ -78,7 +78,7 @@ PAPER = Paper(
         "ucb-delta.regret": "Theorem 7, any noise",
     },
     names=NAMES,
-    hypotheses={"standing": STANDING},
+    hypotheses={"standing": STANDING, "k-armed": k_armed.K_ARMED},
     report={
         "oful-self-normalised": ["thm1"],
         "oful-shared": ["thm2", "thm3.repaired"],
