@@ -64,6 +64,11 @@ class Martingale:
     for_numbers: str | None = None
     """The lemma that takes its place where `with` gives only numbers."""
 
+    @property
+    def of_each_round(self) -> list[str]:
+        """The variables that bear on every term of its sums, so that no union's index may."""
+        return [self.term, self.level, *self.weights, *filter(None, [self.ceiling])]
+
 
 @dataclass(frozen=True)
 class Step:

@@ -13,7 +13,17 @@ from boundcheck.claims.names import Vocabulary
 from boundcheck.formulas.algebra import collected
 from boundcheck.formulas.printing import text
 from boundcheck.formulas.structure import applied, names_in, normal, unfolded
-from boundcheck.formulas.terms import ONE, ZERO, Term, make, name, node, parts_of, replaced
+from boundcheck.formulas.terms import (
+    ONE,
+    ZERO,
+    Term,
+    make,
+    name,
+    node,
+    parts_of,
+    replaced,
+    subterms,
+)
 from boundcheck.proofs.any_run import linear_parts
 from boundcheck.proofs.laws import Declared, NoRule, declared_of
 
@@ -41,6 +51,8 @@ def centred(
     term: Term, vocabulary: Vocabulary, known: Callable[[Term], Known], laws: Sequence[Declared]
 ) -> Centred:
     weights, mean = _Splitting(vocabulary, known, laws).split(term)
+    if hidden := [law.term for law in laws if law.kind != "mean" and law.term in subterms(mean)]:
+        raise NoRule(f"no rule covers the way in which it has {text(hidden[0])}")
     moments = sorted({draw.moment for draw in weights}) or [THE_COIN]
     if moments[0] == THE_PULL:  # N6 takes a later draw at the most that its level can be
         weights |= {x: _for_any_coin(weights[x], known) for x in weights if x.moment > THE_PULL}

@@ -150,7 +150,7 @@ def _misplaced(lemma: LoadedClaim, union: Union, values: Mapping[str, Term]) -> 
     """Where a union's index could take another value for each round, or for each arm."""
     rule, index = lemma.martingale, union.index.data
     assert rule
-    for variable in (rule.term, rule.level, *rule.weights):
+    for variable in rule.of_each_round:
         if index in names_in(values[variable]):
             return f"`{variable}` of {lemma.id} is inside its sum, where {index} cannot be"
     for variable, value in values.items():
@@ -182,10 +182,11 @@ def _too_late(
         return f"`{rule.term}` of {lemma.id} must {_MUST[rule.needs]}, but {error}"
     for variable, value in values.items():
         needed = before if variable in rule.weights else FIXED
-        outside = {} if variable in (rule.level, *rule.weights) else found.union.counted
+        outside = {} if variable in rule.of_each_round else found.union.counted
         latest = moment(replaced(value, outside, node))
         if variable != rule.term and latest.moment > needed:
-            remedy = '; for_all = "rounds" would count each' if latest.latest == "t" else ""
+            is_countable = latest.latest == "t" and variable not in rule.of_each_round
+            remedy = '; for_all = "rounds" would count each' if is_countable else ""
             return (
                 f"`{variable}` of {lemma.id}, {lemma.title}, must be known {_TOO_LATE[needed]}, "
                 f"but {latest.latest} {_NOT_YET[latest.moment]}{remedy}"

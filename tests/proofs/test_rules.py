@@ -273,8 +273,11 @@ def test_two_papers_names_are_two_unknowns_though_spelled_alike():
 
 
 def test_a_parameter_is_never_substituted(check):
+    lemma = rarely("cost <= T/delta", "delta")
     with pytest.raises(InputError, match="`with` sets only variables"):
-        check(rarely("cost <= 1/delta", "delta"), citing(at("1/2", "delta"), statement="cost <= 2"))
+        check(lemma, citing(at("T/2", "T"), statement="cost <= T"))
+    row = check(lemma, citing(at("delta/2", "delta"), statement="cost <= T", failure="delta"))
+    assert (row.status, "at the run's own delta" in row.reasons[0]) == ("gap", True)
 
 
 def test_a_witness_is_a_whole_run(check):
