@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/installed
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --no-compile
-PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --no-loadscope-reorder
+PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadgroup --no-loadscope-reorder
 
 # Compiling every installed module would double the time to install, so Python keeps those it uses.
 unexport PYTHONDONTWRITEBYTECODE

@@ -32,18 +32,20 @@ def pytest_sessionfinish():
     gc.freeze()  # pytest collects five times as it ends, through all that numba has compiled
 
 
+@pytest.hookimpl(tryfirst=True)  # before xdist reads the groups
 def pytest_collection_modifyitems(config, items):
-    if config.getoption("--hypothesis-profile") != "long":
-        for item in items:
-            if item.get_closest_marker("long"):
-                item.add_marker(pytest.mark.skip(reason="slow: run `make test-long`"))
+    for item in items:
+        if not item.get_closest_marker("xdist_group"):  # a file's tests share compiled code
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
+        if item.get_closest_marker("long") and config.getoption("--hypothesis-profile") != "long":
+            item.add_marker(pytest.mark.skip(reason="slow: run `make test-long`"))
 
 
 @pytest.fixture(scope="session")
 def shared_cache(tmp_path_factory, worker_id):
-    """A folder that is empty when the test run starts, and that all of its processes share."""
+    """A folder that all processes share. It starts empty, unless .ci/run hands on another's."""
     own = tmp_path_factory.getbasetemp()
-    return str(own if worker_id == "master" else own.parent)
+    return os.environ.get("TEST_CACHE") or str(own if worker_id == "master" else own.parent)
 
 
 @pytest.fixture(scope="session", autouse=True)

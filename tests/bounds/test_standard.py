@@ -231,6 +231,7 @@ def test_suppress_takes_the_best_arms_mean_until_its_budget_is_spent():
 
 
 @pytest.mark.slow
+@pytest.mark.xdist_group("proofs")  # or two processes would check them at once
 def test_every_proof_follows_but_those_of_the_three_printed_faults():
     proof = check_proof(papers=PAPERS, jobs=1)
     unsettled = {s.claim: s.status for s in proof.steps if s.status not in ("follows", "tested")}

@@ -10,6 +10,7 @@ from boundcheck.formulas import terms
 
 
 @pytest.mark.slow
+@pytest.mark.xdist_group("proofs")  # or two processes would check them at once
 def test_only_the_known_faults_fail_and_every_theorem_is_covered():
     result = audit()
     assert result.ok, result.render()

@@ -148,7 +148,7 @@ def cluster():
 @each_of(COMMANDS)
 def test_a_command_prints_what_its_page_says(example, cli, folder, request, monkeypatch):
     expected, command = example.expected, example.name
-    if command.startswith("boundcheck report"):  # so that each run of a report is played once
+    if command.startswith(("boundcheck report", "boundcheck evaluate")):  # they share many runs
         monkeypatch.setenv("BOUNDCHECK_CACHE", request.getfixturevalue("shared_cache"))
     for program in programs_on(example.page):
         if "saved_as" in program.expected:
