@@ -12,7 +12,7 @@ from boundcheck.formulas.algebra import collected
 from boundcheck.formulas.enclosure import Ranges
 from boundcheck.formulas.intervals import ANY, NOT_NEGATIVE, NOUGHT, POSITIVE, Interval, point
 from boundcheck.formulas.structure import Input, has_operators, inputs_of, unfolded
-from boundcheck.formulas.terms import ZERO, Term, make, name, number, replaced, subterms
+from boundcheck.formulas.terms import BINDERS, ZERO, Term, make, name, number, replaced, subterms
 
 
 class _Order(NamedTuple):
@@ -58,6 +58,21 @@ def growth(bound: Term, ranges: Ranges, hypotheses: Sequence[Term] = ()) -> str 
         if exponent
     ]
     return f"O({' '.join(factors) or 1})"
+
+
+def sign_as_it_grows(term: Term, positive: Collection[str]) -> int | None:
+    """Its sign for all large T, whatever the other names are, given those that are positive."""
+    if any(each.op in (*BINDERS, "chi_quantile", "chi_tail") for each in subterms(term)):
+        return None  # their orders are only estimated
+    ranges = Ranges(lambda spelling: POSITIVE if spelling in positive else ANY)
+    order_of = _Growth(ranges, {"T": _Leading(_Order(1), point(1))}, ())
+    try:
+        leading = order_of(collected(unfolded(term)))
+    except _UnknownOrder:
+        return None
+    if leading is _ZERO:
+        return 0
+    return leading.coefficient.is_positive - leading.coefficient.is_negative or None
 
 
 class _Growth:

@@ -27,6 +27,7 @@ from boundcheck.proofs.grounding import (
     Grounding,
     are_accepted,
     definitions_of,
+    is_unchanging,
     symbols_of,
 )
 from boundcheck.proofs.solver.reading import UnreadableError
@@ -235,7 +236,7 @@ def start_and_step(name: Name) -> tuple[Term, Term] | None:
     sums = [each for each in parts if each.op == "sum_before"]
     start = make("+", *[each for each in parts if each not in sums])
     names = [name.home[each] for each in names_in(start)]
-    if len(sums) != 1 or not all(x.is_fixed or x.spelling in identities.UNCHANGING for x in names):
+    if len(sums) != 1 or not all(map(is_unchanging, names)):
         return None
     return of_kind(start, name.shape) if is_a_number(start) else start, sums[0].left
 

@@ -19,6 +19,13 @@ from boundcheck.formulas.symbolic import factored
 from boundcheck.formulas.terms import ZERO, Term, make, node, parts_of, replaced, subterms
 from boundcheck.proofs import expectations
 from boundcheck.proofs.chance import Instance, instance_of
+from boundcheck.proofs.deciding import (
+    decide_mean,
+    decide_step,
+    is_shown,
+    is_shown_by_ranges,
+    within_limits,
+)
 from boundcheck.proofs.grounding import (
     FIRST_ROUND,
     THIS_ROUND,
@@ -32,7 +39,7 @@ from boundcheck.proofs.induction import Invariant, invariant_of
 from boundcheck.proofs.laws import in_words
 from boundcheck.proofs.levels import has_a_level, tie_to_its_level
 from boundcheck.proofs.opaque import with_unknowns
-from boundcheck.proofs.prover import decide_mean, decide_step, is_shown, is_shown_by_ranges
+from boundcheck.proofs.rates import decide_rate
 from boundcheck.proofs.solver.decision import Decision
 from boundcheck.proofs.uses import (
     Use,
@@ -310,7 +317,7 @@ class Graph:
     def _step(self, claim: LoadedClaim, step: int) -> Decision:
         relation = node(claim.relation, *claim.lines[step - 1 : step + 1])
         if names_in(relation, claim.where, *claim.conditions) & set(claim.constants):
-            return Decision("undecided", reason="a step with a rate's free constant is not decided")
+            return self._step_of_a_rate(claim, step)
         goal = Use(claim).states(relation, claim.when, claim.where)
         uses = self.uses(claim)[step - 1]
         decision = self._decide(claim, uses, goal, is_step=True)
@@ -324,6 +331,17 @@ class Graph:
         if varying and self._decide(claim, uses, goal, True, varying).status == "follows":
             return replace(decision, if_fixed=[name.spelling for name in varying])
         return decision
+
+    def _step_of_a_rate(self, claim: LoadedClaim, step: int) -> Decision:
+        steps = {}
+        for each, uses in enumerate(self.uses(claim), 1):
+            relation = node(claim.relation, *claim.lines[each - 1 : each + 1])
+            usable = [x for x in uses if x.claim.kind == "probability" and not x.claim.law]
+            cited = [x.statement for x in usable if not (x.instance or self._misuse(claim, x))]
+            goal = Use(claim).states(relation, claim.when, claim.where)
+            steps[each] = [*self._assumed(claim), *cited], goal
+        about = self.cited(claim), partial(self.is_parameter, claim)
+        return within_limits(partial(decide_rate, claim, steps, step, *about))
 
     def _misuse(self, claim: LoadedClaim, use: Use) -> str | None:
         """Why the lemma cannot be a premise of this claim at all."""

@@ -61,6 +61,8 @@ class At:
     vocabulary: Vocabulary = CORE
     after: bool = False
     values: Mapping[Name, Term] = field(default_factory=dict, compare=False)
+    is_typical: bool = False
+    """The round stands for many, and this is any one of them."""
 
 
 @dataclass(frozen=True)
@@ -104,13 +106,15 @@ class Grounding:
         self._symbols: dict[Any, Term] = {}
         self._facts: dict[tuple[Term, At], Term] = {}
 
-    def statement(self, statement: Statement, round: Any, arm: Any) -> tuple[Term, Term]:
+    def statement(
+        self, statement: Statement, round: Any, arm: Any, is_typical: bool = False
+    ) -> tuple[Term, Term]:
         """Its condition and its relation."""
         values = {
-            name: self.term(value, At(round, arm, vocabulary))
+            name: self.term(value, At(round, arm, vocabulary, is_typical=is_typical))
             for name, value, vocabulary in statement.values
         }
-        at = At(round, arm, statement.vocabulary, values=values)
+        at = At(round, arm, statement.vocabulary, values=values, is_typical=is_typical)
         relation = statement.relation
         if relation.op not in RELATIONS or compares_vectors(relation):
             return self.term(statement.where, at), self.term(relation, at)
@@ -285,8 +289,8 @@ def is_of_vectors(name: Name) -> bool:
 
 def is_unchanging(name: Name) -> bool:
     """Whether it is the same in every round, though it may differ from arm to arm."""
-    is_of_the_core = name.home is CORE and name.spelling in identities.UNCHANGING
-    return is_of_the_core or (name.home is not CORE and name.known == "the start")
+    is_drawn_once = name.home is CORE and name.spelling in identities.OF_THE_WARM_START
+    return name.is_fixed or name.known == "the start" or is_drawn_once
 
 
 def names_of(statement: Statement) -> list[Name]:

@@ -47,8 +47,8 @@ THE_SAME_FOR_EVERY_ARM = {
     **dict.fromkeys(("theta", "gram", "_moment"), "shared_theta == 1"),
 }
 
-UNCHANGING = ("is_target", "theta", "_warm_design", "_warm_moment", "_warm_rewards")
-"""They differ from arm to arm, but not from round to round."""
+OF_THE_WARM_START = ("_warm_design", "_warm_moment", "_warm_rewards")
+"""They are random, and so not known from the start, but no round changes them."""
 
 OF_A_WITNESS = {
     "non_target_pulls <= M + 1": "",

@@ -85,7 +85,7 @@ def _varying_inputs(term: Term, vocabulary: Vocabulary) -> list[Term]:
 def _never_changes(record: Name) -> bool:
     if record.formula is not None and not record.is_fixed:
         return not _varying_inputs(normal(record.formula), record.home)
-    return record.is_fixed or is_unchanging(record)
+    return is_unchanging(record)
 
 
 def _stands_before(term: Term, vocabulary: Vocabulary) -> bool:

@@ -12,8 +12,8 @@ from boundcheck.claims.moments import names_of_an_arm
 from boundcheck.claims.names import Name, Vocabulary
 from boundcheck.formulas.structure import has_operators, names_in, normal
 from boundcheck.formulas.terms import Term, name, node, replaced
+from boundcheck.proofs.deciding import is_shown
 from boundcheck.proofs.grounding import Statement
-from boundcheck.proofs.prover import is_shown
 
 
 def with_unknowns(

@@ -6,8 +6,7 @@ only lose a proof, so those choices do not bear on soundness.
 
 import itertools
 import operator
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from boundcheck.claims.core import CORE
@@ -51,24 +50,20 @@ from boundcheck.proofs.grounding import (
     Statement,
     definitions_of,
     is_of_vectors,
-    names_of,
     of_the_core,
     shows_vectors,
     symbols_of,
 )
-from boundcheck.proofs.induction import induction_on
 from boundcheck.proofs.linear.showing import Showing, connected
-from boundcheck.proofs.small_runs import witness_on_a_small_run
 from boundcheck.proofs.solver.decision import (
     Decision,
     Effort,
     are_contradictory,
-    decide,
-    is_implied,
     is_implied_with,
     refute,
 )
 from boundcheck.proofs.solver.reading import UnreadableError
+from boundcheck.proofs.supplied import if_picked, of_extremes, ordered, with_identities
 
 _DEEPEST_SUM = 2
 _FEW_QUESTIONS, _MANY_QUESTIONS = 32, 120  # about vectors, in the first try and in the second
@@ -82,81 +77,13 @@ _RULES_FOR_SUMS: Sequence[Sequence[sums.Rule]] = (
     [sums.orders],
     [partial(counting.closed_forms, is_fine=True), sums.jensen],
 )
-_CONTRADICTORY = Decision("contradictory", reason="the premises cannot all hold")
+CONTRADICTORY = Decision("contradictory", reason="the premises cannot all hold")
 _CONTRADICTORY_AT_AN_ARM = Decision(
     "contradictory",
     reason="the premises cannot all hold: one about an arm is about every arm, the target and the"
     " pulled arm too, so put a choice of arms in `where`",
 )
-_UNDECIDED = Decision("undecided", reason="neither a proof nor a witness was found")
-
-
-def decide_step(
-    premises: Sequence[Statement],
-    goal: Statement,
-    is_parameter: Callable[[Name], bool],
-    checks_premises: bool = True,
-) -> Decision:
-    """Whether the premises imply the goal on every run. `checks_premises` seeks a contradiction."""
-    try:
-        prover = Prover(premises, goal, is_parameter)
-        known = prover.facts([prover.goal, prover.where], with_sums=False)
-        if prover.is_plain(known):
-            decision = decide(known, prover.goal, whole=prover.run.whole)
-            if decision.status == "gap":
-                decision = prover.as_on_a_run(decision, known)
-            if decision.status != "undecided" or not prover.run.labels(prover.goal):
-                return decision
-        if checks_premises and (contradiction := prover.contradiction(known)):
-            return contradiction
-        # The second way looks inside the names that linear algebra defines. A step that cites
-        # lemmas about such names is taken to need no more than those.
-        is_closed = not prover.run.has_vectors and any(map(is_of_vectors, names_of(goal)))
-        cited = [each for each in premises if each.when != THIS_ROUND and not each.is_invariant]
-        is_cited = any(is_of_vectors(name) for each in cited for name in names_of(each))
-        ways = [False, True] if is_closed and not is_cited else [False]
-        attempt = partial(Prover, premises, goal, is_parameter)
-        hasty = [prover, *(attempt(has_vectors=True) for _ in ways[1:])]
-        if not (shown := next(filter(Prover.shows_the_step, hasty), None)):
-            if gap := witness_on_a_small_run(premises, goal, is_parameter):
-                return gap
-            if not prover.run.has_vectors and _is_inductive(premises, goal, is_parameter):
-                return Decision("follows")
-            thorough = (attempt(is_thorough=True, has_vectors=each) for each in ways)
-            if not (shown := next(filter(Prover.shows_the_step, thorough), None)):
-                return replace(_UNDECIDED, reason=_UNDECIDED.reason + prover.advice())
-        if checks_premises and shown.are_contradictory(shown.summed):
-            return _CONTRADICTORY
-    except UnreadableError as error:
-        return Decision("undecided", reason=str(error))
-    return Decision("follows")
-
-
-def _is_inductive(
-    premises: Sequence[Statement], goal: Statement, is_parameter: Callable[[Name], bool]
-) -> bool:
-    """Whether the goal is its own invariant."""
-    parts = induction_on(goal)
-    return bool(parts) and all(is_shown([*premises, *more], x, is_parameter) for more, x in parts)
-
-
-def is_shown(
-    premises: Sequence[Statement], goal: Statement, is_parameter: Callable[[Name], bool]
-) -> bool:
-    """Whether the first try shows it. No witness is sought."""
-    try:
-        return Prover(premises, goal, is_parameter).shows_the_step()
-    except UnreadableError:
-        return False
-
-
-def is_shown_by_ranges(goal: Statement) -> bool:
-    """Whether it follows from no premise, with little work."""
-    try:
-        prover = Prover([], goal, lambda _: False)
-        return prover.shows_directly(prover.goal) and prover.are_summands_defined()
-    except UnreadableError:
-        return False
+UNDECIDED = Decision("undecided", reason="neither a proof nor a witness was found")
 
 
 class Prover:
@@ -171,7 +98,7 @@ class Prover:
         """Most side questions fail, so the first try is thorough only on the goal and its terms."""
         has_vectors = has_vectors or any(map(shows_vectors, (goal, *premises)))
         self.run, self._is_thorough = AnyRun(is_parameter, has_vectors), is_thorough
-        self._unshown_inverses: list[str] = []
+        self.unshown_inverses: list[str] = []
         self._questions = iter(range(_MANY_QUESTIONS if is_thorough else _FEW_QUESTIONS))
         self.run.first = NOW if goal.when == FIRST_ROUND else None
         self.premises, self.when = premises, goal.when
@@ -198,11 +125,6 @@ class Prover:
             if labels and (premise.when != "horizon" or SOME_ARM in labels):
                 return False
         return arms <= {SOME_ARM}
-
-    def advice(self) -> str:
-        if not self._unshown_inverses:
-            return ""
-        return f", and {self._unshown_inverses[0]} was not shown to exist; assume eigmin(...) > 0"
 
     def are_contradictory(self, known: Sequence[Term]) -> bool:
         if any(map(has_vectors, known)):
@@ -239,7 +161,7 @@ class Prover:
         ):
             return None
         is_of_every_arm = any(w is TRUE and SOME_ARM in run.labels(r) for w, r in instances)
-        return _CONTRADICTORY_AT_AN_ARM if is_of_every_arm else _CONTRADICTORY
+        return _CONTRADICTORY_AT_AN_ARM if is_of_every_arm else CONTRADICTORY
 
     def as_on_a_run(self, gap: Decision, known: Sequence[Term]) -> Decision:
         """A gap stands only if the totals in its witness could all be those of one run."""
@@ -251,17 +173,17 @@ class Prover:
             totals -= {"rewards_changed", "reward_change", "cost"}  # they are all 0
         is_alone = len(totals) == 1 and "" not in totals
         if not (is_alone or totals <= set(identities.WELL_RELATED)):
-            return _UNDECIDED
+            return UNDECIDED
         tied = (*identities.TIED_TO_OTHERS, *(identities.IN_A_TOTAL if totals else ()))
         if names & {CORE[each] for each in tied} or any(map(is_of_vectors, names)):
-            return _UNDECIDED
+            return UNDECIDED
         places = dict.fromkeys((at.round, at.arm) for at in map(run.place_of, read))
         more = [fact for round, arm in places for fact in run.ties(At(round, arm), names)]
         more = [fact for fact in more if fact not in known]
         if not more:
             return gap
-        known = self._with_identities([self.goal], [*known, *more], with_sums=False)
-        return refute(known, self.goal, whole=run.whole) or _UNDECIDED
+        known = with_identities(self.run, [self.goal], [*known, *more], with_sums=False)
+        return refute(known, self.goal, whole=run.whole) or UNDECIDED
 
     def shows_the_step(self) -> bool:
         return self.shows(self.goal) and self.are_summands_defined()
@@ -372,11 +294,11 @@ class Prover:
     ) -> list[Term]:
         """The premises at the places that the formulas speak of, and what the core adds."""
         labels = self.run.labels(*about).union(*(arm.within for arm in arms))
-        rounds = [each for each in _ordered(labels) if each.is_round]
+        rounds = [each for each in ordered(labels) if each.is_round]
         rounds = [r for r in rounds if not any(r == other.round for other in rounds)]
         known = [self.where]
         for _ in range(2):  # a premise may speak of further arms
-            arms = [each for each in _ordered(labels) if not each.is_round]
+            arms = [each for each in ordered(labels) if not each.is_round]
             for premise in self.premises if with_premises else self._fixed_premises:
                 usable = [r for r in rounds or [self.round] if self.holds_in(premise, r)]
                 for round in usable or ([] if premise.when in OF_ONE_ROUND else [HORIZON]):
@@ -389,8 +311,8 @@ class Prover:
                         where, relation = self.instance(premise, round, arm)
                         known.append(where >> normal(relation))
             labels |= self.run.labels(*known)
-        known += self._extremes(labels)
-        known = self._with_identities(about, list(dict.fromkeys(known)), with_sums)
+        known += of_extremes(self.run, labels)
+        known = with_identities(self.run, about, list(dict.fromkeys(known)), with_sums)
         return known + self._signs([*about, *known] if with_premises else about)
 
     def _signs(self, formulas: Sequence[Term]) -> list[Term]:
@@ -410,99 +332,6 @@ class Prover:
                     found.append(own)
         return found
 
-    def _extremes(self, labels: set[Label]) -> Iterator[Term]:
-        for extreme in list(self.run.extremes.values()):
-            top, at = extreme.label, extreme.at
-            if top not in labels:
-                continue
-            if top.is_round:
-                rounds = [r for r in _ordered(labels) if r.is_round and at.round in r.rounds_after]
-                places = [extreme.place(round) for round in (top, *rounds)]
-            else:
-                arms = [arm for arm in _ordered(labels) if not arm.is_round]
-                places = [extreme.place(a) for a in (top, *arms) if can_be_read(at.round, a)]
-            best, *others = (self.run.term(extreme.operand, place) for place in places)
-            order = "<=" if extreme.sign > 0 else ">="
-            yield from (make(order, other, best) for other in others if other is not best)
-
-    def _with_identities(
-        self, about: Sequence[Term], known: list[Term], with_sums: bool
-    ) -> list[Term]:
-        run = self.run
-
-        def read() -> list[Term]:
-            return [symbol for symbol in symbols_of(*about, *known) if symbol in run.readings]
-
-        for symbol in read():
-            if with_sums or run.readings[symbol].name.is_fixed:
-                known += [normal(run.as_term(symbol).equals(x)) for x in run.expansions(symbol)]
-        known += list(sums.swaps(run, [*about, *known])) if with_sums else []
-        present, names = set(read()), {run.readings[symbol].name for symbol in read()}
-        varying = [run.place_of(symbol) for symbol in read() if run.readings[symbol].round]
-        afterwards = {(at.round, at.arm) for at in varying if at.after}
-        for _ in range(3 if run.has_vectors else 0):  # each may bring in a vector for the next
-            known += self._of_vectors(read())
-        for round, arm in dict.fromkeys((at.round, at.arm) for at in varying):
-            # The pulled arm has been pulled at least once.
-            is_counted = arm == picked("pulled", round) and (round, arm) in afterwards
-            known += run.relations(
-                At(round, arm), names | ({CORE["is_pulled"]} if is_counted else set())
-            )
-            for name in dict.fromkeys(run.readings[symbol].name for symbol in read()):
-                if name.checked_by:
-                    checks = run.checks_of(name, At(round, SOME_ARM))
-                    known += [each for each in checks if present.issuperset(symbols_of(each))]
-        done: set[Term] = set()
-        while pending := [symbol for symbol in read() if symbol not in done]:
-            done.update(pending)
-            for symbol in pending:
-                known += run.range_of(run.readings[symbol].name, run.place_of(symbol))
-        for a, b in itertools.permutations([s for s in read() if run.readings[s].round], 2):
-            first, second = run.readings[a], run.readings[b]
-            if (first.name, first.arm) == (second.name, second.arm):
-                is_earlier = (
-                    second.round in first.round.rounds_after and first.after <= second.after
-                )
-                if is_earlier and first.never_falls:
-                    known.append(a <= b)
-        for symbol in read():
-            is_flag = run.readings[symbol].core_name in PICKED_BY
-            if is_flag and (same := self._if_picked(symbol, read())):
-                pairs = [
-                    (run.as_term(a), of_kind(b, run.readings[a].name.shape))
-                    for a, b in same.items()
-                ]
-                equations = make("and", *[normal(a.equals(b)) for a, b in pairs])
-                known.append(symbol.equals(1) >> equations)
-        return [each for each in dict.fromkeys(known) if each is not TRUE]
-
-    def _of_vectors(self, symbols: Sequence[Term]) -> Iterator[Term]:
-        """What a score is made of, and which vectors the arms share."""
-        run, first = self.run, dict[tuple[Name, Label], Term]()
-        places = [run.place_of(each) for each in symbols if not run.readings[each].name.is_fixed]
-        for round, arm in dict.fromkeys((at.round, at.arm) for at in places):
-            yield from run.of_vectors(At(round, arm), set(symbols))
-        for symbol in symbols:
-            reading, at, own = run.readings[symbol], run.place_of(symbol), run.as_term(symbol)
-            other = first.setdefault((reading.name, reading.round), own)
-            condition = identities.THE_SAME_FOR_EVERY_ARM.get(reading.core_name)
-            if (
-                condition
-                and other is not own
-                and names_in(of_the_core(condition)) <= names_in(*symbols)
-            ):
-                yield run.term(of_the_core(condition), at) >> normal(own.equals(other))
-
-    def _if_picked(self, flag: Term, symbols: Sequence[Term]) -> dict[Term, Term]:
-        """If is_pulled or the like is 1 at an arm, that arm's unknowns are the picked arm's."""
-        run, reading = self.run, self.run.readings[flag]
-        chosen = picked(PICKED_BY[reading.core_name], reading.round)
-        return {
-            symbol: run.name(other.name, replace(run.place_of(symbol), arm=reading.arm))
-            for symbol in symbols
-            if (other := run.readings.get(symbol)) and other.arm == chosen
-        }
-
     def _in_every_case(
         self, known: Sequence[Term], goal: Term, effort: Effort = Effort.SOME
     ) -> bool:
@@ -510,7 +339,7 @@ class Prover:
         known, goal = _propagated(known, goal)
         for flag in symbols_of(goal):
             if flag in self.run.readings and self.run.readings[flag].core_name in PICKED_BY:
-                same = self._if_picked(flag, symbols_of(goal, *known))
+                same = if_picked(self.run, flag, symbols_of(goal, *known))
                 both = [{flag: ZERO}, {**same, flag: ONE}]
                 if self.run.readings[flag].core_name != "is_target":
                     both.reverse()  # the likelier to fail goes first
@@ -553,44 +382,8 @@ class Prover:
         showing = self._showing(
             connected(known, goal, self._fixed() if self.run.labels(goal) else ()), goal
         )
-        self._unshown_inverses += showing.undefined()
+        self.unshown_inverses += showing.undefined()
         return showing.shows_the_goal(self._is_thorough)
-
-
-def decide_mean(
-    sure: Sequence[Statement],
-    means: Sequence[Statement],
-    goal: Statement,
-    is_parameter: Callable[[Name], bool],
-) -> Decision:
-    """Whether the goal holds in expectation, if `sure` hold on every run and `means` on average."""
-    pointwise = decide_step([*sure, *means], goal, is_parameter)
-    if pointwise.status in ("gap", "undecided") or not means:
-        return pointwise  # a run that is always the same is a witness, and has these means
-    prover = Prover(sure, goal, is_parameter, is_thorough=True)
-    # Means that no one run has may still be those of many: 1/2 is the mean of 0 and 1.
-    if pointwise.status == "contradictory":
-        alone = decide_step(sure, goal, is_parameter)
-        if alone.status == "contradictory":
-            return alone
-    known = [prover.instance(each, HORIZON, SOME_ARM) for each in means]
-    known += [(TRUE, each) for each in prover.facts([prover.goal, *(r for _, r in known)], False)]
-    averaged = [
-        make(relation.op, *[sums.mean(prover.run, side) for side in relation.args])
-        for where, relation in [*known, (prover.where, prover.goal)]
-        if where is TRUE and relation.op in RELATIONS and relation.op != "!="
-        if prover.is_defined(relation)
-    ]
-    is_goal_kept = prover.where is TRUE and prover.is_defined(prover.goal)
-    if is_goal_kept and are_contradictory(averaged[:-1], whole=prover.run.whole):
-        return _CONTRADICTORY
-    if is_goal_kept and is_implied(averaged[:-1], averaged[-1], whole=prover.run.whole):
-        return Decision("follows")
-    return Decision("undecided", reason="an expectation follows only by linearity")
-
-
-def _ordered(labels: set[Label]) -> list[Label]:
-    return sorted(labels, key=repr)
 
 
 def _propagated(known: Sequence[Term], goal: Term) -> tuple[list[Term], Term]:

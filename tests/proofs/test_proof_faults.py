@@ -91,14 +91,14 @@ def test_a_long_witness_meets_a_premise_in_each_of_its_rounds(prove, round):
 
 
 def test_an_undecided_step_fails(prove):
-    lemma = claim("after(N_i) <= log(T)", where="is_target == 0")
-    proof = prove(lemma, "non_target_pulls <= 4*log(T)")
+    proof = prove("sum_rounds(1/t) <= 100")  # it is false only beyond round 10^43
     assert (proof["goal"].status, proof.ok) == ("undecided", False)
 
 
 def test_only_its_own_paper_can_expect_a_step_to_stay_undecided():
     c = sp.Symbol("c")
-    slow = Claim(id="slow", observed=run.cost, bound=c, kind="rate", constants=["c"], using=[])
+    keys = {"kind": "rate", "constants": ["c"], "using": []}
+    slow = Claim(id="slow", observed=run.K * run.cost, bound=c * run.T, **keys)
     listed = Paper("own", "Us", [slow], expected_undecided={("slow", "bound"): "it is a rate"})
     assert not check_proof(papers=Paper("own", "Us", [slow])).ok
     proof = check_proof(papers=listed)
@@ -115,12 +115,12 @@ def test_only_its_own_paper_can_expect_a_step_to_stay_undecided():
 )
 def test_a_rate_that_no_constant_makes_true_fails(prove, goal):
     proof = prove(goal)
-    assert (proof["goal"].status, proof.ok) == ("undecided", False)
+    assert (proof["goal"].status, proof.ok) == ("gap", False)
 
 
 def test_the_steps_of_a_rate_are_checked_up_to_its_constant(prove):
     proof = prove(rate("cost <= c*T", steps=[{"bound": "T"}, {"bound": "T/2"}]))
-    assert [step.status for step in proof.steps] == ["follows", "gap", "undecided"]
+    assert [step.status for step in proof.steps] == ["follows", "gap", "follows"]
 
 
 def test_written_steps_are_checked_though_the_claim_is_left_to_runs(prove):

@@ -1,28 +1,10 @@
 """Steps that a paper takes without comment follow, and a near miss of each does not."""
 
 import pytest
-import tomli_w
+from short_proofs import always, given, row_of
 
-from boundcheck import check_proof
-
-
-def always(statement, **keys):
-    return {"statement": statement, "when": "every round", **keys}
-
-
-def given(statement, *assume, **keys):
-    return {"statement": statement, "assume": list(assume), **keys}
-
-
-def row_of(claims, folder):
-    """The row of the last claim, which cites the others."""
-    claims = claims if isinstance(claims, list) else [claims]
-    *lemmas, goal = [{"statement": c} if isinstance(c, str) else c for c in claims]
-    lemmas = [{"id": f"lemma{i}", **each} for i, each in enumerate(lemmas)]
-    goal = {"id": "goal", "using": [each["id"] for each in lemmas], **goal}
-    tables = [each if "kind" in each else {"failure": 0} | each for each in (*lemmas, goal)]
-    (folder / "proof.toml").write_text(tomli_w.dumps({"conjecture": tables}))
-    return check_proof(folder / "proof.toml")["goal"]
+from boundcheck.proofs import deciding
+from boundcheck.proofs.prover import Prover
 
 
 def after_round(start):
@@ -205,3 +187,15 @@ def test_a_routine_step_follows(kind, tmp_path):
 @pytest.mark.parametrize("kind", PAIRS)
 def test_its_near_miss_does_not(kind, tmp_path):
     assert row_of(PAIRS[kind][1], tmp_path).status == "gap"
+
+
+@pytest.mark.parametrize("kind", PAIRS)
+def test_no_run_is_a_witness_against_a_true_step(kind, tmp_path, monkeypatch):
+    monkeypatch.setattr(Prover, "shows_the_step", lambda _: False)
+    assert row_of(PAIRS[kind][0], tmp_path).status != "gap"
+
+
+@pytest.mark.parametrize("kind", PAIRS)
+def test_no_rule_shows_a_near_miss_even_with_all_its_work(kind, tmp_path, monkeypatch):
+    monkeypatch.setattr(deciding, "witness_on_a_run", lambda *_: None)
+    assert row_of(PAIRS[kind][1], tmp_path).status != "follows"

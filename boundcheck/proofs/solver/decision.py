@@ -1,5 +1,6 @@
 """Decides whether one inequality between real numbers follows from others."""
 
+import contextlib
 import enum
 import functools
 import sys
@@ -12,6 +13,7 @@ from boundcheck.formulas.kinds import RELATIONS
 from boundcheck.formulas.structure import domain_of, names_in
 from boundcheck.formulas.terms import FALSE, ONE, TRUE, ZERO, Term, make, replaced, subterms, unique
 from boundcheck.proofs.solver.atoms import all_atoms_of, conjuncts, defined, unknowns_of
+from boundcheck.proofs.solver.backstop import OverrunError
 from boundcheck.proofs.solver.facts import of_links
 from boundcheck.proofs.solver.pruning import pruned
 from boundcheck.proofs.solver.questions import Solver
@@ -103,12 +105,14 @@ class _Question:
             return False
         return self.is_easily_shown()
 
-    def solve(self, is_thorough: bool = True) -> tuple[Solver, bool]:
-        """The solver, and whether it showed the goal."""
-        premises, parts = self._as_solved
-        solver = Solver(premises, self.search)
+    def solver(self) -> Solver:
+        """It has learned what it can of the atoms."""
+        solver = Solver(self._as_solved[0], self.search)
         solver.learn(self.wanted)
-        return solver, all(solver.shows(part, is_thorough=is_thorough) for part in parts)
+        return solver
+
+    def is_shown(self, solver: Solver, is_thorough: bool = True) -> bool:
+        return all(solver.shows(part, is_thorough=is_thorough) for part in self._as_solved[1])
 
 
 def decide(premises: Sequence[Term], goal: Term, *, whole: Collection[Term] = ()) -> Decision:
@@ -133,7 +137,9 @@ def decide(premises: Sequence[Term], goal: Term, *, whole: Collection[Term] = ()
         return follows
     point = search.witness()
     if point is None:
-        solver, is_shown = question.solve()
+        solver, is_shown = question.solver(), False
+        with contextlib.suppress(OverrunError):
+            is_shown = question.is_shown(solver)
         hints = solver.models[-_MOST_HINTS:]
         if not search.can_meet_premises() and (
             solver.used_a_contradiction() or solver.shows(FALSE, hint=question.wanted)
@@ -167,7 +173,10 @@ def is_implied_with(
     premises = pruned(premises, goal, whole)
     question = premises, goal, _among(whole, *premises, goal)
     answers = (_is_implied(*question, each) for each in Effort if each <= effort)
-    return next((each for each in answers if each is not None), False)
+    try:
+        return next((each for each in answers if each is not None), False)
+    except OverrunError:
+        return False
 
 
 def _among(whole: Collection[Term], *formulas: Term) -> frozenset[Term]:
@@ -193,7 +202,7 @@ def _is_implied(
         return False
     if effort == Effort.MUCH and question.search.witness(is_rounded=False) is not None:
         return False
-    return question.solve(effort == Effort.MUCH)[1] or None
+    return question.is_shown(question.solver(), effort == Effort.MUCH) or None
 
 
 def refute(

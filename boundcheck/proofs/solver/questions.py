@@ -11,6 +11,7 @@ import itertools
 import math
 import signal
 import threading
+import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from fractions import Fraction
 
@@ -28,13 +29,18 @@ from boundcheck.proofs.solver.atoms import (
     unknowns_of,
     with_relations,
 )
+from boundcheck.proofs.solver.backstop import (
+    SECONDS_FOR_A_HARD_QUESTION,
+    OverrunError,
+    limited,
+    seconds_left,
+)
 from boundcheck.proofs.solver.search import Search
 from boundcheck.proofs.solver.signs import Signs
 
 # Limits on z3's own count of its work, which is the same however busy the machine is.
 _LITTLE, _MUCH = 20_000, 300_000  # for one question
 _BRIEF, _IN_ALL = 100_000, 3_000_000  # for one goal
-_BACKSTOP_MILLISECONDS = 60_000
 _HEEDLESS_OF_THE_LIMIT = ("nra", "grobner", "horner")
 _IN_SMT = {"==": "=", "!=": "distinct"}
 _DEPTHS = (0, 1, 2, 3, 99)
@@ -254,7 +260,7 @@ class Solver:
         return (False, values) if result == z3.sat else (None, {})
 
     def _check(self, tactic: str, script: str, work: int, is_linear: bool = False) -> _Outcome:
-        with _interrupts_deferred():
+        with _interrupts_deferred(), limited():
             result, values = _checked(tactic, script, work, is_linear)
         self._spent += work if result == z3.unknown else len(script)  # even if it was remembered
         return result, values
@@ -278,21 +284,37 @@ def _interrupts_deferred() -> Iterator[None]:
 
 @functools.lru_cache(maxsize=4096)
 def _checked(tactic: str, script: str, work: int, is_linear: bool) -> _Outcome:
-    """Runs z3 in a fresh context, so that no earlier question sways the answer."""
-    keep_freed_memory()
-    solver = z3.Tactic(tactic, z3.Context()).solver()
-    solver.set(rlimit=work, timeout=_BACKSTOP_MILLISECONDS, ctrl_c=False)  # or it says unknown
-    for method in _HEEDLESS_OF_THE_LIMIT if tactic == "smt" else ():
-        solver.set(f"arith.nl.{method}", False)
-    if is_linear:
-        solver.set("arith.nl", False)
-    solver.from_string(script)
-    result = solver.check()
+    """z3's own timer counts the time on the wall, so on a busy machine it is given more."""
+    allowed = wait = seconds_left()
+    if work > _LITTLE:
+        allowed = wait = min(allowed, SECONDS_FOR_A_HARD_QUESTION)
+    while True:
+        solver = _solver(tactic, script, work, is_linear, wait)
+        wall, cpu = time.monotonic(), time.thread_time()
+        result = solver.check()
+        if result != z3.unknown or time.monotonic() - wall < wait * 0.9:
+            break
+        if work > _LITTLE and time.thread_time() - cpu > allowed * 0.8:
+            raise OverrunError
+        wait = min(2 * wait, 4 * seconds_left())
     if result != z3.sat:
         return result, {}
     model = solver.model()
     constants = [each for each in model.decls() if not each.arity()]
     return result, {each.name(): _fraction(model[each]) for each in constants}
+
+
+def _solver(tactic: str, script: str, work: int, is_linear: bool, seconds: float) -> z3.Solver:
+    """In a fresh context, so that no earlier question sways the answer."""
+    keep_freed_memory()
+    solver = z3.Tactic(tactic, z3.Context()).solver()
+    solver.set(rlimit=work, timeout=math.ceil(1000 * seconds), ctrl_c=False)  # or it says unknown
+    for method in _HEEDLESS_OF_THE_LIMIT if tactic == "smt" else ():
+        solver.set(f"arith.nl.{method}", False)
+    if is_linear:
+        solver.set("arith.nl", False)
+    solver.from_string(script)
+    return solver
 
 
 def _atoms(terms: Sequence[Term]) -> tuple[Term, ...]:

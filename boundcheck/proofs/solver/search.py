@@ -12,6 +12,7 @@ import numpy as np
 from boundcheck.formulas import intervals
 from boundcheck.formulas.terms import ZERO, Term, make, parts_of, replaced
 from boundcheck.proofs.solver.atoms import conjuncts, defined, unknowns_of
+from boundcheck.proofs.solver.backstop import seconds_left
 from boundcheck.proofs.solver.facts import is_whole
 from boundcheck.proofs.solver.values import Certain, Rough, roughly
 
@@ -186,6 +187,7 @@ class Search:
 
         The new generation comes best first, with whether the best seems to meet both.
         """
+        seconds_left()
         if parents is None:
             points = self._first_points(decades)
         else:
