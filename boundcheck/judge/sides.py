@@ -1,6 +1,6 @@
 """Compares the two sides of a claim over a block's arms and rounds, in one compiled pass.
 
-The loops serve every claim, so a new one never waits for the compiler.
+The loop serves every claim, so a new one never waits for the compiler.
 """
 
 import math
@@ -18,7 +18,6 @@ SMALLEST, LARGEST = 1e-300, 1e300
 NEGLIGIBLE = 1e-280
 """So that 0 against a bound of 0 is not a claim's tightest round."""
 _DIRECTIONS = {"<=": 1.0, ">=": -1.0, "==": 0.0}
-_ABSENT = np.zeros((0, 0))
 
 Place = tuple[float, int, int]
 """An excess, its arm, and its round within the block."""
@@ -69,40 +68,6 @@ class Sides:
             violation = float(excesses[:, i].max()), int(excesses[:, i].argmax()), i
         return Scan(tightest, violation, -1, has_negative_scale, excesses)
 
-    def informs(
-        self, relation: Relation, trivial: Value | None, is_beyond_rounding: bool = False
-    ) -> tuple[int, bool]:
-        """A round in which the bound is finite and beats the trivial one, and whether that is NaN.
-
-        The round is the latest, counted back from -1, or else 0.
-        With `is_beyond_rounding`, the bound must also stand out from the allowance for rounding.
-        """
-        loop = compiled_for(_informs, "mask, rows, rows, rows, number")
-        tables = (
-            self.bound,
-            _optional(self.scale if is_beyond_rounding else None),
-            _optional(trivial),
-        )
-        latest, is_undefined = loop(self.where, *tables, _DIRECTIONS[relation])
-        return latest, is_undefined
-
-
-def _optional(value: Value | None) -> Any:
-    return _ABSENT if value is None else as_table(value)
-
-
-@inline
-def _shape_of(mask: Any, tables: Any) -> tuple[int, int]:
-    arms, rounds = mask.shape
-    for table in tables:
-        arms, rounds = max(arms, table.shape[0]), max(rounds, table.shape[1])
-    for table in tables:
-        if table.size and (table.shape[0] not in (1, arms) or table.shape[1] not in (1, rounds)):
-            raise ValueError("the formulas of a claim have shapes that do not fit")
-    if mask.shape[0] not in (1, arms) or mask.shape[1] not in (1, rounds):
-        raise ValueError("the formulas of a claim have shapes that do not fit")
-    return arms, rounds
-
 
 @inline
 def _at(table: Any, arm: int, i: int) -> Any:
@@ -124,31 +89,3 @@ def _find_excesses(
             excesses[arm, i] = excess if counts else -math.inf
             negative_scales += counts & (allowance < 0)
     return negative_scales > 0
-
-
-def _informs(
-    where: Any, bound: Array, scale: Array, trivial: Array, direction: float
-) -> tuple[int, bool]:
-    arms, rounds = _shape_of(where, (bound, scale, trivial))
-    latest, is_undefined = 0, False
-    for i in range(rounds - 1, -1, -1):
-        for arm in range(arms):
-            limit = _at(bound, arm, i)
-            if not (_at(where, arm, i) and math.isfinite(limit)):
-                continue
-            if trivial.size:  # as in `beats_trivial`
-                plain = _at(trivial, arm, i)
-                is_undefined |= math.isnan(plain)
-                slack = math.copysign(ROUNDING, plain)
-                if direction < 0 and not limit > plain * (1 + slack):
-                    continue
-                if direction >= 0 and not limit < plain * (1 - slack):
-                    continue
-            if scale.size:
-                rounding = ROUNDING * _at(scale, arm, i)
-                if not (math.isfinite(rounding) and (abs(limit) > rounding or limit == 0)):
-                    continue
-            latest = latest or i - rounds
-            if scale.size or not trivial.size:  # there is no NaN left to look for
-                return latest, is_undefined
-    return latest, is_undefined

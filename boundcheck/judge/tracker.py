@@ -117,12 +117,14 @@ class Tracker:
         self, scope: Scope, sides: Sides, trivial: Value | None, first_round: int
     ) -> None:
         claim = self.claim
-        latest, is_undefined = sides.informs(claim.relation, trivial)
-        if is_undefined:
+        is_useful = _beating(claim, sides, trivial)
+        is_undefined = np.isnan(0.0 if trivial is None else trivial)
+        if is_undefined.any() and (is_undefined & _beating(claim, sides, None)).any():
             self.first_nan = self.first_nan or first_round
-        self.is_informative = bool(latest)
-        if latest and not (claim.algebra and claim.relation == "=="):
+        self.is_informative = bool(is_useful.any())
+        if self.is_informative and not (claim.algebra and claim.relation == "=="):
             # The allowance is costly, and nearly always one round is enough to ask.
+            latest = -1 - int(is_useful.any(axis=0)[::-1].argmax())
             scopes = [scope.at_round(latest), scope] if claim.when == "every round" else [scope]
             self.is_informative = any(map(self._informs_beyond_rounding, scopes))
             self.is_lost_in_rounding = not self.is_informative
@@ -134,7 +136,14 @@ class Tracker:
             sizes = [length(scope.value(normal(each))) for each in claim.shaped_sides]
             sides.bound = as_table(np.maximum(*sizes))
         trivial = None if claim.trivial is None else scope.value(normal(claim.trivial))
-        return bool(sides.informs(claim.relation, trivial, is_beyond_rounding=True)[0])
+        stands_out = (np.abs(sides.bound) > ROUNDING * sides.scale) | (sides.bound == 0)
+        return bool((_beating(claim, sides, trivial) & stands_out & np.isfinite(sides.scale)).any())
+
+
+def _beating(claim: LoadedClaim, sides: Sides, trivial: Value | None) -> Value:
+    """The arms and rounds in which the claim's bound is finite, and beats the trivial one."""
+    is_finite = sides.where & np.isfinite(sides.bound)
+    return is_finite if trivial is None else is_finite & beats_trivial(claim, sides.bound, trivial)
 
 
 def _lost_to_underflow(claim: LoadedClaim, scope: Scope, sides: Sides, found: Scan) -> Place:

@@ -112,8 +112,8 @@ def _add_up(terms: Array, carry: Array, sums: Array) -> None:
         for i in range(terms.shape[1]):
             term = terms[row, i]
             total, before = total + term, total
-            if math.isfinite(total):
-                added = total - before
-                lost += (before - (total - added)) + (term - added)
+            added = total - before
+            rounded_off = (before - (total - added)) + (term - added)
+            lost += 0.0 if math.isnan(rounded_off) else rounded_off  # NaN once the sum is infinite
             sums[row, i + 1] = total + lost
         carry[row, 0], carry[row, 1] = total, lost
