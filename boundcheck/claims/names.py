@@ -68,7 +68,8 @@ class Name:
     known: Moment | None = None
     """From when its function's value is known, for proofs. Without it, that is after the noise."""
     range: str = ""
-    """Comparisons that are always true, as in "0 <= N_i <= t". Proofs list them as trusted."""
+    """Comparisons that are always true, as in "0 <= N_i <= t". Runs test a parameter's, and proofs
+    list any other as trusted."""
     whole: bool = False
     """It is a whole number."""
     trivial: str | None = None
@@ -137,6 +138,14 @@ class Name:
     def conditions(self, source: str) -> list[Term]:
         with within(f"the name {self.spelling}"):
             return [*map(self.home.read, Parser(self.home).comparisons(source))] if source else []
+
+    @functools.cached_property
+    def testable_range(self) -> list[Term] | None:
+        """What `range`, `implies` and `whole` say, if that can be told before a run."""
+        said = [*self.conditions(self.range), *map(term_of, self.implies)]
+        said += [node("floor", self.term).equals(self.term)] if self.whole else []
+        is_fixed = self.is_fixed and all(self.home[each].is_fixed for each in names_in(*said))
+        return said if is_fixed else None
 
     @functools.cached_property
     def dependencies(self) -> list["Name"]:

@@ -22,6 +22,7 @@ from boundcheck.formulas.kinds import has_vectors
 from boundcheck.formulas.printing import text
 from boundcheck.formulas.structure import has_operators, inputs_of, shown_parts
 from boundcheck.judge.selection import conjectures_of
+from boundcheck.proofs import trust
 from boundcheck.proofs.graph import Graph, Result, Status
 
 SETTLED = ("follows", "tested", "trusted")
@@ -59,7 +60,8 @@ class Theorem:
     axioms: list[str]
     """The bounds of the paper `chance`."""
     definitions: list[str]
-    """The steps that say what the agent and the attack do, which runs test."""
+    """The steps that say what the agent and the attack do, and the ranges of the parameters that
+    the claim names. Runs test both."""
     tested: list[str]
     """The other lemmas that only runs test."""
     from_other_papers: list[str]
@@ -318,7 +320,9 @@ def _theorem(
     leans_on_a_gap = any(step.status not in SETTLED for each in foreign for step in steps[each])
     axioms = [each for each in below if _is_an_axiom(each)]
     unproved = [each for each in below if not each.has_proof and each not in axioms]
-    believed = sorted({premise for each in below for premise in graph.believed(each)})
+    believed = {premise for each in below for premise in graph.believed(each)}
+    believed.update(trust.definitions_in([claim, *unproved]))
+    ranges = believed.intersection(map(trust.range_of, trust.tested_ranges(claim)))
     results = [result for each in below for result in graph.results(each)]
     caveats = [each.decision.reason for each in results if each.decision.status == "follows"]
     if claim.paper is None and any(map(graph.excludes_a_warm_start, below)):
@@ -329,11 +333,14 @@ def _theorem(
         unexpected=leans_on_a_gap or any(step.unexpected for step in rows),
         shown=[step.claim for step in rows if step.status == "follows"],
         axioms=[each.id for each in axioms],
-        definitions=[each.id for each in unproved if each.is_definition],
+        definitions=[*(each.id for each in unproved if each.is_definition), *sorted(ranges)],
         tested=[each.id for each in unproved if not (each.variables or each.is_definition)],
         from_other_papers=[each.id for each in foreign],
         unsettled=[step.claim for step in unsettled],
-        taken_on_trust=[*(each.id for each in unproved if each.variables), *believed],
+        taken_on_trust=[
+            *(each.id for each in unproved if each.variables),
+            *sorted(believed - ranges),
+        ],
         known_false=[each.id for each in below[:-1] if counterexample(each, catalogue)],
         caveats=list(dict.fromkeys(filter(None, caveats))),
     )

@@ -1,5 +1,6 @@
 """What is known of one run before its first round: its instance, parameters and facts."""
 
+import contextlib
 import functools
 import math
 from collections.abc import Collection
@@ -14,6 +15,8 @@ from boundcheck.claims.core import usual_size
 from boundcheck.claims.judging import failed_hypothesis
 from boundcheck.claims.names import Name, Vocabulary
 from boundcheck.formulas.evaluation import Scope, Value
+from boundcheck.formulas.printing import text
+from boundcheck.formulas.structure import normal
 from boundcheck.formulas.terms import Term
 from boundcheck.formulas.units import magnitude
 from boundcheck.measure.rounds import Rounds
@@ -70,7 +73,17 @@ class Facts:
             if type(value) is not float and np.ndim(value) and not name.spelling.startswith("_"):
                 raise InputError(f"{name.spelling} is a {name.kind}, so it must be one number")
             self._values[name] = value if name.spelling.startswith("_") else float(value)
+            if name.home is not name.home.core:
+                self._require_its_range(name)
         return self._values[name]
+
+    def _require_its_range(self, name: Name) -> None:
+        """Proofs use what a paper says of its parameter, so a run may not contradict that."""
+        for condition in name.testable_range or ():
+            with contextlib.suppress(Undefined):  # it is about a fact that nothing states
+                if self.scope(name.home)(~normal(condition)):
+                    del self._values[name]
+                    raise self.failure(name, f"its value breaks its own {text(condition)}")
 
     @functools.cached_property
     def started_parts(self) -> dict[str, Any]:

@@ -41,6 +41,7 @@ from boundcheck.proofs.levels import has_a_level, tie_to_its_level
 from boundcheck.proofs.opaque import with_unknowns
 from boundcheck.proofs.rates import decide_rate
 from boundcheck.proofs.solver.decision import Decision
+from boundcheck.proofs.trust import has_a_stated_range, range_of
 from boundcheck.proofs.uses import (
     Use,
     conditioning,
@@ -552,10 +553,8 @@ class Graph:
         for name in self._names_in_proof(claim):
             if name.home is not CORE and name.known and (has_chance or is_unchanging(name)):
                 found.append(f"that {name.spelling} is known from {name.known}")
-            if name.home is not CORE and name.definition:
-                found.append(f"the definition of {name.spelling}")
-            elif name.home is not CORE and (name.range or name.implies or name.whole):
-                found.append(f"the range of {name.spelling}")
+            if has_a_stated_range(name):
+                found.append(range_of(name))
             elif name.kind == "attribute" and self.is_parameter(claim, name):
                 found.append(f"that {name.spelling} never changes")
         return found

@@ -160,7 +160,7 @@ def premises_of(theorem: Theorem) -> dict[str, list[str]]:
         "Not shown to follow": theorem.unsettled,
         "Known to be false as stated": theorem.known_false,
         "Axioms": theorem.axioms,
-        "Definitions of the algorithms, tested on runs": theorem.definitions,
+        "Definitions, tested on runs": theorem.definitions,
         "Taken on trust": theorem.taken_on_trust,
         "Only tested on runs": theorem.tested,
         "Taken from another paper": theorem.from_other_papers,

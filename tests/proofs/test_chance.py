@@ -113,12 +113,13 @@ def test_printed_lemmas_1_and_2_misuse_azumas_inequality():
 def test_the_regret_of_oful_rests_on_one_axiom_and_the_agents_rule():
     [theorem] = check_proof("oful.thm3.repaired", jobs=1).theorems
     assert (theorem.status, theorem.axioms, theorem.tested) == ("follows", ["chance.mixture"], [])
-    assert theorem.definitions == ["oful.link.oful.choice"]
+    assert (theorem.definitions, theorem.taken_on_trust) == (["oful.link.oful.choice"], [])
 
 
 @pytest.mark.slow
 def test_the_repaired_theorem_1_rests_on_one_axiom_and_on_definitions():
     [theorem] = check_proof("poisoning.thm1.repaired", jobs=1).theorems
+    assert theorem.taken_on_trust == []
     assert (theorem.status, theorem.axioms, theorem.tested) == ("follows", ["chance.mixture"], [])
 
 

@@ -7,9 +7,9 @@ import threading
 import pytest
 import sympy as sp
 import tomli_w
-from cases import ROOT
+from cases import ROOT, scenario
 
-from boundcheck import Agent, Claim, Name, Paper, check_proof
+from boundcheck import Agent, Claim, Name, Paper, RunError, check_proof, check_scenario
 from boundcheck.formulas import run, sum_rounds
 from boundcheck.proofs.solver import questions as solver
 
@@ -202,6 +202,22 @@ def test_what_a_paper_says_of_its_names_and_events_is_listed_as_trusted():
     paper = Paper("own", "Us", [lemma, goal], names={"small": small})
     [theorem] = check_proof(papers=paper).theorems
     assert theorem.taken_on_trust == ["that own.lemma spends only delta/100", "the range of small"]
+
+
+@pytest.mark.parametrize("said", [{"range": "small <= 1"}, {"whole": True}], ids=["range", "whole"])
+def test_a_run_tests_what_a_paper_says_of_a_parameter(said):
+    small = Name("a parameter", lambda rounds: 5.5, kind="parameter", reads=[], **said)
+    goal = Claim(id="goal", observed=run.cost + run.small, bound=run.T + 6, failure=0, using=[])
+    paper = Paper("own", "Us", [goal], names={"small": small})
+    [theorem] = check_proof(papers=paper).theorems
+    assert (theorem.definitions, theorem.taken_on_trust) == (["the range of small"], [])
+    with pytest.raises(RunError, match="observable small, run 0: its value breaks its own"):
+        check_scenario(scenario(horizon=20), "own.goal", papers=paper)
+
+
+def test_a_definition_is_trusted_only_where_runs_judge_its_function():
+    lemma, theorem = check_proof("oful.thm1", "oful.thm2").theorems
+    assert (lemma.taken_on_trust, theorem.taken_on_trust) == (["the definition of noise_norm"], [])
 
 
 def test_a_failure_rate_of_zero_may_be_written_as_a_decimal(prove):

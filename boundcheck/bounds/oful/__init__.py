@@ -31,7 +31,6 @@ NAMES = {
         definition="norm(sum_before(is_sample*noise*at_pulled(context)), inv(gram))",
         unit=Unit(rewards=1),
         stands="before the round",
-        range="noise_norm >= 0",
     ),
     "b": Name(
         "the norm from which the potential count counts a sample; runs use a tenth of the largest",
