@@ -66,7 +66,7 @@ from boundcheck.proofs.solver.reading import UnreadableError
 from boundcheck.proofs.supplied import if_picked, of_extremes, ordered, with_identities
 
 _DEEPEST_SUM = 2
-_FEW_QUESTIONS, _MANY_QUESTIONS = 32, 120  # about vectors, in the first try and in the second
+_FEW_QUESTIONS, _MANY_QUESTIONS = 32, 80  # about vectors, in the first try and in the second
 # The goal is tried after each group that adds a fact.
 _RULES_FOR_SUMS: Sequence[Sequence[sums.Rule]] = (
     [sums.summed_premises],
@@ -353,11 +353,11 @@ class Prover:
             ranges = [each for each in known if _is_plain(each)]
             if shows(connected(ranges, goal), goal):
                 return True
-        return shows(connected(known, goal, () if self._is_thorough else self._fixed()), goal)
+        return shows(connected(known, goal, () if self._is_thorough else self._ignored(goal)), goal)
 
-    def _fixed(self) -> set[str]:
+    def _ignored(self, goal: Term) -> set[str]:
         """A parameter ties together nearly all, so at first it does not count as a tie."""
-        readings = self.run.readings.items()
+        readings = self.run.readings.items() if self.run.labels(goal) else ()
         return {x.data for x, r in readings if r.name.is_fixed and r.name.shape == "number"}
 
     def _in_a_case(
@@ -379,9 +379,7 @@ class Prover:
         if shared in symbols_of(goal, *[each for each in known if has_vectors(each)]):
             both = [_propagated([*known, shared.equals(value)], goal) for value in (1, 0)]
             return all(FALSE in facts or self._in_every_case(facts, its) for facts, its in both)
-        showing = self._showing(
-            connected(known, goal, self._fixed() if self.run.labels(goal) else ()), goal
-        )
+        showing = self._showing(connected(known, goal, self._ignored(goal)), goal)
         self.unshown_inverses += showing.undefined()
         return showing.shows_the_goal(self._is_thorough)
 

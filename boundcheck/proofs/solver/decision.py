@@ -101,9 +101,11 @@ class _Question:
     def is_routine(self) -> bool:
         """Whether the premises can be met and the goal is easily shown, as most steps' are."""
         search = Search(self.met, self.wanted, self._sought)
-        if search.is_broken_at_once() or not search.can_meet_premises():
+        if search.is_broken_at_once():
             return False
-        return self.is_easily_shown()
+        if not search.can_meet_premises() and search.is_easily_broken():
+            return False
+        return search.can_meet_premises() and self.is_easily_shown()
 
     def solver(self) -> Solver:
         """It has learned what it can of the atoms."""
@@ -228,7 +230,7 @@ def _are_contradictory(premises: tuple[Term, ...], whole: frozenset[Term]) -> bo
         return False
     solver = Solver([question.known])
     solver.learn(TRUE, with_orders=False)
-    return solver.shows(FALSE)
+    return question.known is FALSE or solver.finds_a_contradiction()
 
 
 def _about_largest(known: Term, goal: Term, arguments: Sequence[Term]) -> tuple[list[Term], Term]:

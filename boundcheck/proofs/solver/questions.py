@@ -110,9 +110,21 @@ class Solver:
         goal = self._simplified(goal)
         if self.is_evident(goal):
             return True
-        questions = (self._question(goal, self._premises, depth, 0) for depth in _DEPTHS[:3])
-        answers = (self._answer(question, _LITTLE) for question in questions)
-        return bool(next((each for each in answers if each is not False), False))
+
+        def answer(depth: int) -> bool | None:
+            return self._answer(self._question(goal, self._premises, depth, 0), _LITTLE)
+
+        # Values for a deeper question are values for a shallower one, so that need not be asked.
+        first = answer(1)
+        return first or bool(answer(2) if first is False else answer(0))
+
+    def finds_a_contradiction(self) -> bool:
+        """With ever more facts, until a question is too hard. Few premises have one."""
+        for depth, stage in ((0, 0), (1, 0), (_DEPTHS[-1], 1), (_DEPTHS[-1], 2)):
+            answer = self._answer(self._question(FALSE, self._premises, depth, stage), _LITTLE)
+            if answer is not False:
+                return bool(answer)
+        return False
 
     def is_known(self, condition: Term) -> bool:
         return self._simplified(condition) is TRUE

@@ -21,7 +21,7 @@ Point = Mapping[Term, Fraction]
 _DECADES = (2, 6, 14)  # values lie within so many powers of ten of 1; round ones are tried first
 _POINTS, _KEPT, _GENERATIONS, _CONFIRMATIONS = 600, 60, 14, 8
 _UNBOUNDED = Fraction(10**9)  # a ratio beyond it may not fit in a float
-_FIRST_GENERATIONS, _MOST_GENERATIONS = 3, 60
+_MOST_GENERATIONS = 60
 _PATIENCE, _GAIN = 6, 0.01  # the least gain in slack, in so many generations, that is progress
 _NEARLY_ONE = 1 - 1e-15
 _ROWS = 256  # in a table of random numbers
@@ -61,8 +61,8 @@ class Search:
         return None
 
     def is_broken_at_once(self) -> bool:
-        """Whether the first few generations hold a witness. Most false side questions have one."""
-        return self._is_broken_within(_FIRST_GENERATIONS)
+        """Whether the first generation holds a witness. Nearly all false side questions do."""
+        return self._is_broken_within(1)
 
     def is_easily_broken(self) -> bool:
         """Whether a short search finds a witness, which spares the solver a hopeless question."""
@@ -187,8 +187,8 @@ class Search:
 
         The new generation comes best first, with whether the best seems to meet both.
         """
-        seconds_left()
         if parents is None:
+            seconds_left()
             points = self._first_points(decades)
         else:
             points = np.hstack([parents, self._offspring(parents, decades)])
