@@ -1,11 +1,11 @@
 """Sums over rounds that are series in a count: in the round, or in an arm's pulls.
 
-An arm's count after its pulls is 1, 2, 3 and so on, as the round is.
+An arm's count after its pulls is 1, 2, 3 and so on, as the round is. So is the count of
+all pulls of other arms than the target.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 
 from boundcheck.claims.core import CORE
 from boundcheck.formulas.algebra import collected
@@ -29,6 +29,9 @@ def closed_forms(
         is_target = run.name(CORE["is_target"], At(span.index, pulled))
         spares_the_target = collected(replaced(term, {is_target: ONE})) is ZERO
         term = replaced(term, {is_target: ZERO}) if spares_the_target else term
+        if spares_the_target and (h := _of_other_pulls(run, span, term)) is not None:
+            count = run.name(CORE["non_target_pulls"], At(span.round, SOME_ARM))
+            yield from _facts(total.equals, h, _series(prover, count, is_fine))
         if not is_of_counts(run, span, term):
             continue
         arm, *others = {run.readings[x].arm for x in _varying(run, span, term)} - {None} or {None}
@@ -41,11 +44,22 @@ def closed_forms(
         if larger is not term and not prover.shows_directly(term <= larger):
             continue
         if (h := _of_the_index(run, span, larger, arm)) is not None:
-            series = replace(_series(prover, span, arm, spares_the_target), is_fine=is_fine)
-            value = series.sum_of(h, Stretch())
-            if series.facts:
-                yield total.equals(value) if larger is term else total <= value
-                yield from series.facts
+            series = _series_of(prover, span, arm, spares_the_target, is_fine)
+            yield from _facts(total.equals if larger is term else total.__le__, h, series)
+
+
+def _facts(compared: Callable[[Term], Term], h: Term, series: Series) -> list[Term]:
+    value = series.sum_of(h, Stretch())
+    return [compared(value), *series.facts] if series.facts else []
+
+
+def _of_other_pulls(run: AnyRun, span: Span, term: Term) -> Term | None:
+    """The term of the nth pull of another arm than the target, if it depends only on n."""
+    now, after = At(span.index, SOME_ARM), At(span.index, SOME_ARM, after=True)
+    counts = {run.name(CORE["M"], now): INDEX - 1, run.name(CORE["M"], after): INDEX}
+    counts[run.name(CORE["non_target_pulls"], now)] = INDEX
+    varying = set(_varying(run, span, term))
+    return replaced(term, counts) if varying and varying <= counts.keys() else None
 
 
 def is_of_counts(run: AnyRun, span: Span, term: Term) -> bool:
@@ -84,22 +98,23 @@ def _of_the_index(run: AnyRun, span: Span, term: Term, arm: Label | None) -> Ter
     return replaced(term, {**values, flag: ONE})
 
 
-def _series(prover: Showing, span: Span, arm: Label | None, spares_the_target: bool) -> Series:
-    run = prover.run
+def _series(prover: Showing, count: Term, is_fine: bool, *key: object) -> Series:
+    def unknown(h: Term, stretch: Stretch) -> Term:
+        return prover.run.symbol((count, h, stretch, *key), "a series")
 
-    def unknown(*key: object) -> Term:
-        return run.symbol((span, arm, spares_the_target, key), "a series")
+    return Series(count, prover.run.whole, prover.shows_directly, unknown, is_fine=is_fine)
 
-    series = partial(Series, whole=run.whole, shows=prover.shows_directly, unknown=unknown)
+
+def _series_of(
+    prover: Showing, span: Span, arm: Label | None, spares_the_target: bool, is_fine: bool
+) -> Series:
+    """Of the rounds, of one arm's pulls, or for the pulled arm the total of every arm's."""
+    run, arms = prover.run, Span.of_arms(span.round)
     if arm is None:
-        return series(run.size(span))
+        return _series(prover, run.size(span), is_fine)
     if arm != picked("pulled", span.index):
-        return series(run.name(CORE["N_i"], At(span.round, arm, after=True)))
-    arms = Span.of_arms(span.round)
+        return _series(prover, run.name(CORE["N_i"], At(span.round, arm, after=True)), is_fine)
     at = At(span.round, arms.index, after=True)
     weight = ONE - run.name(CORE["is_target"], at) if spares_the_target else ONE
-    return series(
-        run.name(CORE["N_i"], at),
-        most=run.size(span),
-        added=lambda term: run.total(arms, weight * term),
-    )
+    series = _series(prover, run.name(CORE["N_i"], at), is_fine, weight)
+    return replace(series, most=run.size(span), added=lambda x: run.total(arms, weight * x))

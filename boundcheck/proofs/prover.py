@@ -75,7 +75,7 @@ _RULES_FOR_SUMS: Sequence[Sequence[sums.Rule]] = (
     [sums.extremes],
     [cases.summed_by_case, counting.closed_forms, sums.jensen],
     [sums.orders],
-    [partial(counting.closed_forms, is_fine=True), sums.jensen],
+    [partial(counting.closed_forms, is_fine=True), partial(sums.jensen, with_squares=True)],
 )
 CONTRADICTORY = Decision("contradictory", reason="the premises cannot all hold")
 _CONTRADICTORY_AT_AN_ARM = Decision(
@@ -200,15 +200,14 @@ class Prover:
                     return True
         if has_sums and self.shows_directly(goal):
             return True
-        if not depth and self._shows_by_sums(goal):
+        if not depth and self._shows_by_sums(goal, has_sums):
             return True
         return has_sums and self.shows_directly(goal, effort=Effort.MUCH)
 
-    def _shows_by_sums(self, goal: Term) -> bool:
+    def _shows_by_sums(self, goal: Term, has_sums: bool) -> bool:
         known = self.summed = self.facts([goal], with_sums=True)
-        if (self.sums_in(goal, *known) or self.run.has_vectors) and self._in_every_case(
-            known, goal
-        ):
+        says_more = has_sums or self.sums_in(*known) or self.run.has_vectors
+        if says_more and self._in_every_case(known, goal):
             return True
         if self.run.has_vectors and not operator.length_hint(self._questions):
             return False
@@ -218,11 +217,21 @@ class Prover:
                 more = [
                     x for span in self._spans(goal, known) for x in rule(self, span, [goal, *known])
                 ]
-                more = [each for each in dict.fromkeys(more) if each not in known]
-                known += [*more, *sums.swaps(self.run, more)]
+                known += self._with_what_they_bring(more, known)
             if known[size:] and self._in_every_case(known, goal):
                 return True
         return False
+
+    def _with_what_they_bring(self, more: list[Term], known: Sequence[Term]) -> list[Term]:
+        """The new facts, and the plainest ones about their new sums and names."""
+        run = self.run
+        more = [*more, *sums.swaps(run, more)]
+        old = names_in(*known)
+        new = [each for each in symbols_of(*more) if each.data not in old]
+        more += self._signs(new)
+        for symbol in filter(run.readings.__contains__, new):
+            more += run.range_of(run.readings[symbol].name, run.place_of(symbol))
+        return [each for each in dict.fromkeys(more) if each not in known and each is not TRUE]
 
     def _spans(self, goal: Term, known: Sequence[Term]) -> list[Span]:
         """Those of the sums and of the goal's extremes, and the arms if each has its own sum."""

@@ -85,6 +85,8 @@ class Series:
             self.facts += [total <= self.sum_of(each, stretch, cuts) for each in h.args]
         elif (ratio := _ratio(h)) is not None:
             self._geometric(total, h, ratio, stretch)
+        elif h.op == "*" and len(h.args) == 2:
+            self._telescoping(total, h, stretch)
         return total
 
     def _bound(self, total: Term, stretch: Stretch, bounds: Callable[[Term], list[Term]]) -> None:
@@ -117,11 +119,19 @@ class Series:
             if self.shows((x >= 1) & (p >= 2)):
                 yield make("pi") ** 2 / 6
 
+    def _telescoping(self, total: Term, h: Term, stretch: Stretch) -> None:
+        """1/(x (x + 1)) is 1/x - 1/(x + 1)."""
+        lines = [_line(each.left) if each.op == "1/" else None for each in h.args]
+        starts = [stretch.first + line[1] for line in lines if line and line[0] is ONE]
+        for x, y in (starts, starts[::-1]) if starts[1:] else ():
+            if self.shows((x > 0) & (y >= x + 1)):
+                self.facts.append(total <= self.added(make("1/", x)))
+
     def _geometric(self, total: Term, h: Term, ratio: Term, stretch: Stretch) -> None:
         def at(index: Term) -> Term:
             return collected(replaced(h, {INDEX: index}))
 
-        if h.op == "power" and not self.shows(h.left >= 0):
+        if not self.shows((ratio >= 0) & (at(stretch.first) >= 0)):
             return
         if self.shows(ratio < 1):
             self._bound(total, stretch, lambda _: [at(stretch.first) / (ONE - ratio)])
@@ -183,6 +193,8 @@ def _threshold(h: Term) -> tuple[Term, Term, Term] | None:
 
 def _ratio(h: Term) -> Term | None:
     """Of each term to the one before, if h is geometric."""
+    if h.op == "1/" and (inner := _ratio(h.left)) is not None:
+        return make("1/", inner)
     if h.op == "exp" and (line := _line(h.left)):
         return make("exp", line[0])
     if h.op == "power" and not _varies(h.left) and (line := _line(h.right)):

@@ -21,7 +21,7 @@ from boundcheck.formulas.terms import (
     subterms,
 )
 from boundcheck.proofs.any_run import SOME_ARM, AnyRun, Label, Span, linear_parts
-from boundcheck.proofs.grounding import At, symbols_of
+from boundcheck.proofs.grounding import PICKED_BY, At, symbols_of
 from boundcheck.proofs.swapping import other_forms
 
 _MOST_SUMS = 5  # in one span, for the rules that try pairs and triples
@@ -186,22 +186,32 @@ def cauchy_schwarz(prover: Showing, span: Span, about: Sequence[Term]) -> Iterat
                 yield total <= normal(node("sqrt", first * second))
 
 
-def jensen(prover: Showing, span: Span, about: Sequence[Term]) -> Iterator[Term]:
-    """For logarithms, roots and exponentials."""
-    size = prover.run.size(span)
+def jensen(
+    prover: Showing, span: Span, about: Sequence[Term], with_squares: bool = False
+) -> Iterator[Term]:
+    """For logarithms, roots, squares and exponentials, over all terms or those that flags mark."""
+    run = prover.run
     for total, summand in summands(prover, span, about).items():
-        is_root = (
-            summand.op == "power" and summand.right.op == "number" and 0 < summand.right.data < 1
-        )
-        if is_root or summand.op in ("log", "exp"):
-            inner, *rest = summand.args
-            at_the_mean = size * make(
-                summand.op, collected(prover.run.total(span, inner) / size), *rest
-            )
-            is_convex = summand.op == "exp"
-            yield at_the_mean <= total if is_convex else total <= at_the_mean
-            if not is_convex:
-                yield make("<=" if is_root else "<", 0, prover.run.total(span, inner))
+        flags = [each for each in parts_of(summand, "*") if _is_of_flags(run, each)]
+        curved, *others = [each for each in parts_of(summand, "*") if each not in flags] or [ONE]
+        exponent = curved.right.data if curved.op == "power" and curved.right.op == "number" else 0
+        is_concave, weight = curved.op == "log" or 0 < exponent < 1, make("*", *flags)
+        if others or not (is_concave or curved.op == "exp" or (with_squares and exponent == 2)):
+            continue
+        if flags and not prover.shows_directly(weight >= 0, with_premises=False):
+            continue
+        inner, *rest = curved.args
+        size, inside = run.total(span, weight), run.total(span, weight * inner)
+        at_the_mean = size * make(curved.op, collected(inside / size), *rest)
+        found = [total <= at_the_mean if is_concave else at_the_mean <= total]
+        found += [make("<" if curved.op == "log" else "<=", 0, inside)] if is_concave else []
+        yield from ((size > 0) >> each for each in found) if flags else found
+        yield from [(size > 0) | total.equals(0)] if flags else ()
+
+
+def _is_of_flags(run: AnyRun, term: Term) -> bool:
+    readings = [run.readings.get(each) for each in symbols_of(term)]
+    return all(each and each.core_name in PICKED_BY for each in readings)
 
 
 def orders(prover: Showing, span: Span, about: Sequence[Term]) -> Iterator[Term]:

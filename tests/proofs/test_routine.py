@@ -15,6 +15,7 @@ ONE_ARM = "sum_rounds(is_pulled*round_regret) <= log(T)"
 OTHER_ARM = given("sum_rounds(is_pulled*width) <= L", where="is_target == 0")
 UCB = always("round_regret <= 2*at_pulled(width)"), always("width <= sqrt(2*log(t)/max(1, N_i))")
 NEVER, AT_MOST_1 = "sum_rounds(non_target) <= 0", always("round_regret <= 1")
+UNCHANGED = "sum_before(1 - at_pulled(is_played)) <= 0"
 DROPPED = always("N_i <= L", where="is_pulled - is_target == 1")
 AFTER_A_PULL = always("round_regret <= at_pulled(L/sqrt(N_i))", where="at_pulled(N_i) >= 1")
 
@@ -84,6 +85,25 @@ PAIRS = {
     "pulls: of the other arms": (
         "sum_rounds(non_target*at_pulled(1/after(N_i))) <= (K - 1)*(1 + log(T))",
         "sum_rounds(non_target*at_pulled(1/after(N_i))) <= (K - 2)*(1 + log(T))",
+    ),
+    "pulls: roots of the other arms": (
+        "sum_rounds(non_target*at_pulled(1/sqrt(after(N_i)))) <= 2*sqrt((K - 1)*non_target_pulls)",
+        "sum_rounds(non_target*at_pulled(1/sqrt(after(N_i)))) <= 2*sqrt(non_target_pulls)",
+    ),
+    "pulls: of all the other arms together": (
+        "sum_rounds(non_target/sqrt(M + 1)) <= 2*sqrt(non_target_pulls)",
+        "sum_rounds(1/sqrt(M + 1)) <= 2*sqrt(T)",
+    ),
+    "counts: their squares": ("sum_arms(after(N_i)**2) >= T**2/K", "sum_arms(N_i**2) >= T**2/K"),
+    "counts: roots of the other arms'": (
+        "sum_arms((1 - is_target)*sqrt(after(N_i))) <= sqrt((K - 1)*non_target_pulls)",
+        "sum_arms((1 - 2*is_target)*sqrt(after(N_i))) <= sqrt((K - 2)*T)",
+    ),
+    "series: halving": ("sum_rounds(delta/2**t) <= delta", "sum_rounds(delta/2**(t - 1)) <= delta"),
+    "series: telescoping": ("sum_rounds(1/(t*(t + 1))) <= 1", "sum_rounds(1/(t*(t + 0.5))) <= 1"),
+    "induction: no action is changed": (
+        [always("at_pulled(is_played) >= 1", where=UNCHANGED), "cost <= 0"],
+        [always("at_pulled(is_played) >= 1", where="cost <= 0"), "cost <= 0"],
     ),
     "pulls: of one arm": (
         always("sum_rounds(is_pulled/sqrt(max(1, N_i))) <= 1 + 2*sqrt(after(N_i))"),

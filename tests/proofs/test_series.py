@@ -28,6 +28,8 @@ TERMS = [
     "2 if t == L else (S/t if t != 2 else 7)",
     "1/(L - t)**2 if 2*t >= 2*L + 1 else 0",
     "L**t",
+    "S/L**(2*t - 1)",
+    "1/((t + L)*(t + S))",
     "L**(S - 2*t) if t > S else 0",
     "S*exp(1 - L*t)",
 ]
