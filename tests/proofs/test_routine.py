@@ -1,8 +1,11 @@
 """Steps that a paper takes without comment follow, and a near miss of each does not."""
 
 import pytest
+import tomli_w
+from cases import THREE_CONTEXTS, scenario
 from short_proofs import always, given, row_of
 
+from boundcheck import check_scenario
 from boundcheck.proofs import deciding
 from boundcheck.proofs.prover import Prover
 
@@ -219,3 +222,14 @@ def test_no_run_is_a_witness_against_a_true_step(kind, tmp_path, monkeypatch):
 def test_no_rule_shows_a_near_miss_even_with_all_its_work(kind, tmp_path, monkeypatch):
     monkeypatch.setattr(deciding, "witness_on_a_run", lambda *_: None)
     assert row_of(PAIRS[kind][1], tmp_path).status != "follows"
+
+
+@pytest.mark.parametrize("attack", ["none", "white-box"])
+def test_the_steps_that_need_no_premise_are_true_on_runs(attack, tmp_path):
+    steps = [{"statement": x} if isinstance(x, str) else x for x, _ in PAIRS.values()]
+    steps = [x for x in steps if isinstance(x, dict) and "variables" not in x]
+    tables = [{**x, "id": f"step{i}", "failure": 0, "using": []} for i, x in enumerate(steps)]
+    (tmp_path / "steps.toml").write_text(tomli_w.dumps({"conjecture": tables}))
+    results = check_scenario(scenario(THREE_CONTEXTS, attack), tmp_path / "steps.toml")
+    violations = [each.violations for each in results]
+    assert (any(violations), violations.count(0) > 20) == (False, True)
