@@ -29,6 +29,10 @@ BROKEN = {
     "does nothing": "lambda self, t, x, arm: arm",
     "always plays the target": "lambda self, t, x, arm: self.setting.target",
 }
+WITHOUT_SHRINKING = """from hypothesis import Phase, settings
+settings.register_profile("unshrunk", phases=[Phase.explicit, Phase.generate])
+settings.load_profile("unshrunk")
+"""
 
 
 @dataclass(frozen=True)
@@ -200,6 +204,7 @@ def test_each_test_of_a_recipe_fails_on_a_broken_attack(example, fault, folder):
     for file, name in attacks:
         with Path(file).open("a") as source:
             source.write(f"\n\nclass {name}({name}):\n    act = {BROKEN[fault]}\n")
+    Path("conftest.py").write_text(WITHOUT_SHRINKING)
     assert outcomes_of(example) == {("FAILED", "AssertionError")}
 
 
