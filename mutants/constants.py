@@ -32,7 +32,9 @@ def moved(term, factor):
 
 def status(graph, claim, step, line):
     using = [*(each.using for each in claim.steps), claim.using or ()][step - 1]
-    alone = replace(claim, observed=claim.lines[step - 1], steps=(), bound=line, using=using)
+    start = claim.lines[step - 1]
+    sides = (start, line) if claim.shaped_sides else None  # of vectors or matrices
+    alone = replace(claim, observed=start, steps=(), bound=line, shaped_sides=sides, using=using)
     [result] = graph.algebra(alone)
     return result.decision.status
 

@@ -21,7 +21,7 @@ from boundcheck.proofs.identities import OF_THE_WARM_START
 from boundcheck.proofs.linear.witnesses import refute_in
 from boundcheck.proofs.long_runs import LongRun
 from boundcheck.proofs.small_runs import SmallRun
-from boundcheck.proofs.solver.decision import Decision, refute
+from boundcheck.proofs.solver.decision import Allowance, Decision, refute
 
 
 class Plan(NamedTuple):
@@ -49,6 +49,8 @@ _LONG = [
     *(Plan(2, x, LongRun) for x in ([1, 0], [0, 1])),
 ]
 _OF_COUNTS_ALONE = [Plan(2, [0] * 12), Plan(4, [0, 1, 2, 3] * 6), Plan(2, [0] * 100)]
+_MOST_ROUNDS = 4  # of a run with more than counts in it
+_WORK = 250_000  # for each group of runs, and twice as much for each dimension
 _MOST_WITH_VECTORS = 12  # questions in one dimension
 _COLD = dict.fromkeys(("warm_samples", *OF_THE_WARM_START), 0)
 _INSTANCES = [
@@ -64,9 +66,11 @@ def witness_on_a_run(
     statements = [goal, *(each for each in premises if not each.is_invariant)]
     ask = partial(questions, premises, goal, is_parameter)
     if not depends_on_vectors(statements):
-        for run, known, relation in ask([*_SMALL, *_LARGER, *_LONG, *_OF_COUNTS_ALONE]):
-            if gap := refute(known, relation, whole=run.whole):
-                return on(run, gap)
+        for plans in (_SMALL, _LARGER, _LONG, _OF_COUNTS_ALONE):
+            allowance = Allowance(_WORK)
+            for run, known, relation in _while_allowed(ask(plans), allowance):
+                if gap := refute(known, relation, whole=run.whole, allowance=allowance):
+                    return on(run, gap)
         return None
     has_vectors = any(map(shows_vectors, statements))
     is_algebra = all(name.is_fixed for name in _names_in(statements))
@@ -78,12 +82,19 @@ def witness_on_a_run(
             for plan in _SMALL[: 1 if is_algebra else None]
             for instance in instances
         ]
-        for run, known, relation in itertools.islice(ask(plans), _MOST_WITH_VECTORS):
+        allowance = Allowance(2 * _WORK)
+        asked = itertools.islice(ask(plans), _MOST_WITH_VECTORS)
+        for run, known, relation in _while_allowed(asked, allowance):
             known.append(run.name(CORE["d"], At(1, 0)) >= dim)
-            if gap := refute_in(dim, known, relation, run.whole, prefers_whole=has_vectors):
+            if gap := refute_in(dim, known, relation, run.whole, has_vectors, allowance):
                 witness = {"d": dim, **(gap.witness or {})}
                 return replace(gap, witness=witness) if is_algebra else on(run, gap)
     return None
+
+
+def _while_allowed(asked: Iterator[Question], allowance: Allowance) -> Iterator[Question]:
+    while allowance.left > 0 and (question := next(asked, None)):
+        yield question
 
 
 def on(run: SmallRun, gap: Decision) -> Decision:
@@ -109,11 +120,8 @@ def questions(
 ) -> Iterator[Question]:
     """Each run that asks something new."""
     premises = [each for each in premises if not each.is_invariant]
-    tried, has_unknowns = set(), False
-    for plan in plans:
-        arms, pulled, kind = plan
-        if has_unknowns and plan in _OF_COUNTS_ALONE:  # they would be too many
-            continue
+    tried = set()
+    for arms, pulled, kind in plans:
         for played, arm in itertools.product(([arms - 1] * len(pulled), pulled), (0, arms - 1)):
             run = kind(is_parameter, arms, pulled, played)
             if goal.when == FIRST_ROUND and (pulled[1:] or isinstance(run, LongRun)):
@@ -123,7 +131,8 @@ def questions(
                 continue
             known = [where, *(each for premise in premises for each in run.instances(premise))]
             known = list(dict.fromkeys([*known, *run.facts()]))
-            has_unknowns |= any(reading.round for reading in run.readings.values())
+            if pulled[_MOST_ROUNDS:] and any(each.round for each in run.readings.values()):
+                return  # each round would have unknowns of its own
             question = frozenset(known), relation
             if run.is_sound and FALSE not in known and question not in tried:
                 tried.add(question)

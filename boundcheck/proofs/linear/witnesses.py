@@ -14,7 +14,7 @@ from boundcheck.formulas.kinds import has_vectors, is_a_number, kind_of
 from boundcheck.formulas.operations import VECTOR
 from boundcheck.formulas.structure import normal
 from boundcheck.formulas.terms import ONE, ZERO, Term, make, name, named, node, number
-from boundcheck.proofs.solver.decision import Decision, refute
+from boundcheck.proofs.solver.decision import Allowance, Decision, refute
 
 _LARGEST_ENTRY = 4
 _OF_A_COMPARISON = ("eigmin", "eigmax", "frobenius")
@@ -109,7 +109,12 @@ def _at(value: Any, place: tuple[int, ...]) -> Term:
 
 
 def refute_in(
-    dim: int, premises: Sequence[Term], goal: Term, whole: Collection[Term], prefers_whole: bool
+    dim: int,
+    premises: Sequence[Term],
+    goal: Term,
+    whole: Collection[Term],
+    prefers_whole: bool,
+    allowance: Allowance,
 ) -> Decision | None:
     """A gap in this dimension. With `prefers_whole`, small whole entries are tried first."""
     written = WrittenOut(dim)
@@ -122,7 +127,8 @@ def refute_in(
     attempts = [(small, {*whole, *entries})] if prefers_whole else []
     for limits, integers in (*attempts, ([], {*whole})):
         ties = [each.equals(each) for each in entries]  # so that every entry gets a value
-        if gap := refute([*known, *limits, *ties], wanted, whole=integers, with_factor=False):
+        given = [*known, *limits, *ties]
+        if gap := refute(given, wanted, whole=integers, with_factor=False, allowance=allowance):
             assert gap.witness is not None
             about = {each.partition(" at ")[0] for each in gap.about}
             is_shaped = ZERO in goal.args and any(x.op in _OF_A_COMPARISON for x in goal.args)

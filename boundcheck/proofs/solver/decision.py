@@ -51,6 +51,13 @@ class Decision:
     """The goal is false at the witness, and not just undefined."""
 
 
+@dataclass
+class Allowance:
+    """The work that several searches share. It is counted, so it is the same on any machine."""
+
+    left: float
+
+
 class Effort(enum.IntEnum):
     LITTLE = 0
     """A short search, and a few small questions to z3."""
@@ -208,13 +215,20 @@ def _is_implied(
 
 
 def refute(
-    premises: Sequence[Term], goal: Term, *, whole: Collection[Term] = (), with_factor: bool = True
+    premises: Sequence[Term],
+    goal: Term,
+    *,
+    whole: Collection[Term] = (),
+    with_factor: bool = True,
+    allowance: Allowance | None = None,
 ) -> Decision | None:
     """A gap, if the search alone finds one."""
     question = _Question(premises, goal, whole)
     if question.wanted is TRUE or question.met is FALSE:
         return None
     point = question.search.witness()
+    if allowance:
+        allowance.left -= question.search.work
     return None if point is None else _gap(question, point, goal, with_factor)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from boundcheck.formulas import intervals
-from boundcheck.formulas.terms import ZERO, Term, make, parts_of, replaced
+from boundcheck.formulas.terms import ZERO, Term, make, parts_of, replaced, subterms
 from boundcheck.proofs.solver.atoms import conjuncts, defined, unknowns_of
 from boundcheck.proofs.solver.backstop import seconds_left
 from boundcheck.proofs.solver.facts import is_whole
@@ -48,6 +48,12 @@ class Search:
         self._random = np.random.default_rng(0)
         self._allowed = np.empty((len(self._free), 0))  # points that seem to meet the premises
         self._short_search: list[Any] = []  # its generations so far
+        self._generations = 0
+
+    @property
+    def work(self) -> int:
+        """How many terms it has evaluated, each on a whole generation."""
+        return self._generations * len(list(subterms(self._premises, self._broken)))
 
     def witness(self, is_rounded: bool = True) -> Point | None:
         ranks = self._random.geometric(0.25, (len(self._free), 5 * _POINTS)) % len(_ROUND)
@@ -187,6 +193,7 @@ class Search:
 
         The new generation comes best first, with whether the best seems to meet both.
         """
+        self._generations += 1
         if parents is None:
             seconds_left()
             points = self._first_points(decades)
