@@ -103,6 +103,8 @@ class AnyRun(Grounding):
         """Sums of some of the rounds before a round, with weights from 0 to 1. A sum of vectors or
         matrices is one, and so is one with a discount or a window."""
         self.sums: dict[Term, tuple[Span, Term]] = {}
+        self.sums_before: dict[Term, Term] = {}
+        """The summand of each sum that is written as a total less its last term."""
         self.extremes: dict[tuple[Label, Term], Extreme] = {}
         self.first: Label | None = None
         """A round that is known to be round 1."""
@@ -166,7 +168,9 @@ class AnyRun(Grounding):
         summand = self.term(operand, place)
         self.summands.append(self.term(operand, _generalised(place)))
         if row.name == "sum_before" and not is_after:
-            return self.total(span, summand) - self.term(operand, at)
+            before = self.total(span, summand) - self.term(operand, at)
+            self.sums_before[before] = summand
+            return before
         if row.fold == "sum":
             return self.total(span, summand)
         own_arm = at.arm if span.index.is_round and at.arm in self.labels(summand) else None

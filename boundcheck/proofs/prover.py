@@ -339,6 +339,11 @@ class Prover:
                 )
                 if self.shows_directly(term, with_premises=False):
                     found.append(own)
+        present = names_in(*formulas)
+        for before, summand in list(self.run.sums_before.items()):
+            is_read = self.sums_in(before) and names_in(before) <= present
+            if is_read and self.shows_directly(summand >= 0, with_premises=False):
+                found.append(before >= 0)
         return found
 
     def _in_every_case(

@@ -113,7 +113,17 @@ def workers(
         ) from error
     finally:
         if pool:
-            pool.shutdown(kill_workers=True)
+            _kill(pool)
+
+
+def _kill(pool: Any) -> None:
+    """Once it has dropped the waiting tasks, loky's thread may still look one up, and say so."""
+    report = threading.excepthook
+    threading.excepthook = lambda fault: None if fault.exc_type is KeyError else report(fault)
+    try:
+        pool.shutdown(kill_workers=True)
+    finally:
+        threading.excepthook = report
 
 
 def require_jobs(jobs: int | None) -> None:

@@ -24,6 +24,10 @@ AFTER_A_PULL = always("round_regret <= at_pulled(L/sqrt(N_i))", where="at_pulled
 
 # A true step, and then a false one.
 PAIRS = {
+    "a sum of squares before the round": (
+        always("sqrt(sum_before(noise**2)) <= sqrt(sum_rounds(noise**2))"),
+        always("sum_before(noise) >= 0"),
+    ),
     "swap: the pulled arm": (
         "sum_rounds(at_pulled(width)) == sum_arms(sum_rounds(is_pulled*width))",
         "sum_rounds(at_played(width)) == sum_arms(sum_rounds(is_pulled*width))",

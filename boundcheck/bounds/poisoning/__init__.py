@@ -117,6 +117,7 @@ PAPER = Paper(
         ("lemma8", "units: scores"): "erratum 9",
         ("thm4", "units: rewards"): "erratum 9",
         ("thm4", "units: scores"): "erratum 9",
+        ("prop2.proof", "counting"): "erratum 10",
         ("prop2.proof", "linear case"): "erratum 10",
     },
     expected_gaps={

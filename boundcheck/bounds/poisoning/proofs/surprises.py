@@ -130,15 +130,6 @@ ONE_MORE = _algebra(
 )
 _squares = sum_before(run.is_pulled * run.bias**2)
 _SO_FAR = {"z": BIASES, "U": PULLS.design, "most": _squares}
-_SQUARES = step(
-    id="link.bias-squares",
-    title="a sum of squares is not negative",
-    observed=_squares,
-    relation=">=",
-    bound=0,
-    invariant=[_squares >= 0],
-    hypotheses=_ANY_MODEL,
-)
 SPREAD = step(
     id="link.bias-spread",
     title="along any direction, the summed biases obey Cauchy-Schwarz",
@@ -146,7 +137,6 @@ SPREAD = step(
     bound=_squares * PULLS.design,
     invariant=[outer(BIASES, BIASES) <= _squares * PULLS.design],
     using=[
-        _SQUARES.id,
         Citation(ONE_MORE.id, _SO_FAR | {"b": run.is_pulled * run.bias, "x": PULLS.x}),
     ],
     hypotheses=_ANY_MODEL,
@@ -168,9 +158,8 @@ def projection(name: str, matrix: sp.Expr, *premises: str, **fields: Any) -> Cla
         id=name,
         title="the biases move the estimate by at most the root of their summed squares",
         observed=norm(BIASES, inv(matrix)),
-        steps=[Step(sqrt(_squares), [cited, SPREAD.id, _SQUARES.id, *premises])],
+        steps=[Step(sqrt(_squares), [cited, SPREAD.id, *premises])],
         bound=run.arm_bias,
-        using=[_SQUARES.id],
         **fields,
     )
 
@@ -186,7 +175,6 @@ LEMMAS = (
     WHITE_BOX_LUCK_ALONE,
     ANY_LUCK_ALONE,
     ONE_MORE,
-    _SQUARES,
     SPREAD,
     PROJECTION,
 )
