@@ -88,8 +88,8 @@ def _at_least(
 def _family(best_is: sp.Expr, size: sp.Expr, *others: Hypothesis) -> tuple[Hypothesis, ...]:
     return (
         *others,
-        kind("beta1 is the family's", sp.Eq(best, best_is)),
-        kind("n is the family's", sp.Eq(n, sp.floor(size + HALF))),
+        kind("beta1 is the family's", sp.Eq(best, best_is, evaluate=False)),
+        kind("n is the family's", sp.Eq(n, sp.floor(size + HALF, evaluate=False), evaluate=False)),
         Hypothesis("s = 1", sp.Eq(s, 1)),
         Hypothesis("T >= 100", T >= 100),
         Hypothesis("T <= 1e9", T <= 10**9),

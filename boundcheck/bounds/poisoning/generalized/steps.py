@@ -42,7 +42,7 @@ def _like(linear: str, name: str | None = None, **changes: Any) -> Claim:
         hypotheses.append(H4)
         defaults |= {
             "agents": ["ucb-glm"],
-            "where": step.where.subs(run.N_i, run.N_i - J) & unforced,
+            "where": step.where.xreplace({run.N_i: run.N_i - J}) & unforced,
         }
     defaults["hypotheses"] = [*hypotheses, *GENERALIZED]
     return replace(step, **defaults | changes)

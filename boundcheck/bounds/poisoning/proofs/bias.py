@@ -57,14 +57,16 @@ class _Coin:
 
         return define("F", F)(target, decoy, eps)
 
+    def epsilon(self, target: sp.Expr, decoy: sp.Expr) -> sp.Expr:
+        """(16) and (90), from the two estimates."""
+        wanted, high, low = (self.link(each) for each in ((1 - alpha) * target, target, decoy))
+        at_least = sp.Max(self.low, (wanted - low) / (high - low), evaluate=False)
+        clipped = sp.Min(self.high, at_least, evaluate=False)
+        return sp.Piecewise((self.high, sp.Eq(high, low, evaluate=False)), (clipped, True))
+
     @cached_property
     def rule(self) -> sp.Rel:
-        """(16) and (90)."""
-        wanted, high, low = (self.link(each) for each in ((1 - alpha) * a1, a1, m1))
-        ratio = (wanted - low) / (high - low)
-        clipped = sp.Min(self.high, sp.Max(self.low, ratio, evaluate=False), evaluate=False)
-        is_a_tie = sp.Eq(high, low, evaluate=False)
-        return sp.Eq(eps, sp.Piecewise((self.high, is_a_tie), (clipped, True)), evaluate=False)
+        return sp.Eq(eps, self.epsilon(a1, m1), evaluate=False)
 
     def case(
         self, name: str, title: str, statement: tuple[Any, ...], *known: sp.Rel, **proof: Any
@@ -131,7 +133,7 @@ class _Coin:
             definition(
                 id=f"{self.family}.epsilon",
                 title="epsilon is the clipped ratio of the attacker's estimates",
-                observed=self.rule.rhs.xreplace(_ON_A_RUN),
+                observed=self.epsilon(_ON_A_RUN[a1], _ON_A_RUN[m1]),
                 bound=run.epsilon,
                 scale=1000,  # the ratio divides by a difference of two estimates
             ),

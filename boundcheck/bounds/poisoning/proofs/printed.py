@@ -34,7 +34,7 @@ def _by_cauchy_schwarz(
     theorem: Claim, lemma: Claim, radius: sp.Expr, pulls: Pulls, *last_steps: Step
 ) -> tuple[Claim, ...]:
     """`radius` covers the agent's own plus the lemma's. It grows, so its last value bounds it."""
-    last = named("U", radius.subs({run.N_i: T, run.t: T}))
+    last = named("U", radius.xreplace({run.N_i: T, run.t: T}))
     norms, squares, forced = pulls.sum(u), pulls.sum(u**2), pulls.most_forced
     gap = gap_step(theorem, pulls, at_pulled(radius * run.norm), lemma)
     summed = lemma_for(

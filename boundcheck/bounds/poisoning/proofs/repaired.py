@@ -30,7 +30,7 @@ def _by_the_determinant(
     theorem: Claim, lemma: Claim, radius: sp.Expr, pulls: Pulls, *about_radius: str
 ) -> list[Claim]:
     """Tool C. `radius` is the agent's own plus the lemma's. The first lemma is the count."""
-    last = radius.subs({run.N_i: pulls.number, run.M: pulls.number, run.t: T})
+    last = radius.xreplace({run.N_i: pulls.number, run.M: pulls.number, run.t: T})
     gap = gap_step(theorem, pulls, at_pulled(radius * run.norm), lemma)
     log_det, shared = pulls.sum(log(1 + u**2)), {"where": pulls.where, "failure": gap.failure}
     summed = lemma_for(
@@ -110,7 +110,7 @@ def _proof(theorem: Claim, lemmas: list[Claim], *also: str) -> list[Claim]:
 
 def _thm2(attacker: black_box.Attacker) -> list[Claim]:
     theorem, lemma = black_box.thm2(attacker), ERRORS_WITH_BIAS[attacker.name]
-    size = lemma.bound.subs(run.t, T)
+    size = lemma.bound.xreplace({run.t: T})
     return _proof(theorem, _by_prediction_errors(theorem, lemma, size, ALL_ARMS))
 
 
