@@ -35,6 +35,8 @@ def catalogue_of(papers: PaperSources) -> "Catalogue":
 class Catalogue:
     def __init__(self, sources: Sequence[PaperSource] = ()) -> None:
         self.requested: dict[str, LoadedPaper] = {}
+        self._premises: dict[tuple[Claim, Vocabulary | None], LoadedClaim] = {}
+        """Each is loaded once, so that its own names are the same for all that are given it."""
         for source in sources:
             self._add(source)
         for paper in self.requested.values():  # so that a mistake shows at once
@@ -232,5 +234,10 @@ class Catalogue:
             for name in sorted(claim.names & self._shared_spellings.keys() - {*claim.observables}):
                 full = " or ".join(f"{paper.id}.{name}" for paper in self._shared_spellings[name])
                 raise InputError(f"claim {claim.id!r}: two papers define {name}; write {full}")
-        attach_premise = functools.partial(self.attach, vocabulary=vocabulary)
+
+        def attach_premise(premise: "Claim") -> "LoadedClaim":
+            if (premise, vocabulary) not in self._premises:
+                self._premises[premise, vocabulary] = self.attach(premise, vocabulary)
+            return self._premises[premise, vocabulary]
+
         return attached(claim, vocabulary or self.vocabulary, lambda: self.papers, attach_premise)

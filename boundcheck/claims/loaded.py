@@ -133,6 +133,10 @@ class LoadedClaim(Claim):
         return self.failure is ZERO
 
     @property
+    def is_without_an_attack(self) -> bool:
+        return self.attacks is not None and list(self.attacks) == ["none"] and self.covers is None
+
+    @property
     def is_event(self) -> bool:
         """It says that `observed`, which is 0 or 1, is 1 with probability at least `bound`."""
         if self.relation != ">=" or self.failure is None or self.is_sure:

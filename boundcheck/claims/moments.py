@@ -31,7 +31,10 @@ def known(
         if name.defining_formula is not None:
             inner = known(name.defining_formula, name.home, is_parameter, after)
             return Known(inner.moment, term.data)
-        is_fixed = name.is_fixed or (name.kind == "attribute" and is_parameter(name))
+        if name.is_fixed:  # one may read a fact that the run itself settles
+            read = [known(each.term, each.home, is_parameter).moment for each in name.dependencies]
+            return Known(LATER if LATER in read else FIXED, term.data)
+        is_fixed = name.kind == "attribute" and is_parameter(name)
         return Known(FIXED if is_fixed else THE_NOISE, term.data)
     args, inside = term.args, after
     if row.over == "rounds":
@@ -42,6 +45,11 @@ def known(
     if row.is_before and not after:
         return Known(BEFORE_THE_ROUND, text(term))
     return max(parts, Known(BEFORE_THE_ROUND, text(term)))
+
+
+def is_random(name: Name) -> bool:
+    """Whether runs of one instance may differ in it, as they may even in a fact."""
+    return not name.is_fixed or known(name.term, name.home, lambda _: False).moment != FIXED
 
 
 def names_of_an_arm(term: Term, vocabulary: Vocabulary) -> list[Name]:

@@ -325,6 +325,7 @@ def _theorem(
     ranges = believed.intersection(map(trust.range_of, trust.tested_ranges(claim)))
     results = [result for each in below for result in graph.results(each)]
     caveats = [each.decision.reason for each in results if each.decision.status == "follows"]
+    caveats += [f"it is about the runs on which {each.id} holds" for each in claim.given]
     if claim.paper is None and any(map(graph.excludes_a_warm_start, below)):
         caveats.append("the papers that it cites have no warm start")
     return Theorem(

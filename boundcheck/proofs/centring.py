@@ -90,7 +90,7 @@ class _Splitting:
         weights: dict[_Draw, Term] = {}
         means = []
         drawn = self._in_draws(normal(unfolded(term)))
-        for factor, part in linear_parts(drawn, lambda each: self._moment(each) > THE_PULL):
+        for factor, part in linear_parts(drawn, self._is_drawn):
             if part is ONE:
                 means.append(factor)
                 continue
@@ -133,9 +133,9 @@ class _Splitting:
         if term.op in ("+", "*"):
             return make(term.op, *map(self._in_draws, term.args))
         if term.op == "if" and self._known(term.args[0]).moment <= THE_PULL:
-            chosen, (first, second) = node("if", term.args[0], 1, 0), term.args[1:]
-            drawn = chosen * self._in_draws(first) + (ONE - chosen) * self._in_draws(second)
-            return drawn if self._moment(drawn) > THE_PULL else term
+            condition, first, second = term.args
+            drawn = self._only_if(condition, first) + self._only_if(~condition, second)
+            return drawn if self._is_drawn(drawn) else term
         is_a_picked_name = term.op in _PICKED and term.left.op == "name"
         if is_a_picked_name and self._vocabulary[term.left.data] is CORE["is_played"]:
             return applied(term.op, _IS_PLAYED)
@@ -151,6 +151,14 @@ class _Splitting:
         own = None if formula is None else self._vocabulary.translated(formula, record.home)
         return term if own is None else self._in_draws(normal(unfolded(own)))
 
+    def _only_if(self, condition: Term, branch: Term) -> Term:
+        """The condition goes around each weight, which may be undefined without it."""
+        parts = linear_parts(self._in_draws(branch), self._is_drawn)
+        return make("+", *[make("if", condition, factor, 0) * part for factor, part in parts])
+
+    def _is_drawn(self, term: Term) -> bool:
+        return self._moment(term) > THE_PULL
+
     def _declared(self, term: Term) -> _Draw | None:
         if law := declared_of(term, "centred", self._laws):
             return _Draw(term, law.moment, make("abs", law.level))
@@ -165,14 +173,37 @@ def _for_any_coin(weight: Term, known: Callable[[Term], Known]) -> Term:
     """Something that is at least as large in size, with the coin left out where a rule can."""
     if known(weight).moment <= THE_PULL:
         return weight
-    if weight is _IS_PLAYED:
-        return ONE
+    for flag in (_IS_PLAYED, *(applied(each, _IS_PLAYED) for each in _PICKED)):
+        if flag in _outside_of_choices(weight):
+            cases = [collected(_with_a_flag(weight, flag, value)) for value in (ZERO, ONE)]
+            sizes = [_for_any_coin(each, known) for each in cases if each is not ZERO]
+            return make("max", *[make("abs", x) for x in sizes]) if sizes[1:] else make("+", *sizes)
     if weight.op == "at_played" and known(weight.left).moment <= THE_PULL:
         return applied("max_arms", node("if", _ODDS > 0, make("abs", weight.left), 0))
     parts = [_for_any_coin(each, known) for each in weight.args] if weight.op in ("+", "*") else []
     if weight.op == "+":
         return make("+", *[make("abs", each) for each in parts])
     return make("*", *parts) if parts else weight
+
+
+def _outside_of_choices(term: Term) -> list[Term]:
+    """The parts that sums and products join. Inside another, a name may be of another arm."""
+    if term.op not in ("+", "*"):
+        return [term]
+    return [part for each in term.args for part in _outside_of_choices(each)]
+
+
+def _with_a_flag(term: Term, flag: Term, value: Term) -> Term:
+    if term.op in ("+", "*"):
+        return make(term.op, *[_with_a_flag(each, flag, value) for each in term.args])
+    return value if term is flag else term
+
+
+def without_an_attack(term: Term, vocabulary: Vocabulary) -> Term:
+    """Each reward is then the pulled arm's mean and the noise."""
+    rewards = [x for x in names_in(term) if vocabulary[x] in (CORE["reward"], CORE["shown_reward"])]
+    drawn = _NOISE + applied("at_pulled", name("core.mean"))
+    return replaced(term, dict.fromkeys(map(name, rewards), drawn), node)
 
 
 def _range_of(value: Term) -> Term:

@@ -26,11 +26,12 @@ from boundcheck.formulas.operations import row_of
 from boundcheck.formulas.printing import text
 from boundcheck.formulas.structure import names_in, normal, unfolded
 from boundcheck.formulas.terms import ZERO, Term, name, node, replaced, subterms
-from boundcheck.proofs.centring import centred, mean_of
+from boundcheck.proofs.centring import centred, mean_of, without_an_attack
 from boundcheck.proofs.laws import Declared, NoRule, declared_of, laws_of
 from boundcheck.proofs.unions import Union
 
 _OF_A_REGRESSION = ("is_sample", "theta", "gram", "theta_hat", "log_det", "ridge_error")
+_PRIME = "'"  # it keeps an index apart from a name that is spelled alike
 _NOT_YET = {
     BEFORE_THE_ROUND: "changes with the rounds",
     THE_CONTEXT: "is drawn anew in each round",
@@ -86,14 +87,16 @@ def instance_of(
         values.setdefault(variable, of_kind(ZERO, lemma.vocabulary[variable].shape))
     missing = [x for x in lemma.variables if x not in values]
     if missing := missing + [x for x in [union.key] if x and x not in citation.values]:
-        raise InputError(f"{lemma.id} needs `with` for {', '.join(missing)}")
+        raise InputError(
+            f"{lemma.id} needs `with` for {', '.join(x.rstrip(_PRIME) for x in missing)}"
+        )
     random_index = {union.index: citation.values[union.key]} if union.key else {}
 
     def moment(term: Term) -> Known:
         return known(term, claim.vocabulary, is_parameter)
 
     if any(moment(x).moment != FIXED or names_of_an_arm(x, claim.vocabulary) for x in union.ends):
-        raise InputError(f"the range of {union.key} must be fixed before the run")
+        raise InputError(f"the range of {union.key.rstrip(_PRIME)} must be fixed before the run")
     changes = _own_names(lemma, claim) | {lemma.vocabulary[x].term: v for x, v in values.items()}
     rate = union.total(replaced(lemma.failure, changes, node))
     scope = replaced(union.where, random_index, node)
@@ -114,6 +117,9 @@ def instance_of(
     found.fault = _uncounted_arms(lemma, union, values, claim) or _misplaced(lemma, union, values)
     if not found.fault:
         laws = list(laws_of(declaring, claim.vocabulary, moment))
+        if claim.is_without_an_attack and not laws:
+            term = lemma.martingale.term
+            values[term] = without_an_attack(values[term], claim.vocabulary)
         found.fault = _too_late(lemma, values, moment, laws, found)
     return found
 

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from boundcheck.claims.names import Name
+from boundcheck.claims.core import CORE
+from boundcheck.claims.names import Name, with_dependencies
 from boundcheck.formulas.kinds import RELATIONS, has_vectors
 from boundcheck.formulas.printing import text
 from boundcheck.formulas.terms import (
@@ -36,6 +37,14 @@ from boundcheck.proofs.solver.reading import UnreadableError
 from boundcheck.proofs.witnesses import witness_on_a_run
 
 _SPLIT = "split the step, or move its algebra into a lemma with `variables`"
+_DRAWS = {
+    "mean": {"reward", "shown_reward"},
+    "play_probability": {"played", "is_played", "cost"},
+}
+_NO_MEAN_OF_A_DRAW = (
+    "it fails on one run, but the mean of the noise or of the coin is not worked out; cite a lemma"
+    " about that mean"
+)
 
 
 def decide_step(
@@ -152,6 +161,13 @@ def decide_mean(
     return within_limits(partial(_decided_on_average, sure, means, goal, is_parameter))
 
 
+def _has_a_draw(statements: Sequence[Statement]) -> bool:
+    """Whether they name a draw and its mean. It cannot then be the same on every run."""
+    names = with_dependencies(name for each in statements for name in names_of(each))
+    spellings = {name.spelling for name in names if name.home is CORE}
+    return any(draws & spellings and mean in spellings for mean, draws in _DRAWS.items())
+
+
 def _decided_on_average(
     sure: Sequence[Statement],
     means: Sequence[Statement],
@@ -159,6 +175,8 @@ def _decided_on_average(
     is_parameter: Callable[[Name], bool],
 ) -> Decision:
     pointwise = decide_step([*sure, *means], goal, is_parameter)
+    if pointwise.status == "gap" and pointwise.is_broken and _has_a_draw([goal, *means]):
+        return Decision("undecided", reason=_NO_MEAN_OF_A_DRAW)
     if pointwise.status in ("gap", "undecided") or not means:
         return pointwise  # a run that is always the same is a witness, and has these means
     prover = Prover(sure, goal, is_parameter, is_thorough=True)

@@ -173,8 +173,9 @@ class Graph:
         return order
 
     def _with_given(self, claim: LoadedClaim, uses: Sequence[Use]) -> list[Use]:
-        """A lemma that is given an asserted claim cites it too. The claim's own are assumed."""
-        found = [use for use in uses if not is_among(use.claim, claim.given)]
+        """A lemma that is given an asserted claim cites it too. The claim's own are assumed,
+        but only as they stand: at another delta, one is another event."""
+        found = [use for use in uses if use.values or not is_among(use.claim, claim.given)]
         for use in found:
             given = [Use(each) for each in use.claim.given if self.is_listed(each)]
             found += [u for u in given if u not in found and not is_among(u.claim, claim.given)]
@@ -231,7 +232,7 @@ class Graph:
     def _granted(self, claim: LoadedClaim) -> list[Statement]:
         """What holds on every run that the claim is about, though it does not say so."""
         assumed = list(self.assumed)
-        if claim.attacks is not None and list(claim.attacks) == ["none"] and claim.covers is None:
+        if claim.is_without_an_attack:
             assumed += [Statement(of_the_core(each), CORE) for each in WITHOUT_AN_ATTACK]
         is_fitted = any(x.home is CORE and is_of_vectors(x) for x in claim.records)
         if self.excludes_a_warm_start(claim) and (
@@ -365,6 +366,7 @@ class Graph:
         if use.has_another_level:
             below = self.below(lemma)
             names = [name for each in (lemma, *below) for name in self._names_in_proof(each)]
+            names += [name for x in (*lemma.given, *(lemma.covers or ())) for name in x.records]
             if tie := tie_to_its_level(lemma, below, names):
                 return f"{lemma.id} cannot be cited at another delta: {tie}"
         return None

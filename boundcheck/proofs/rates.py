@@ -43,7 +43,8 @@ def decide_rate(
     if names_in(claim.where, *claim.conditions) & set(constants):
         reason = "a rate's constant is in a hypothesis or a `where`; write it out"
         return Decision("undecided", reason=reason)
-    is_all_known = not (claim.invariant or any(each.martingale for each in lemmas))
+    left_out = [x for x in lemmas if x.martingale or x.law or x.kind != "probability"]
+    is_all_known = not (claim.invariant or left_out)
     if is_all_known and (gap := _gap_as_it_grows(step, constants, is_parameter)):
         return gap
     if not all(each.is_sure for each in lemmas):

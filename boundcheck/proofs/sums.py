@@ -6,6 +6,7 @@ from functools import partial
 from typing import Protocol
 
 from boundcheck.claims.core import CORE
+from boundcheck.claims.moments import is_random
 from boundcheck.formulas.algebra import collected
 from boundcheck.formulas.printing import text
 from boundcheck.formulas.structure import normal
@@ -226,7 +227,12 @@ def orders(prover: Showing, span: Span, about: Sequence[Term]) -> Iterator[Term]
 
 def mean(run: AnyRun, formula: Term) -> Term:
     """The expectation of a formula, with an unknown for that of each random part."""
+
+    def varies(term: Term) -> bool:
+        names = [run.readings[x].name for x in symbols_of(term) if x in run.readings]
+        return bool(run.labels(term)) or any(x.is_fixed and is_random(x) for x in names)
+
     return _added(
         constant * (part if part is ONE else run.symbol(("mean", part), f"E({text(part)})"))
-        for constant, part in linear_parts(formula, lambda term: bool(run.labels(term)))
+        for constant, part in linear_parts(formula, varies)
     )

@@ -74,7 +74,8 @@ class Union:
 def _summed(rate: Term, index: Term, n: str, low: Term, high: Term) -> Term:
     if index.data not in names_in(rate):
         return rate * (high - low + 1)
-    telescoping = collected(rate * index * (index + 1))
-    if index.data in names_in(telescoping) or normal(low) is not ONE:
-        raise InputError(f"a rate may depend on {n} only as p/({n}*({n} + 1)), from 1")
-    return telescoping
+    for fall, total in ((index * (index + 1), ONE), (index**2, node("pi") ** 2 / 6)):
+        first = collected(rate * fall)
+        if index.data not in names_in(first) and normal(low) is ONE:
+            return first * total
+    raise InputError(f"a rate may depend on {n} only as p/({n}*({n} + 1)) or p/{n}**2, from 1")

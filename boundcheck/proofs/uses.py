@@ -7,6 +7,7 @@ from typing import Any
 from boundcheck.base.errors import InputError
 from boundcheck.claims.core import CORE
 from boundcheck.claims.loaded import LoadedClaim
+from boundcheck.claims.moments import is_random
 from boundcheck.claims.names import Name, with_dependencies
 from boundcheck.claims.summary import stated_for
 from boundcheck.formulas.fitting import require_symmetric
@@ -130,7 +131,7 @@ def conditioning(claim: LoadedClaim) -> list[Any]:
     hypotheses = [
         statement
         for _, statement in Use(claim).hypotheses
-        if not all(statement.vocabulary[each].is_fixed for each in names_in(statement.relation))
+        if any(is_random(statement.vocabulary[each]) for each in names_in(statement.relation))
     ]
     return [*map(_meaning, hypotheses), *(_meaning(Use(each).statement) for each in claim.given)]
 

@@ -119,7 +119,6 @@ OPENED = _of_the_agent(
     bound=1,
     where=t > K,
     hypotheses=K_ARMED,
-    is_definition=True,
 )
 INDEX = _covered(
     id="link.ucb-delta.index",

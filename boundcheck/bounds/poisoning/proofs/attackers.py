@@ -35,7 +35,6 @@ _responses = CHANCES.sum(w * run.is_played * run.reward)
 
 WEIGHT = _of_attackers(
     id="link.largest-weight",
-    is_definition=True,
     title="no arm that may be played has a weight above phi",
     observed=w,
     bound=phi_j,

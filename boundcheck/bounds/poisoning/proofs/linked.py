@@ -36,7 +36,6 @@ def _size(vector: sp.Expr) -> sp.Expr:
 
 FORCED = _of_the_agent(
     id="link.glm.forced-design",
-    is_definition=True,
     title="after the forced pulls, each arm's design is at least lambda I",
     observed=ridge,
     bound=_design,
