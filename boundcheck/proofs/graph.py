@@ -1,28 +1,21 @@
 """Checks a claim's chain of steps and its citations, and those of all that it rests on."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Literal
 
-from boundcheck.base.errors import InputError, suggestion, within
-from boundcheck.claims.claim import Citation
 from boundcheck.claims.core import CORE
 from boundcheck.claims.loaded import LoadedClaim
-from boundcheck.claims.moments import FIXED, known, names_of_an_arm
-from boundcheck.claims.names import Name, Vocabulary, with_dependencies
+from boundcheck.claims.names import Name, Vocabulary
 from boundcheck.formulas import terms
-from boundcheck.formulas.kinds import is_a_number
 from boundcheck.formulas.printing import text
-from boundcheck.formulas.structure import has_operators, names_in
+from boundcheck.formulas.structure import names_in
 from boundcheck.formulas.symbolic import factored
-from boundcheck.formulas.terms import ZERO, Term, make, node, parts_of, replaced, subterms
+from boundcheck.formulas.terms import ZERO, Term, make, node, replaced, subterms
 from boundcheck.proofs import expectations
-from boundcheck.proofs.chance import Instance, instance_of
 from boundcheck.proofs.deciding import (
-    decide_mean,
     decide_step,
-    is_shown,
     is_shown_by_ranges,
     within_limits,
 )
@@ -30,26 +23,18 @@ from boundcheck.proofs.grounding import (
     FIRST_ROUND,
     THIS_ROUND,
     Statement,
-    is_of_vectors,
     is_unchanging,
-    of_the_core,
 )
-from boundcheck.proofs.identities import WITHOUT_AN_ATTACK
-from boundcheck.proofs.induction import Invariant, invariant_of
 from boundcheck.proofs.laws import in_words
-from boundcheck.proofs.levels import has_a_level, tie_to_its_level
-from boundcheck.proofs.opaque import with_unknowns
+from boundcheck.proofs.premises import Premises
 from boundcheck.proofs.rates import decide_rate
 from boundcheck.proofs.solver.decision import Decision
 from boundcheck.proofs.trust import has_a_stated_range, range_of
 from boundcheck.proofs.uses import (
     Use,
-    conditioning,
-    is_among,
     is_assumed,
     is_of_numbers,
     other_parts,
-    require_shapes,
     unmet_conditions,
 )
 
@@ -58,7 +43,6 @@ Status = Literal["follows", "tested", "trusted", "undecided", "contradictory", "
 Check = Literal["algebra", "induction", "hypothesis", "citation", "failure rate"]
 Events = dict[Any, tuple[Term, "Use"]]
 """Each way in which a proof can fail, with its probability and the lemma that states it."""
-_WARM_START = "agent.warm_start"
 _SURELY = "on every run that meets the fixed hypotheses"
 
 
@@ -76,110 +60,8 @@ class Result:
 
 
 @dataclass
-class Graph:
-    find: Callable[[str, LoadedClaim], LoadedClaim]
-    """Gives the claim that another cites by this id."""
-    is_listed: Callable[[LoadedClaim], bool]
-    """Whether a claim is asserted, and is not just a condition of others."""
-    is_parameter: Callable[[LoadedClaim, Name], bool]
-    """Whether an attribute is a declared parameter of each plug-in that the claim is for."""
-    options: Callable[[LoadedClaim], Sequence[str]]
-    """The options that a claim's paper allows."""
-    can_be_set: Callable[[LoadedClaim, str], bool]
-    """Whether a scenario can set this attribute of an agent or attack that the claim names."""
-    assumed: Sequence[Statement] = ()
-    """What is granted of the parameters in every claim."""
+class Graph(Premises):
     known: dict[LoadedClaim, list[Result]] = field(default_factory=dict)
-    _uses: dict[LoadedClaim, list[list[Use]]] = field(default_factory=dict)
-
-    def uses(self, claim: LoadedClaim) -> list[list[Use]]:
-        """What each step cites."""
-        if claim not in self._uses:
-            citations = [*(step.using for step in claim.steps), claim.using or ()]
-            with within(f"claim {claim.id!r}"):
-                self._uses[claim] = [[self._use(claim, c) for c in step] for step in citations]
-        return self._uses[claim]
-
-    def _lemma(self, claim: LoadedClaim, citation: str | Citation) -> LoadedClaim:
-        name = citation if isinstance(citation, str) else citation.claim
-        return {each.id: each for each in claim.given}.get(name) or self.find(name, claim)
-
-    def _declaring(self, claim: LoadedClaim) -> list[LoadedClaim]:
-        """The lemmas whose laws it may use. To be given a lemma is to assume only its statement."""
-        citations = [*(x for step in claim.steps for x in step.using), *(claim.using or ())]
-        lemmas = dict.fromkeys(self._lemma(claim, each) for each in citations)
-        return [each for each in lemmas if each.law and not is_among(each, claim.given)]
-
-    def _use(self, claim: LoadedClaim, citation: str | Citation) -> Use:
-        if isinstance(citation, str):
-            citation = Citation(citation)
-        lemma = self._lemma(claim, citation)
-        variables = {name.rstrip("'"): name for name in lemma.variables}
-        if lemma.martingale:
-            return self._use_of_a_martingale(claim, citation, lemma)
-        if has_a_level(lemma):
-            variables.setdefault("delta", "core.delta")
-        if citation.for_all:
-            raise InputError(f"`for_all` is for the bounds of `chance`, and {lemma.id} is none")
-        for name in citation.values.keys() - variables.keys():
-            hint = f"; {suggestion(name, variables)}" if variables else ""
-            raise InputError(
-                f"`with` sets only variables, and {lemma.id} has no variable {name}{hint}"
-            )
-        values = [
-            (lemma.vocabulary[variables[name]], value, claim.vocabulary)
-            for name, value in sorted(citation.values.items())
-        ]
-        require_shapes(lemma, values)
-        return Use(lemma, tuple(values))
-
-    def _use_of_a_martingale(
-        self, claim: LoadedClaim, citation: Citation, lemma: LoadedClaim
-    ) -> Use:
-        assert lemma.martingale
-        if lemma.martingale.for_numbers and all(map(is_a_number, citation.values.values())):
-            lemma = self.find(lemma.martingale.for_numbers, lemma)
-        indices = [x for each in citation.for_all if not isinstance(each, str) for x in each]
-        for name in citation.values.keys() - {*lemma.variables, *indices}:
-            raise InputError(
-                f"{lemma.id} has no variable {name}; {suggestion(name, lemma.variables)}"
-            )
-        own = {x: value for x, value in sorted(citation.values.items()) if x not in indices}
-        values = [(lemma.vocabulary[x], value, claim.vocabulary) for x, value in own.items()]
-        require_shapes(lemma, values)
-        is_parameter = partial(self.is_parameter, claim)
-        instance = instance_of(lemma, citation, claim, is_parameter, self._declaring(claim))
-        index = tuple(citation.values[x] for x in indices)
-        return Use(lemma, tuple(values), instance.union, index, instance)
-
-    def cited(self, claim: LoadedClaim) -> list[LoadedClaim]:
-        """The lemmas that it cites, and those on which they are conditional."""
-        uses = self._with_given(claim, [use for step in self.uses(claim) for use in step])
-        return list(dict.fromkeys(use.claim for use in uses))
-
-    def below(self, claim: LoadedClaim) -> list[LoadedClaim]:
-        """All that it rests on, each before those that cite it."""
-        order: list[LoadedClaim] = []
-        seen: set[LoadedClaim] = set()
-
-        def visit(each: LoadedClaim) -> None:
-            for lemma in self.cited(each):
-                if lemma not in seen:
-                    seen.add(lemma)
-                    visit(lemma)
-                    order.append(lemma)
-
-        visit(claim)
-        return order
-
-    def _with_given(self, claim: LoadedClaim, uses: Sequence[Use]) -> list[Use]:
-        """A lemma that is given an asserted claim cites it too. The claim's own are assumed,
-        but only as they stand: at another delta, one is another event."""
-        found = [use for use in uses if use.values or not is_among(use.claim, claim.given)]
-        for use in found:
-            given = [Use(each) for each in use.claim.given if self.is_listed(each)]
-            found += [u for u in given if u not in found and not is_among(u.claim, claim.given)]
-        return found
 
     def results(self, claim: LoadedClaim) -> list[Result]:
         if claim not in self.known:
@@ -191,10 +73,6 @@ class Graph:
         steps = list(self.algebra(claim))
         shown = {each.step for each in steps if each.decision.status == "follows"}
         return [*steps, *self._induction(claim), *self._citations(claim, shown)]
-
-    def _invariants(self, claim: LoadedClaim) -> list[Invariant]:
-        with within(f"claim {claim.id!r}"):
-            return [invariant_of(each, claim.vocabulary) for each in claim.invariant]
 
     def _induction(self, claim: LoadedClaim) -> Iterator[Result]:
         """It may use all that the claim's steps cite."""
@@ -210,101 +88,6 @@ class Graph:
                 decision = self._decide(claim, uses, goal, more=more)
                 subject = f"the invariant {text(written)} {what}"
                 yield Result("induction", len(claim.steps) + 1, decision, subject)
-
-    def _assumed(self, claim: LoadedClaim) -> list[Statement]:
-        return [*(statement for _, statement in Use(claim).hypotheses), *self._granted(claim)]
-
-    def _sure(self, claim: LoadedClaim) -> list[Statement]:
-        """Those of its assumptions that do not pick among the runs of an instance."""
-        own = [statement for _, statement in Use(claim).hypotheses]
-        return [*(x for x in own if self._is_fixed(claim, x)), *self._granted(claim)]
-
-    def _is_fixed(self, claim: LoadedClaim, statement: Statement) -> bool:
-        is_parameter = partial(self.is_parameter, claim)
-        return known(statement.relation, statement.vocabulary, is_parameter).moment == FIXED
-
-    def _decide_surely(self, claim: LoadedClaim, goal: Statement) -> Decision:
-        if is_assumed(goal, self._sure(claim)):
-            return Decision("follows")
-        is_parameter = partial(self.is_parameter, claim)
-        return decide_step(self._sure(claim), goal, is_parameter, checks_premises=False)
-
-    def _granted(self, claim: LoadedClaim) -> list[Statement]:
-        """What holds on every run that the claim is about, though it does not say so."""
-        assumed = list(self.assumed)
-        if claim.is_without_an_attack:
-            assumed += [Statement(of_the_core(each), CORE) for each in WITHOUT_AN_ATTACK]
-        is_fitted = any(x.home is CORE and is_of_vectors(x) for x in claim.records)
-        if self.excludes_a_warm_start(claim) and (
-            is_fitted or CORE["sample_mean"] in claim.records
-        ):
-            assumed.append(Statement(of_the_core("warm_samples == 0"), CORE))
-        return assumed
-
-    def _decide(
-        self,
-        claim: LoadedClaim,
-        uses: Sequence[Use],
-        goal: Statement,
-        is_step: bool = False,
-        held_fixed: Collection[Name] = (),
-        more: Sequence[Statement] = (),
-    ) -> Decision:
-        def is_parameter(name: Name) -> bool:
-            return name in held_fixed or self.is_parameter(claim, name)
-
-        # A bound on a martingale that is misused is its citation's fault, and not the step's too.
-        usable = [use for use in uses if use.instance or not self._misuse(claim, use)]
-        averaged = [use for use in usable if self._is_averaged(claim, use)]
-        usable = [use for use in usable if not use.claim.law and use not in averaged]
-        sure = [u.statement for u in usable if u.claim.kind == "probability" and not u.instance]
-        for instance in (use.instance for use in usable if use.instance):
-            sure += self._given_by(instance, goal, [*self._assumed(claim), *sure], is_parameter)
-        premises = [*self._assumed(claim), *sure, *more]
-        for each in self._invariants(claim) if is_step else ():
-            both = (Use(claim).states(x, "every round") for x in each)
-            premises += [replace(statement, is_invariant=True) for statement in both]
-        if claim.kind == "expectation" and is_step:
-            means = [use.statement for use in usable if use.claim.kind == "expectation"]
-            more = [expectations.on_average(use, claim) for use in averaged]
-            decision = decide_mean(premises, [*means, *more], goal, is_parameter)
-            if not averaged or decision.status == "follows":
-                return decision
-            # A lemma says more than its mean, so a witness must meet the lemma itself.
-            decision = decide_mean(
-                [*premises, *(x.statement for x in averaged)], means, goal, is_parameter
-            )
-            is_near = decision.status == "follows"
-            return Decision("undecided", reason=expectations.UNCOVERED) if is_near else decision
-        if claim.opaque:  # any other answer might be due to what is hidden
-            hidden, *others = with_unknowns([goal, *premises], claim, self._sure(claim))
-            if (found := decide_step(others, hidden, is_parameter, is_step)).status == "follows":
-                return found
-        return decide_step(premises, goal, is_parameter, checks_premises=is_step)
-
-    def _obstacle(self, claim: LoadedClaim, use: Use) -> str | None:
-        is_parameter = partial(self.is_parameter, claim)
-        return expectations.obstacle(use, claim, self._sure(claim), is_parameter)
-
-    def _is_averaged(self, claim: LoadedClaim, use: Use) -> bool:
-        """Whether an expectation takes only a mean from it, which pays for its failure."""
-        is_a_case = claim.kind == "expectation" and expectations.may_fail(use)
-        return is_a_case and not self._obstacle(claim, use)
-
-    def _given_by(
-        self,
-        instance: Instance,
-        goal: Statement,
-        premises: Sequence[Statement],
-        is_parameter: Callable[[Name], bool],
-    ) -> Iterator[Statement]:
-        """The bound through this round, and before it."""
-        for each in (instance.claim, instance.earlier):
-            yield replace(Use(each).statement, is_a_hint=True)
-            for part in parts_of(each.where, "and"):  # a limit on a sum takes rules of its own
-                limit = replace(goal, relation=part)
-                if has_operators(part) and is_shown(premises, limit, is_parameter):
-                    yield limit
 
     def algebra(self, claim: LoadedClaim) -> Iterator[Result]:
         """Whether each line of the chain follows from the one before, by what the step cites."""
@@ -344,32 +127,6 @@ class Graph:
             steps[each] = [*self._assumed(claim), *cited], goal
         about = self.cited(claim), partial(self.is_parameter, claim)
         return within_limits(partial(decide_rate, claim, steps, step, *about))
-
-    def _misuse(self, claim: LoadedClaim, use: Use) -> str | None:
-        """Why the lemma cannot be a premise of this claim at all."""
-        lemma = use.claim
-        if lemma is claim or claim in self.below(lemma):
-            return f"the citation of {lemma.id} is circular"
-        if use.instance:
-            return use.instance.fault
-        if lemma.kind == "rate":
-            return f"{lemma.id} is a rate, whose constant is unknown, so it cannot be a premise"
-        if lemma.kind == "expectation" and claim.kind != "expectation":
-            return f"{lemma.id} bounds an expectation, and says nothing of one run"
-        if lemma.kind == "expectation" and conditioning(lemma) != conditioning(claim):
-            return f"{lemma.id} is a mean over other runs: their conditions on a run differ"
-        for name, value, vocabulary in () if use.is_algebra else use.values:
-            is_early = known(value, vocabulary, lambda _: False).moment == FIXED
-            if not is_early or names_of_an_arm(value, vocabulary):
-                needed = "be fixed before the run, and the same for every arm"
-                return f"{name.spelling} of {lemma.id} must {needed}"
-        if use.has_another_level:
-            below = self.below(lemma)
-            names = [name for each in (lemma, *below) for name in self._names_in_proof(each)]
-            names += [name for x in (*lemma.given, *(lemma.covers or ())) for name in x.records]
-            if tie := tie_to_its_level(lemma, below, names):
-                return f"{lemma.id} cannot be cited at another delta: {tie}"
-        return None
 
     def _citations(self, claim: LoadedClaim, shown: Collection[int]) -> Iterator[Result]:
         steps = self.uses(claim)
@@ -426,25 +183,6 @@ class Graph:
         for what, relation in use.instance.sure_obligations.items():
             decision = self._decide_surely(claim, Use(claim).states(relation, "every round"))
             yield Result("hypothesis", step, decision, f"{lemma} needs {what}, {_SURELY}", lemma)
-
-    def _other_parameters(self, claim: LoadedClaim, lemma: LoadedClaim) -> str | None:
-        """A parameter that the claim lets vary, though the lemma is only for its default."""
-        allowed = {*self.options(lemma), *lemma.names}
-        for spelling in sorted({*self.options(claim), *claim.names} - allowed):
-            extends = lemma.covers is not None and lemma.variant_bound is None
-            if self.can_be_set(lemma, spelling) and not (extends and "attack." in spelling):
-                return f"{lemma.id} does not name {spelling}, so it is only for its default"
-        return None
-
-    def excludes_a_warm_start(self, claim: LoadedClaim) -> bool:
-        return claim.paper is not None and _WARM_START not in self.options(claim)
-
-    def _cold_start(self, claim: LoadedClaim, lemma: LoadedClaim) -> list[tuple[str, Statement]]:
-        """What a claim that allows a warm start owes to a lemma whose paper has none."""
-        spoken = {*self.options(claim), *(() if claim.paper else claim.names)}
-        if self.excludes_a_warm_start(lemma) and spoken & {_WARM_START, "warm_samples"}:
-            return [("no warm start", Statement(of_the_core("warm_samples == 0"), CORE))]
-        return []
 
     def _instance_of(
         self, claim: LoadedClaim, step: int, use: Use, others: Sequence[Use]
@@ -560,18 +298,6 @@ class Graph:
             elif name.kind == "attribute" and self.is_parameter(claim, name):
                 found.append(f"that {name.spelling} never changes")
         return found
-
-    def _names_in_proof(self, claim: LoadedClaim) -> list[Name]:
-        """Those of its lines, of what it cites and of their definitions."""
-        uses = [use for step in self.uses(claim) for use in step]
-        formulas = [
-            *claim.lines,
-            *claim.invariant,
-            *(value for use in uses for _, value, _ in use.values),
-        ]
-        written = sorted(x for x in names_in(*formulas) if x in claim.vocabulary)
-        cited = [name for each in (claim, *self.cited(claim)) for name in each.records]
-        return with_dependencies([*(claim.vocabulary[name] for name in written), *cited])
 
     def _is_shown(self, lemma: LoadedClaim, citing: LoadedClaim) -> bool:
         is_circular = citing in self.below(lemma) or lemma in self.below(lemma)
