@@ -59,6 +59,7 @@ def redrawn(rounds: Rounds) -> dict[str, Array]:
         lengths(estimates)[arm],
     )
     lucky = [np.bincount(arm, is_lucky).max() for is_lucky in hurdle > thresholds * reach]
+    passing = [max(np.count_nonzero(x > y) for x in drawn["sideways"].T) for y in thresholds.flat]
     radius = evaluate(R, rounds)
     regret = drawn["regret"] * (drawn["longest"] <= radius)
     cut = drawn["pulled"] * (lengths(drawn["pulled"]) <= radius)[:, None]
@@ -67,7 +68,7 @@ def redrawn(rounds: Rounds) -> dict[str, Array]:
         "pull_odds": np.bincount(arm, minlength=len(arms)) / DRAWS,
         "best_odds": np.bincount(drawn["best"], minlength=len(arms)) / DRAWS,
         "lucky_odds": np.array(lucky) / DRAWS,
-        "central_odds": (drawn["sideways"].T[:, None] > thresholds).mean(axis=2).max(axis=0),
+        "central_odds": np.array(passing) / DRAWS,
     }
     for name, (mean, error) in {
         "expected_regret": _mean_and_error(regret),
