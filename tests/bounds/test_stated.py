@@ -21,9 +21,7 @@ def test_only_the_known_faults_fail_and_every_theorem_is_covered():
     theorems.remove("poisoning.thm1.pulls")  # its bound is the cost
     of_the_instance = ["cwoful.regret.disjoint", "oful.thm7", "oful.ucb-delta.regret"]
     assert [name for name in theorems if (name, "growth") not in checked] == of_the_instance
-    assert [name for name in theorems if ".thm" in name and (name, "counting") not in checked] == [
-        "oful.thm7"
-    ]
+    assert all((name, "counting") in checked for name in theorems if ".thm" in name)
     assert sum(check == "linear case" for _, check in checked) == 8
 
 

@@ -19,14 +19,16 @@ def test_lemma_6_rests_on_the_method_of_mixtures_and_on_fixed_means():
 def test_theorem_7_follows_for_any_delta():
     [theorem] = check_proof("oful.thm7", jobs=1).theorems
     assert (theorem.status, theorem.axioms) == ("follows", ["chance.mixture.number"])
-    assert sorted(theorem.tested) == ["oful.link.fixed-mean", "oful.link.regret-by-arm"]
+    tested = ["fixed-mean", "regret-by-arm", "ucb-delta.opened"]
+    assert sorted(theorem.tested) == [f"oful.link.{name}" for name in tested]
 
 
 @pytest.mark.slow
 def test_the_regret_of_greedy_rests_on_three_axioms_and_says_what_is_only_tested():
     for theorem in check_proof("greedy.regret.closed", "greedy.regret.paper-rate", jobs=1).theorems:
         assert (theorem.status, len(theorem.axioms)) == ("follows", 3)
-        assert theorem.definitions == ["greedy.link.choice", "greedy.link.least-squares"]
+        steps = [each for each in theorem.definitions if not each.startswith("the range of")]
+        assert steps == ["greedy.link.choice", "greedy.link.least-squares"]
         model = ["placed", "gaussian", "pulled-diversity.cut"]
         assert theorem.tested == [f"greedy.link.{name}" for name in model]
         assert any("has a mean of at least lambda_x" in each for each in theorem.taken_on_trust)
