@@ -49,6 +49,7 @@ def test_a_step_that_small_runs_meet_has_a_gap(claims, tmp_path):
     assert row_of(claims, tmp_path).status == "gap"
 
 
+@pytest.mark.slow  # it searches until the work runs out
 @pytest.mark.parametrize(
     "claims",
     [

@@ -216,12 +216,14 @@ def test_its_near_miss_does_not(kind, tmp_path):
     assert row_of(PAIRS[kind][1], tmp_path).status == "gap"
 
 
+@pytest.mark.slow  # it searches until the work runs out
 @pytest.mark.parametrize("kind", PAIRS)
 def test_no_run_is_a_witness_against_a_true_step(kind, tmp_path, monkeypatch):
     monkeypatch.setattr(Prover, "shows_the_step", lambda _: False)
     assert row_of(PAIRS[kind][0], tmp_path).status != "gap"
 
 
+@pytest.mark.slow  # it searches until the work runs out
 @pytest.mark.parametrize("kind", PAIRS)
 def test_no_rule_shows_a_near_miss_even_with_all_its_work(kind, tmp_path, monkeypatch):
     monkeypatch.setattr(deciding, "witness_on_a_run", lambda *_: None)
