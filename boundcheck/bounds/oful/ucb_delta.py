@@ -221,7 +221,10 @@ THEOREM_7 = replace(
     title="Regret of UCB(delta), which does not grow with the horizon",
     source="Abbasi-Yadkori, Pal and Szepesvari, Theorem 7",
     steps=[],
-    bound=REGRET.bound.subs(R, 1),
+    # Written as printed, so that a change to our form cannot change the paper's.
+    bound=sum_arms(
+        sp.Piecewise((3 * gap + 16 / gap * log(2 * K / (gap * delta)), gap > 0), (0, True))
+    ),
     using=[REGRET.id],
     hypotheses=_UNIT_NOISE,
 )
